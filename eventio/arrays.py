@@ -1,0 +1,69 @@
+"""Any framework's array as a NumPy array, without importing the framework."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+from eventio.errors import InputError
+from eventio.text import describe
+
+Array = npt.NDArray[Any]
+
+
+def to_array(value: Any) -> Array:
+    """The value as an array with a built-in dtype. It may share memory with the value."""
+    try:
+        array = _convert(value)
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise InputError(f"cannot make an array of {describe(value)}: {error}") from error
+    if array.dtype.isbuiltin == 2:  # registered by another package: bfloat16, float8, int4
+        return array.astype(np.int8 if "int" in array.dtype.name else np.float32)
+    return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
+
+
+def to_numbers(value: Any) -> Array:
+    """The value as an array of bools, integers or floats."""
+    array = to_array(value)
+    if array.dtype.kind in "biuf":
+        return array
+    if array.dtype.kind in "OSU":  # huge integers, decimals, digits as text
+        try:
+            return array.astype(np.float64)
+        except (TypeError, ValueError, OverflowError):
+            pass
+    raise InputError(f"expected real numbers, got {describe(value)} with dtype {array.dtype}")
+
+
+def _convert(value: Any) -> Array:
+    if type(value) is np.ndarray:
+        return value
+    torch = sys.modules.get("torch")
+    if torch and isinstance(value, torch.Tensor):
+        return _from_torch(value, torch)
+    if isinstance(value, list | tuple):
+        if not set(map(type, value)) <= {bool, int, float, str, bytes}:
+            value = [to_array(item) for item in value]
+    elif hasattr(value, "__cuda_array_interface__") and hasattr(value, "get"):
+        value = value.get()  # CuPy refuses an implicit copy to the host
+    return np.asarray(value)
+
+
+def _from_torch(tensor: Any, torch: Any) -> Array:
+    tensor = tensor.detach()
+    if tensor.is_quantized:
+        tensor = tensor.dequantize()
+    if tensor.layout != torch.strided:
+        tensor = tensor.to_dense()
+    if tensor.is_floating_point() and tensor.element_size() < 4 and tensor.dtype != torch.float16:
+        tensor = tensor.float()  # NumPy has no bfloat16 or float8; float32 holds them exactly
+    return np.asarray(tensor.numpy(force=True))
+
+
+def view_at_every_byte(buffer: bytes | Array, dtype: npt.DTypeLike) -> Array:
+    """A view whose element i is the value that starts at byte i."""
+    count = max(len(buffer) - np.dtype(dtype).itemsize + 1, 0)
+    return np.ndarray((count,), dtype, buffer, strides=(1,))

@@ -1,0 +1,38 @@
+"""Imports that wait until they are needed."""
+
+import importlib
+import sys
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from eventio.errors import MissingExtraError
+
+
+def lazy_exports(
+    package: str, names_by_module: Mapping[str, str], subpackages: tuple[str, ...] = ()
+) -> tuple[list[str], Callable[[str], Any], Callable[[], list[str]]]:
+    """Give a package's `__all__`, `__getattr__` and `__dir__`. Names are split at white space."""
+    homes = {name: home for home, names in names_by_module.items() for name in names.split()}
+
+    def load(name: str) -> Any:
+        if name in subpackages:
+            return importlib.import_module(f"{package}.{name}")
+        if name not in homes:
+            raise AttributeError(f"module {package!r} has no attribute {name!r}")
+        value = getattr(importlib.import_module(f"{package}.{homes[name]}"), name)
+        setattr(sys.modules[package], name, value)
+        return value
+
+    return sorted(homes), load, lambda: sorted(homes)
+
+
+def require(module: str, extra: str | None = None) -> Any:
+    """Import an optional package, or say what provides it."""
+    package = module.partition(".")[0]
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        if (error.name or "").partition(".")[0] != package:
+            raise
+        source = f"it, or eventio-tb with its [{extra}] extra" if extra else "it"
+        raise MissingExtraError(f"this needs the package {package}: install {source}") from None

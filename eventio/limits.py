@@ -1,0 +1,44 @@
+"""Bounds that keep a hostile or broken file from exhausting memory."""
+
+from dataclasses import dataclass
+
+from eventio.errors import InputError
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    """How much eventio accepts, in reading and in writing.
+
+    `record_bytes` bounds one record, and one tensor once decoded. A compressed file may expand
+    to `record_bytes` plus `expansion` times its own size.
+    """
+
+    record_bytes: int = 256 << 20
+    expansion: int = 200
+
+    def __post_init__(self) -> None:
+        if self.record_bytes < 1 or self.expansion < 1:
+            raise InputError(f"limits must be positive, not {self}")
+
+
+DEFAULT_LIMITS = Limits()
+
+
+class LimitError(InputError):
+    """Something is larger than the limits allow."""
+
+
+def check_size(what: str, size: int, limits: Limits) -> None:
+    if size > limits.record_bytes:
+        raise LimitError(describe_excess(what, size, limits))
+
+
+def describe_excess(what: str, size: int, limits: Limits) -> str:
+    return (
+        f"{what} of {size:,} bytes exceeds the limit of {limits.record_bytes:,}, "
+        "which Limits(record_bytes=...) raises"
+    )
+
+
+def expands_too_far(compressed: int, expanded: int, limits: Limits) -> bool:
+    return expanded > limits.record_bytes + limits.expansion * compressed

@@ -1,0 +1,25 @@
+"""How far reading has come, for a command that wants to show it."""
+
+from contextvars import ContextVar
+from typing import Protocol
+
+
+class Listener(Protocol):
+    def expect(self, size: int) -> None:
+        """So many more bytes are going to be read."""
+
+    def advance(self, size: int) -> None:
+        """So many have been."""
+
+
+listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
+
+
+def expect(size: int) -> None:
+    if current := listener.get():
+        current.expect(size)
+
+
+def advance(size: int) -> None:
+    if current := listener.get():
+        current.advance(size)

@@ -1,0 +1,70 @@
+"""Local and remote files behind one small interface. Only URLs and archives load fsspec."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from eventio.errors import InputError, LogNotFoundError
+from eventio.storage.base import File, Store
+from eventio.storage.local import LocalStore
+from eventio.text import describe
+
+__all__ = [
+    "File",
+    "PathLike",
+    "StorageOptions",
+    "Store",
+    "locate",
+    "locate_file",
+    "locate_logs",
+    "read_ahead",
+]
+
+PathLike = str | os.PathLike[str]
+StorageOptions = Mapping[str, Any] | None
+
+_URL = re.compile(r"([a-z][a-z0-9+.-]*::)*[a-z][a-z0-9+.-]+://", re.IGNORECASE)
+_ARCHIVE = re.compile(r"\.(?:(zip)|tar|tgz|tar\.(?:gz|bz2|xz))$", re.IGNORECASE)
+
+
+def locate(path: PathLike, storage_options: StorageOptions = None) -> tuple[Store, str]:
+    """The store that holds a path or URL, and the path within it."""
+    if not isinstance(path, str | bytes | os.PathLike):
+        raise InputError(f"expected a path or a URL, got {describe(path)}")
+    text = os.fsdecode(path).removeprefix("file://")
+    if _URL.match(text):
+        from eventio.storage.remote import RemoteStore
+
+        store = RemoteStore(text, storage_options or {})
+        return store, store.root
+    return LocalStore(text), os.path.abspath(os.path.expanduser(text))
+
+
+def locate_logs(path: PathLike, storage_options: StorageOptions = None) -> tuple[Store, str]:
+    """Like `locate`, for a path that must exist. An archive stands for the folder inside it."""
+    store, root = locate(path, storage_options)
+    if not store.exists(root):
+        raise LogNotFoundError(f"{store.display(root)} does not exist")
+    if (archive := _ARCHIVE.search(root)) and store.is_file(root):
+        url = f"{'zip' if archive[1] else 'tar'}://::{root if store.local else path}"
+        return locate(url, {store.protocol: storage_options} if storage_options else None)
+    return store, root
+
+
+def read_ahead(files: Iterable[File]) -> Iterator[File]:
+    """The files in order, while their stores fetch the next ones."""
+    for store, group in itertools.groupby(files, lambda file: file.store):
+        yield from store.read_ahead(group)
+
+
+def locate_file(path: PathLike, storage_options: StorageOptions = None) -> File:
+    store, root = locate(path, storage_options)
+    if not store.exists(root):
+        raise LogNotFoundError(f"{store.display(root)} does not exist")
+    if not store.is_file(root):
+        raise InputError(f"{store.display(root)} is a folder; name one file")
+    return store.file(root)

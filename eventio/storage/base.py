@@ -1,0 +1,106 @@
+"""The interface that local and remote stores share."""
+
+from __future__ import annotations
+
+import abc
+import contextlib
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import IO, Protocol
+
+from eventio.errors import DamageHandler, StorageError
+
+
+class Readable(Protocol):
+    def read(self, size: int, /) -> bytes: ...
+
+
+@dataclass(slots=True)
+class File:
+    store: Store
+    path: str
+    relative: str  # to the folder that was searched, with "/" on every OS
+    size: int  # when it was listed
+    identity: str  # the same under every link to it
+    head: bytes = b""  # its first bytes, if they were fetched ahead
+
+    @property
+    def name(self) -> str:
+        """How messages call the file."""
+        return self.store.display(self.path)
+
+    @property
+    def folder(self) -> str:
+        return self.relative.rpartition("/")[0] or "."
+
+    @property
+    def base_name(self) -> str:
+        return self.relative.rpartition("/")[2]
+
+    def open(self, offset: int = 0) -> contextlib.AbstractContextManager[Readable]:
+        return self.store.open(self, offset)
+
+    def chunks(self) -> Iterator[bytes]:
+        with self.store.failures("read", self.path), self.open() as stream:
+            while chunk := stream.read(1 << 20):
+                yield chunk
+
+
+class Store(abc.ABC):
+    local: bool
+    protocol: str
+
+    @abc.abstractmethod
+    def display(self, path: str) -> str:
+        """A path as the user would spell it, without credentials."""
+
+    @abc.abstractmethod
+    def exists(self, path: str) -> bool: ...
+
+    @abc.abstractmethod
+    def is_file(self, path: str) -> bool: ...
+
+    @abc.abstractmethod
+    def file(self, path: str) -> File: ...
+
+    @abc.abstractmethod
+    def names(self, folder: str) -> list[str]:
+        """The files and folders in a folder; none if it does not exist."""
+
+    @abc.abstractmethod
+    def children(self, folder: str) -> list[File]:
+        """The files directly in a folder; none if the folder does not exist."""
+
+    @abc.abstractmethod
+    def walk(self, root: str, wanted: Callable[[str], bool], report: DamageHandler) -> list[File]:
+        """The files below `root` whose base name is wanted, each once, in no order."""
+
+    @abc.abstractmethod
+    def open(self, file: File, offset: int) -> contextlib.AbstractContextManager[Readable]: ...
+
+    @abc.abstractmethod
+    def create(self, path: str) -> IO[bytes]: ...
+
+    def read_ahead(self, files: Iterable[File]) -> Iterator[File]:
+        """The files in order. A store with latency fetches the next ones meanwhile."""
+        return iter(files)
+
+    def join(self, folder: str, relative: str) -> str:
+        if relative == ".":
+            return folder
+        return f"{folder.rstrip('/')}/{relative}" if folder else relative
+
+    @contextlib.contextmanager
+    def failures(self, action: str, path: str) -> Iterator[None]:
+        """Turn the store's errors into a `StorageError` that says what was being done."""
+        try:
+            yield
+        except StorageError:
+            raise
+        except OSError as error:
+            raise storage_error(action, self.display(path), error) from error
+
+
+def storage_error(action: str, name: str, cause: OSError) -> StorageError:
+    message = f"cannot {action} {name}: {cause.strerror or cause}"
+    return StorageError(cause.errno, message) if cause.errno else StorageError(message)

@@ -1,0 +1,90 @@
+"""Users' text, made safe for the places it goes: messages, terminals and file names."""
+
+import re
+from collections.abc import Iterable
+
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_DEVICE_NAME = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(\.|$)", re.IGNORECASE)
+_UNPORTABLE = re.compile(r'[\x00-\x1f\x7f<>:"/\\|?*%]|[. ]\Z')
+_LONGEST_NAME = 160
+
+
+def printable(text: str) -> str:
+    """Spell out the characters that a terminal would act on."""
+    return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def shorten(text: str, width: int) -> str:
+    return text if len(text) <= width else text[: width - 1] + "…"
+
+
+def describe(value: object) -> str:
+    """A few words on what a caller passed."""
+    shape = getattr(value, "shape", None)
+    if isinstance(shape, Iterable):
+        return f"{type(value).__name__} of shape {tuple(shape)}"
+    if isinstance(value, int) and value.bit_length() > 256:
+        return f"an integer of {value.bit_length()} bits"
+    return shorten(repr(value), 60)
+
+
+def natural_key(name: str) -> list[str | int]:
+    """A sort key under which numbers in names compare as numbers."""
+    parts = re.split("([0-9]{1,100})", name)
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)]
+
+
+def no_such(noun: str, name: str, known: Iterable[str]) -> str:
+    """Say that a name is unknown, and offer the nearest ones."""
+    import difflib
+
+    names = list(dict.fromkeys(known))
+    near = difflib.get_close_matches(name, names, n=3, cutoff=0.5)
+    if near:
+        return f"no {noun} {name!r}; did you mean {' or '.join(map(repr, near))}?"
+    listed = ", ".join(map(repr, names[:8])) + (", …" if len(names) > 8 else "")
+    return f"no {noun} {name!r}" + (f"; there is {listed}" if names else "")
+
+
+def file_name(text: str) -> str:
+    """One path component that is valid on every OS. Different texts give different names."""
+    name = _UNPORTABLE.sub(lambda match: f"%{ord(match[0]):02x}", text) or "%"
+    if _DEVICE_NAME.match(name):
+        name = f"%{ord(name[0]):02x}{name[1:]}"
+    encoded = name.encode(errors="backslashreplace")
+    if len(encoded) > _LONGEST_NAME:
+        return f"{encoded[: _LONGEST_NAME - 14].decode(errors='ignore')}%~{digest(text)}"
+    return encoded.decode()
+
+
+def folder_path(text: str) -> str:
+    """A relative path that keeps the text's slashes and cannot leave the folder it is put in."""
+    return "/".join(file_name(part) for part in text.split("/"))
+
+
+def digest(text: str) -> str:
+    import hashlib
+
+    return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()[:12]
+
+
+def html_block(markup: str) -> str:
+    """Wrap markup for a notebook, which would otherwise typeset `$x$` as mathematics."""
+    return f'<div class="tex2jax_ignore mathjax_ignore">{markup}</div>'
+
+
+def html_table(header: Iterable[object], rows: Iterable[Iterable[object]], caption: str) -> str:
+    import html
+
+    def line(element: str, cells: Iterable[object]) -> str:
+        texts = (html.escape(printable(cell_text(cell))) for cell in cells)
+        return f"<tr>{''.join(f'<{element}>{text}</{element}>' for text in texts)}</tr>"
+
+    body = "".join(line("td", row) for row in rows)
+    return html_block(f"<table>{line('th', header)}{body}</table><p>{html.escape(caption)}</p>")
+
+
+def cell_text(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:.0f}" if value.is_integer() and abs(value) < 1e15 else f"{value:.6g}"
+    return "" if value is None else str(value)

@@ -1,0 +1,124 @@
+"""Framing for thousands of records at once, in NumPy."""
+
+from __future__ import annotations
+
+import numpy as np
+from crc32c import crc32c
+
+from eventio.arrays import Array, view_at_every_byte
+from eventio.tfrecord.framing import (
+    ALL_ONES,
+    FOOTER_SIZE,
+    HEADER_SIZE,
+    MASK_DELTA,
+    OVERHEAD,
+    header_for,
+    rewind,
+)
+
+_DELTA = np.uint32(MASK_DELTA)
+
+
+def _byte_effects(size: int, position: int) -> Array:
+    """What each value of one byte adds, by XOR, to the CRC of `size` bytes. CRCs are linear."""
+    blank = crc32c(bytes(size))
+    effects = np.zeros(1, np.uint32)
+    for bit in range(8):
+        effect = crc32c((1 << 8 * position + bit).to_bytes(size, "little")) ^ blank
+        effects = np.concatenate([effects, effects ^ np.uint32(effect)])
+    return effects
+
+
+def _mask(crcs: Array) -> Array:
+    masked: Array = (crcs >> 15 | crcs << 17) + _DELTA
+    return masked
+
+
+# The CRC of a length under 4 GiB is _LOW[length % 65536] ^ _HIGH[length // 65536].
+_BLANK = np.uint32(crc32c(bytes(8)))
+_LOW = (_byte_effects(8, 1)[:, None] ^ _byte_effects(8, 0)).ravel() ^ _BLANK
+_HIGH = (_byte_effects(8, 3)[:, None] ^ _byte_effects(8, 2)).ravel()
+_SMALL_CHECKSUMS = _mask(_LOW)
+# In place of a length's checksum, these take a CRC register from zero to its initial all-ones.
+_REARM = _LOW ^ _BLANK ^ np.uint32(rewind(ALL_ONES, bits=32))
+
+
+def _candidates(buffer: bytes, length_bytes: int) -> Array:
+    """Where a header could start: a length that short, zeros up to eight bytes, then not zeros."""
+    count = len(buffer) - HEADER_SIZE + 1
+    if count <= 0:
+        return np.empty(0, np.intp)
+    zero = np.frombuffer(buffer, np.uint8) == 0
+    pair = zero[:-1] & zero[1:]
+    four = pair[:-2] & pair[2:]
+    likely = four[4 : 4 + count] > four[8 : 8 + count]
+    if length_bytes == 2:
+        likely &= pair[2 : 2 + count]
+    return np.flatnonzero(likely)
+
+
+def find_headers(buffer: bytes) -> tuple[list[int], list[int]]:
+    """Start and end of each record under 4 GiB that a valid header announces, wherever it is."""
+    words = view_at_every_byte(buffer, "<u4")
+    starts = _candidates(buffer, length_bytes=4)
+    lengths = words[starts]
+    valid = _mask(_LOW[lengths & 0xFFFF] ^ _HIGH[lengths >> 16]) == words[starts + 8]
+    return starts[valid].tolist(), (starts + lengths + OVERHEAD)[valid].tolist()
+
+
+class Chains:
+    """The records under 64 KiB in a buffer, as runs in which each ends where the next starts."""
+
+    def __init__(self, buffer: bytes) -> None:
+        starts = _candidates(buffer, length_bytes=2)
+        lengths = view_at_every_byte(buffer, "<u2")[starts].astype(np.intp)
+        checksums = view_at_every_byte(buffer, "<u4")[8:][starts]
+        valid = (_SMALL_CHECKSUMS.take(lengths) == checksums).nonzero()[0]
+        starts, lengths = starts.take(valid), lengths.take(valid)
+        ends = starts + lengths + OVERHEAD
+        if len(ends) and ends.max() > len(buffer):
+            whole = ends <= len(buffer)
+            starts, ends = starts[whole], ends[whole]
+        self._starts, self._ends = starts, ends
+        self._breaks = (ends[:-1] != starts[1:]).nonzero()[0]
+
+    def starting_at(self, position: int) -> tuple[Array, Array]:
+        """The starts and ends of the run of records from `position` on; empty if there is none."""
+        first = stop = int(self._starts.searchsorted(position))
+        if first < len(self._starts) and self._starts[first] == position:
+            index = self._breaks.searchsorted(first)
+            stop = self._breaks[index] + 1 if index < len(self._breaks) else len(self._starts)
+        return self._starts[first:stop], self._ends[first:stop]
+
+
+def all_intact(buffer: bytes, starts: Array, ends: Array) -> bool:
+    """Verify a chain of small records with one CRC call.
+
+    A CRC register that takes in its own value becomes zero. So in a copy, each footer is replaced
+    by the register that its payload should leave, and each length's checksum by the word that
+    re-arms the register for the payload. Intact records then leave it at zero, one after another.
+    """
+    begin = int(starts[0])
+    copy = np.frombuffer(buffer, np.uint8, int(ends[-1]) - begin, begin).copy()
+    words = view_at_every_byte(copy, "<u4")
+    footers = ends - (begin + FOOTER_SIZE)
+    rotated = words[footers] - _DELTA
+    words[footers] = ~(rotated << 15 | rotated >> 17)
+    words[starts + (8 - begin)] = _REARM.take(ends - starts - OVERHEAD)
+    return crc32c(copy.data, ALL_ONES) == ALL_ONES  # the package inverts on the way in and out
+
+
+def frame_rows(template: bytes, columns: dict[int, Array]) -> bytes:
+    """Frame many payloads that equal `template`, except for a column of bytes at some positions.
+
+    The template holds zeros at those positions.
+    """
+    count = len(next(iter(columns.values())))
+    blank = np.frombuffer(header_for(len(template)) + template + bytes(FOOTER_SIZE), np.uint8)
+    records = np.tile(blank, (count, 1))
+    crcs = np.full(count, crc32c(template), np.uint32)
+    for position, column in columns.items():
+        records[:, HEADER_SIZE + position] = column
+        crcs ^= _byte_effects(len(template), position).take(column)
+    records[:, -FOOTER_SIZE:].view("<u4")[:, 0] = _mask(crcs)
+    return records.tobytes()

@@ -1,0 +1,77 @@
+"""One record: a length, its checksum, the payload, and the payload's checksum."""
+
+import functools
+import struct
+
+from crc32c import crc32c
+
+HEADER = struct.Struct("<QI")
+FOOTER = struct.Struct("<I")
+HEADER_SIZE = HEADER.size
+FOOTER_SIZE = FOOTER.size
+OVERHEAD = HEADER_SIZE + FOOTER_SIZE
+MASK_DELTA = 0xA282EAD8
+ALL_ONES = 0xFFFFFFFF
+
+_POLYNOMIAL = 0x82F63B78
+_pack_footer = FOOTER.pack
+
+
+def masked_crc32c(data: bytes | memoryview) -> int:
+    """The checksum that TFRecord files use."""
+    crc = crc32c(data)
+    return ((crc >> 15 | crc << 17) + MASK_DELTA) & ALL_ONES
+
+
+@functools.lru_cache(maxsize=4096)
+def header_for(length: int) -> bytes:
+    return HEADER.pack(length, masked_crc32c(length.to_bytes(8, "little")))
+
+
+def frame(payload: bytes) -> bytes:
+    """The payload as one record."""
+    return b"".join((header_for(len(payload)), payload, _pack_footer(masked_crc32c(payload))))
+
+
+def stated_length(header: bytes) -> int | None:
+    """The length in a header, if its checksum agrees."""
+    length: int = HEADER.unpack(header)[0]
+    return length if header == header_for(length) else None
+
+
+def repaired_length(header: bytes) -> int | None:
+    """The length in a header that is one byte away from a valid one.
+
+    Either the length is right, or its checksum is, and below 4 GiB that determines it.
+    """
+    stated, checksum = HEADER.unpack(header)
+    rotated = (checksum - MASK_DELTA) & ALL_ONES
+    crc = (rotated << 15 | rotated >> 17) & ALL_ONES
+    implied = rewind(crc ^ ALL_ONES, bits=64) ^ ALL_ONES
+    for length in (stated, implied):
+        if sum(a != b for a, b in zip(header, header_for(length), strict=True)) == 1:
+            return int(length)
+    return None
+
+
+def rewind(register: int, bits: int) -> int:
+    """What the CRC register held before it took in so many zero bits."""
+    for _ in range(bits):
+        register = (register ^ _POLYNOMIAL) << 1 | 1 if register >> 31 else register << 1
+    return register
+
+
+def could_begin_header(data: bytes) -> bool:
+    """Whether fewer bytes than a header are the start of a valid one, for under 4 GiB."""
+    return header_for(int.from_bytes(data[:4], "little")).startswith(data)
+
+
+def whole_records_size(records: bytes, limit: int) -> int:
+    """How many of the first `limit` bytes of well-framed records belong to complete ones."""
+    size = 0
+    while size < limit:
+        end = size + OVERHEAD + HEADER.unpack_from(records, size)[0]
+        if end > limit:
+            break
+        size = end
+    return size
