@@ -1,0 +1,101 @@
+"""Images that have to be drawn first: boxes, figures and videos."""
+
+from __future__ import annotations
+
+import io
+import math
+import sys
+from typing import Any
+
+import numpy as np
+import PIL.Image
+import PIL.ImageDraw
+
+from eventio.arrays import Array, to_numbers
+from eventio.errors import InputError
+from eventio.kinds import image
+from eventio.kinds.base import Encode, Warn
+from eventio.kinds.pixels import tile
+from eventio.kinds.scalar import to_number
+from eventio.lazy import require
+from eventio.text import describe
+
+# A GIF counts time in hundredths of a second, and browsers slow down anything under two.
+_SHORTEST_FRAME, _LONGEST_FRAME = 2, 0xFFFF
+
+
+def prepare_boxes(pixels: Array, boxes: Any, labels: Any, rescale: Any, warn: Warn) -> Encode:
+    corners = to_numbers(boxes).astype(np.float64)
+    if corners.size and (corners.ndim not in (1, 2) or corners.shape[-1] < 4):
+        raise InputError(f"boxes have shape {corners.shape}; use N rows of xmin, ymin, xmax, ymax")
+    corners = np.atleast_2d(corners)[:, :4] if corners.size else corners.reshape(0, 4)
+    texts = [] if labels is None else [labels] if isinstance(labels, str) else list(labels)
+    if texts and len(texts) != len(corners):
+        warn("labels are left out", f"{len(texts)} labels for {len(corners)} boxes")
+        texts = []
+    captions = ["" if text is None else str(text) for text in texts] or [""] * len(corners)
+    drawable = np.isfinite(corners).all(axis=1)
+    if not drawable.all():
+        warn("boxes with NaN or infinite corners are left out")
+    factor = to_number(rescale)
+    if not 0 < factor < math.inf:
+        raise InputError(f"rescale is {rescale}; use a positive number")
+
+    def encode() -> bytes:
+        canvas = image.to_pil(pixels).convert("RGBA" if pixels.shape[2] % 2 == 0 else "RGB")
+        pen = PIL.ImageDraw.Draw(canvas)
+        for index in np.flatnonzero(drawable):
+            points = np.sort(corners[index].clip(-1e6, 1e6).reshape(2, 2), axis=0)
+            pen.rectangle(points.ravel().tolist(), outline="red", width=2)
+            if caption := captions[index].encode(errors="replace").decode():
+                anchor = float(points[0, 0]) + 2, float(points[0, 1]) + 1
+                pen.rectangle(pen.textbbox(anchor, caption), fill="red")
+                pen.text(anchor, caption, fill="white")
+        if factor != 1:
+            size = max(int(canvas.width * factor), 1), max(int(canvas.height * factor), 1)
+            canvas = canvas.resize(size, PIL.Image.Resampling.LANCZOS)
+        return image.fields(image.to_png(canvas), canvas.height, canvas.width, len(canvas.mode))
+
+    return encode
+
+
+def render_figures(figures: Any, close: bool) -> list[PIL.Image.Image]:
+    figures = list(figures) if isinstance(figures, list | tuple) else [figures]
+    if not figures or not all(hasattr(figure, "set_canvas") for figure in figures):
+        raise InputError(f"expected a matplotlib Figure or a list of them, got {describe(figures)}")
+    agg = require("matplotlib.backends.backend_agg", "plot")
+    rendered = []
+    for figure in figures:
+        own_canvas = figure.canvas
+        try:
+            data, size = agg.FigureCanvasAgg(figure).print_to_buffer()
+        finally:
+            figure.set_canvas(own_canvas)
+        rendered.append(PIL.Image.frombytes("RGBA", size, data).convert("RGB"))
+        if close and (pyplot := sys.modules.get("matplotlib.pyplot")):
+            pyplot.close(figure)
+    return rendered
+
+
+def prepare_video(videos: Array, fps: Any, warn: Warn) -> Encode:
+    """From uint8 NTHWC. Several videos play side by side, in torch's arrangement."""
+    rate = to_number(fps)
+    if not 0 < rate < math.inf:
+        raise InputError(f"fps is {fps}; use a positive number")
+    delay = min(max(100 / rate, _SHORTEST_FRAME), _LONGEST_FRAME)
+    if delay != 100 / rate:
+        warn("a GIF cannot play at this rate", f"it plays at {100 / delay:g} frames a second")
+
+    def encode() -> bytes:
+        rows = 1 << (len(videos).bit_length() - 1) // 2
+        cells = 1 << (len(videos) - 1).bit_length()
+        film = tile(videos, cells // rows, rows)
+        first, *rest = (image.to_pil(frame).convert("RGB") for frame in film)
+        # Rounding each frame's start, and not its length, keeps the mean rate exact.
+        durations = (np.diff(np.round(np.arange(len(film) + 1) * delay)) * 10).tolist()
+        output = io.BytesIO()
+        duration = durations if rest else durations[0]
+        first.save(output, "GIF", save_all=True, append_images=rest, duration=duration, loop=0)
+        return image.fields(output.getvalue(), first.height, first.width, 3)
+
+    return encode

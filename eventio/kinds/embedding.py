@@ -1,0 +1,160 @@
+"""Embeddings for the projector. They live in files beside the log, listed in a text config."""
+
+from __future__ import annotations
+
+import io
+import math
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from google.protobuf import text_format
+
+from eventio.arrays import Array, to_array, to_numbers
+from eventio.errors import InputError
+from eventio.kinds import image, pixels
+from eventio.kinds.base import DecodeError, Value, Warn
+from eventio.proto.plugins_pb2 import ProjectorConfig
+from eventio.text import describe
+
+CONFIG_NAME = "projector_config.pbtxt"
+
+_BREAKS = re.compile("[\t\n\r\x0b\x0c\x1c-\x1e\x85\u2028\u2029]")
+_NAME = re.compile(r"(.*):(-?[0-9]{1,19})( \([0-9]+\))?", re.DOTALL)
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Embedding(Value):
+    """`labels` has a string per vector or, if there is a `header`, a list of them per vector.
+
+    The projector records no time, so `wall_time` is 0.
+    """
+
+    kind = "embedding"
+
+    vectors: Array
+    labels: list[str] | list[list[str]] | None
+    header: list[str] | None
+    sprite: image.Image | None
+    thumbnail_size: tuple[int, int] | None  # width and height
+
+    def _brief(self) -> str:
+        return f"{len(self.vectors):,} vectors of {self.vectors.shape[1]}"
+
+
+@dataclass(slots=True)
+class Encoded:
+    files: dict[str, bytes]
+    shape: tuple[int, ...]
+    thumbnail_size: tuple[int, int] | None = None
+
+    def config_entry(self, name: str, folder: str) -> bytes:
+        """Text that adds the embedding to any config that it is appended to."""
+        config = ProjectorConfig()
+        entry = config.embeddings.add(tensor_name=name, tensor_path=f"{folder}/tensors.tsv")
+        entry.tensor_shape.extend(self.shape)
+        if "metadata.tsv" in self.files:
+            entry.metadata_path = f"{folder}/metadata.tsv"
+        if self.thumbnail_size:
+            entry.sprite.image_path = f"{folder}/sprite.png"
+            entry.sprite.single_image_dim.extend(self.thumbnail_size)
+        return b"\n" + text_format.MessageToString(config, as_utf8=False).encode()
+
+
+def encode(matrix: Any, labels: Any, header: Any, images: Any, warn: Warn) -> Encoded:
+    vectors = to_numbers(matrix)
+    if vectors.ndim != 2:
+        raise InputError(f"mat has shape {vectors.shape}; use one row per point")
+    table = io.BytesIO()
+    digits = 9 if vectors.dtype.kind == "f" and vectors.itemsize <= 4 else 17
+    np.savetxt(table, vectors, f"%.{digits}g", "\t")
+    encoded = Encoded({"tensors.tsv": table.getvalue()}, vectors.shape)
+    if labels is not None:
+        encoded.files["metadata.tsv"] = _label_table(labels, header, len(vectors), warn)
+    if images is not None:
+        batch = pixels.arrange(*pixels.as_batch(images, None), "NHWC")
+        if len(batch) != len(vectors):
+            raise InputError(f"got {len(batch)} images for {len(vectors)} points; give one each")
+        side = math.ceil(math.sqrt(len(batch)))
+        sheet = pixels.tile(pixels.to_bytes(batch, None, pixels.FloatScale(), warn), side, side)
+        encoded.files["sprite.png"] = image.to_png(image.to_pil(sheet))
+        encoded.thumbnail_size = batch.shape[2], batch.shape[1]
+    return encoded
+
+
+def _label_table(labels: Any, header: Any, count: int, warn: Warn) -> bytes:
+    try:
+        items = list(_plain(labels))
+        names = [] if header is None else [header] if isinstance(header, str) else list(header)
+    except TypeError:
+        raise InputError(f"expected a label for each point, got {describe(labels)}") from None
+    if len(items) != count:
+        raise InputError(f"got {len(items)} labels for {count} points; give one each")
+    items = [_plain(item) for item in items]
+    rows = [list(item) if names and isinstance(item, list | tuple) else [item] for item in items]
+    if names and any(len(row) != len(names) for row in rows):
+        if len(rows[0]) != len(names):
+            raise InputError(f"metadata_header has {len(names)} names for {len(rows[0])} columns")
+        warn("rows of labels are cut or padded to the header's length")
+        rows = [(row + [""] * len(names))[: len(names)] for row in rows]
+    if len(names) > 1:  # the projector takes the header of a single column for a label
+        rows.insert(0, names)
+    return "".join(_line(row, warn) for row in rows).encode(errors="backslashreplace")
+
+
+def _plain(value: Any) -> Any:
+    return to_array(value).tolist() if hasattr(value, "__array__") else value
+
+
+def _line(cells: list[Any], warn: Warn) -> str:
+    texts = [str(_plain(cell)) for cell in cells]
+    safe = [_BREAKS.sub(" ", text) for text in texts]
+    if not "".join(safe).strip():
+        safe[0] = "(blank)"  # the projector skips blank lines, which shifts all later labels
+    if safe != texts:
+        warn("tabs and line breaks in labels become spaces, and blank labels '(blank)'")
+    return "\t".join(safe) + "\n"
+
+
+def parse_config(text: bytes) -> ProjectorConfig:
+    try:
+        return text_format.Merge(text.decode("utf-8-sig"), ProjectorConfig())
+    except (text_format.ParseError, UnicodeDecodeError) as error:
+        raise DecodeError(f"not a projector config: {error}") from None
+
+
+def tag_and_step(tensor_name: str) -> tuple[str, int]:
+    match = _NAME.fullmatch(tensor_name)
+    return (match[1], int(match[2])) if match else (tensor_name, 0)
+
+
+def decode_vectors(data: bytes, shape: list[int]) -> Array:
+    """From TSV or, given a shape that fits, from raw float32."""
+    try:
+        if not data.strip():
+            return np.empty((0, 0), np.float32)
+        lines = [line.rstrip() for line in _lines(data)]
+        return np.loadtxt(lines, np.float64, delimiter="\t", comments=None, ndmin=2)
+    except ValueError:
+        if len(shape) == 2 and math.prod(shape) * 4 == len(data):
+            return np.frombuffer(data, "<f4").reshape(shape).copy()
+        raise
+
+
+def decode_labels(data: bytes, count: int) -> tuple[list[str] | list[list[str]], list[str] | None]:
+    """The labels, and their header if they have one."""
+    lines = _lines(data, errors="backslashreplace")
+    while len(lines) > count and not lines[-1].strip():
+        lines.pop()
+    if len(lines) == count + 1:
+        header, *rows = (line.split("\t") for line in lines)
+        return rows, header
+    if len(lines) != count:
+        raise DecodeError(f"{len(lines)} lines of labels for {count} vectors")
+    return lines, None
+
+
+def _lines(data: bytes, errors: str = "strict") -> list[str]:
+    encoding = "utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
+    return [line.rstrip("\n") for line in io.StringIO(data.decode(encoding, errors), newline=None)]

@@ -1,0 +1,131 @@
+"""Sorting an event's contents into kinds, before the cost of decoding them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from google.protobuf.message import DecodeError
+
+from eventio.proto.event_pb2 import Event
+from eventio.proto.plugins_pb2 import MeshPluginData
+from eventio.proto.summary_pb2 import Summary, SummaryMetadata
+
+METADATA_ONLY = ""  # the kind of a summary value that holds no data
+
+_EVENT_KINDS = {
+    "graph_def": "graph",
+    "meta_graph_def": "graph",
+    "tagged_run_metadata": "run_metadata",
+    "session_log": "session_log",
+    "log_message": "log_message",
+}
+_LEGACY_KINDS = {
+    "simple_value": ("scalar",),
+    "histo": ("histogram",),
+    "obsolete_old_style_histogram": ("histogram",),
+    "image": ("image",),
+    "audio": ("audio",),
+}
+_PLUGIN_KINDS = {
+    "scalars": ("scalar",),
+    "histograms": ("histogram",),
+    "images": ("image",),
+    "audio": ("audio",),
+    "text": ("text",),
+    "hparams": ("hparams",),
+    "pr_curves": ("pr_curve",),
+    "mesh": ("mesh",),
+    "custom_scalars": ("custom_scalars",),
+    "graph_keras_model": ("graph",),
+    "graph_run_metadata": ("run_metadata", "graph"),
+    "graph_run_metadata_graph": ("run_metadata", "graph"),
+}
+_NO_METADATA = SummaryMetadata()
+
+
+@dataclass(slots=True)
+class Entry:
+    """A value that is still a message."""
+
+    kind: str
+    run: str
+    tag: str
+    step: int
+    wall_time: float
+    form: str | None  # the field that is set in `source`
+    source: Any  # a Summary.Value, or the Event itself
+    metadata: SummaryMetadata
+
+    @property
+    def where(self) -> tuple[str, str, int, float]:
+        """The fields that every `Value` starts with."""
+        return self.run, self.tag, self.step, self.wall_time
+
+    @property
+    def takes_tag(self) -> bool:
+        """Whether a writer must keep other kinds off this tag."""
+        return self.kind not in (METADATA_ONLY, "session_log", "log_message")
+
+    @property
+    def plugin(self) -> str:
+        return self.metadata.plugin_data.plugin_name
+
+
+class Classifier:
+    """Turns the events of one run into entries. It remembers each tag's first metadata."""
+
+    def __init__(self, run: str) -> None:
+        self.run = run
+        self.metadata: dict[str, bytes] = {}  # serialised: a message would pin its whole event
+        self.unexplained: set[str] = set()  # tags of tensors that came before any metadata
+
+    def entries(self, event: Event) -> list[Entry]:
+        what = event.WhichOneof("what")
+        when = event.step, event.wall_time
+        if what == "summary":
+            entries = []
+            for value in event.summary.value:
+                tag, form = value_tag(value), value.WhichOneof("value")
+                metadata = self._metadata_for(tag, form, value)
+                kinds = _LEGACY_KINDS.get(form) or _tensor_kinds(form, metadata)
+                if kinds == ("mesh",):
+                    tag = _mesh_name(metadata) or tag
+                for kind in kinds:
+                    entries.append(Entry(kind, self.run, tag, *when, form, value, metadata))
+            return entries
+        if what not in _EVENT_KINDS:
+            return []
+        tag = event.tagged_run_metadata.tag
+        return [Entry(_EVENT_KINDS[what], self.run, tag, *when, what, event, _NO_METADATA)]
+
+    def _metadata_for(self, tag: str, form: str | None, value: Summary.Value) -> SummaryMetadata:
+        if value.HasField("metadata") and (plugin := value.metadata.plugin_data.plugin_name):
+            if tag not in self.metadata:
+                self.metadata[tag] = value.metadata.SerializeToString()
+                return value.metadata
+            if plugin in _PLUGIN_KINDS or plugin == "tensor":
+                return value.metadata  # TensorBoard would hide a second kind; we keep it
+        if form == "tensor":
+            if tag in self.metadata:
+                return SummaryMetadata.FromString(self.metadata[tag])
+            self.unexplained.add(tag)
+        return _NO_METADATA
+
+
+def value_tag(value: Summary.Value) -> str:
+    return value.tag or value.node_name  # the oldest tensor summaries have only the node's name
+
+
+def _tensor_kinds(form: str | None, metadata: SummaryMetadata) -> tuple[str, ...]:
+    plugin = metadata.plugin_data.plugin_name
+    if form is None and plugin != "hparams":  # whose data is all in the metadata
+        return (METADATA_ONLY,)
+    return _PLUGIN_KINDS.get(plugin, ("tensor",))
+
+
+def _mesh_name(metadata: SummaryMetadata) -> str:
+    try:
+        return MeshPluginData.FromString(metadata.plugin_data.content).name
+    except DecodeError:
+        return ""  # decoding the mesh reports it

@@ -1,0 +1,201 @@
+"""Computation graphs."""
+
+from __future__ import annotations
+
+import collections
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from google.protobuf.message import DecodeError as ProtobufError
+
+from eventio.errors import Damage, DamagedFileError, InputError, Reason, UnknownNameError
+from eventio.kinds.base import DecodeError, Value
+from eventio.kinds.entry import Entry
+from eventio.kinds.node import Node, Shape, decode_shape
+from eventio.kinds.tensor_proto import decode_blob, dtype_name
+from eventio.limits import DEFAULT_LIMITS, Limits
+from eventio.proto.graph_pb2 import FunctionDef, GraphDef, MetaGraphEnvelope
+from eventio.text import describe, no_such, printable
+
+Where = tuple[str, str, int, float]
+_NOWHERE: Where = (".", "", 0, 0.0)
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Function:
+    """An entry of a graph's library."""
+
+    name: str
+    inputs: list[str]
+    outputs: list[str]
+    nodes: list[Node]
+    proto: FunctionDef
+
+    def __repr__(self) -> str:
+        return f"Function({self.name!r}, {len(self.nodes)} nodes)"
+
+
+@dataclass(slots=True, eq=False, repr=False, init=False)
+class Graph(Value):
+    """A graph read from a log, or built by hand from nodes. `graph[name]` is a node."""
+
+    kind = "graph"
+
+    proto: GraphDef
+    nodes: list[Node]
+    functions: dict[str, Function]
+    keras_model: dict[str, Any] | None  # the parsed JSON, if the graph came as a Keras model
+
+    def __init__(self, nodes: Iterable[Node] = ()) -> None:
+        nodes = list(nodes)
+        if not all(isinstance(node, Node) for node in nodes):
+            raise InputError(f"a Graph takes a list of Node objects, not {describe(nodes)}")
+        for name, count in collections.Counter(node.name for node in nodes).most_common(1):
+            if count > 1:
+                raise InputError(f"{count} nodes are named {name!r}; names must be unique")
+        self._adopt(GraphDef(node=[node.proto for node in nodes]), _NOWHERE, DEFAULT_LIMITS)
+
+    def _adopt(self, message: GraphDef, where: Where, limits: Limits) -> None:
+        self.run, self.tag, self.step, self.wall_time = where
+        self.proto, self.keras_model = message, None
+        self.nodes = [Node._wrap(node, limits) for node in message.node]
+        self.functions = {}
+        for function in message.library.function:
+            signature = function.signature
+            self.functions[signature.name] = Function(
+                signature.name,
+                [argument.name for argument in signature.input_arg],
+                [argument.name for argument in signature.output_arg],
+                [Node._wrap(node, limits) for node in function.node_def],
+                function,
+            )
+
+    def __getitem__(self, name: str) -> Node:
+        for node in self.nodes:
+            if node.name == name:
+                return node
+        raise UnknownNameError(no_such("node", name, (node.name for node in self.nodes)))
+
+    def __iter__(self) -> Iterator[Node]:
+        return iter(self.nodes)
+
+    def to_dot(self) -> str:
+        """The graph in Graphviz's language. Control edges are dashed."""
+        numbers = {node.name: number for number, node in enumerate(self.nodes)}
+        lines = ["digraph {", "  node [shape=box];"]
+        for number, node in enumerate(self.nodes):
+            label = _dot_label(node.name, node.op, " ".join(map(str, node.output_shapes)))
+            lines.append(f"  n{number} [label={label}];")
+        for number, node in enumerate(self.nodes):
+            for source in node.proto.input:
+                style = " [style=dashed]" if source.startswith("^") else ""
+                name = source.removeprefix("^")
+                if name not in numbers and name.rpartition(":")[2].isdigit():
+                    name = name.rpartition(":")[0]
+                if name not in numbers:
+                    numbers[name] = len(self.nodes) + len(numbers)
+                    lines.append(f"  n{numbers[name]} [label={_dot_label(name)}, style=dotted];")
+                lines.append(f"  n{numbers[name]} -> n{number}{style};")
+        return "\n".join([*lines, "}", ""])
+
+    def _brief(self) -> str:
+        functions = f", {len(self.functions)} functions" if self.functions else ""
+        return f"{len(self.nodes):,} nodes{functions}"
+
+
+def _dot_label(*lines: str) -> str:
+    escapes = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
+    return '"' + "\\n".join(printable(line).translate(escapes) for line in lines if line) + '"'
+
+
+def wrap(message: GraphDef, where: Where, limits: Limits) -> Graph:
+    graph = Graph.__new__(Graph)
+    graph._adopt(message, where, limits)
+    return graph
+
+
+@dataclass(frozen=True, slots=True)
+class RemoteGraph:
+    """What a RemoteFusedGraphExecute node runs. Each default is a dtype's name and a shape."""
+
+    graph: Graph
+    executor: str
+    executor_parameters: bytes
+    inputs: list[str]
+    outputs: list[str]
+    default_input_shapes: list[tuple[str, Shape]]
+    default_output_shapes: list[tuple[str, Shape]]
+
+
+def decode_remote(node_name: str, data: bytes, limits: Limits) -> RemoteGraph:
+    from eventio.proto.transfer_pb2 import RemoteFusedGraphExecuteInfo
+
+    try:
+        info = RemoteFusedGraphExecuteInfo.FromString(data)
+    except ProtobufError as error:
+        raise DamagedFileError(Damage(node_name, 0, 0, Reason.BAD_VALUE, str(error))) from None
+    input_shapes, output_shapes = (
+        [(dtype_name(default.dtype), decode_shape(default.shape)) for default in defaults]
+        for defaults in (
+            info.default_graph_input_tensor_shape,
+            info.default_graph_output_tensor_shape,
+        )
+    )
+    return RemoteGraph(
+        wrap(info.remote_graph, _NOWHERE, limits),
+        info.executor_name,
+        info.serialized_executor_parameters,
+        list(info.graph_input_node_name),
+        list(info.graph_output_node_name),
+        input_shapes,
+        output_shapes,
+    )
+
+
+def decode(entry: Entry, limits: Limits) -> Iterator[Graph]:
+    if entry.form == "graph_def":
+        yield wrap(GraphDef.FromString(entry.source.graph_def), entry.where, limits)
+    elif entry.form == "meta_graph_def":
+        envelope = MetaGraphEnvelope.FromString(entry.source.meta_graph_def)
+        yield wrap(envelope.graph_def, entry.where, limits)
+    elif entry.plugin == "graph_keras_model":
+        model = json.loads(decode_blob(entry.source.tensor, limits))
+        graph = wrap(GraphDef(node=[node.proto for node in _layers(model)]), entry.where, limits)
+        graph.keras_model = model
+        yield graph
+    else:
+        from eventio.proto.trace_pb2 import RunMetadata
+
+        for graphs in RunMetadata.FromString(
+            decode_blob(entry.source.tensor, limits)
+        ).function_graphs:
+            yield wrap(graphs.pre_optimization_graph, entry.where, limits)
+
+
+def _layers(model: Any) -> Iterator[Node]:
+    """A node for each top-level layer of a Keras model."""
+    try:
+        config = model.get("config", {})
+        layers = config if isinstance(config, list) else config.get("layers", [])
+        names = [layer.get("name") or layer["config"]["name"] for layer in layers]
+        known = set(names)
+        for index, (name, layer) in enumerate(zip(names, layers, strict=True)):
+            if "inbound_nodes" in layer:
+                inputs = list(_layers_named_in(layer["inbound_nodes"], known))
+            else:  # a Sequential model
+                inputs = names[max(index - 1, 0) : index]
+            yield Node(name, layer["class_name"], inputs)
+    except (AttributeError, LookupError, TypeError) as error:
+        raise DecodeError(f"not a Keras model: {error!r}") from None
+
+
+def _layers_named_in(inbound: Any, known: set[str]) -> Iterator[str]:
+    """Every version of Keras refers to an output as [layer, call, tensor, ...], at some depth."""
+    match inbound:
+        case [str(name), int(), int(), *_] if name in known:
+            yield name
+        case list() | dict():
+            for item in inbound.values() if isinstance(inbound, dict) else inbound:
+                yield from _layers_named_in(item, known)

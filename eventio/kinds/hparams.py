@@ -1,0 +1,155 @@
+"""Hyperparameters."""
+
+from __future__ import annotations
+
+import dataclasses
+import enum
+import math
+import sys
+import types
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from eventio.arrays import to_array
+from eventio.errors import InputError
+from eventio.kinds.base import Value
+from eventio.kinds.entry import Entry
+from eventio.kinds.tensor_proto import tensor_fields
+from eventio.limits import Limits
+from eventio.proto.plugins_pb2 import HParamsPluginData
+from eventio.text import describe, html_table
+
+TAG = "_hparams_/session_start_info"
+HParam = bool | int | float | str
+
+_LONGEST_EXACT_INT = 1 << 53
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class HParams(Value):
+    kind = "hparams"
+
+    values: dict[str, HParam]
+
+    def _brief(self) -> str:
+        return ", ".join(f"{name}={value!r}" for name, value in self.values.items())
+
+    def _repr_html_(self) -> str:
+        return html_table(["name", "value"], self.values.items(), self.run)
+
+
+def flatten(config: Any) -> dict[str, HParam]:
+    """Nested settings as one level of names, joined with "/"."""
+    if _members(config) is None:
+        raise InputError(f"expected a dict, a dataclass or a Namespace, got {describe(config)}")
+    flat: dict[str, HParam] = {}
+
+    def add(node: Any, prefix: str, ancestors: tuple[int, ...]) -> None:
+        if id(node) in ancestors:
+            raise InputError(f"{prefix[:-1]!r} contains itself")
+        for key, value in (_members(node) or {}).items():
+            name = _valid_text(f"{prefix}{key}")
+            if _members(value):
+                add(value, name + "/", (*ancestors, id(node)))
+            elif name in flat:
+                raise InputError(f"two keys are both {name!r} when flattened; rename one")
+            else:
+                flat[name] = _leaf(value)
+
+    add(config, "", ())
+    return flat
+
+
+def _members(node: Any) -> Mapping[Any, Any] | None:
+    argparse = sys.modules.get("argparse")
+    if isinstance(node, Mapping):
+        return node
+    if dataclasses.is_dataclass(node) and not isinstance(node, type):
+        return {field.name: getattr(node, field.name, None) for field in dataclasses.fields(node)}
+    if isinstance(node, types.SimpleNamespace) or (
+        argparse and isinstance(node, argparse.Namespace)
+    ):
+        return vars(node)
+    return None
+
+
+def _leaf(value: Any) -> HParam:
+    if isinstance(value, enum.Enum):
+        return f"{type(value).__name__}.{value.name}"
+    if hasattr(value, "__array__") and not isinstance(value, type):
+        array = to_array(value)
+        if array.size != 1:
+            value = array.tolist()
+        elif array.dtype.kind == "f":
+            value = float(str(array.flat[0]))  # a float32 0.1 is meant as 0.1
+        else:
+            value = array.item()
+    for type_ in (bool, int, float):
+        if isinstance(value, type_):
+            return type_(value)
+    if isinstance(value, set | frozenset):  # whose own order changes from run to run
+        value = "{" + ", ".join(sorted(map(repr, value))) + "}"
+    elif hasattr(value, "__qualname__"):  # a function's repr holds its address, which does too
+        value = f"{getattr(value, '__module__', '')}.{value.__qualname__}"
+    elif str(value) == object.__repr__(value):
+        value = f"{type(value).__module__}.{type(value).__qualname__}"
+    return _valid_text(str(value))
+
+
+def _valid_text(text: str) -> str:
+    return text.encode(errors="backslashreplace").decode()
+
+
+def encode(values: Mapping[str, HParam], wall_time: float) -> bytes:
+    """A start record alone: with no Experiment, TensorBoard gives every run's keys a column."""
+    data = HParamsPluginData()
+    start = data.session_start_info
+    start.start_time_secs = wall_time
+    for name, value in values.items():
+        cell = start.hparams[name]
+        if isinstance(value, bool):
+            cell.bool_value = value
+        elif isinstance(value, str):
+            cell.string_value = value
+        elif abs(value) <= _LONGEST_EXACT_INT if isinstance(value, int) else math.isfinite(value):
+            cell.number_value = value
+            if isinstance(value, float) and value.is_integer():
+                start.float_keys.append(name)
+        else:
+            cell.string_value = str(value)
+            (start.integer_keys if isinstance(value, int) else start.float_keys).append(name)
+    content = data.SerializeToString(deterministic=True)
+    return tensor_fields(np.empty(0, np.float32), "hparams", content)
+
+
+def decode(entry: Entry, limits: Limits) -> Iterator[HParams]:
+    data = HParamsPluginData.FromString(entry.metadata.plugin_data.content)
+    if not data.HasField("session_start_info"):
+        return  # the Experiment and the end record hold no values
+    start = data.session_start_info
+    floats, integers = set(start.float_keys), set(start.integer_keys)
+    values: dict[str, HParam] = {}
+    for name, cell in sorted(start.hparams.items()):
+        value = _from_cell(cell)
+        if name in floats:
+            values[name] = float(value)
+        elif isinstance(value, float):
+            whole = value.is_integer() and abs(value) <= _LONGEST_EXACT_INT
+            values[name] = int(value) if whole else value
+        elif name in integers:
+            values[name] = int(value)
+        else:
+            values[name] = value if isinstance(value, bool) else str(value)
+    yield HParams(*entry.where, values)
+
+
+def _from_cell(cell: Any) -> Any:
+    form = cell.WhichOneof("kind")
+    if form == "list_value":
+        return [_from_cell(item) for item in cell.list_value.values]
+    if form == "struct_value":
+        return {key: _from_cell(item) for key, item in sorted(cell.struct_value.fields.items())}
+    return None if form in (None, "null_value") else getattr(cell, form)

@@ -1,0 +1,58 @@
+"""What images and audio share: their data is a whole file."""
+
+from __future__ import annotations
+
+import base64
+import os
+import re
+from dataclasses import dataclass
+
+from eventio.errors import Damage, DamagedFileError, Reason
+from eventio.kinds.base import Value
+from eventio.storage import PathLike, StorageOptions, locate
+
+_FORMATS = [
+    (rb"\x89PNG", ".png", "image/png"),
+    (rb"\xff\xd8\xff", ".jpg", "image/jpeg"),
+    (rb"GIF8", ".gif", "image/gif"),
+    (rb"BM", ".bmp", "image/bmp"),
+    (rb"RIFF....WEBP", ".webp", "image/webp"),
+    (rb"II\*\0|MM\0\*", ".tiff", "image/tiff"),
+    (rb"\s*<(\?xml|svg)", ".svg", "image/svg+xml"),
+    (rb"RIFF....WAVE", ".wav", "audio/wav"),
+    (rb"fLaC", ".flac", "audio/flac"),
+    (rb"OggS", ".ogg", "audio/ogg"),
+    (rb"ID3|\xff[\xe0-\xff]", ".mp3", "audio/mpeg"),
+    (rb"", ".bin", "application/octet-stream"),
+]
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Media(Value):
+    data: bytes
+
+    @property
+    def suffix(self) -> str:
+        """The usual file name ending for `data`, such as ".png"."""
+        return self._format()[0]
+
+    def save(self, path: PathLike, *, storage_options: StorageOptions = None) -> None:
+        """Write `data` to a file. An image is converted if the name asks for another format."""
+        store, target = locate(path, storage_options)
+        suffix = os.path.splitext(target)[1].lower().replace(".jpeg", ".jpg")
+        data = self.data if suffix == self.suffix else self._converted(suffix) or self.data
+        with store.failures("write", target), store.create(target) as stream:
+            stream.write(data)
+
+    def _converted(self, suffix: str) -> bytes | None:
+        return None
+
+    def _format(self) -> tuple[str, str]:
+        return next(row[1:] for row in _FORMATS if re.match(row[0], self.data, re.DOTALL))
+
+    def _data_url(self) -> str:
+        return f"data:{self._format()[1]};base64,{base64.b64encode(self.data).decode()}"
+
+    def _undecodable(self, cause: object) -> DamagedFileError:
+        detail = f"{self.kind} {self.tag!r} at step {self.step}: {cause}"
+        return DamagedFileError(Damage(self.run, 0, 0, Reason.BAD_VALUE, detail))

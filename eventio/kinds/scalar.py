@@ -1,0 +1,114 @@
+"""Scalars. Encoding a Python number needs neither NumPy nor protobuf."""
+
+from __future__ import annotations
+
+import math
+import struct
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from eventio.errors import InputError
+from eventio.kinds import wire
+from eventio.kinds.base import DecodeError, Value, Warn
+from eventio.text import describe
+
+if TYPE_CHECKING:
+    from eventio.kinds.entry import Entry
+    from eventio.limits import Limits
+
+FLOAT32_MAX = 3.4028234663852886e38
+FLOAT32_TINY = 1.1754943508222875e-38  # below this, float32 starts to lose digits
+FLOAT32_LONGEST_INT = 1 << 24
+FLOAT32 = struct.Struct("<f")
+
+_FLOAT64 = struct.Struct("<d")
+_SIMPLE_VALUE_KEY = b"\x15"
+_DT_FLOAT = 1
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Scalar(Value):
+    kind = "scalar"
+
+    value: float
+
+    def _brief(self) -> str:
+        return f"value={self.value!r}"
+
+
+def to_number(value: Any) -> int | float:
+    """The Python number in a number, a numeric string or an array with one element."""
+    if type(value) in (float, int):
+        return value  # type: ignore[no-any-return]
+    try:
+        if hasattr(value, "item"):  # NumPy, torch, JAX: quicker than making an array
+            value = value.item()
+        elif isinstance(value, list | tuple) and len(value) == 1:
+            return to_number(value[0])
+        elif hasattr(value, "__array__"):
+            from eventio.arrays import to_array
+
+            value = to_array(value).item()
+        return int(value) if isinstance(value, int) else float(value)
+    except (TypeError, ValueError, RuntimeError):
+        raise InputError(f"expected one real number, got {describe(value)}") from None
+
+
+def to_float(value: Any, warn: Warn) -> tuple[float, bool]:
+    """The value, and whether float32 would do worse to it than round a fraction."""
+    number = to_number(value)
+    if isinstance(number, float):
+        size = abs(number)
+        return number, 0 < size < FLOAT32_TINY or FLOAT32_MAX < size < math.inf
+    try:
+        rounded = float(number)
+    except OverflowError:
+        raise InputError(f"{describe(number)} is beyond float64") from None
+    if rounded != number:
+        warn("integers beyond 2**53 are rounded to float64")
+    return rounded, abs(rounded) > FLOAT32_MAX or as_float32(rounded) != rounded
+
+
+def as_float32(number: float) -> float:
+    try:
+        return float(FLOAT32.unpack(FLOAT32.pack(number))[0])
+    except OverflowError:
+        return math.copysign(math.inf, number)
+
+
+def simple_prefix(tag: str) -> bytes:
+    """An entry of `Summary.value` up to the four bytes of its float32."""
+    return wire.summary_value(tag, _SIMPLE_VALUE_KEY + bytes(4))[:-4]
+
+
+def encode(
+    number: float, *, wide: bool, as_tensor: bool = False, name: str = "", description: str = ""
+) -> bytes:
+    """`wide` keeps the float64 beside the float32, which is all that TensorBoard looks at."""
+    single = FLOAT32.pack(as_float32(number))
+    if not (wide or as_tensor or name or description):
+        return _SIMPLE_VALUE_KEY + single
+    metadata = wire.metadata("scalars", b"", wire.SCALAR_CLASS, name, description)
+    if not (wide or as_tensor):
+        return _SIMPLE_VALUE_KEY + single + metadata
+    double = wire.field(6, _FLOAT64.pack(number)) if wide else b""
+    return wire.field(8, wire.integer(1, _DT_FLOAT), wire.field(5, single), double) + metadata
+
+
+def decode(entry: Entry, limits: Limits) -> Iterator[Scalar]:
+    yield Scalar(*entry.where, number_in(entry, limits))
+
+
+def number_in(entry: Entry, limits: Limits) -> float:
+    if entry.form == "simple_value":
+        return float(entry.source.simple_value)
+    tensor = entry.source.tensor
+    if tensor.dtype == _DT_FLOAT and len(tensor.float_val) == len(tensor.double_val) == 1:
+        return float(tensor.double_val[0])
+    from eventio.kinds.tensor_proto import decode_tensor
+
+    array = decode_tensor(tensor, limits)
+    if array.size != 1 or array.dtype.kind not in "biuf":
+        raise DecodeError(f"a scalar is one number, not {array.dtype} of shape {array.shape}")
+    return float(array.item())

@@ -1,0 +1,32 @@
+"""Plain tensors, and the data of plugins that eventio does not know."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from eventio.arrays import Array, to_array
+from eventio.kinds.base import Value
+from eventio.kinds.entry import Entry
+from eventio.kinds.tensor_proto import decode_tensor, tensor_fields
+from eventio.limits import Limits
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Tensor(Value):
+    kind = "tensor"
+
+    array: Array
+    plugin: str
+
+    def _brief(self) -> str:
+        return f"{self.array.dtype} {self.array.shape}" + (self.plugin and f" for {self.plugin}")
+
+
+def encode(tensor: Any) -> bytes:
+    return tensor_fields(to_array(tensor), "tensor")
+
+
+def decode(entry: Entry, limits: Limits) -> Iterator[Tensor]:
+    yield Tensor(*entry.where, decode_tensor(entry.source.tensor, limits), entry.plugin)

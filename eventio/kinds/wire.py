@@ -1,0 +1,84 @@
+"""The few protobuf encodings that every record needs, by hand.
+
+That is quicker than building messages, and a program that logs only numbers never loads protobuf.
+"""
+
+import struct
+
+STEP_MIN, STEP_MAX = -(1 << 63), (1 << 63) - 1
+
+# SummaryMetadata.data_class
+SCALAR_CLASS, TENSOR_CLASS, BLOB_CLASS = 1, 2, 3
+
+# In a file's header, this and an id mark the files of one writer.
+WRITER_PREFIX = "eventio "
+
+_TIME = struct.Struct("<Bd")
+_START = 1
+
+
+def varint(number: int) -> bytes:
+    number &= 0xFFFF_FFFF_FFFF_FFFF
+    encoded = bytearray()
+    while number > 0x7F:
+        encoded.append(number & 0x7F | 0x80)
+        number >>= 7
+    encoded.append(number)
+    return bytes(encoded)
+
+
+def integer(number: int, value: int) -> bytes:
+    """A varint field; nothing for the default of zero."""
+    return varint(number << 3) + varint(value) if value else b""
+
+
+def opening(number: int, size: int) -> bytes:
+    """What precedes the content of a length-delimited field."""
+    return varint(number << 3 | 2) + varint(size)
+
+
+def field(number: int, *parts: bytes) -> bytes:
+    return b"".join((opening(number, sum(map(len, parts))), *parts))
+
+
+def event_head(wall_time: float, step: int) -> bytes:
+    return _TIME.pack(1 << 3 | 1, wall_time) + integer(2, step)
+
+
+def summary_value(tag: str, fields: bytes) -> bytes:
+    """One entry of `Summary.value`."""
+    return field(1, field(1, tag.encode()), fields)
+
+
+def summary_event(wall_time: float, step: int, values: bytes) -> bytes:
+    return b"".join((event_head(wall_time, step), opening(5, len(values)), values))
+
+
+def metadata(
+    plugin: str,
+    content: bytes = b"",
+    data_class: int = 0,
+    display_name: str = "",
+    description: str = "",
+) -> bytes:
+    """The field `Summary.Value.metadata`."""
+
+    def unless_empty(number: int, data: bytes) -> bytes:
+        return field(number, data) if data else b""
+
+    return field(
+        9,
+        field(1, field(1, plugin.encode()), unless_empty(2, content)),
+        unless_empty(2, display_name.encode(errors="replace")),
+        unless_empty(3, description.encode(errors="replace")),
+        integer(4, data_class),
+    )
+
+
+def header_event(wall_time: float, writer: str) -> bytes:
+    source = field(10, field(1, writer.encode()))
+    return event_head(wall_time, 0) + field(3, b"brain.Event:2") + source
+
+
+def start_event(wall_time: float, step: int) -> bytes:
+    return event_head(wall_time, step) + field(7, integer(1, _START))

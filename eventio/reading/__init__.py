@@ -1,0 +1,1 @@
+"""Finding logs and streaming their contents."""

@@ -1,0 +1,84 @@
+"""Records as `Event` messages."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
+
+from google.protobuf.message import DecodeError
+
+from eventio.errors import Damage, OnDamage, Reason, damage_handler
+from eventio.limits import DEFAULT_LIMITS, Limits
+from eventio.proto.event_pb2 import Event
+from eventio.reading.discovery import Source
+from eventio.storage import PathLike, StorageOptions, read_ahead
+from eventio.tfrecord.decoder import Batch
+from eventio.tfrecord.files import RecordCursor
+
+Item = TypeVar("Item")
+
+
+def read_events(
+    file: PathLike,
+    *,
+    on_damage: OnDamage = "warn",
+    limits: Limits = DEFAULT_LIMITS,
+    storage_options: StorageOptions = None,
+) -> Iterator[Event]:
+    """Stream the `Event` messages of a file, or of each file in a folder in turn."""
+    report = damage_handler(on_damage)
+    files = Source(file, storage_options).files(report)
+
+    def events() -> Iterator[Event]:
+        for log in read_ahead(files):
+            for item in join_stretches(_parse_all(RecordCursor(log, limits))):
+                if isinstance(item, Damage):
+                    report(item)
+                else:
+                    yield item
+
+    return events()
+
+
+def _parse_all(cursor: RecordCursor) -> Iterator[Event | Damage]:
+    for item in cursor.to_end():
+        if isinstance(item, Damage):
+            yield item
+        else:
+            yield from (parse(item, index, cursor.name) for index in range(len(item)))
+
+
+def parse(batch: Batch, index: int, path: str) -> Event | Damage:
+    try:
+        event = Event.FromString(batch.payload(index))  # type: ignore[arg-type]
+    except (DecodeError, UnicodeDecodeError, RecursionError):
+        detail = "malformed, or nested too deeply"
+    else:
+        if event.wall_time or event.WhichOneof("what") or not _drop_unknown_fields(event):
+            return event
+        detail = "other messages, such as tf.train.Example; eventio.tfrecord reads those"
+    return Damage(path, *batch.extent(index), Reason.NOT_AN_EVENT, detail)
+
+
+def _drop_unknown_fields(event: Event) -> bool:
+    """Any message parses as an Event, with its fields set aside. Say whether there were such."""
+    size = event.ByteSize()
+    event.DiscardUnknownFields()
+    return event.ByteSize() < size
+
+
+def join_stretches(items: Iterable[Item | Damage]) -> Iterator[Item | Damage]:
+    """Report a file of a million foreign records once."""
+    held: Damage | None = None
+    for item in items:
+        foreign = isinstance(item, Damage) and item.reason is Reason.NOT_AN_EVENT
+        if held and not foreign:
+            yield held
+            held = None
+        if isinstance(item, Damage) and foreign:
+            held = dataclasses.replace(held, size=held.size + item.size) if held else item
+        else:
+            yield item
+    if held:
+        yield held

@@ -1,0 +1,212 @@
+"""The fast path: scalar events repeat a few byte layouts, which differ only in their numbers.
+
+protobuf parses one event of each layout. Any other whose bytes are the same, numbers aside, is
+then read by position.
+"""
+
+from __future__ import annotations
+
+import array
+import struct
+from collections.abc import Sequence
+
+import numpy as np
+
+from eventio.arrays import Array, view_at_every_byte
+from eventio.kinds.entry import Entry
+from eventio.proto.event_pb2 import Event
+from eventio.proto.summary_pb2 import Summary
+from eventio.proto.tensor_pb2 import DT_DOUBLE, DT_FLOAT
+from eventio.reading.heads import Heads
+from eventio.reading.scalar_columns import ScalarColumns
+
+UNKNOWN = -1
+
+_MEMORY_BUDGET = 12 << 20
+_LAYOUT_OVERHEAD = 300
+_MOST_FAMILIES_PER_SIZE = 16
+_GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
+
+
+class _Family:
+    """Layouts of one size with their numbers in the same places. They differ in their tags."""
+
+    def __init__(self, mask: bytes) -> None:
+        self.mask = mask  # zero where the numbers are; padded in front to whole words
+        self._mask_words = np.frombuffer(mask, "<u8")
+        weights = np.arange(1, len(self._mask_words) + 1, dtype=np.uint64) * _GOLDEN_RATIO
+        self._weights = (weights ^ weights >> np.uint64(29)) * _GOLDEN_RATIO | np.uint64(1)
+        self.members: dict[bytes, int] = {}
+        self._hashes: Array = np.empty(0)  # sorted, with `_rows` and `_ids` in the same order
+        self._rows: Array = np.empty(0)
+        self._ids: Array = np.empty(0)
+
+    def key(self, body: bytes) -> bytes:
+        masked = int.from_bytes(body, "big") & int.from_bytes(self.mask, "big")
+        return masked.to_bytes(len(self.mask), "big")
+
+    def identify(self, buffer: bytes, ends: Array) -> Array:
+        if len(self._ids) != len(self.members):
+            rows = np.frombuffer(b"".join(self.members), "<u8").reshape(len(self.members), -1)
+            hashes = self._hash(rows)
+            order = hashes.argsort()
+            self._hashes, self._rows = hashes[order], rows[order]
+            self._ids = np.fromiter(self.members.values(), np.intp)[order]
+        size = len(self.mask)
+        rows = (
+            view_at_every_byte(buffer, f"V{size}")[ends - size].view("<u8").reshape(len(ends), -1)
+        )
+        rows &= self._mask_words
+        # The hash only proposes a layout. Equal bytes decide.
+        proposed = self._hashes[:-1].searchsorted(self._hash(rows))
+        equal = rows == self._rows.take(proposed, axis=0)
+        ids: Array = self._ids.take(proposed)
+        if not equal.all():
+            ids[~equal.all(axis=1)] = UNKNOWN
+        return ids
+
+    def _hash(self, rows: Array) -> Array:
+        # Products carry only upwards, so high bytes are folded down first.
+        return (rows ^ rows >> np.uint64(32)) @ self._weights  # type: ignore[no-any-return]
+
+
+class Layouts:
+    """The layouts learnt so far. Tag ids index `tags`."""
+
+    def __init__(self) -> None:
+        self._reset()
+
+    def _reset(self) -> None:
+        self.tags: list[str] = []
+        self._tag_ids: dict[str, int] = {}
+        self._families: dict[int, list[_Family]] = {}
+        # A layout has a slot for each value: those from its first slot up to the next layout's.
+        self._first_slots = array.array("q", [0])
+        self._slots = array.array("q")  # triples: tag id, bytes from the body's end, width
+        self._any_wide = self._needs_metadata = False
+        self._size = 0
+
+    def start_run(self) -> None:
+        """What a tensor means depends on the metadata that its own run has given."""
+        if self._needs_metadata or self._size > _MEMORY_BUDGET:
+            self._reset()
+
+    def tag_id(self, tag: str) -> int:
+        if tag not in self._tag_ids:
+            self._tag_ids[tag] = len(self.tags)
+            self.tags.append(tag)
+        return self._tag_ids[tag]
+
+    def learn(self, heads: Heads, row: int, event: Event, entries: Sequence[Entry]) -> bool:
+        """Learn the layout of a parsed record, if it holds scalars and nothing else."""
+        if not entries or any(entry.kind != "scalar" for entry in entries):
+            return False
+        size, end = int(heads.sizes[row]), int(heads.ends[row])
+        if size <= 0 or self._size > _MEMORY_BUDGET or len(entries) != len(event.summary.value):
+            return False
+        body = heads.buffer[end - size : end]
+        families = self._families.get(size, [])
+        if any(family.key(body) in family.members for family in families):
+            return False
+        located = _locate_numbers(body, event.summary)
+        if located is None:
+            return False
+        mask, places = located
+        family = next((family for family in families if family.mask == mask), None)
+        if family is None:
+            if len(families) == _MOST_FAMILIES_PER_SIZE:
+                return False
+            self._families.setdefault(size, []).append(family := _Family(mask))
+
+        family.members[family.key(body)] = len(self._first_slots) - 1
+        for entry, (start, width) in zip(entries, places, strict=True):
+            self._slots.extend((self.tag_id(entry.tag), size - start, width))
+            self._any_wide |= width == 8
+            self._needs_metadata |= entry.form == "tensor" or entry.source.HasField("metadata")
+        self._first_slots.append(len(self._slots) // 3)
+        self._size += 3 * size + 24 * len(entries) + _LAYOUT_OVERHEAD
+        return True
+
+    def identify(self, heads: Heads, rows: Array, ids: Array) -> None:
+        """Set `ids` at those of `rows` whose layout is known."""
+        sizes = heads.sizes.take(rows)
+        known = self._families.keys()
+        for size in known if len(known) <= 16 else known & set(np.unique(sizes).tolist()):
+            group = rows[sizes == size]
+            for family in self._families[size]:
+                if not len(group):
+                    break
+                found = ids[group] = family.identify(heads.buffer, heads.ends.take(group))
+                if family is not self._families[size][-1]:
+                    group = group[found == UNKNOWN]
+
+    def gather(self, heads: Heads, ids: Array, indices: range) -> ScalarColumns | None:
+        """The scalars in those of the records that were identified."""
+        rows = (ids[indices.start : indices.stop] != UNKNOWN).nonzero()[0]
+        if not len(rows):
+            return None
+        rows += indices.start
+        slots = ids.take(rows)
+        table = np.frombuffer(self._slots, np.int64).reshape(-1, 3)
+        if len(table) >= len(self._first_slots):  # some layout has several values
+            firsts = np.frombuffer(self._first_slots, np.int64)
+            counts = firsts[1:].take(slots) - firsts.take(slots)
+            rows = rows.repeat(counts)
+            slots = (firsts.take(slots) - counts.cumsum() + counts).repeat(counts)
+            slots += np.arange(len(rows))
+        positions = heads.ends.take(rows) - table[:, 1].take(slots)
+        with np.errstate(invalid="ignore"):  # a signalling NaN
+            values = view_at_every_byte(heads.buffer, "<f4")[positions].astype(np.float64)
+        if self._any_wide:
+            wide = table[:, 2].take(slots) == 8
+            values[wide] = view_at_every_byte(heads.buffer, "<f8")[positions[wide]]
+        tag_ids = table[:, 0].take(slots)
+        return ScalarColumns(rows, tag_ids, heads.steps.take(rows), heads.times.take(rows), values)
+
+
+def _locate_numbers(body: bytes, summary: Summary) -> tuple[bytes, list[tuple[int, int]]] | None:
+    """A mask over the numbers' bytes, and the start and width of each value.
+
+    The message is serialised with two different fillings, and what differs is the numbers. That
+    holds for `body` only if serialising the message as it is gives `body` back.
+    """
+    probe = Event(summary=summary)
+    if probe.SerializeToString() != body:
+        return None
+    fillings = []
+    for filler in (b"\x11", b"\x22"):
+        widths = [_fill(value, filler) for value in probe.summary.value]
+        if not all(widths):
+            return None
+        fillings.append(probe.SerializeToString())
+    size = len(body)
+    difference = int.from_bytes(fillings[0], "big") ^ int.from_bytes(fillings[1], "big")
+    mask = difference.to_bytes(size, "big").translate(b"\xff" + bytes(255))
+    places, position = [], 0
+    for value_widths in widths:
+        for width in value_widths:
+            position = mask.index(0, position) + width
+        places.append((position - width, width))  # a float64 comes after its float32, and wins
+    return bytes(-size % 8) + mask, places
+
+
+def _fill(value: Summary.Value, filler: bytes) -> tuple[int, ...]:
+    """Overwrite a scalar's numbers and give their widths; none if its form is a rare one."""
+    (single,), (double,) = struct.unpack("<f", filler * 4), struct.unpack("<d", filler * 8)
+    if value.HasField("simple_value"):
+        value.simple_value = single
+        return (4,)
+    tensor = value.tensor
+    shape = [dim.size for dim in tensor.tensor_shape.dim]
+    width = {DT_FLOAT: 4, DT_DOUBLE: 8}.get(tensor.dtype)
+    if not width or shape not in ([], [1]):
+        return ()
+    form = len(tensor.tensor_content), len(tensor.float_val), len(tensor.double_val)
+    if form == (width, 0, 0):
+        tensor.tensor_content = filler * width
+        return (width,)
+    if form not in ([(0, 1, 0), (0, 1, 1)] if width == 4 else [(0, 0, 1)]):
+        return ()
+    tensor.float_val[:] = [single] * form[1]
+    tensor.double_val[:] = [double] * form[2]
+    return (4,) * form[1] + (8,) * form[2]

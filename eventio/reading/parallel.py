@@ -1,0 +1,88 @@
+"""Sharing out work on many files, or doing it in this process."""
+
+from __future__ import annotations
+
+import contextvars
+import itertools
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, Future
+from typing import TypeVar
+
+from eventio import progress
+from eventio.errors import EventIOError, InputError, warn
+from eventio.storage import File, read_ahead
+from eventio.text import describe
+
+Result = TypeVar("Result")
+Work = Callable[[Iterable[File]], Result]
+
+# A task is large enough to outweigh its round trip, and small enough to share the work out.
+_TASK_BYTES = 8 << 20
+_TASK_FILES = 128
+_FEWEST_TASKS = 16
+
+
+def map_files(
+    work: Work[Result], files: list[File], executor: Executor | None, *, whole_runs: bool = False
+) -> Iterator[Result]:
+    """Apply `work` to consecutive groups of the files, and give the results in order."""
+    progress.expect(sum(file.size for file in files))
+    if executor is None:
+        return (_do(work, task) for task in [files] if task)
+    if not hasattr(executor, "submit"):
+        raise InputError(f"executor is a concurrent.futures.Executor, not {describe(executor)}")
+    return _on_executor(executor, work, list(_tasks(files, whole_runs)))
+
+
+def _tasks(files: list[File], whole_runs: bool) -> Iterator[list[File]]:
+    most_files = min(_TASK_FILES, -(-len(files) // _FEWEST_TASKS))
+    task: list[File] = []
+    for _, unit in itertools.groupby(files, lambda file: file.folder if whole_runs else id(file)):
+        task += unit
+        if len(task) >= most_files or sum(file.size for file in task) >= _TASK_BYTES:
+            yield task
+            task = []
+    if task:
+        yield task
+
+
+def _do(work: Work[Result], files: list[File]) -> Result:
+    return work(read_ahead(files))
+
+
+def _do_as_worker(work: Work[Result], files: list[File]) -> Result:
+    """A forked worker inherits the caller's progress bar, and must not draw on it."""
+    return contextvars.Context().run(_do, work, files)
+
+
+def _on_executor(
+    executor: Executor, work: Work[Result], tasks: list[list[File]]
+) -> Iterator[Result]:
+    """A task that the executor fails at, say because its worker was killed, is done here."""
+    futures: dict[int, Future[Result]] = {}
+    failures: list[Exception] = []
+
+    def result(number: int) -> Result:
+        try:
+            if number in futures:
+                outcome = futures.pop(number).result()
+                progress.advance(sum(file.size for file in tasks[number]))
+                return outcome
+        except EventIOError:
+            raise
+        except Exception as error:
+            failures.append(error)
+        return _do(work, tasks[number])
+
+    try:
+        try:
+            for number, task in enumerate(tasks):
+                futures[number] = executor.submit(_do_as_worker, work, task)
+        except RuntimeError as error:  # a pool that is broken already
+            failures.append(error)
+        yield from map(result, range(len(tasks)))
+    finally:
+        for future in futures.values():
+            future.cancel()
+    if failures:
+        warn(f"the executor failed with {type(failures[0]).__name__}; the rest was read here")

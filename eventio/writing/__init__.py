@@ -1,0 +1,1 @@
+"""The writer, and the ways its records reach a disk or a store."""

@@ -1,0 +1,171 @@
+"""An output whose encoding and writing happen on another thread."""
+
+from __future__ import annotations
+
+import functools
+import queue
+import threading
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+from eventio.errors import EventIOError, InputError, StorageError
+from eventio.storage import File
+from eventio.writing.output import Output
+
+# Full, the queue holds about half a second of PNG encoding, so a kill costs under a second.
+_QUEUE_BYTES = 16 << 20
+_JOB_OVERHEAD = 512
+_BATCH_BYTES = 256 << 10
+_LINGER = 0.05
+
+
+class _Job(NamedTuple):
+    run: str
+    records: bytes | Callable[[], bytes]
+    position: int  # bytes accepted, up to and including this job
+
+
+class Background(Output):
+    """Callers take no lock that the thread needs, so a signal handler may log or flush at any time.
+
+    The thread is no daemon, and ends when idle. So Python waits for it at exit, and so does a
+    `multiprocessing` child, which runs no `atexit` handlers.
+    """
+
+    defers = True
+
+    def __init__(self, inner: Output) -> None:
+        super().__init__()
+        self._inner = inner
+        self.after_fork()
+
+    def after_fork(self) -> None:
+        self._queue: queue.SimpleQueue[_Job | threading.Lock] = queue.SimpleQueue()
+        self._turn = threading.RLock()
+        self._awake = False
+        self._accepted = self._done = 0
+        self._unwritten: dict[str, bytearray] = {}  # by run; it stays here while the disk fails
+        self._failing = False
+        self._error: EventIOError | None = None  # until it has been raised
+
+    def appender(self, run: str) -> Callable[[bytes], None]:
+        return functools.partial(self._put, run)
+
+    def submit(self, run: str, encode: Callable[[], bytes], size: int) -> None:
+        self._put(run, encode, size)
+
+    def _put(self, run: str, records: bytes | Callable[[], bytes], size: int = 0) -> None:
+        if self._error or self._failing:
+            self._raise_error()
+            self.flush()  # nothing new is accepted until the backlog has been written
+        while self._accepted - self._done > _QUEUE_BYTES and not self._queue.empty():
+            self._wake()
+            time.sleep(0.001)
+        self._accepted += _JOB_OVERHEAD + (len(records) if isinstance(records, bytes) else size)
+        self._queue.put(_Job(run, records, self._accepted))
+        self._wake()
+
+    def _wake(self) -> None:
+        if self._awake:
+            return None
+        if threading.main_thread().is_alive():
+            try:
+                return threading.Thread(target=self._work, name="eventio", daemon=False).start()
+            except RuntimeError:
+                pass
+        with self._turn:  # Python is shutting down, and would not wait for a new thread
+            self._drain(wait=0)
+        return None
+
+    def _work(self) -> None:
+        # A caller may start a second thread before this one is awake. It waits here for its turn.
+        with self._turn:
+            self._awake = True
+            try:
+                self._drain(wait=_LINGER)
+            finally:
+                self._awake = False
+            self._drain(wait=0)  # whatever came from callers who still saw it awake
+
+    def _drain(self, wait: float) -> None:
+        batched = 0
+        while True:
+            try:
+                job = self._queue.get(timeout=wait)
+            except queue.Empty:
+                return
+            if not isinstance(job, _Job):
+                self._write_out()
+                job.release()
+                continue
+            batched += self._encode(job)
+            if batched > _BATCH_BYTES or callable(job.records) or self._queue.empty():
+                self._write_out()
+                batched = 0
+            self._done = job.position
+
+    def _encode(self, job: _Job) -> int:
+        try:
+            records = job.records() if callable(job.records) else job.records
+        except Exception as error:
+            self._error = InputError(f"an earlier value could not be encoded: {error}")
+            return 0
+        self._unwritten.setdefault(job.run, bytearray()).extend(records)
+        return len(records)
+
+    def _write_out(self) -> None:
+        for run, records in list(self._unwritten.items()):
+            try:
+                self._inner.appender(run)(bytes(records))
+            except Warning as warning:  # turned into an error, before the write
+                self._error = StorageError(str(warning))
+            except StorageError as error:
+                del records[: getattr(error, "kept", 0)]
+                self._error = error
+            else:
+                del self._unwritten[run]
+        self._failing = bool(self._unwritten)
+
+    def _wait(self) -> None:
+        """Until all that was accepted has been written, or has failed once more."""
+        done = threading.Lock()
+        done.acquire()
+        self._queue.put(done)
+        self._wake()
+        done.acquire()
+
+    def _raise_error(self) -> None:
+        error, self._error = self._error, None
+        if error:
+            raise error
+
+    def flush(self) -> None:
+        self._wait()
+        self._raise_error()
+        self._inner.flush()
+
+    def sync(self) -> None:
+        self.flush()
+        self._inner.sync()
+
+    def close(self) -> None:
+        try:
+            self.flush()
+        finally:
+            self._inner.close()
+
+    def open(self) -> None:
+        self._inner.open()
+
+    def earlier_files(self, run: str) -> list[File]:
+        return self._inner.earlier_files(run)
+
+    def reserve(self, folder: str) -> bool:
+        return self._inner.reserve(folder)
+
+    def read_side_file(self, name: str) -> bytes:
+        return self._inner.read_side_file(name)
+
+    def append_side_file(self, name: str, data: bytes) -> None:
+        self._inner.append_side_file(name, data)

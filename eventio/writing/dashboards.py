@@ -1,0 +1,132 @@
+"""The writer's methods for PR curves, meshes, custom scalars and the projector."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from eventio.kinds import wire
+from eventio.kinds.base import DecodeError
+from eventio.text import file_name
+from eventio.writing.core import WriterCore
+
+
+class DashboardMethods(WriterCore):
+    def add_pr_curve(
+        self,
+        tag: str,
+        labels: Any,
+        predictions: Any,
+        global_step: Any = None,
+        num_thresholds: int = 127,
+        weights: Any = None,
+        walltime: float | None = None,
+    ) -> None:
+        """`labels` are true or false, and `predictions` are probabilities."""
+        from eventio.kinds import pr_curve
+
+        with self._call(tag, global_step, walltime) as call:
+            fields = pr_curve.encode(labels, predictions, num_thresholds, weights, call.warn)
+            call.emit("pr_curve", fields)
+
+    def add_pr_curve_raw(
+        self,
+        tag: str,
+        true_positive_counts: Any,
+        false_positive_counts: Any,
+        true_negative_counts: Any,
+        false_negative_counts: Any,
+        precision: Any,
+        recall: Any,
+        global_step: Any = None,
+        num_thresholds: int = 127,
+        weights: Any = None,
+        walltime: float | None = None,
+    ) -> None:
+        """The arrays' length is the number of thresholds. As in torch, `weights` is unused."""
+        from eventio.kinds import pr_curve
+
+        positives = [true_positive_counts, false_positive_counts]
+        negatives = [true_negative_counts, false_negative_counts]
+        with self._call(tag, global_step, walltime) as call:
+            call.emit("pr_curve", pr_curve.encode_raw([*positives, *negatives, precision, recall]))
+
+    def add_mesh(
+        self,
+        tag: str,
+        vertices: Any,
+        colors: Any = None,
+        faces: Any = None,
+        config_dict: Mapping[str, Any] | None = None,
+        global_step: Any = None,
+        walltime: float | None = None,
+    ) -> None:
+        """Each array is N × 3 or batch × N × 3. Without `faces`, it is a point cloud."""
+        from eventio.kinds import mesh
+
+        with self._call(tag, global_step, walltime) as call:
+            parts, config = (
+                mesh.check(vertices, faces, colors, call.warn),
+                mesh.config_text(config_dict),
+            )
+            track, step = self._run.place(call.tag, "mesh", call.step)
+            encoded = mesh.encode(track.tag, parts, config)
+            values = b"".join(itertools.starmap(wire.summary_value, encoded.items()))
+            self._run.write(self._run.record(wire.summary_event(call.wall_time, step, values)))
+
+    def add_custom_scalars(self, layout: Mapping[str, Mapping[str, Sequence[Any]]]) -> None:
+        """Add charts, given as {category: {title: ["Multiline" or "Margin", tags]}}."""
+        from eventio.kinds import custom_scalars
+
+        merged = custom_scalars.merge(self._layout, layout)
+        self._call(custom_scalars.TAG).emit("custom_scalars", custom_scalars.encode(merged))
+        self._layout = merged
+
+    def add_custom_scalars_multilinechart(
+        self, tags: Sequence[str], category: str = "default", title: str = "untitled"
+    ) -> None:
+        """Add a chart with a line for each tag that matches one of the regular expressions."""
+        self.add_custom_scalars({category: {title: ["Multiline", tags]}})
+
+    def add_custom_scalars_marginchart(
+        self, tags: Sequence[str], category: str = "default", title: str = "untitled"
+    ) -> None:
+        """Add a chart of the tags [value, lower, upper]."""
+        self.add_custom_scalars({category: {title: ["Margin", tags]}})
+
+    def add_embedding(
+        self,
+        mat: Any,
+        metadata: Any = None,
+        label_img: Any = None,
+        global_step: Any = None,
+        tag: str = "default",
+        metadata_header: Sequence[str] | None = None,
+    ) -> None:
+        """Log vectors for the projector, each with an optional label and thumbnail."""
+        from eventio.kinds import embedding
+
+        with self._call(tag, global_step) as call:
+            encoded = embedding.encode(mat, metadata, metadata_header, label_img, call.warn)
+        step = self._next_embedding_step(call.tag) if call.step is None else call.step
+        name, folder = f"{call.tag}:{step:05}", f"{step:05}/{file_name(call.tag)}"
+        copy = ""
+        for number in itertools.count(2):
+            if self._output.reserve(folder + copy):
+                break
+            copy = f" ({number})"
+        for file, data in encoded.files.items():
+            self._output.append_side_file(f"{folder}{copy}/{file}", data)
+        entry = encoded.config_entry(name + copy, folder + copy)
+        self._output.append_side_file(embedding.CONFIG_NAME, entry)
+
+    def _next_embedding_step(self, tag: str) -> int:
+        from eventio.kinds import embedding
+
+        with contextlib.suppress(DecodeError):
+            config = embedding.parse_config(self._output.read_side_file(embedding.CONFIG_NAME))
+            earlier = (embedding.tag_and_step(entry.tensor_name) for entry in config.embeddings)
+            return max((step for name, step in earlier if name == tag), default=-1) + 1
+        return 0

@@ -1,0 +1,86 @@
+"""The writer's method for hyperparameters."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from eventio.errors import InputError
+from eventio.kinds import scalar, wire
+from eventio.kinds.base import same
+from eventio.text import describe, digest, folder_path
+from eventio.writing.core import Call, WriterCore
+from eventio.writing.output import TOP_RUN
+from eventio.writing.run import HPARAMS_STEP_LIMIT, Run
+
+if TYPE_CHECKING:
+    from eventio.kinds.hparams import HParam
+
+
+class ExperimentMethods(WriterCore):
+    def add_hparams(
+        self,
+        hparam_dict: Any,
+        metric_dict: Mapping[str, Any] | None = None,
+        hparam_domain_discrete: Mapping[str, list[Any]] | None = None,
+        run_name: str | None = None,
+        global_step: Any = None,
+        *,
+        name: str | None = None,
+    ) -> None:
+        """Record this run's settings: a dict, a dataclass or a Namespace, nested or not.
+
+        With `run_name`, or if the run already has other settings, they go into a sub-run.
+        TensorBoard works out each setting's domain, so `hparam_domain_discrete` is not stored.
+        """
+        from eventio.kinds import hparams
+
+        values = hparams.flatten(hparam_dict)
+        if metric_dict is not None and not hasattr(metric_dict, "items"):
+            raise InputError(f"metric_dict is {describe(metric_dict)}; use a dict of numbers")
+        step = self._run.to_step("", global_step)
+        metrics = {}
+        for tag, metric in (metric_dict or {}).items():
+            with self._call(tag) as call:
+                metrics[call.tag] = scalar.to_float(metric, call.warn)
+
+        run_name = run_name or name
+        run = self._sub_run(folder_path(str(run_name))) if run_name else self._run
+        run = self._home_for(values, run)
+        repeated = run.hparams is not None
+        if not repeated:
+            wall_time = run.to_time("", None)
+            entry = wire.summary_value(hparams.TAG, hparams.encode(values, wall_time))
+            run.write(run.record(wire.summary_event(wall_time, step or 0, entry)))
+            run.hparams = values
+            if any(track.highest >= HPARAMS_STEP_LIMIT for track in run.tracks.values()):
+                run.warn_of_large_step()
+        for tag, (number, wide) in metrics.items():
+            _write_metric(run, tag, number, wide, step, repeated)
+
+    def _home_for(self, values: dict[str, HParam], run: Run) -> Run:
+        """TensorBoard keeps a run's first settings, so other ones need a run of their own."""
+        run.consult()
+        if run.hparams is None or same(run.hparams, values):
+            return run
+        # Named by content, so that resuming again with the same values finds the same sub-run.
+        name = f"hparams-{digest(repr(sorted(values.items())))}"
+        if run.inherited_hparams:
+            run.warn("", "the run already has other hparams, so these go into a sub-run", name)
+        sub_run = self._sub_run(name if run.name == TOP_RUN else f"{run.name}/{name}")
+        sub_run.consult()
+        return sub_run
+
+
+def _write_metric(
+    run: Run, tag: str, number: float, wide: bool, step: int | None, repeated: bool
+) -> None:
+    """A tag that the run has already is a curve, to which this must add no false point."""
+    aside = f"hparams/{tag}"
+    last = run.last_metrics.get(aside, run.last_metrics.get(tag))
+    if repeated and last is not None and same(last, number if wide else scalar.as_float32(number)):
+        return
+    target = aside if tag in run.tracks else tag
+    with Call(run, target, step) as call:
+        call.emit(scalar.Scalar.kind, scalar.encode(number, wide=wide))
+    run.last_metrics[target] = number if wide else scalar.as_float32(number)

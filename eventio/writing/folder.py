@@ -1,0 +1,120 @@
+"""A local log folder, written through."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import os
+import time
+from collections.abc import Callable
+
+from eventio.kinds import wire
+from eventio.storage import File
+from eventio.storage.local import LocalStore
+from eventio.tfrecord.framing import frame
+from eventio.writing.event_file import EventFile
+from eventio.writing.naming import next_file_name
+from eventio.writing.output import TOP_RUN, Output, Settings
+
+_MOST_OPEN_SUB_RUNS = 32
+
+
+class Folder(Output):
+    def __init__(self, root: str, settings: Settings) -> None:
+        super().__init__()
+        self._root, self._settings = root, settings
+        self._store = LocalStore(root)
+        self._files: dict[str, EventFile] = {}
+        self._open_sub_runs: dict[str, None] = {}  # least recently used first
+        self._own_names: set[str] = set()
+
+    def appender(self, run: str) -> Callable[[bytes], None]:
+        return self._file(run).write if run == TOP_RUN else functools.partial(self._append, run)
+
+    def _append(self, run: str, records: bytes) -> None:
+        recent = self._open_sub_runs
+        recent.pop(run, None)
+        recent[run] = None
+        for stale in list(recent)[:-_MOST_OPEN_SUB_RUNS]:
+            recent.pop(stale, None)
+            self._file(stale).release()
+        self._file(run).write(records)
+
+    def _file(self, run: str) -> EventFile:
+        if run not in self._files:
+            folder = os.path.normpath(os.path.join(self._root, run))
+            # Neither function refers to `self`, so a dropped writer closes its files at once.
+            name = functools.partial(_new_name, self._names_in(run, folder), self._own_names)
+            header = functools.partial(_header, self._settings.writer_id)
+            self._files.setdefault(run, EventFile(folder, name, header))
+        return self._files[run]
+
+    def _names_in(self, run: str, folder: str) -> Callable[[], str]:
+        suffix = self._settings.suffix
+        return lambda: next_file_name(os.listdir(folder), suffix)
+
+    def open(self) -> None:
+        self._file(TOP_RUN).open()
+
+    def earlier_files(self, run: str) -> list[File]:
+        files = self._store.children(self._store.join(self._root, run))
+        return [file for file in files if file.base_name not in self._own_names]
+
+    def reserve(self, folder: str) -> bool:
+        path = self._store.join(self._root, folder)
+        with self._store.failures("create", path), contextlib.suppress(FileExistsError):
+            os.makedirs(path)
+            return True
+        return False
+
+    def read_side_file(self, name: str) -> bytes:
+        path = self._store.join(self._root, name)
+        return b"".join(self._store.file(path).chunks()) if os.path.exists(path) else b""
+
+    def append_side_file(self, name: str, data: bytes) -> None:
+        path = self._store.join(self._root, name)
+        with self._store.failures("write", path), open(path, "ab", buffering=0) as stream:
+            size = stream.tell()
+            try:
+                rest = memoryview(data)
+                while rest:
+                    rest = rest[stream.write(rest) :]
+            except BaseException:
+                stream.truncate(size)  # half an entry would spoil the projector's whole config
+                raise
+
+    def flush(self) -> None:
+        for run in [TOP_RUN, *self._open_sub_runs]:
+            self._file(run).check()
+
+    def sync(self) -> None:
+        self._for_each_file(EventFile.sync)
+
+    def close(self) -> None:
+        self._for_each_file(EventFile.close)
+
+    def _for_each_file(self, action: Callable[[EventFile], None]) -> None:
+        """One file's failure does not keep the others from their turn."""
+        failures = []
+        for run, file in list(self._files.items()):
+            try:
+                action(file)
+            except OSError as error:
+                failures.append(error)
+            if run != TOP_RUN:
+                file.release()
+        if failures:
+            raise failures[0]
+
+    def after_fork(self) -> None:
+        for file in self._files.values():
+            file.after_fork()
+
+
+def _new_name(propose: Callable[[], str], own_names: set[str]) -> str:
+    own_names.add(name := propose())
+    return name
+
+
+def _header(writer_id: str) -> bytes:
+    return frame(wire.header_event(time.time(), writer_id))

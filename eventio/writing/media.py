@@ -1,0 +1,189 @@
+"""The writer's methods for histograms, images, video, audio, text and tensors.
+
+Each imports its kind when called, so that logging numbers alone loads neither NumPy nor Pillow.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from eventio.writing.core import Call, WriterCore
+
+if TYPE_CHECKING:
+    from eventio.kinds.pixels import FloatScale
+
+ValueRange = tuple[float, float] | None
+
+
+class MediaMethods(WriterCore):
+    def add_histogram(
+        self,
+        tag: str,
+        values: Any,
+        global_step: Any = None,
+        bins: Any = None,
+        walltime: float | None = None,
+        max_bins: int | None = None,
+    ) -> None:
+        """`bins` is a count, edges, "tensorflow" or a NumPy rule. The default is log-spaced."""
+        from eventio.kinds import histogram
+
+        with self._call(tag, global_step, walltime) as call:
+            snapshot = self._output.defers
+            encode, size = histogram.prepare(values, bins, max_bins, call.warn, snapshot=snapshot)
+            call.emit("histogram", encode, size)
+
+    def add_histogram_raw(
+        self,
+        tag: str,
+        min: Any,
+        max: Any,
+        num: Any,
+        sum: Any,
+        sum_squares: Any,
+        bucket_limits: Any,
+        bucket_counts: Any,
+        global_step: Any = None,
+        walltime: float | None = None,
+    ) -> None:
+        """Log a histogram that is already counted. Each limit is its bucket's right edge."""
+        from eventio.kinds import histogram
+
+        with self._call(tag, global_step, walltime) as call:
+            statistics = min, max, num, sum, sum_squares
+            fields = histogram.encode_raw(statistics, bucket_limits, bucket_counts, call.warn)
+            call.emit("histogram", fields)
+
+    def add_image(
+        self,
+        tag: str,
+        img_tensor: Any,
+        global_step: Any = None,
+        walltime: float | None = None,
+        dataformats: str | None = None,
+        *,
+        value_range: ValueRange = None,
+    ) -> None:
+        """Log an array or a PIL image. `value_range` gives the values of black and white."""
+        with self._call(tag, global_step, walltime) as call:
+            self._emit_image(call, img_tensor, dataformats, value_range)
+
+    def add_images(
+        self,
+        tag: str,
+        img_tensor: Any,
+        global_step: Any = None,
+        walltime: float | None = None,
+        dataformats: str | None = None,
+        *,
+        value_range: ValueRange = None,
+    ) -> None:
+        """Log a batch or a list of images as one grid, eight to a row."""
+        from eventio.kinds import pixels
+
+        with self._call(tag, global_step, walltime) as call:
+            self._emit_image(call, *pixels.as_batch(img_tensor, dataformats), value_range)
+
+    def add_image_with_boxes(
+        self,
+        tag: str,
+        img_tensor: Any,
+        box_tensor: Any,
+        global_step: Any = None,
+        walltime: float | None = None,
+        rescale: float = 1,
+        dataformats: str | None = None,
+        labels: Sequence[str] | None = None,
+        *,
+        value_range: ValueRange = None,
+    ) -> None:
+        """Each row of `box_tensor` is xmin, ymin, xmax, ymax, in pixels."""
+        from eventio.kinds import drawing, pixels
+
+        with self._call(tag, global_step, walltime) as call:
+            scale = self._float_scale(call)
+            sheet = pixels.to_sheet(img_tensor, dataformats, value_range, scale, call.warn)
+            encode = drawing.prepare_boxes(sheet, box_tensor, labels, rescale, call.warn)
+            call.emit("image", encode, sheet.nbytes)
+
+    def add_figure(
+        self,
+        tag: str,
+        figure: Any,
+        global_step: Any = None,
+        close: bool = True,
+        walltime: float | None = None,
+    ) -> None:
+        """Log a matplotlib figure, or a list of them, as an image."""
+        from eventio.kinds import drawing
+
+        with self._call(tag, global_step, walltime) as call:
+            self._emit_image(call, drawing.render_figures(figure, close), None, None)
+
+    def add_video(
+        self,
+        tag: str,
+        vid_tensor: Any,
+        global_step: Any = None,
+        fps: float = 4,
+        walltime: float | None = None,
+        *,
+        dataformats: str | None = None,
+        value_range: ValueRange = None,
+    ) -> None:
+        """Log NTCHW or NTHWC, with or without N, as an animated GIF."""
+        from eventio.kinds import drawing, pixels
+
+        with self._call(tag, global_step, walltime) as call:
+            array = pixels.arrange(vid_tensor, dataformats, "NTHWC")
+            videos = pixels.to_bytes(array, value_range, self._float_scale(call), call.warn)
+            call.emit("image", drawing.prepare_video(videos, fps, call.warn), videos.nbytes)
+
+    def add_audio(
+        self,
+        tag: str,
+        snd_tensor: Any,
+        global_step: Any = None,
+        sample_rate: float = 44100,
+        walltime: float | None = None,
+    ) -> None:
+        """Log floats from -1 to 1, or integer samples. The shorter axis is the channels."""
+        from eventio.kinds import audio
+
+        with self._call(tag, global_step, walltime) as call:
+            call.emit("audio", audio.encode(snd_tensor, sample_rate, call.warn))
+
+    def add_text(
+        self, tag: str, text_string: Any, global_step: Any = None, walltime: float | None = None
+    ) -> None:
+        """Log Markdown, or a table as a list of rows."""
+        from eventio.kinds import text
+
+        with self._call(tag, global_step, walltime) as call:
+            call.emit("text", text.encode(text_string, call.warn))
+
+    def add_tensor(
+        self, tag: str, tensor: Any, global_step: Any = None, walltime: float | None = None
+    ) -> None:
+        """Log an array as it is, for scripts to read. No dashboard shows it."""
+        from eventio.kinds.tensor import encode
+
+        with self._call(tag, global_step, walltime) as call:
+            call.emit("tensor", encode(tensor))
+
+    def _emit_image(
+        self, call: Call, images: Any, dataformats: str | None, value_range: ValueRange
+    ) -> None:
+        from eventio.kinds import image, pixels
+
+        sheet = pixels.to_sheet(
+            images, dataformats, value_range, self._float_scale(call), call.warn
+        )
+        call.emit("image", functools.partial(image.encode, sheet), sheet.nbytes)
+
+    def _float_scale(self, call: Call) -> FloatScale:
+        from eventio.kinds.pixels import FloatScale
+
+        return self._float_scales.setdefault(call.tag, FloatScale())

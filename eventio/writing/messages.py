@@ -1,0 +1,126 @@
+"""The writer's methods for graphs, traces and ready-made messages."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any, TypeVar
+
+from eventio.errors import InputError
+from eventio.kinds import wire
+from eventio.kinds.base import Value
+from eventio.text import describe
+from eventio.writing.core import WriterCore
+
+MessageType = TypeVar("MessageType")
+
+
+class MessageMethods(WriterCore):
+    def add_graph(
+        self,
+        model: Any,
+        input_to_model: Any = None,
+        verbose: bool = False,
+        use_strict_trace: bool = True,
+    ) -> None:
+        """Draw a torch module, a `Graph`, or any package's `GraphDef`.
+
+        A module is run once on `input_to_model`: a tensor, a tuple of arguments, or a dict.
+        `verbose` and `use_strict_trace` are accepted for torch's sake, and change nothing.
+        """
+        from eventio.proto.graph_pb2 import GraphDef
+
+        torch = sys.modules.get("torch")
+        if torch and isinstance(model, torch.nn.Module):
+            from eventio.writing.torch_graph import trace
+
+            model = trace(model, input_to_model)
+        elif hasattr(model, "as_graph_def"):  # a TensorFlow graph
+            model = model.as_graph_def(add_shapes=True)
+        graph = _convert(model, GraphDef, "a torch module, a Graph or a GraphDef")
+        if not graph.node:
+            raise InputError("the graph has no nodes, which TensorBoard cannot draw")
+        # TensorBoard shows the graph with the highest step.
+        call = self._call("")
+        _, step = self._run.place("", "graph", None)
+        self._write_event(call.wall_time, step, wire.field(4, graph.SerializeToString()))
+
+    def add_onnx_graph(self, prototxt: Any) -> None:
+        """Draw an ONNX model, from its file or its `ModelProto`."""
+        from eventio.writing.onnx_graph import convert
+
+        self.add_graph(convert(prototxt))
+
+    def add_run_metadata(
+        self, run_metadata: Any, tag: str, global_step: Any = None, walltime: float | None = None
+    ) -> None:
+        """Log a trace, by which TensorBoard colours the run's graph."""
+        from eventio.kinds.run_metadata import spell_out_devices
+        from eventio.proto.trace_pb2 import RunMetadata
+
+        if isinstance(run_metadata, str):  # every other method has the tag first
+            run_metadata, tag = tag, run_metadata
+        with self._call(tag, global_step, walltime) as call:
+            message = _convert(run_metadata, RunMetadata, "a RunMetadata")
+            spell_out_devices(message, call.warn)
+            track, step = self._run.place(call.tag, "run_metadata", call.step)
+            name, data = wire.field(1, track.tag.encode()), message.SerializeToString()
+            self._write_event(call.wall_time, step, wire.field(8, name, wire.field(2, data)))
+
+    def _write_event(self, wall_time: float, step: int, content: bytes) -> None:
+        self._run.write(self._run.record(wire.event_head(wall_time, step) + content))
+
+    @property
+    def file_writer(self) -> FileWriter:
+        """Takes ready-made messages, as torch's attribute of this name does."""
+        return FileWriter(self)
+
+    def _get_file_writer(self) -> FileWriter:
+        return self.file_writer
+
+
+class FileWriter:
+    """Writes any package's `Summary` and `Event` messages as they are."""
+
+    def __init__(self, writer: MessageMethods) -> None:
+        self._writer = writer
+        self.get_logdir, self.flush, self.close = writer.get_logdir, writer.flush, writer.close
+
+    def add_summary(
+        self, summary: Any, global_step: Any = None, walltime: float | None = None
+    ) -> None:
+        from eventio.proto import Event, Summary
+
+        self.add_event(
+            Event(summary=_convert(summary, Summary, "a Summary")), global_step, walltime
+        )
+
+    def add_event(self, event: Any, step: Any = None, walltime: float | None = None) -> None:
+        """The event keeps its own step and time, unless they are given here."""
+        from eventio.kinds.entry import Classifier
+        from eventio.proto import Event
+
+        run = self._writer._run
+        message = _convert(event, Event, "an Event")
+        message.wall_time = run.to_time(
+            "", (message.wall_time or None) if walltime is None else walltime
+        )
+        if step is not None:
+            message.step = run.to_step("", step) or 0
+        run.write(run.record(message.SerializeToString()))
+        for entry in Classifier(run.name).entries(message):
+            run.note(entry)
+
+
+def _convert(message: Any, type_: type[MessageType], expected: str) -> MessageType:
+    """A copy of the message as our own class. Twins from other packages share only their bytes."""
+    from google.protobuf.message import DecodeError
+
+    source = getattr(message, "proto", None) if isinstance(message, Value) else message
+    name = getattr(getattr(source, "DESCRIPTOR", None), "name", None)
+    if name != type_.__name__ and not isinstance(source, bytes):
+        raise InputError(f"expected {expected}, got {name or describe(message)}")
+    try:
+        data = source if isinstance(source, bytes) else source.SerializeToString()  # type: ignore[union-attr]
+        return type_.FromString(data)  # type: ignore[attr-defined, no-any-return]
+    except DecodeError as error:
+        raise InputError(f"expected {expected}, but it does not parse as one: {error}") from None

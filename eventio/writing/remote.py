@@ -1,0 +1,229 @@
+"""A log folder in an object store, which cannot append.
+
+Records are written through to a local spool, and a thread mirrors the spool. A run's newest file is
+sent whole each time; once it passes `SEGMENT_BYTES` a new one is begun. So an upload repeats at
+most that much, an outage costs disk and no memory, and sending twice does no harm.
+"""
+
+from __future__ import annotations
+
+import concurrent.futures.thread  # noqa: F401  (so that its exit hook runs after ours)
+import contextlib
+import functools
+import os
+import shutil
+import tempfile
+import threading
+import time
+from collections.abc import Callable
+
+from eventio.errors import StorageError, warn
+from eventio.storage import File
+from eventio.storage.remote import RemoteStore
+from eventio.writing.folder import Folder
+from eventio.writing.naming import next_file_name
+from eventio.writing.output import TOP_RUN, Settings, finish_outputs
+
+SEGMENT_BYTES = 256 << 10
+LONGEST_INTERVAL = 30.0
+
+_LARGEST_SEGMENT = 32 << 20
+_ATTEMPTS_AT_CLOSE = 3
+
+# Kept alive, so that a writer that was dropped without `close` still uploads at exit.
+_unfinished: set[RemoteFolder] = set()
+
+# By the time of `atexit`, Python refuses the thread pools that fsspec's connections need, and a
+# `multiprocessing` child never gets there. This earlier hook is the one that those pools use.
+with contextlib.suppress(AttributeError, RuntimeError):
+    threading._register_atexit(finish_outputs)  # type: ignore[attr-defined]
+
+
+class RemoteFolder(Folder):
+    def __init__(self, store: RemoteStore, settings: Settings) -> None:
+        store.check_writable()
+        self._remote = store
+        super().__init__(_spool_path(), settings)
+        self._start_afresh()
+
+    def _start_afresh(self) -> None:
+        self._writing = threading.RLock()
+        self._uploading = threading.RLock()
+        self._last_names: dict[str, list[str]] = {}  # by run
+        self._sizes: dict[str, int] = {}  # of each run's newest file
+        self._sent: dict[str, int] = {}  # by the file's path in the spool
+        self._changed = self._failing = self._thread_running = False
+
+    def after_fork(self) -> None:
+        super().after_fork()
+        self._root, self._files = _spool_path(), {}
+        _unfinished.discard(self)
+        self._start_afresh()
+
+    def appender(self, run: str) -> Callable[[bytes], None]:
+        return functools.partial(self._spool, run)
+
+    def _spool(self, run: str, records: bytes) -> None:
+        self._list_once(run)
+        with self._writing:
+            if self._sizes.get(run, 0) > _LARGEST_SEGMENT:
+                self._seal(run)
+            self._make_spool()
+            self._append(run, records)
+            self._sizes[run] = self._sizes.get(run, 0) + len(records)
+        self._schedule()
+
+    def _make_spool(self) -> None:
+        with self._store.failures("create", self._root):
+            os.makedirs(self._root, mode=0o700, exist_ok=True)
+
+    def _seal(self, run: str) -> None:
+        self._file(run).abandon()
+        self._sizes[run] = 0
+
+    def _list_once(self, run: str) -> None:
+        """Learn which names a new file must sort after."""
+        if run not in self._last_names:
+            files = [] if self._failing else self.earlier_files(run)
+            self._last_names[run] = [file.base_name for file in files]
+
+    def _names_in(self, run: str, folder: str) -> Callable[[], str]:
+        def next_name() -> str:
+            # A store cannot create exclusively, and containers share host names and process ids.
+            suffix = f".{os.urandom(4).hex()}{self._settings.suffix}"
+            self._last_names[run] = [next_file_name(self._last_names.get(run, ()), suffix)]
+            return self._last_names[run][0]
+
+        return next_name
+
+    def open(self) -> None:
+        self._spool(TOP_RUN, b"")
+
+    def earlier_files(self, run: str) -> list[File]:
+        try:
+            files = self._remote.children(self._remote_path(run))
+        except StorageError as error:
+            self._note_failure(error, "earlier logs there cannot be consulted")
+            return []
+        return [file for file in files if file.base_name not in self._own_names]
+
+    def reserve(self, folder: str) -> bool:
+        with contextlib.suppress(StorageError):
+            if self._remote.exists(self._remote_path(folder)):
+                return False
+        self._make_spool()
+        return super().reserve(folder)
+
+    def read_side_file(self, name: str) -> bytes:
+        with contextlib.suppress(StorageError):
+            return self._earlier_content(name) + super().read_side_file(name)
+        return super().read_side_file(name)
+
+    def append_side_file(self, name: str, data: bytes) -> None:
+        with self._writing:
+            super().append_side_file(name, data)
+        self._schedule()
+
+    def _earlier_content(self, name: str) -> bytes:
+        path = self._remote_path(name)
+        return b"".join(self._remote.file(path).chunks()) if self._remote.exists(path) else b""
+
+    def _remote_path(self, name: str) -> str:
+        return self._remote.join(self._remote.root, name)
+
+    def _schedule(self) -> None:
+        self._changed = True
+        _unfinished.add(self)
+        if not self._thread_running:
+            self._thread_running = True
+            with contextlib.suppress(RuntimeError):  # at exit, `at_exit` does the work
+                threading.Thread(target=self._mirror, name="eventio-upload", daemon=True).start()
+
+    def _mirror(self) -> None:
+        while self._changed:
+            try:
+                self._upload()
+            except StorageError as error:
+                with contextlib.suppress(Warning):
+                    self._note_failure(error, f"uploads are retried, and wait in {self._root}")
+            time.sleep(min(max(self._settings.flush_secs, 0.1), LONGEST_INTERVAL))
+        self._thread_running = False
+        if self._changed:
+            self._schedule()
+
+    def _note_failure(self, error: StorageError, consequence: str) -> None:
+        if not self._failing:
+            self._failing = True
+            warn(f"{error}; {consequence}")
+
+    def _upload(self) -> None:
+        """Send what the store lacks, each run's files in order."""
+        with self._uploading:
+            with self._writing:  # so that the sizes end at whole records
+                self._changed = False
+                for run in [run for run, size in self._sizes.items() if size > SEGMENT_BYTES]:
+                    self._seal(run)
+                growing = {file.path for file in self._files.values()}
+                spooled = self._store.walk(self._root, bool, lambda damage: None)
+            try:
+                # Side files go before the config that names them, which is nearer the top.
+                for file in sorted(spooled, key=lambda x: (-x.relative.count("/"), x.relative)):
+                    self._send(file, complete=file.path not in growing)
+            except BaseException:
+                self._changed = True
+                raise
+            self._failing = False
+
+    def _send(self, file: File, complete: bool) -> None:
+        if file.size > self._sent.get(file.path, 0):
+            with self._store.failures("read", file.path), open(file.path, "rb") as stream:
+                data = stream.read(file.size)
+            if file.base_name not in self._own_names:
+                new, earlier = (
+                    data[self._sent.get(file.path, 0) :],
+                    self._earlier_content(file.relative),
+                )
+                data = earlier if new in earlier else earlier + new
+            self._remote.put(self._remote_path(file.relative), data)
+            self._sent[file.path] = file.size
+        if complete and file.base_name in self._own_names:
+            with self._store.failures("remove", file.path):
+                os.unlink(file.path)
+            self._sent.pop(file.path, None)
+
+    def flush(self) -> None:
+        """The spool has it all, and the thread sends it at its next round."""
+
+    def sync(self) -> None:
+        self._upload()
+
+    def close(self) -> None:
+        with self._uploading:
+            with self._writing:
+                for run in list(self._files):
+                    self._seal(run)
+            for attempts_left in reversed(range(_ATTEMPTS_AT_CLOSE)):
+                try:
+                    self._upload()
+                    break
+                except StorageError as error:
+                    if not attempts_left:
+                        _unfinished.discard(self)
+                        raise StorageError(
+                            f"{error}. What is missing is in {self._root}: copy that folder's "
+                            f"contents into {self._remote.display(self._remote.root)}"
+                        ) from None
+                    time.sleep(0.5)
+            with self._writing:
+                if not self._changed:
+                    shutil.rmtree(self._root, ignore_errors=True)
+                    self._sent.clear()
+                    _unfinished.discard(self)
+
+    def at_exit(self) -> None:
+        if self in _unfinished:
+            self.close()
+
+
+def _spool_path() -> str:
+    return os.path.join(tempfile.gettempdir(), f"eventio-spool-{os.urandom(8).hex()}")

@@ -1,0 +1,161 @@
+"""What a writer knows of one run: its tags, their kinds and steps, and its hyperparameters."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from eventio.errors import InputError, warn
+from eventio.kinds import scalar, wire
+from eventio.limits import Limits, check_size
+from eventio.storage import read_ahead
+from eventio.text import describe
+from eventio.tfrecord.framing import frame
+from eventio.writing.output import Output
+
+if TYPE_CHECKING:
+    from eventio.kinds.entry import Entry
+    from eventio.kinds.hparams import HParam
+
+# From this step on, TensorBoard's table of hyperparameters fails.
+HPARAMS_STEP_LIMIT = 1 << 31
+NO_STEP = wire.STEP_MIN - 1
+
+
+class Track:
+    """One tag, as it is written."""
+
+    __slots__ = ("highest", "kind", "prefix", "tag")
+
+    def __init__(self, tag: str, kind: str) -> None:
+        self.tag, self.kind = tag, kind
+        self.highest = NO_STEP
+        self.prefix = scalar.simple_prefix(tag)
+
+
+class Run:
+    def __init__(self, name: str, output: Output, limits: Limits) -> None:
+        self.name, self.limits = name, limits
+        self.tracks: dict[str, Track] = {}
+        self.hparams: dict[str, HParam] | None = None
+        self.inherited_hparams = False  # they came from an earlier writer
+        self.last_metrics: dict[str, float] = {}
+        self._consulted = False
+        self._warned: set[tuple[str, str]] = set()
+        self.attach(output)
+
+    def attach(self, output: Output) -> None:
+        self.output = output
+        self.write: Callable[[bytes], None] = output.appender(self.name)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if key not in ("output", "write")}
+
+    def warn(self, tag: str, alteration: str, detail: str = "") -> None:
+        if (tag, alteration) not in self._warned:
+            self._warned.add((tag, alteration))
+            subject = f"tag {tag!r}: " if tag else ""
+            warn(f"{subject}{alteration}" + (f" ({detail})" if detail else ""))
+
+    def consult(self) -> None:
+        """Read what earlier writers left in the folder, once."""
+        if self._consulted:
+            return
+        files = [x for x in self.output.earlier_files(self.name) if "tfevents" in x.base_name]
+        if files:
+            from eventio.reading.discovery import in_order
+            from eventio.reading.survey import survey
+
+            found = survey(read_ahead(in_order(files)), self.limits)
+            for tag, kind in found.kinds.items():
+                self._note(tag, kind, found.highest[tag])
+            self.last_metrics = found.last_scalars | self.last_metrics
+            if self.hparams is None and found.hparams is not None:
+                self.hparams, self.inherited_hparams = found.hparams, True
+        self._consulted = True
+
+    def note(self, entry: Entry) -> None:
+        """Take account of a value that came ready-made."""
+        if entry.takes_tag:
+            self._note(entry.tag, entry.kind, entry.step)
+        if entry.kind == "hparams" and self.hparams is None:
+            from eventio.kinds import hparams
+            from eventio.kinds.registry import DECODE_ERRORS
+
+            with contextlib.suppress(*DECODE_ERRORS):
+                self.hparams = next((x.values for x in hparams.decode(entry, self.limits)), None)
+
+    def _note(self, tag: str, kind: str, step: int) -> None:
+        track = self._new_track(tag, kind)
+        track.highest = max(track.highest, step)
+
+    def track(self, tag: str, kind: str) -> Track:
+        """The track for a kind under a tag. TensorBoard fails on a tag that holds two kinds."""
+        if kind != scalar.Scalar.kind:  # a scalar is too cheap to be worth reading a folder for
+            self.consult()
+        name = tag
+        while (track := self.tracks.get(name) or self._new_track(name, kind)).kind != kind:
+            name = f"{name}/{kind}"
+        if name != tag:
+            self.warn(tag, f"it holds another kind, so this {kind} is written as {name!r}")
+        return track
+
+    def _new_track(self, tag: str, kind: str) -> Track:
+        return self.tracks.setdefault(tag, Track(tag, kind))
+
+    def place(self, tag: str, kind: str, step: int | None) -> tuple[Track, int]:
+        """Where a value goes. With no step, it follows the tag's highest."""
+        if step is None:
+            self.consult()
+        track = self.track(tag, kind)
+        if step is None:
+            step = 0 if track.highest == NO_STEP else min(track.highest + 1, wire.STEP_MAX)
+        if step > track.highest:
+            track.highest = step
+        if step >= HPARAMS_STEP_LIMIT and kind == scalar.Scalar.kind:
+            self.consult()
+            self.warn_of_large_step()
+        return track, step
+
+    def warn_of_large_step(self) -> None:
+        if self.hparams is not None:
+            self.warn("", "with a step of 2**31 or more, TensorBoard's HParams table fails")
+
+    def to_step(self, tag: str, step: Any) -> int | None:
+        if step is None:
+            return None
+        try:
+            number = (
+                int(step) if isinstance(step, str) and step.isdigit() else scalar.to_number(step)
+            )
+        except InputError:
+            raise InputError(f"the step is {describe(step)}; use an integer") from None
+        if not wire.STEP_MIN <= number <= wire.STEP_MAX:
+            raise InputError(f"the step is {describe(number)}; use an integer that fits in int64")
+        if number != int(number):
+            self.warn(tag, "fractional steps are cut to whole ones", f"{number} to {int(number)}")
+        return int(number)
+
+    def to_time(self, tag: str, wall_time: Any) -> float:
+        if wall_time is None:
+            return time.time()
+        try:
+            seconds = wall_time.timestamp() if hasattr(wall_time, "timestamp") else wall_time
+            seconds = float(scalar.to_number(seconds))
+        except (InputError, OverflowError):
+            raise InputError(f"walltime is {describe(wall_time)}; use seconds since 1970") from None
+        if not math.isfinite(seconds):  # TensorBoard would drop the rest of the file
+            self.warn(tag, "a walltime that is not finite is replaced by the current time")
+            return time.time()
+        return seconds
+
+    def record(self, payload: bytes) -> bytes:
+        check_size("a record", len(payload), self.limits)
+        return frame(payload)
+
+    def write_start(self, step: int) -> None:
+        """TensorBoard's Python loader ignores a run's first START, so there are two."""
+        self.write(frame(wire.start_event(time.time(), step)) * 2)

@@ -1,0 +1,199 @@
+"""The writer's methods for scalars."""
+
+from __future__ import annotations
+
+import functools
+import struct
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from eventio.errors import InputError
+from eventio.kinds import scalar, wire
+from eventio.kinds.scalar import FLOAT32_LONGEST_INT, FLOAT32_MAX, FLOAT32_TINY, Scalar
+from eventio.limits import check_size
+from eventio.text import describe, folder_path
+from eventio.tfrecord.framing import frame
+from eventio.writing.core import Call, WriterCore
+from eventio.writing.run import HPARAMS_STEP_LIMIT
+
+_pack_float32 = scalar.FLOAT32.pack
+_pack_time = struct.Struct("<Bd").pack
+_TIME_KEY = 0x09
+
+
+@functools.lru_cache(maxsize=256)
+def _step_and_opening(step: int, size: int) -> bytes:
+    """What stands between an event's time and its values."""
+    return wire.integer(2, step) + wire.opening(5, size)
+
+
+class ScalarMethods(WriterCore):
+    def add_scalar(
+        self,
+        tag: str,
+        scalar_value: Any,
+        global_step: Any = None,
+        walltime: float | None = None,
+        new_style: bool = False,
+        double_precision: bool = False,
+        *,
+        display_name: str = "",
+        summary_description: str = "",
+    ) -> None:
+        """Log a number, rounded to float32 unless `double_precision` is set."""
+        options = new_style or double_precision or display_name or summary_description
+        if not options and self._log_quickly(
+            {tag: scalar_value} if type(tag) is str else None, global_step, walltime
+        ):
+            return
+        if isinstance(new_style, str):  # tensorboardX has its two descriptions in these places
+            display_name, new_style = new_style, False
+        if isinstance(double_precision, str):
+            summary_description, double_precision = double_precision, False
+        with self._call(tag, global_step, walltime) as call:
+            number, wide = scalar.to_float(scalar_value, call.warn)
+            fields = scalar.encode(
+                number,
+                wide=wide or double_precision,
+                as_tensor=new_style,
+                name=display_name,
+                description=summary_description,
+            )
+            call.emit(Scalar.kind, fields)
+        self._remember(call.tag)
+
+    def log(
+        self,
+        values: Mapping[str, Any],
+        global_step: Any = None,
+        walltime: float | None = None,
+        *,
+        step: Any = None,
+        double_precision: bool = False,
+    ) -> None:
+        """Log many scalars in one record. `step` is another name for `global_step`.
+
+        The keys of nested dicts are joined with "/".
+        """
+        step = global_step if step is None else step
+        if not double_precision and self._log_quickly(values, step, walltime):
+            return
+        wall_time = self._run.to_time("", walltime)
+        step = self._run.to_step("", step)
+        checked = []
+        for tag, value in _flatten(values, ""):
+            with self._call(tag, step, wall_time) as call:
+                number, wide = scalar.to_float(value, call.warn)
+            checked.append((call.tag, scalar.encode(number, wide=wide or double_precision)))
+        by_step: dict[int, list[bytes]] = {}  # several, if no step is given and the tags differ
+        for tag, fields in checked:
+            track, placed = self._run.place(tag, Scalar.kind, step)
+            by_step.setdefault(placed, []).append(wire.summary_value(track.tag, fields))
+            self._remember(tag)
+        events = (wire.summary_event(wall_time, at, b"".join(x)) for at, x in by_step.items())
+        if by_step:
+            self._run.write(b"".join(map(self._run.record, events)))
+
+    def _remember(self, tag: str) -> None:
+        if tag not in self._scalar_tracks:
+            self._scalar_tracks[tag] = self._run.track(tag, Scalar.kind)
+
+    def _log_quickly(self, values: Any, step: Any, wall_time: Any) -> bool:
+        """Write ordinary numbers under known tags at an ordinary step. All else is declined."""
+        if type(step) is not int or not 0 <= step < HPARAMS_STEP_LIMIT:
+            return False
+        if wall_time is None:
+            wall_time = time.time()
+        elif type(wall_time) is not float or wall_time - wall_time:  # NaN unless it is finite
+            return False
+        tracks, entries = self._scalar_tracks, b""
+        try:
+            for tag, value in values.items():
+                track = tracks[tag]
+                if type(value) is not float:
+                    value = scalar.to_number(value)
+                    if type(value) is int and abs(value) > FLOAT32_LONGEST_INT:
+                        return False
+                if value and not FLOAT32_TINY <= abs(value) <= FLOAT32_MAX:
+                    return False
+                entries += track.prefix + _pack_float32(value)
+        except (AttributeError, KeyError, InputError):
+            return False
+        run = self._run
+        payload = _pack_time(_TIME_KEY, wall_time) + _step_and_opening(step, len(entries)) + entries
+        if not entries or len(payload) > run.limits.record_bytes:
+            return False
+        for tag in values:
+            if step > tracks[tag].highest:
+                tracks[tag].highest = step
+        run.write(frame(payload))
+        return True
+
+    def add_scalars(
+        self,
+        main_tag: str,
+        tag_scalar_dict: Mapping[str, Any],
+        global_step: Any = None,
+        walltime: float | None = None,
+    ) -> None:
+        """Draw several curves in one chart. Each goes into a sub-run named `<main_tag>_<key>`."""
+        with self._call(main_tag, global_step, walltime) as call:
+            checked = [
+                (key, *scalar.to_float(value, call.warn)) for key, value in _items(tag_scalar_dict)
+            ]
+        for key, number, wide in checked:
+            run = self._sub_run(_sub_run_name(call.tag, str(key)), purge=True)
+            with Call(run, call.tag, call.step, call.wall_time) as sub_call:
+                sub_call.emit(Scalar.kind, scalar.encode(number, wide=wide))
+
+    def add_series(
+        self,
+        tag: str,
+        values: Any,
+        steps: Any = None,
+        walltimes: Any = None,
+        *,
+        double_precision: bool = False,
+    ) -> None:
+        """Log a whole curve. `walltimes` is one time or one for each value."""
+        import numpy as np
+
+        from eventio.kinds import scalar_series
+
+        run = self._run
+        with self._call(tag) as call:
+            numbers, wide = scalar_series.to_values(values, double_precision, call.warn)
+            count = len(numbers)
+            times = scalar_series.to_times(
+                call.wall_time if walltimes is None else walltimes, count
+            )
+            if steps is not None:
+                steps = scalar_series.to_steps(steps, count, call.warn)
+            check_size("a record", len(call.tag.encode()) + 64, run.limits)
+        if not count:
+            return
+        if steps is None:
+            steps = run.place(call.tag, Scalar.kind, None)[1] + np.arange(count, dtype=np.int64)
+        track, _ = run.place(call.tag, Scalar.kind, int(steps.max()))
+        for records in scalar_series.records(track.tag, numbers, steps, times, wide):
+            run.write(records)
+
+
+@functools.lru_cache(maxsize=4096)
+def _sub_run_name(main_tag: str, key: str) -> str:
+    return folder_path(f"{main_tag.replace('/', '_')}_{key}")
+
+
+def _items(values: Any) -> list[tuple[Any, Any]]:
+    if not hasattr(values, "items"):
+        raise InputError(f"expected a dict of names and numbers, got {describe(values)}")
+    return list(values.items())
+
+
+def _flatten(values: Any, prefix: str) -> list[tuple[Any, Any]]:
+    flat: list[tuple[Any, Any]] = []
+    for key, value in _items(values):
+        tag = f"{prefix}{key}" if prefix else key
+        flat += _flatten(value, f"{tag}/") if isinstance(value, Mapping) else [(tag, value)]
+    return flat
