@@ -1,0 +1,94 @@
+"""Write and read TensorBoard event files, without TensorFlow.
+
+The public API is the names here, and those of `eventio.tfrecord`, `eventio.proto` and
+`eventio.integrations`. Each is loaded on first use, so importing the package costs almost nothing.
+"""
+
+from typing import TYPE_CHECKING
+
+from eventio.lazy import lazy_exports
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from eventio import integrations as integrations, proto as proto, tfrecord as tfrecord
+    from eventio.analysis.loading import load_hparams as load_hparams, load_scalars as load_scalars
+    from eventio.analysis.memory import memory_report as memory_report
+    from eventio.analysis.series import Series as Series
+    from eventio.analysis.table import ScalarTable as ScalarTable
+    from eventio.errors import (
+        Damage as Damage,
+        DamagedFileError as DamagedFileError,
+        DamageWarning as DamageWarning,
+        EventIOError as EventIOError,
+        EventIOWarning as EventIOWarning,
+        InputError as InputError,
+        LogNotFoundError as LogNotFoundError,
+        MissingExtraError as MissingExtraError,
+        Reason as Reason,
+        StorageError as StorageError,
+        UnknownNameError as UnknownNameError,
+    )
+    from eventio.kinds.audio import Audio as Audio
+    from eventio.kinds.base import Value as Value
+    from eventio.kinds.custom_scalars import CustomScalars as CustomScalars
+    from eventio.kinds.embedding import Embedding as Embedding
+    from eventio.kinds.graph import Graph as Graph
+    from eventio.kinds.histogram import Histogram as Histogram
+    from eventio.kinds.hparams import HParams as HParams
+    from eventio.kinds.image import Image as Image
+    from eventio.kinds.log_message import LogMessage as LogMessage
+    from eventio.kinds.mesh import Mesh as Mesh
+    from eventio.kinds.node import Node as Node, Shape as Shape
+    from eventio.kinds.pr_curve import PRCurve as PRCurve
+    from eventio.kinds.run_metadata import OpStats as OpStats, RunMetadata as RunMetadata
+    from eventio.kinds.scalar import Scalar as Scalar
+    from eventio.kinds.session_log import SessionLog as SessionLog
+    from eventio.kinds.tensor import Tensor as Tensor
+    from eventio.kinds.text import Text as Text
+    from eventio.limits import Limits as Limits
+    from eventio.reading.embeddings import load_embeddings as load_embeddings
+    from eventio.reading.events import read_events as read_events
+    from eventio.reading.memory_log import read_memory_log as read_memory_log
+    from eventio.reading.values import read as read
+    from eventio.rewriting.rewrite import rewrite as rewrite
+    from eventio.writing.writer import SummaryWriter as SummaryWriter
+else:
+    __all__, __getattr__, __dir__ = lazy_exports(
+        __name__,
+        {
+            "errors": """
+                Damage DamageWarning DamagedFileError EventIOError EventIOWarning InputError
+                LogNotFoundError MissingExtraError Reason StorageError UnknownNameError
+            """,
+            "limits": "Limits",
+            "kinds.audio": "Audio",
+            "kinds.base": "Value",
+            "kinds.custom_scalars": "CustomScalars",
+            "kinds.embedding": "Embedding",
+            "kinds.graph": "Graph",
+            "kinds.histogram": "Histogram",
+            "kinds.hparams": "HParams",
+            "kinds.image": "Image",
+            "kinds.log_message": "LogMessage",
+            "kinds.mesh": "Mesh",
+            "kinds.node": "Node Shape",
+            "kinds.pr_curve": "PRCurve",
+            "kinds.run_metadata": "OpStats RunMetadata",
+            "kinds.scalar": "Scalar",
+            "kinds.session_log": "SessionLog",
+            "kinds.tensor": "Tensor",
+            "kinds.text": "Text",
+            "reading.embeddings": "load_embeddings",
+            "reading.events": "read_events",
+            "reading.memory_log": "read_memory_log",
+            "reading.values": "read",
+            "writing.writer": "SummaryWriter",
+            "analysis.loading": "load_hparams load_scalars",
+            "analysis.memory": "memory_report",
+            "analysis.series": "Series",
+            "analysis.table": "ScalarTable",
+            "rewriting.rewrite": "rewrite",
+        },
+        subpackages=("integrations", "proto", "tfrecord"),
+    )

@@ -1,0 +1,4 @@
+from eventio.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""From logs to answers: tables, restarts, reductions, comparisons, exports and plots."""

@@ -1,0 +1,150 @@
+"""Columns of NumPy arrays, and their conversion to pandas, Polars and Arrow."""
+
+from __future__ import annotations
+
+from collections.abc import Container, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from eventio.arrays import Array
+from eventio.lazy import require
+
+
+class Coded(NamedTuple):
+    """Text: row i holds `names[codes[i]]`, or nothing where the code is negative."""
+
+    codes: Array
+    names: list[str]
+
+
+class Gappy(NamedTuple):
+    """Numbers or bools, of which some are missing."""
+
+    values: Array
+    missing: Array
+
+
+Column = Array | Coded | Gappy
+Columns = dict[str, Column]
+
+
+def repeated(cells: Sequence[Any], counts: Array | int = 1) -> Column:
+    """Each cell so many times, in the narrowest type that alters none. None is missing."""
+    present = [cell for cell in cells if cell is not None]
+    dtype = _common_dtype(present)
+    if dtype is None:
+        codes = {name: code for code, name in enumerate(dict.fromkeys(map(str, present)))}
+        numbers = [-1 if cell is None else codes[str(cell)] for cell in cells]
+        return Coded(np.array(numbers, np.int32).repeat(counts), list(codes))
+    values = np.array([0 if cell is None else cell for cell in cells], dtype).repeat(counts)
+    if len(present) == len(cells):
+        return values
+    return Gappy(values, np.array([cell is None for cell in cells]).repeat(counts))
+
+
+def _common_dtype(cells: list[Any]) -> Any:
+    types = set(map(type, cells))
+    integers = [cell for cell in cells if type(cell) is int]
+    low, high = min(integers, default=0), max(integers, default=0)
+    if types == {bool}:
+        return bool
+    if types == {int} and low >= -(2**63) and high < 2**63:
+        return np.int64
+    if types == {int} and low >= 0 and high < 2**64:
+        return np.uint64
+    return (
+        np.float64
+        if float in types and types <= {int, float} and max(-low, high) <= 2**53
+        else None
+    )
+
+
+def joined(arrays: Sequence[Array], dtype: Any) -> Array:
+    return np.concatenate(arrays) if arrays else np.empty(0, dtype)
+
+
+def free_name(name: str, taken: Container[str], prefix: str) -> str:
+    while name in taken:
+        name = prefix + name
+    return name
+
+
+def to_pandas(columns: Columns) -> Any:
+    pandas = require("pandas", "pandas")
+
+    def convert(column: Column) -> Any:
+        if isinstance(column, Coded):
+            return pandas.Categorical.from_codes(column.codes, column.names)
+        if not isinstance(column, Gappy):
+            return column
+        if column.values.dtype.kind == "f":
+            return np.where(column.missing, np.nan, column.values)
+        is_bool = column.values.dtype == bool
+        return (pandas.arrays.BooleanArray if is_bool else pandas.arrays.IntegerArray)(*column)
+
+    return pandas.DataFrame({name: convert(x) for name, x in columns.items()}, copy=False)
+
+
+def to_polars(columns: Columns) -> Any:
+    polars = require("polars", "polars")
+
+    def with_gaps(values: Array, missing: Array) -> Any:
+        series = polars.Series(values)
+        return series.scatter(np.flatnonzero(missing), None) if missing.any() else series
+
+    def convert(column: Column) -> Any:
+        if isinstance(column, Coded):
+            names = polars.Series(column.names, dtype=polars.String).cast(polars.Categorical)
+            return names.gather(with_gaps(column.codes, column.codes < 0))
+        return with_gaps(*column) if isinstance(column, Gappy) else polars.Series(column)
+
+    return polars.DataFrame({name: convert(column) for name, column in columns.items()})
+
+
+def to_arrow(columns: Columns) -> Any:
+    pyarrow = require("pyarrow", "arrow")
+
+    def convert(column: Column) -> Any:
+        if isinstance(column, Coded):
+            missing = column.codes < 0
+            codes = pyarrow.array(column.codes, mask=missing if missing.any() else None)
+            return pyarrow.DictionaryArray.from_arrays(codes, pyarrow.array(column.names, "string"))
+        if isinstance(column, Gappy):
+            return pyarrow.array(column.values, mask=column.missing)
+        return pyarrow.array(column)
+
+    return pyarrow.table({name: convert(column) for name, column in columns.items()})
+
+
+def rows(columns: Columns) -> Iterator[tuple[Any, ...]]:
+    """Python values, row by row, with None for what is missing."""
+
+    def cells(column: Column) -> Iterator[Any]:
+        numbers = column[0] if isinstance(column, tuple) else column
+        for start in range(0, len(numbers), 1 << 12):
+            part = slice(start, start + (1 << 12))
+            if isinstance(column, Coded):
+                yield from (None if x < 0 else column.names[x] for x in numbers[part].tolist())
+            elif isinstance(column, Gappy):
+                yield from np.where(column.missing[part], None, numbers[part].astype(object))  # type: ignore[call-overload]
+            else:
+                yield from numbers[part].tolist()
+
+    return zip(*map(cells, columns.values()), strict=True)
+
+
+class Tabular:
+    """A result that converts to the dataframe of the user's choice."""
+
+    def _columns(self) -> Columns:
+        raise NotImplementedError
+
+    def to_pandas(self) -> Any:
+        return to_pandas(self._columns())
+
+    def to_polars(self) -> Any:
+        return to_polars(self._columns())
+
+    def to_arrow(self) -> Any:
+        return to_arrow(self._columns())

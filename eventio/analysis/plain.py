@@ -1,0 +1,68 @@
+"""Values as JSON."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+import math
+from typing import Any
+
+import numpy as np
+
+from eventio.errors import Reason
+from eventio.kinds.base import Value
+from eventio.kinds.graph import Graph
+from eventio.kinds.media import Media
+from eventio.kinds.node import Shape
+from eventio.kinds.run_metadata import RunMetadata
+
+_encode = json.JSONEncoder(allow_nan=False).encode
+
+
+def to_json(data: Any) -> str:
+    """Strict JSON, which has no NaN: it becomes "NaN", and infinity "Infinity" or "-Infinity"."""
+    try:
+        return _encode(data)
+    except (TypeError, ValueError):
+        return _encode(_plain(data))
+
+
+def _plain(data: Any) -> Any:
+    match data:
+        case float() if not math.isfinite(data):
+            return json.dumps(data)
+        case bytes():
+            return data.decode(errors="backslashreplace")
+        case complex():
+            return _plain([data.real, data.imag])
+        case dict():
+            return {key: _plain(item) for key, item in data.items()}
+        case list() | tuple():
+            return [_plain(item) for item in data]
+        case np.ndarray() | np.generic():
+            return _plain(data.tolist())
+        case Reason():
+            return data.name.lower()
+        case Shape():
+            return _plain(data.dims)
+        case Value():
+            return _plain(_value_fields(data))
+    return _plain(_fields(data)) if dataclasses.is_dataclass(data) else data
+
+
+def _fields(data: Any) -> dict[str, Any]:
+    return {field.name: getattr(data, field.name) for field in dataclasses.fields(data)}
+
+
+def _value_fields(value: Value) -> dict[str, Any]:
+    """Encoded media and graphs are described, not included."""
+    fields = {"kind": value.kind, **_fields(value)}
+    if isinstance(value, Media):
+        fields |= {"format": value.suffix[1:], "bytes": len(fields.pop("data"))}
+    elif isinstance(value, Graph):
+        del fields["proto"]
+        fields |= {"nodes": len(value.nodes), "functions": list(value.functions)}
+    elif isinstance(value, RunMetadata):
+        del fields["proto"], fields["_limits"]
+        fields |= {"ops": value.ops, "functions": len(value.proto.function_graphs)}
+    return fields

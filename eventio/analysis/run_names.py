@@ -1,0 +1,48 @@
+"""How runs relate to the runs in whose folders they lie."""
+
+from __future__ import annotations
+
+import collections
+import re
+from collections.abc import Container, Mapping
+
+from eventio.kinds.hparams import HParam
+
+HParamsByRun = dict[str, dict[str, HParam]]
+
+_TIME_STAMP = re.compile(r"[0-9]{10}(\.[0-9]+)?")
+
+
+def parent(run: str) -> str:
+    return run.rpartition("/")[0] or "."
+
+
+def is_time_stamp(run: str) -> bool:
+    """Whether the run is named as torch names the sub-run for a call of `add_hparams`."""
+    return bool(_TIME_STAMP.fullmatch(run.rpartition("/")[2]))
+
+
+def adoptions(hparams: HParamsByRun, runs: Container[str]) -> dict[str, str]:
+    """Each time-stamped sub-run that counts as its parent, being its only source of hparams."""
+    children = collections.defaultdict(list)
+    for run in filter(is_time_stamp, hparams):
+        children[parent(run)].append(run)
+    return {
+        only[0]: run
+        for run, only in children.items()
+        if len(only) == 1 and run in runs and run not in hparams
+    }
+
+
+def owner(run: str, hparams: Mapping[str, object]) -> str | None:
+    """The nearest run, from this one upwards, that has hparams."""
+    while run not in hparams:
+        if run == ".":
+            return None
+        run = parent(run)
+    return run
+
+
+def settings_of(run: str, hparams: HParamsByRun) -> dict[str, HParam]:
+    """A sub-run, such as one of `add_scalars`, shares the hparams of the run around it."""
+    return hparams.get(owner(run, hparams) or "", {})

@@ -1,0 +1,159 @@
+"""`ScalarTable`: the curves of many runs."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from eventio.analysis import frames
+from eventio.analysis.comparison import Comparison, compare
+from eventio.analysis.frames import Columns, Gappy, free_name, joined, repeated
+from eventio.analysis.reduction import Reduction, reduce
+from eventio.analysis.run_names import HParamsByRun, settings_of
+from eventio.analysis.series import Series, by_step
+from eventio.arrays import Array
+from eventio.errors import UnknownNameError
+from eventio.reading.selection import Names
+from eventio.text import html_table, no_such
+
+_ROWS_IN_NOTEBOOK = 30
+
+
+class ScalarTable(Mapping[tuple[str, str], Series]):
+    """`table[run, tag]` is a `Series`.
+
+    `hparams` is {run: {name: value}}. `superseded` counts the points that restarts replaced.
+    """
+
+    def __init__(self, curves: Iterable[Series], hparams: HParamsByRun, superseded: int) -> None:
+        self._curves = {(series.run, series.tag): series for series in curves if len(series.steps)}
+        self.hparams, self.superseded = hparams, superseded
+
+    @property
+    def runs(self) -> list[str]:
+        return list(dict.fromkeys(run for run, _ in self))
+
+    @property
+    def tags(self) -> list[str]:
+        return sorted({tag for _, tag in self})
+
+    def __getitem__(self, key: tuple[str, str]) -> Series:
+        if key in self._curves:
+            return self._curves[key]
+        if not isinstance(key, tuple) or len(key) != 2:
+            raise UnknownNameError(f"a table is indexed as table[run, tag], not table[{key!r}]")
+        tags = [tag for run, tag in self if run == key[0]]
+        if tags:
+            raise UnknownNameError(f"in run {key[0]!r}, {no_such('tag', str(key[1]), tags)}")
+        raise UnknownNameError(no_such("run", str(key[0]), self.runs))
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._curves
+
+    def __iter__(self) -> Iterator[tuple[str, str]]:
+        return iter(self._curves)
+
+    def __len__(self) -> int:
+        return len(self._curves)
+
+    def to_pandas(self, *, wide: bool = False, hparams: bool = False) -> Any:
+        """Columns run, tag, step, wall_time and value.
+
+        `wide` gives a row per run and step and a column per tag, with the last value of a
+        repeated step. `hparams` adds a column for each hyperparameter.
+        """
+        return frames.to_pandas(table_columns(self, wide, hparams))
+
+    def to_polars(self, *, wide: bool = False, hparams: bool = False) -> Any:
+        """As `to_pandas`."""
+        return frames.to_polars(table_columns(self, wide, hparams))
+
+    def to_arrow(self, *, wide: bool = False, hparams: bool = False) -> Any:
+        """As `to_pandas`."""
+        return frames.to_arrow(table_columns(self, wide, hparams))
+
+    def reduce(self, by: str | Sequence[str] | re.Pattern[str] | None = None) -> Reduction:
+        """Statistics over runs at each step.
+
+        `by` groups the runs: by one or several hyperparameters, or by what a compiled pattern
+        captures in their names. Without it, all runs are one group.
+        """
+        return reduce(list(self.values()), self.hparams, by)
+
+    def compare(
+        self, *, minimize: Names = (), maximize: Names = (), sort_by: str | None = None
+    ) -> Comparison:
+        """A row per run, with the hyperparameters that differ and each tag's last value.
+
+        Tags named in `minimize` or `maximize` give their best value. `sort_by` names a tag or a
+        hyperparameter; the order is ascending, or best first.
+        """
+        return compare(list(self.values()), self.hparams, minimize, maximize, sort_by)
+
+    def _summary(self) -> str:
+        points = sum(map(len, self.values()))
+        return f"{len(self.runs):,} runs, {len(self.tags):,} tags, {points:,} points"
+
+    def __repr__(self) -> str:
+        return f"ScalarTable({self._summary()})"
+
+    def _repr_html_(self) -> str:
+        rows = (
+            (x.run, x.tag, len(x), x.steps[0], x.steps[-1], float(x.values[-1]))
+            for x in itertools.islice(self.values(), _ROWS_IN_NOTEBOOK)
+        )
+        shown = f"; the first {_ROWS_IN_NOTEBOOK} curves" if len(self) > _ROWS_IN_NOTEBOOK else ""
+        header = ["run", "tag", "points", "first step", "last step", "last value"]
+        return html_table(header, rows, self._summary() + shown)
+
+
+def table_columns(table: ScalarTable, wide: bool, with_hparams: bool) -> Columns:
+    columns, runs, counts = _wide(table) if wide else _long(table)
+    if with_hparams:
+        settings = [settings_of(run, table.hparams) for run in runs]
+        for name in sorted({name for values in settings for name in values}):
+            cells = [values.get(name) for values in settings]
+            columns[free_name(name, columns, "hparams/")] = repeated(cells, counts)
+    return columns
+
+
+def _long(table: ScalarTable) -> tuple[Columns, list[str], Array]:
+    """The columns, and the run and length of each stretch of rows."""
+    curves = list(table.values())
+    runs, counts = [x.run for x in curves], np.array([len(x) for x in curves], np.intp)
+    columns = {
+        "run": repeated(runs, counts),
+        "tag": repeated([x.tag for x in curves], counts),
+        "step": joined([x.steps for x in curves], np.int64),
+        "wall_time": joined([x.wall_times for x in curves], np.float64),
+        "value": joined([x.values for x in curves], np.float64),
+    }
+    return columns, runs, counts
+
+
+def _wide(table: ScalarTable) -> tuple[Columns, list[str], Array]:
+    by_run: dict[str, list[Series]] = {}
+    for series in table.values():
+        by_run.setdefault(series.run, []).append(by_step(series))
+    steps = [_all_steps(curves) for curves in by_run.values()]
+    counts = np.array([len(run_steps) for run_steps in steps], np.intp)
+    size = int(counts.sum())
+    values = {tag: Gappy(np.zeros(size), np.ones(size, bool)) for tag in table.tags}
+    for curves, run_steps, stop in zip(by_run.values(), steps, counts.cumsum(), strict=True):
+        for series in curves:
+            rows = run_steps.searchsorted(series.steps) + (stop - len(run_steps))
+            values[series.tag].values[rows], values[series.tag].missing[rows] = series.values, False
+    columns: Columns = {"run": repeated(list(by_run), counts), "step": joined(steps, np.int64)}
+    for tag, column in values.items():
+        columns[free_name(tag, {*columns, *values}, "tags/") if tag in columns else tag] = column
+    return columns, list(by_run), counts
+
+
+def _all_steps(curves: list[Series]) -> Array:
+    first = curves[0].steps
+    others = [x.steps for x in curves[1:] if not np.array_equal(x.steps, first)]
+    return np.unique(np.concatenate([first, *others])) if others else first

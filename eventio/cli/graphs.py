@@ -1,0 +1,190 @@
+"""`graph` and `memory`."""
+
+from __future__ import annotations
+
+import collections
+import itertools
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from eventio.analysis.memory import memory_report
+from eventio.analysis.plain import to_json
+from eventio.cli.console import count, notice, print_table, progress_bar, say
+from eventio.cli.options import (
+    Common,
+    Json,
+    LogPath,
+    StorageOption,
+    parse_storage_options,
+    with_common,
+)
+from eventio.errors import InputError
+from eventio.kinds.base import Value
+from eventio.kinds.graph import Graph
+from eventio.kinds.run_metadata import RunMetadata
+from eventio.reading.memory_log import read_memory_log
+from eventio.reading.values import read
+from eventio.storage.staging import staged
+from eventio.text import printable
+
+Top = Annotated[int, Option(min=1, metavar="N", help="Rows in each ranking.")]
+
+# TensorFlow writes a run's graph in two carriers, and traces its helper functions again and again.
+_REPEAT_WINDOW = 64
+
+
+@with_common("kind", "jobs")
+def graph(
+    common: Common,
+    path: LogPath,
+    dot: Annotated[
+        str | None,
+        Option(metavar="FILE", help="Write the largest graph for Graphviz; - for stdout."),
+    ] = None,
+    trace: Annotated[
+        str | None,
+        Option(metavar="FILE", help="Write the last timed trace for Perfetto; - for stdout."),
+    ] = None,
+    top: Top = 10,
+    as_json: Json = False,
+) -> None:
+    """Summarise graphs and traces: ops, functions and the slowest nodes.
+
+    \b
+    Examples:
+      eventio graph runs/exp1
+      eventio graph runs/exp1 --dot model.dot --trace trace.json
+    """
+    summaries, largest, last_trace = [], None, None
+    with progress_bar():
+        for value in read(path, kinds=(Graph, RunMetadata), **common.reading):
+            if isinstance(value, Graph):
+                if largest is None or len(value.nodes) >= len(largest.nodes):
+                    largest = value
+                summary = _graph_summary(value, top)
+                if summary not in summaries[-_REPEAT_WINDOW:]:
+                    summaries.append(summary)
+            elif isinstance(value, RunMetadata) and value.ops:
+                last_trace = value
+                summaries.append(_trace_summary(value, top))
+    common.check_names(path, {x["run"] for x in summaries}, {x["tag"] for x in summaries})
+    if not summaries or (dot and not largest) or (trace and not last_trace):
+        missing = "trace with times" if trace and not last_trace else "graph"
+        raise InputError(f"found no {missing}; `eventio ls` shows what the logs hold")
+    if dot and largest:
+        _write(common, dot, largest.to_dot(), largest)
+    if trace and last_trace:
+        _write(common, trace, to_json(last_trace.to_chrome_trace()), last_trace)
+    if "-" in (dot, trace):
+        return
+    if as_json:
+        say(to_json(summaries))
+    else:
+        _print_summaries(summaries)
+
+
+def _write(common: Common, output: str, text: str, source: Value) -> None:
+    if output == "-":
+        return say(text)
+    with staged(output, common.storage_options, overwrite=True) as draft:
+        draft.write_text(text, encoding="utf-8")
+    return notice(f"wrote the {_heading(_where(source))}")
+
+
+def _where(value: Value) -> dict[str, Any]:
+    return {"kind": value.kind, "run": value.run, "tag": value.tag, "step": value.step}
+
+
+def _heading(where: dict[str, Any]) -> str:
+    noun = "graph" if where["kind"] == Graph.kind else "trace"
+    tag = f" {where['tag']!r}" if where["tag"] else ""
+    return printable(f"{noun}{tag} of run {where['run']!r} at step {where['step']}")
+
+
+def _graph_summary(value: Graph, top: int) -> dict[str, Any]:
+    ops = collections.Counter(node.op for node in value.nodes)
+    functions = collections.Counter({name: len(x.nodes) for name, x in value.functions.items()})
+    return {
+        **_where(value),
+        "nodes": len(value.nodes),
+        "distinct_ops": len(ops),
+        "ops": dict(ops.most_common(top)),
+        "function_count": len(functions),
+        "functions": dict(functions.most_common(top)),
+    }
+
+
+def _trace_summary(value: RunMetadata, top: int) -> dict[str, Any]:
+    slowest = sorted(value.ops, key=lambda op: -op.duration_micros)[:top]
+    devices = {name: {"micros": x[0], "bytes": x[1]} for name, x in value.devices.items()}
+    return {**_where(value), "devices": devices, "slowest": slowest}
+
+
+def _print_summaries(summaries: list[dict[str, Any]]) -> None:
+    for number, summary in enumerate(summaries):
+        say("\n" * bool(number) + _heading(summary))
+        if summary["kind"] == Graph.kind:
+            ops, functions = (
+                count(summary["distinct_ops"], "op"),
+                count(summary["function_count"], "function"),
+            )
+            say(f"  {count(summary['nodes'], 'node')}, {ops}, {functions}")
+            for title, counts in (("op", summary["ops"]), ("function", summary["functions"])):
+                if counts:
+                    rows = [(f"  {name}", f"{nodes:,}") for name, nodes in counts.items()]
+                    print_table([f"  {title}", "nodes"], rows, numeric=[1])
+            continue
+        totals = [
+            (f"  {name}", f"{x['micros']:,}", f"{x['bytes']:,}")
+            for name, x in summary["devices"].items()
+        ]
+        print_table(["  device", "µs", "bytes"], totals, numeric=[1, 2])
+        slowest = [
+            (f"  {op.name}", f"{op.duration_micros:,}", f"{op.memory_bytes:,}", op.op)
+            for op in summary["slowest"]
+        ]
+        print_table(["  slowest node", "µs", "bytes", "op"], slowest, numeric=[1, 2])
+
+
+def memory(
+    file: Annotated[
+        str, Argument(metavar="FILE", help="TensorFlow's stderr; - for standard input.")
+    ],
+    top: Top = 10,
+    as_json: Json = False,
+    storage_option: StorageOption = None,
+) -> None:
+    """Report peak and live bytes, and the largest allocations, from a memory log.
+
+    \b
+    Examples:
+      TF_CPP_MIN_LOG_LEVEL=0 TF_CPP_VMODULE=log_memory=2 python train.py 2> memory.log
+      eventio memory memory.log
+    """
+    messages = read_memory_log(file, storage_options=parse_storage_options(storage_option))
+    first = next(messages, None)
+    if first is None:
+        raise InputError(
+            "found no __LOG_MEMORY__ line; TensorFlow prints them with "
+            "TF_CPP_MIN_LOG_LEVEL=0 TF_CPP_VMODULE=log_memory=2"
+        )
+    report = memory_report(itertools.chain([first], messages))
+    if report.untracked:
+        notice(f"{count(report.untracked, 'allocation')} without an id, left out of peak and live")
+    if as_json:
+        return say(to_json(report))
+    allocators = [
+        (name, f"{x.peak_bytes:,}", f"{x.live_bytes:,}", f"{x.total_bytes:,}", f"{x.allocations:,}")
+        for name, x in report.allocators.items()
+    ]
+    header = ["allocator", "peak bytes", "live bytes", "total bytes", "allocations"]
+    print_table(header, allocators, numeric=range(1, 5))
+    kernels = [
+        (name, f"{x.largest_bytes:,}", f"{x.allocations:,}", x.dtype or "raw", x.shape)
+        for name, x in itertools.islice(report.kernels.items(), top)
+    ]
+    say()
+    return print_table(
+        ["kernel", "largest bytes", "allocations", "dtype", "shape"], kernels, numeric=[1, 2]
+    )

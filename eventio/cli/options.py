@@ -1,0 +1,215 @@
+"""The options that commands share, so that each is spelled the same everywhere."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import enum
+import functools
+import inspect
+import json
+import re
+import signal
+import typing
+from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import Executor, ProcessPoolExecutor
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import typer
+from typer import Option
+
+from eventio.analysis.inventory import Inventory, take_inventory
+from eventio.cli.console import notice, progress_bar
+from eventio.errors import InputError, UnknownNameError
+from eventio.kinds.registry import EMBEDDING, KINDS
+from eventio.limits import DEFAULT_LIMITS, Limits
+from eventio.reading.discovery import Source
+from eventio.reading.selection import NameFilter, Selection, kind_names
+from eventio.text import no_such
+
+LogPath = Annotated[
+    str, typer.Argument(metavar="PATH", help="A file, a run, a tree of runs, an archive or a URL.")
+]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+
+
+class Resume(str, enum.Enum):
+    latest = "latest"
+    all = "all"
+
+
+ResumeOption = Annotated[
+    Resume, Option(help="Drop the points that a restart replaced, or keep all.")
+]
+GroupBy = Annotated[
+    list[str] | None, Option("--by", metavar="HPARAM", help="Group runs by this; repeatable.")
+]
+GroupPattern = Annotated[
+    str | None,
+    Option(
+        "--by-pattern", metavar="REGEX", help="Group runs by what this captures in their names."
+    ),
+]
+StorageOption = Annotated[
+    list[str] | None,
+    Option("--storage-option", metavar="KEY=VALUE", help="For a URL's file system; repeatable."),
+]
+
+
+@dataclass
+class Common:
+    run: Annotated[
+        list[str] | None, Option("--run", "-r", metavar="GLOB", help="Only these runs; repeatable.")
+    ] = None
+    tag: Annotated[
+        list[str] | None, Option("--tag", "-t", metavar="GLOB", help="Only these tags; repeatable.")
+    ] = None
+    kind: Annotated[
+        list[str] | None,
+        Option(
+            "--kind", "-k", metavar="KIND", help="Only scalar, image, text and so on; repeatable."
+        ),
+    ] = None
+    steps: Annotated[
+        str | None,
+        Option("--steps", metavar="A:B", help="Only steps from A up to, and not including, B."),
+    ] = None
+    jobs: Annotated[
+        int, Option("--jobs", "-j", min=1, metavar="N", help="Processes to read with.")
+    ] = 1
+    storage_option: StorageOption = None
+    max_record_bytes: Annotated[
+        int, Option(min=1, metavar="N", help="The largest record or tensor to accept.")
+    ] = DEFAULT_LIMITS.record_bytes
+    max_expansion: Annotated[
+        int, Option(min=1, metavar="N", help="How many times a compressed file may expand.")
+    ] = DEFAULT_LIMITS.expansion
+
+    @property
+    def step_range(self) -> range | None:
+        if self.steps is None:
+            return None
+        match = re.fullmatch(
+            r"(-?\d+)?(:)?(?(2)(-?\d+)?)", self.steps.replace(",", "").replace("_", "")
+        )
+        if not match or not match[0]:
+            raise InputError(f"--steps is {self.steps!r}; use 100:200, 100:, :200 or 150")
+        start = int(match[1] or -(2**63))
+        return range(start, int(match[3] or 2**63) if match[2] else start + 1)
+
+    @property
+    def kinds(self) -> frozenset[str]:
+        return kind_names(self.kind or None, (*KINDS, EMBEDDING))
+
+    @property
+    def selection(self) -> Selection:
+        return Selection(kinds=self.kinds - {EMBEDDING}, **self.filters)
+
+    @property
+    def filters(self) -> dict[str, Any]:
+        return {"runs": self.run or None, "tags": self.tag or None, "steps": self.step_range}
+
+    @property
+    def limits(self) -> Limits:
+        return Limits(self.max_record_bytes, self.max_expansion)
+
+    @property
+    def storage_options(self) -> dict[str, Any]:
+        return parse_storage_options(self.storage_option)
+
+    @property
+    def reading(self) -> dict[str, Any]:
+        """The keyword arguments that every reader takes."""
+        return {**self.filters, "limits": self.limits, "storage_options": self.storage_options}
+
+    @contextlib.contextmanager
+    def working(self) -> Iterator[Executor | None]:
+        """Show progress, and give the executor that `--jobs` asks for."""
+        with progress_bar():
+            if self.jobs == 1:
+                yield None
+                return
+            # Ctrl-C reaches the whole process group, and is the main process's to handle.
+            with ProcessPoolExecutor(
+                self.jobs, None, signal.signal, (signal.SIGINT, signal.SIG_IGN)
+            ) as pool:
+                yield pool
+
+    def inventory(
+        self, source: Source, selection: Selection, report: Callable[[Any], Any]
+    ) -> Inventory:
+        with self.working() as executor:
+            return take_inventory(source.files(report), selection, self.limits, executor)
+
+    def check_names(self, path: str, runs: Collection[str], tags: Collection[str]) -> None:
+        """Given the runs and tags that were found, offer the nearest names for those that were not.
+
+        That is an error if nothing was found, and otherwise a notice.
+        """
+        run_filter, tag_filter = (
+            NameFilter(self.run or (), "runs"),
+            NameFilter(self.tag or (), "tags"),
+        )
+        if not (run_filter.unmatched(runs) or tag_filter.unmatched(tags)):
+            return
+        source = Source(path, self.storage_options)
+        whole = self.inventory(source, Selection(), lambda damage: None)
+        all_runs, all_tags = (
+            [file.run for file in whole.files],
+            sorted({key[1] for key in whole.tags}),
+        )
+        problems = [no_such("run", name, all_runs) for name in run_filter.unmatched(all_runs)]
+        problems += [no_such("tag", name, all_tags) for name in tag_filter.unmatched(all_tags)]
+        if problems and not tags:
+            raise UnknownNameError(problems[0])
+        for problem in problems:
+            notice(problem)
+
+
+def parse_storage_options(pairs: list[str] | None) -> dict[str, Any]:
+    options: dict[str, Any] = {}
+    for pair in pairs or ():
+        key, equals, text = pair.partition("=")
+        if not equals:
+            raise InputError("--storage-option takes KEY=VALUE")  # not echoed: it may be a secret
+        options[key] = text
+        if text.lower() in ("true", "false"):
+            options[key] = text.lower() == "true"
+        elif text.startswith("{"):
+            with contextlib.suppress(ValueError):
+                options[key] = json.loads(text)
+    return options
+
+
+def grouping(by: list[str] | None, pattern: str | None) -> list[str] | re.Pattern[str] | None:
+    if by and pattern:
+        raise InputError("give --by or --by-pattern, not both")
+    try:
+        return re.compile(pattern) if pattern else by or None
+    except re.error as error:
+        raise InputError(f"--by-pattern is not a regular expression: {error}") from None
+
+
+def with_common(*left_out: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Replace a command's `common` parameter by an option for each field of `Common`."""
+    hints = typing.get_type_hints(Common, include_extras=True)
+    shared = [
+        inspect.Parameter(
+            x.name, inspect.Parameter.KEYWORD_ONLY, default=x.default, annotation=hints[x.name]
+        )
+        for x in dataclasses.fields(Common)
+        if x.name not in left_out
+    ]
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        def wrapper(**arguments: Any) -> None:
+            command(Common(**{x.name: arguments.pop(x.name) for x in shared}), **arguments)
+
+        own = list(inspect.signature(command, eval_str=True).parameters.values())[1:]
+        functools.update_wrapper(wrapper, command, assigned=("__name__", "__doc__"))
+        wrapper.__annotations__ = {x.name: x.annotation for x in own + shared}
+        wrapper.__signature__ = inspect.Signature(own + shared)  # type: ignore[attr-defined]
+        return wrapper
+
+    return decorate

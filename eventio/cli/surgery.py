@@ -1,0 +1,86 @@
+"""`rewrite`."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from eventio.analysis.plain import to_json
+from eventio.cli.console import count, print_table, say, size_text
+from eventio.cli.options import Common, Json, with_common
+from eventio.errors import InputError
+from eventio.rewriting.plan import RewriteReport
+from eventio.rewriting.rewrite import rewrite as rewrite_logs
+
+
+@with_common("tag")
+def rewrite(
+    common: Common,
+    sources: Annotated[list[str], Argument(metavar="SRC...", help="Logs to copy and merge.")],
+    output: Annotated[str, Option("--output", "-o", metavar="DIR", help="A new folder.")],
+    keep_tag: Annotated[
+        list[str] | None,
+        Option("--keep-tag", "--tag", "-t", metavar="GLOB", help="Only these tags; repeatable."),
+    ] = None,
+    drop_tag: Annotated[list[str] | None, Option(metavar="GLOB", help="Not these tags.")] = None,
+    drop_kind: Annotated[list[str] | None, Option(metavar="KIND", help="Not these kinds.")] = None,
+    rename_tag: Annotated[list[str] | None, Option(metavar="OLD=NEW", help="Rename a tag.")] = None,
+    shift_steps: Annotated[int, Option(metavar="N", help="Add this to every step.")] = 0,
+    thin: Annotated[
+        int | None, Option(metavar="N", help="Keep at most N values of a tag, with its extremes.")
+    ] = None,
+    drop_superseded: Annotated[
+        bool, Option("--drop-superseded", help="Drop what restarts replaced.")
+    ] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Report, and write nothing.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Copy logs into a new folder: merged, filtered, renamed, thinned and repaired.
+
+    \b
+    Examples:
+      eventio rewrite damaged --output repaired
+      eventio rewrite runs -o small --drop-kind image --thin 1000
+      eventio rewrite part1 part2 -o whole --rename-tag loss=train/loss
+    """
+    common.tag = keep_tag
+    with common.working() as executor:
+        report = rewrite_logs(
+            sources,
+            output,
+            kinds=common.kinds,
+            drop_tags=drop_tag,
+            drop_kinds=drop_kind,
+            rename_tags=dict(map(_parse_rename, rename_tag or ())),
+            shift_steps=shift_steps,
+            thin=thin,
+            drop_superseded=drop_superseded,
+            dry_run=dry_run,
+            executor=executor,
+            **common.reading,
+        )
+    if as_json:
+        say(to_json(report))
+    else:
+        _print_report(report, dry_run)
+
+
+def _parse_rename(text: str) -> tuple[str, str]:
+    """A backslash keeps an "=" within a tag."""
+    parts = [part.replace("\0", "=") for part in text.replace("\\=", "\0").split("=")]
+    if len(parts) != 2 or not all(parts):
+        raise InputError(f"--rename-tag is {text!r}; use OLD=NEW, with \\= for an = within a tag")
+    return parts[0], parts[1]
+
+
+def _print_report(report: RewriteReport, dry_run: bool) -> None:
+    kinds = sorted(report.kept + report.dropped)
+    rows = [(kind, f"{report.kept[kind]:,}", f"{report.dropped[kind]:,}") for kind in kinds]
+    print_table(["kind", "kept", "dropped"], rows, numeric=[1, 2])
+    if report.superseded:
+        say(f"{report.superseded:,} of the dropped values had been replaced by restarts")
+    if report.damage:
+        say(f"damage left behind in {count(len(report.damage), 'place')}")
+    sizes = f"{size_text(report.bytes_written)} from {size_text(report.bytes_read)}"
+    say(f"{'would write' if dry_run else 'wrote'} {count(report.files, 'event file')}: {sizes}")

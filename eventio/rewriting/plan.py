@@ -1,0 +1,60 @@
+"""What a rewrite is asked to do, and what it reports."""
+
+from __future__ import annotations
+
+import collections
+from dataclasses import dataclass, field
+
+from eventio.errors import Damage, InputError
+from eventio.kinds.entry import METADATA_ONLY
+from eventio.kinds.wire import STEP_MAX, STEP_MIN
+from eventio.limits import Limits
+from eventio.reading.selection import NameFilter
+
+# These describe a run as a whole. They have no curve to cut or thin, and no tag of the user's.
+_WHOLE_RUN_KINDS = ("hparams", "custom_scalars", "graph", "session_log", METADATA_ONLY)
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    keep_tags: NameFilter
+    drop_tags: NameFilter
+    renames: dict[str, str]
+    kinds: frozenset[str]
+    steps: range | None
+    shift: int
+    thin: int | None
+    drop_superseded: bool
+    limits: Limits
+
+    def keeps(self, kind: str, tag: str) -> bool:
+        if kind not in self.kinds and kind != METADATA_ONLY:
+            return False
+        return not self.drop_tags(tag) and (self.keep_tags(tag) or not is_curve(kind))
+
+    def shifted(self, step: int) -> int:
+        if not STEP_MIN <= step + self.shift <= STEP_MAX:
+            raise InputError(f"step {step}, shifted by {self.shift}, does not fit in int64")
+        return step + self.shift
+
+
+def is_curve(kind: str) -> bool:
+    return kind not in _WHOLE_RUN_KINDS
+
+
+@dataclass(slots=True)
+class RewriteReport:
+    """`kept` and `dropped` count values by kind. `superseded` of them were replaced."""
+
+    files: int = 0
+    bytes_read: int = 0
+    bytes_written: int = 0
+    kept: collections.Counter[str] = field(default_factory=collections.Counter)
+    dropped: collections.Counter[str] = field(default_factory=collections.Counter)
+    superseded: int = 0
+    damage: list[Damage] = field(default_factory=list)
+
+
+def add_up(total: RewriteReport, part: RewriteReport) -> None:
+    for name in RewriteReport.__slots__:
+        setattr(total, name, getattr(total, name) + getattr(part, name))

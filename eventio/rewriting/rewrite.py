@@ -1,0 +1,116 @@
+"""`rewrite`."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import operator
+import os
+from collections.abc import Iterable, Mapping
+from concurrent.futures import Executor
+from pathlib import Path
+
+from eventio.analysis.thinning import check_limit
+from eventio.errors import InputError, OnDamage, UnknownNameError, damage_handler
+from eventio.kinds.registry import EMBEDDING, KINDS
+from eventio.limits import DEFAULT_LIMITS, Limits
+from eventio.reading.discovery import Source, by_run_and_name
+from eventio.reading.embeddings import find_configs
+from eventio.reading.parallel import map_files
+from eventio.reading.selection import Kinds, NameFilter, Names, Selection, kind_names
+from eventio.rewriting.copier import copy_runs
+from eventio.rewriting.plan import Plan, RewriteReport, add_up
+from eventio.rewriting.projector import ProjectorCopier
+from eventio.storage import PathLike, StorageOptions, Store, locate
+from eventio.storage.staging import check_vacant, staged
+from eventio.text import no_such
+
+
+def rewrite(
+    sources: PathLike | Iterable[PathLike],
+    output: PathLike,
+    *,
+    runs: Names = None,
+    tags: Names = None,
+    kinds: Kinds = None,
+    steps: range | None = None,
+    drop_tags: Names = (),
+    drop_kinds: Kinds = (),
+    rename_tags: Mapping[str, str] | None = None,
+    shift_steps: int = 0,
+    thin: int | None = None,
+    drop_superseded: bool = False,
+    dry_run: bool = False,
+    on_damage: OnDamage = "warn",
+    executor: Executor | None = None,
+    limits: Limits = DEFAULT_LIMITS,
+    storage_options: StorageOptions = None,
+) -> RewriteReport:
+    """Copy logs into a new folder, without their damage. Runs of the same name are merged.
+
+    `runs`, `tags`, `kinds` and `steps` say what to keep, by the old tags and steps. `thin` is the
+    most values that a tag keeps in a run. The output appears whole or not at all.
+    """
+    report_damage, selection = damage_handler(on_damage), Selection(runs, tags, None, steps)
+    if thin is not None:
+        check_limit(thin)
+    every_kind = (*KINDS, EMBEDDING)
+    # START markers go only if they are dropped by name: without them, restarts resolve otherwise.
+    kept_kinds = kind_names(kinds, every_kind) | {"session_log"}
+    plan = Plan(
+        keep_tags=selection.tags,
+        drop_tags=NameFilter(drop_tags or (), "drop_tags"),
+        renames=dict(rename_tags or {}),
+        kinds=kept_kinds - kind_names(drop_kinds or (), every_kind),
+        steps=steps,
+        shift=operator.index(shift_steps),
+        thin=thin,
+        drop_superseded=drop_superseded,
+        limits=limits,
+    )
+    paths = [sources] if isinstance(sources, str | os.PathLike) else list(sources)
+    origins = [Source(path, storage_options) for path in paths]
+    _check_output(origins, *locate(output, storage_options))
+
+    report = RewriteReport()
+    found = {x.identity: x for origin in origins for x in origin.files(report.damage.append)}
+    configs = {x.identity: x for origin in origins for x in find_configs(origin, lambda _: None)}
+    for run in selection.runs.unmatched({file.folder for file in found.values()}):
+        raise UnknownNameError(no_such("run", run, (file.folder for file in found.values())))
+    files = by_run_and_name(file for file in found.values() if selection.runs(file.folder))
+
+    with contextlib.nullcontext() if dry_run else staged(output, storage_options) as draft:
+        if draft:
+            draft.mkdir()
+        projector = ProjectorCopier(plan, draft)
+        work = functools.partial(copy_runs, plan=plan, output=draft)
+        tags_met = projector.tags
+        for part, part_tags in map_files(work, files, executor, whole_runs=True):
+            add_up(report, part)
+            tags_met |= part_tags
+        for config in configs.values():
+            if selection.runs(config.folder):
+                projector.copy(config)
+        add_up(report, projector.report)
+        _check_names(plan, tags_met)
+        for damage in report.damage:
+            report_damage(damage)
+    return report
+
+
+def _check_output(origins: list[Source], store: Store, path: str) -> None:
+    if not origins:
+        raise InputError("there is no source to rewrite")
+    resolve = os.path.realpath if store.local else str
+    for origin in origins:
+        same_store = origin.store.protocol == store.protocol
+        if same_store and Path(resolve(path)).is_relative_to(resolve(origin.root)):
+            raise InputError(f"the output {store.display(path)} is inside the source {origin.name}")
+    check_vacant(store, path)
+
+
+def _check_names(plan: Plan, tags: set[str]) -> None:
+    """A name that matched nothing is a slip, and the output would not be what was meant."""
+    unknown = plan.keep_tags.unmatched(tags) + plan.drop_tags.unmatched(tags)
+    for name in [*unknown, *(plan.renames.keys() - tags)]:
+        raise UnknownNameError(no_such("tag", name, sorted(tags)))
