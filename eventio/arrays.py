@@ -63,7 +63,12 @@ def _from_torch(tensor: Any, torch: Any) -> Array:
     return np.asarray(tensor.numpy(force=True))
 
 
-def view_at_every_byte(buffer: bytes | Array, dtype: npt.DTypeLike) -> Array:
-    """A view whose element i is the value that starts at byte i."""
-    count = max(len(buffer) - np.dtype(dtype).itemsize + 1, 0)
-    return np.ndarray((count,), dtype, buffer, strides=(1,))
+def view_at_every_byte(buffer: bytes | Array, dtype: str) -> Array:
+    """A view whose element i is the value that starts at byte i. `dtype` is like "<u4"."""
+    count = max(len(buffer) - int(dtype.lstrip("<uifV")) + 1, 0)
+    return np.ndarray(count, dtype, buffer, 0, (1,))
+
+
+def all_true(flags: Array) -> bool:
+    """Quicker than `flags.all()` on small arrays."""
+    return bool(np.count_nonzero(flags) == flags.size)

@@ -64,7 +64,7 @@ class Network:
     def decision_map(self, size: int) -> Array:
         axis = np.linspace(-1, 1, size)
         grid = np.stack(np.meshgrid(axis, axis), axis=-1).reshape(-1, 2)
-        return (self.predict(grid) @ COLOURS).reshape(size, size, 3)
+        return np.reshape(self.predict(grid) @ COLOURS, (size, size, 3))
 
 
 def log_model(writer: SummaryWriter, network: Network, points: Array) -> None:

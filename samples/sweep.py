@@ -57,9 +57,8 @@ def answer(log_dir: str) -> None:
     reduction = table.reduce(by="lr")
     for group in reduction.groups:
         loss = reduction[group, "val/loss"]
-        print(
-            f"{group}: final val/loss {loss.mean[-1]:.4f} ± {loss.std[-1]:.4f} over {loss.count[-1]} seeds"
-        )
+        mean, std, seeds = loss.mean[-1], loss.std[-1], loss.count[-1]
+        print(f"{group}: final val/loss {mean:.4f} ± {std:.4f} over {seeds} seeds")
     best = table.compare(minimize="val/loss", sort_by="val/loss").rows[0]
     print(f"best: {best['run']}, with {best['val/loss']:.4f} at step {best['val/loss step']}")
     print(f"Now try:  eventio plot {log_dir} --tag val/loss --by lr --log")

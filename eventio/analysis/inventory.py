@@ -11,6 +11,7 @@ from eventio.errors import Damage
 from eventio.kinds.base import Value
 from eventio.kinds.scalar import Scalar
 from eventio.limits import Limits
+from eventio.reading.layouts import Layouts
 from eventio.reading.parallel import map_files
 from eventio.reading.scanner import Block, Scanner, scanners
 from eventio.reading.selection import Selection
@@ -73,7 +74,7 @@ def take_inventory(
 
 def _inspect(files: Iterable[File], selection: Selection, limits: Limits) -> Inventory:
     inventory = Inventory()
-    for scanner in scanners(files, limits):
+    for scanner in scanners(files, limits, Layouts()):
         damage = []
         for item in scanner.to_end():
             if isinstance(item, Damage):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from typing import Literal
@@ -17,8 +16,10 @@ from eventio.analysis.table import ScalarTable
 from eventio.arrays import Array
 from eventio.errors import InputError, OnDamage, damage_handler, warn
 from eventio.limits import DEFAULT_LIMITS, Limits
+from eventio.reading.bundles import load_runs
 from eventio.reading.discovery import Source
-from eventio.reading.file_scalars import Buffers, FileScalars, load_all
+from eventio.reading.file_scalars import FileScalars
+from eventio.reading.points import Buffers, extend
 from eventio.reading.selection import Names, Selection, within
 from eventio.storage import PathLike, StorageOptions
 
@@ -53,9 +54,8 @@ def load_scalars(
     merger = _Merger(resolve_restarts=resume == "latest")
     curves: list[Series] = []
     hparams: HParamsByRun = {}
-    loaded = load_all(files, selection.tags, limits, executor)
-    for run, group in itertools.groupby(loaded, lambda file: file.run):
-        run_files = list(group)
+    for run_files in load_runs(files, selection.tags, limits, executor):
+        run = run_files[0].run
         for file in run_files:
             for damage in file.damage:
                 report(damage)
@@ -117,10 +117,7 @@ class _Merger:
         points = files[0].points
         for file in files[1:]:
             for tag in list(file.points):
-                addition = file.points.pop(tag)  # freed as we go, which keeps the peak down
-                if points.setdefault(tag, addition) is not addition:
-                    for buffer, more in zip(points[tag], addition, strict=True):
-                        buffer += more
+                extend(points, tag, file.points.pop(tag))  # freed as we go, to keep the peak down
         for tag in sorted(points):
             steps, times, values = points[tag]
             yield Series(

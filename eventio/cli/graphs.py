@@ -56,7 +56,8 @@ def graph(
       eventio graph runs/exp1
       eventio graph runs/exp1 --dot model.dot --trace trace.json
     """
-    summaries, largest, last_trace = [], None, None
+    summaries: list[dict[str, Any]] = []
+    largest = last_trace = None
     with progress_bar():
         for value in read(path, kinds=(Graph, RunMetadata), **common.reading):
             if isinstance(value, Graph):

@@ -16,8 +16,8 @@ Buckets = tuple[Array, Array]  # k + 1 edges and k counts
 
 _RULES = ("auto", "fd", "doane", "scott", "stone", "rice", "sturges", "sqrt")
 _MOST_BUCKETS = 1 << 22
-_BLOCK = 1 << 15  # values at a time, so that temporaries stay in the cache
-_SORT_BELOW = 4096
+_BLOCK = 1 << 16  # values at a time, so that temporaries stay in the cache
+_ONES = np.ones(8192)  # few enough that BLAS does not wake its threads
 _KEPT_MANTISSA_BITS = 3  # eight buckets to each power of two, so at most 12.5% wide
 
 
@@ -57,46 +57,36 @@ def count(values: Array, low: float, high: float, bins: Bins) -> Buckets:
 
 def _logarithmic(values: Array) -> Buckets:
     """A float's leading bits name its bucket, so there is no search and no logarithm."""
-    bits = values.view(f"i{values.itemsize}")
-    shift = np.finfo(values.dtype).nmant - _KEPT_MANTISSA_BITS
-    lowest = np.iinfo(bits.dtype).min
-    if len(values) < _SORT_BELOW:
-        keys = np.where(bits < 0, lowest - bits, bits) >> shift  # these order as the floats do
-        keys.sort()
-        bounds = np.concatenate(([True], keys[1:] != keys[:-1], [True])).nonzero()[0]
-        keys, counts = keys[bounds[:-1]], bounds[1:] - bounds[:-1]
-    else:
-        tally = _tally(bits, shift)
-        used = tally.nonzero()[0]
-        keys, counts = (used - len(tally) // 2).astype(bits.dtype), tally[used]
+    signed, unsigned, shift, edges = _logarithmic_grid(values.dtype)
+    bits, half = values.view(unsigned), len(edges) // 2
 
-    # Each bucket is followed by an empty one up to the next, unless that one is adjacent.
-    edge_keys = keys.repeat(2)
-    edge_keys[1::2] += 1
-    spaced = np.zeros(len(edge_keys))
-    spaced[::2] = counts
-    kept = np.concatenate((edge_keys[1:] != edge_keys[:-1], [True]))
-    edge_bits = edge_keys[kept] << shift
-    edges = np.where(edge_bits < 0, lowest - edge_bits, edge_bits).view(values.dtype)
-    return edges.astype(np.float64), spaced[kept][:-1]
-
-
-def _tally(bits: Array, shift: int) -> Array:
-    """How many values each key has, from the most negative key up."""
-    width = 8 * bits.itemsize
-    size = 1 << width - shift
-    unsigned = bits.view(f"u{bits.itemsize}")
-    tally = np.zeros(size, np.intp)
-    for start in range(0, len(bits), 2 * _BLOCK):
-        block = unsigned[start : start + 2 * _BLOCK]
-        keys = block >> width - 1
-        np.subtract(block, keys, out=keys)  # puts a negative edge into the bucket on its right
+    def tally(start: int) -> Array:
+        block = bits[start : start + _BLOCK]
+        keys = block - (block >> 8 * block.itemsize - 1)  # a negative edge joins the bucket above
         keys >>= shift
-        tally += np.bincount(keys.view(bits.dtype), minlength=size)
-    half = size // 2
-    tally[0] += tally[half - 1]  # where the subtraction sent -0.0
-    tally[half - 1] = 0
-    return np.concatenate((tally[: half - 1 : -1], tally[:half]))
+        return np.bincount(keys.view(signed), minlength=2 * half)
+
+    by_key = functools.reduce(np.add, map(tally, range(0, len(bits), _BLOCK)))
+    counts = np.concatenate((by_key[: half - 1 : -1], by_key[:half]))
+    counts[half] += counts[-1]  # the subtraction has sent -0.0 to the far end
+    counts[-1] = 0
+
+    # An edge stays if a bucket beside it is used, which merges the empty stretches.
+    used = counts != 0
+    used[1:] |= used[:-1].copy()
+    kept = used.nonzero()[0]
+    return edges.take(kept), counts.take(kept[:-1])
+
+
+@functools.cache
+def _logarithmic_grid(dtype: np.dtype[Any]) -> tuple[np.dtype[Any], np.dtype[Any], int, Array]:
+    """The integer types of a float's bits, how many bits to drop, and each bucket's left edge."""
+    signed, unsigned = np.dtype(f"i{dtype.itemsize}"), np.dtype(f"u{dtype.itemsize}")
+    shift = np.finfo(dtype).nmant - _KEPT_MANTISSA_BITS
+    keys = np.arange(1 << 8 * dtype.itemsize - 1 - shift, dtype=signed)
+    with np.errstate(invalid="ignore"):  # the last keys are those of NaN, and stay unused
+        positive = (keys << shift).view(dtype).astype(np.float64)
+    return signed, unsigned, shift, np.concatenate(([np.nan], -positive[:0:-1], positive))
 
 
 @functools.cache
@@ -139,9 +129,8 @@ def merge_down(buckets: Buckets, most: int) -> Buckets:
 def sums(values: Array) -> tuple[float, float]:
     """The sum and the sum of squares, in float64."""
     total = squares = 0.0
-    with np.errstate(over="ignore", invalid="ignore"):
-        for start in range(0, len(values), _BLOCK):
-            block = values[start : start + _BLOCK].astype(np.float64, copy=False)
-            total += float(np.add.reduce(block))
-            squares += float(np.einsum("i,i", block, block))  # `dot` would wake BLAS's threads
+    for start in range(0, len(values), len(_ONES)):
+        block = values[start : start + len(_ONES)].astype(np.float64, copy=False)
+        total += float(np.vdot(block, _ONES[: len(block)]))
+        squares += float(np.vdot(block, block))
     return total, squares

@@ -75,10 +75,10 @@ class Entry:
 class Classifier:
     """Turns the events of one run into entries. It remembers each tag's first metadata."""
 
-    def __init__(self, run: str) -> None:
-        self.run = run
+    def __init__(self, run: str, *, remembers: bool = True) -> None:
+        self.run, self._remembers = run, remembers
         self.metadata: dict[str, bytes] = {}  # serialised: a message would pin its whole event
-        self.unexplained: set[str] = set()  # tags of tensors that came before any metadata
+        self.consulted = False  # whether what it remembers has had a say
 
     def entries(self, event: Event) -> list[Entry]:
         what = event.WhichOneof("what")
@@ -100,17 +100,15 @@ class Classifier:
         return [Entry(_EVENT_KINDS[what], self.run, tag, *when, what, event, _NO_METADATA)]
 
     def _metadata_for(self, tag: str, form: str | None, value: Summary.Value) -> SummaryMetadata:
-        if value.HasField("metadata") and (plugin := value.metadata.plugin_data.plugin_name):
-            if tag not in self.metadata:
-                self.metadata[tag] = value.metadata.SerializeToString()
-                return value.metadata
-            if plugin in _PLUGIN_KINDS or plugin == "tensor":
-                return value.metadata  # TensorBoard would hide a second kind; we keep it
-        if form == "tensor":
+        plugin = value.metadata.plugin_data.plugin_name if value.HasField("metadata") else ""
+        if plugin and self._remembers and tag not in self.metadata:
+            self.metadata[tag] = value.metadata.SerializeToString()
+        # A known plugin wins over the first: TensorBoard would hide a second kind, and we keep it.
+        if form == "tensor" and plugin not in _PLUGIN_KINDS and plugin != "tensor":
+            self.consulted = True
             if tag in self.metadata:
                 return SummaryMetadata.FromString(self.metadata[tag])
-            self.unexplained.add(tag)
-        return _NO_METADATA
+        return value.metadata if plugin else _NO_METADATA
 
 
 def value_tag(value: Summary.Value) -> str:

@@ -75,7 +75,9 @@ def prepare(
 
 
 def _extremes(array: Array) -> tuple[float, float]:
-    return (float(array.min()), float(array.max())) if len(array) else (0.0, 0.0)
+    if not len(array):
+        return 0.0, 0.0
+    return array.item(array.argmin()), array.item(array.argmax())  # quicker than min and max
 
 
 def _leave_out(array: Array, kept: Array, what: str, warn: Warn) -> Array:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -19,7 +20,10 @@ from eventio.limits import Limits
 if TYPE_CHECKING:
     import PIL.Image
 
-_SAMPLED_FROM = 64 << 10  # bytes of pixels; smaller images are quick at any setting
+_QUICK_SETTINGS = [{"compress_type": zlib.Z_RLE}, {"compress_level": 1}, {"compress_level": 3}]
+_SIZE_ALLOWANCE = 1.06
+_SAMPLED_FROM = 128 * 128  # pixels; smaller images are quick at any setting
+_BANDS, _BAND_ROWS = 3, 5
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -80,12 +84,22 @@ def to_pil(pixels: Array) -> PIL.Image.Image:
 
 
 def to_png(image: PIL.Image.Image) -> bytes:
-    def save(image: PIL.Image.Image, options: dict[str, Any]) -> bytes:
-        output = io.BytesIO()
-        image.save(output, "PNG", **options)
-        return output.getvalue()
+    """zlib's default is slow on photographs, and which quicker setting does as well varies."""
+    if image.width * image.height < _SAMPLED_FROM or image.height < 8 * _BANDS * _BAND_ROWS:
+        return _save_png(image, {})
+    sample = image.crop((0, 0, image.width, _BANDS * _BAND_ROWS))
+    for band in range(_BANDS):
+        top = (2 * band + 1) * image.height // (2 * _BANDS)
+        sample.paste(image.crop((0, top, image.width, top + _BAND_ROWS)), (0, band * _BAND_ROWS))
+    allowed = len(_save_png(sample, {})) * _SIZE_ALLOWANCE
+    quickest = next((x for x in _QUICK_SETTINGS if len(_save_png(sample, x)) <= allowed), {})
+    return _save_png(image, quickest)
 
-    return save(image, {"compress_level": 1})
+
+def _save_png(image: PIL.Image.Image, settings: dict[str, Any]) -> bytes:
+    output = io.BytesIO()
+    image.save(output, "PNG", **settings)
+    return output.getvalue()
 
 
 def encode(pixels: Array) -> bytes:

@@ -1,6 +1,7 @@
 """The few protobuf encodings that every record needs, by hand.
 
 That is quicker than building messages, and a program that logs only numbers never loads protobuf.
+Field numbers go up to 15.
 """
 
 import struct
@@ -14,10 +15,14 @@ SCALAR_CLASS, TENSOR_CLASS, BLOB_CLASS = 1, 2, 3
 WRITER_PREFIX = "eventio "
 
 _TIME = struct.Struct("<Bd")
+_SHORT = struct.Struct("BB").pack
+_BYTES = [bytes([number]) for number in range(0x80)]
 _START = 1
 
 
 def varint(number: int) -> bytes:
+    if 0 <= number < 0x4000:
+        return _SHORT(number & 0x7F | 0x80, number >> 7) if number > 0x7F else _BYTES[number]
     number &= 0xFFFF_FFFF_FFFF_FFFF
     encoded = bytearray()
     while number > 0x7F:
@@ -29,16 +34,17 @@ def varint(number: int) -> bytes:
 
 def integer(number: int, value: int) -> bytes:
     """A varint field; nothing for the default of zero."""
-    return varint(number << 3) + varint(value) if value else b""
+    return _BYTES[number << 3] + varint(value) if value else b""
 
 
 def opening(number: int, size: int) -> bytes:
     """What precedes the content of a length-delimited field."""
-    return varint(number << 3 | 2) + varint(size)
+    return _BYTES[number << 3 | 2] + varint(size)
 
 
 def field(number: int, *parts: bytes) -> bytes:
-    return b"".join((opening(number, sum(map(len, parts))), *parts))
+    content = b"".join(parts)
+    return _BYTES[number << 3 | 2] + varint(len(content)) + content
 
 
 def event_head(wall_time: float, step: int) -> bytes:
@@ -47,7 +53,18 @@ def event_head(wall_time: float, step: int) -> bytes:
 
 def summary_value(tag: str, fields: bytes) -> bytes:
     """One entry of `Summary.value`."""
-    return field(1, field(1, tag.encode()), fields)
+    return _value_opening(tag, len(fields)) + fields
+
+
+def _value_opening(tag: str, size: int) -> bytes:
+    name = field(1, tag.encode())
+    return opening(1, len(name) + size) + name
+
+
+def lone_value_head(wall_time: float, step: int, tag: str, size: int) -> bytes:
+    """All of an event with one value, up to the `size` bytes of that value's other fields."""
+    value = _value_opening(tag, size)
+    return event_head(wall_time, step) + opening(5, len(value) + size) + value
 
 
 def summary_event(wall_time: float, step: int, values: bytes) -> bytes:

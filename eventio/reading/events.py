@@ -11,6 +11,7 @@ from google.protobuf.message import DecodeError
 from eventio.errors import Damage, OnDamage, Reason, damage_handler
 from eventio.limits import DEFAULT_LIMITS, Limits
 from eventio.proto.event_pb2 import Event
+from eventio.reading.abridging import LARGE, abridged
 from eventio.reading.discovery import Source
 from eventio.storage import PathLike, StorageOptions, read_ahead
 from eventio.tfrecord.decoder import Batch
@@ -49,9 +50,13 @@ def _parse_all(cursor: RecordCursor) -> Iterator[Event | Damage]:
             yield from (parse(item, index, cursor.name) for index in range(len(item)))
 
 
-def parse(batch: Batch, index: int, path: str) -> Event | Damage:
+def parse(batch: Batch, index: int, path: str, media: bool = True) -> Event | Damage:
+    """Without `media`, large images and clips come back empty."""
+    payload: bytes | memoryview = batch.payload(index)
+    if not media and len(payload) > LARGE:
+        payload = abridged(memoryview(payload))
     try:
-        event = Event.FromString(batch.payload(index))  # type: ignore[arg-type]
+        event = Event.FromString(payload)  # type: ignore[arg-type]
     except (DecodeError, UnicodeDecodeError, RecursionError):
         detail = "malformed, or nested too deeply"
     else:

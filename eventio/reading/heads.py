@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from eventio.arrays import Array, view_at_every_byte
+from eventio.arrays import Array, all_true, view_at_every_byte
 from eventio.tfrecord.decoder import Batch
 from eventio.tfrecord.framing import FOOTER_SIZE, HEADER_SIZE
 
@@ -36,7 +36,7 @@ class Heads:
 
         timed = octets.take(at) == _TIME_KEY
         self.times = view_at_every_byte(self.buffer, "<f8")[1:][at]
-        if timed.all():
+        if all_true(timed):
             at += 9
         else:
             self.times[~timed] = 0
@@ -57,14 +57,14 @@ class Heads:
         widths = ((own & _LOW_BITS) * _LOW_BITS >> _U64(56)).view(np.int64) + 1
         for low, high, shift in _SQUEEZES:
             words = words & low | (words & high) >> shift
-        if not stops.all():  # negative and huge steps take a ninth byte, and maybe a tenth
+        if not all_true(stops):  # negative and huge steps take a ninth byte, and maybe a tenth
             long = (stops == 0).nonzero()[0]
             ninth, tenth = octets[at[long] + 8], octets[at[long] + 9]
             has_tenth = ninth > 0x7F
             words[long] |= (ninth & 0x7F).astype(_U64) << _U64(56)
             words[long] |= (tenth * has_tenth).astype(_U64) << _U64(63)
             widths[long] += 1 + has_tenth + (has_tenth & (tenth > 1)) * (1 << 40)
-        if not present.all():
+        if not all_true(present):
             words *= present
             widths *= present
         return words.view(np.int64), widths

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from eventio.arrays import Array, view_at_every_byte
+from eventio.arrays import Array, all_true, view_at_every_byte
 from eventio.kinds.entry import Entry
 from eventio.proto.event_pb2 import Event
 from eventio.proto.summary_pb2 import Summary
@@ -61,7 +61,7 @@ class _Family:
         proposed = self._hashes[:-1].searchsorted(self._hash(rows))
         equal = rows == self._rows.take(proposed, axis=0)
         ids: Array = self._ids.take(proposed)
-        if not equal.all():
+        if not all_true(equal):
             ids[~equal.all(axis=1)] = UNKNOWN
         return ids
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -21,6 +21,7 @@ from eventio.tfrecord.decoder import Batch
 from eventio.tfrecord.files import RecordCursor
 
 if TYPE_CHECKING:
+    from eventio.arrays import Array
     from eventio.reading.layouts import Layouts
     from eventio.reading.scalar_columns import ScalarColumns
 
@@ -33,12 +34,14 @@ Parsed = tuple[int, list[Entry]]  # a record's index in its batch, and its conte
 
 @dataclass(slots=True)
 class Block:
-    """Adjacent records. Each is among `scalars` or among `parsed`, unless it holds no value."""
+    """Adjacent records. Each is among `scalars` or among `parsed`."""
 
     batch: Batch
-    indices: range
-    scalars: ScalarColumns | None
-    parsed: list[Parsed]
+    indices: range = range(0)
+    wall_times: Sequence[float] | Array = ()  # of each record
+    scalars: ScalarColumns | None = None
+    parsed: list[Parsed] = field(default_factory=list)
+    writers: list[tuple[int, str]] = field(default_factory=list)  # the ids in eventio's headers
 
 
 class Start(NamedTuple):
@@ -58,26 +61,44 @@ class History:
     ended: float = 0.0
     starts: list[Start] = field(default_factory=list)  # filled by whoever counts the points
 
+    def name_writer(self, writer: str) -> None:
+        if not self.writer.startswith(WRITER_PREFIX):
+            self.writer = writer
+
+    def note_time(self, wall_time: float) -> None:
+        if 0 < wall_time < math.inf:
+            self.began = self.began or wall_time
+            self.ended = max(self.ended, wall_time)
+
 
 class Scanner:
-    """Without `layouts` it takes the protobuf path alone, and needs no NumPy on a sound file."""
+    """Without `layouts` it takes the protobuf path alone, and needs no NumPy on a sound file.
+
+    Without `media`, large images and clips come back empty.
+    """
 
     def __init__(
-        self, file: File, classifier: Classifier, layouts: Layouts | None, limits: Limits
+        self,
+        file: File,
+        classifier: Classifier,
+        layouts: Layouts | None,
+        limits: Limits,
+        *,
+        media: bool = True,
     ) -> None:
         self.cursor = RecordCursor(file, limits, bulk=layouts is not None)
         self.decoder = ValueDecoder(limits)
-        self.run = classifier.run
+        self.classifier, self.run = classifier, classifier.run
         self.tags = layouts.tags if layouts else []
         self.records = 0
         self.history = History(file.identity)
-        self.classifier, self._layouts = classifier, layouts
+        self._layouts, self._media = layouts, media
 
     def advance(self) -> Iterator[Block | Damage]:
-        return join_stretches(self._scan(self.cursor.advance()))
+        return join_stretches(self.scan(self.cursor.advance()))
 
     def to_end(self) -> Iterator[Block | Damage]:
-        return join_stretches(self._scan(self.cursor.to_end()))
+        return join_stretches(self.scan(self.cursor.to_end()))
 
     def decode(self, block: Block, index: int, entry: Entry) -> list[Value | Damage]:
         values: list[Value | Damage] = []
@@ -89,7 +110,7 @@ class Scanner:
             values.append(Damage(self.cursor.name, *block.batch.extent(index), reason, detail))
         return values
 
-    def _scan(self, items: Iterable[Batch | Damage]) -> Iterator[Block | Damage]:
+    def scan(self, items: Iterable[Batch | Damage]) -> Iterator[Block | Damage]:
         for item in items:
             if isinstance(item, Damage):
                 yield item
@@ -102,12 +123,14 @@ class Scanner:
 
     def _scan_slowly(self, batch: Batch) -> Iterator[Block | Damage]:
         for index in range(len(batch)):
-            event = parse(batch, index, self.cursor.name)
+            block = Block(batch, range(index, index + 1))
+            event = self._parse_into(block, index)
             if isinstance(event, Damage):
                 yield event
             else:
-                self._note_time(event.wall_time)
-                yield Block(batch, range(index, index + 1), None, [(index, self._entries(event))])
+                block.wall_times = [event.wall_time]
+                self.history.note_time(event.wall_time)
+                yield block
 
     def _scan_fast(self, batch: Batch, layouts: Layouts) -> Iterator[Block | Damage]:
         import numpy as np
@@ -115,11 +138,13 @@ class Scanner:
         from eventio.reading.heads import Heads
         from eventio.reading.layouts import UNKNOWN
 
-        heads = Heads(batch)
-        ids = np.full(len(batch), UNKNOWN)
+        heads, ids = Heads(batch), np.full(len(batch), UNKNOWN)
 
-        def block(indices: range, parsed: list[Parsed]) -> Block:
-            return Block(batch, indices, layouts.gather(heads, ids, indices), parsed)
+        def completed(block: Block, start: int, stop: int) -> Iterator[Block]:
+            if stop > start:
+                block.indices, block.wall_times = range(start, stop), heads.times[start:stop]
+                block.scalars = layouts.gather(heads, ids, block.indices)
+                yield block
 
         pending, learnt = np.arange(len(batch)), True
         start, sample_size = 0, _FIRST_SAMPLE
@@ -127,54 +152,44 @@ class Scanner:
             if learnt:
                 layouts.identify(heads, pending, ids)
                 pending, learnt = pending[ids.take(pending) == UNKNOWN], False
-            parsed: list[Parsed] = []
+            block = Block(batch)
             for index in pending[:sample_size].tolist():
-                event = parse(batch, index, self.cursor.name)
+                event = self._parse_into(block, index)
                 if isinstance(event, Damage):
                     heads.times[index] = 0
-                    if index > start:
-                        yield block(range(start, index), parsed)
+                    yield from completed(block, start, index)
                     yield event
-                    start, parsed = index + 1, []
-                    continue
-                heads.times[index] = event.wall_time
-                parsed.append((index, self._entries(event)))
-                learnt |= layouts.learn(heads, index, event, parsed[-1][1])
+                    start, block = index + 1, Block(batch)
+                else:
+                    heads.times[index] = event.wall_time
+                    learnt |= layouts.learn(heads, index, event, block.parsed[-1][1])
             pending = pending[sample_size:]
             stop = int(pending[0]) if len(pending) else len(batch)
-            if stop > start:
-                yield block(range(start, stop), parsed)
+            yield from completed(block, start, stop)
             start, sample_size = stop, min(4 * sample_size, _LARGEST_SAMPLE)
 
         times = heads.times[(heads.times > 0) & (heads.times < math.inf)]
         if len(times):
-            self._note_time(float(times[0]))
-            self._note_time(float(times.max()))
+            self.history.note_time(float(times[0]))
+            self.history.note_time(float(times.max()))
 
-    def _entries(self, event: Event) -> list[Entry]:
-        if event.HasField("file_version") and self.history.writer == self.cursor.file.identity:
-            writer = event.source_metadata.writer
-            self.history.writer = (
-                writer if writer.startswith(WRITER_PREFIX) else self.history.writer
-            )
-        return self.classifier.entries(event)
-
-    def _note_time(self, wall_time: float) -> None:
-        if 0 < wall_time < math.inf:
-            self.history.began = self.history.began or wall_time
-            self.history.ended = max(self.history.ended, wall_time)
+    def _parse_into(self, block: Block, index: int) -> Event | Damage:
+        event = parse(block.batch, index, self.cursor.name, self._media)
+        if not isinstance(event, Damage):
+            block.parsed.append((index, self.classifier.entries(event)))
+            if event.file_version and event.source_metadata.writer.startswith(WRITER_PREFIX):
+                block.writers.append((index, event.source_metadata.writer))
+                self.history.name_writer(event.source_metadata.writer)
+        return event
 
 
-def scanners(files: Iterable[File], limits: Limits, *, fast: bool = True) -> Iterator[Scanner]:
+def scanners(
+    files: Iterable[File], limits: Limits, layouts: Layouts | None, *, media: bool = True
+) -> Iterator[Scanner]:
     """A scanner for each of the files, which come run by run. Finish one before the next."""
-    layouts = None
-    if fast:
-        from eventio.reading.layouts import Layouts
-
-        layouts = Layouts()
     for run, run_files in itertools.groupby(files, lambda file: file.folder):
         classifier = Classifier(run)
         if layouts:
             layouts.start_run()
         for file in run_files:
-            yield Scanner(file, classifier, layouts, limits)
+            yield Scanner(file, classifier, layouts, limits, media=media)

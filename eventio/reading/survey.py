@@ -33,8 +33,12 @@ class Survey:
 def survey(files: Iterable[File], limits: Limits) -> Survey:
     """Damage is no concern of the writer's, and is passed over."""
     found = Survey()
-    # A program that logs only Python numbers is not made to load NumPy.
-    for scanner in scanners(files, limits, fast="numpy" in sys.modules):
+    layouts = None
+    if "numpy" in sys.modules:  # a program that logs only Python numbers is not made to load it
+        from eventio.reading.layouts import Layouts
+
+        layouts = Layouts()
+    for scanner in scanners(files, limits, layouts, media=False):
         for item in scanner.to_end():
             if isinstance(item, Damage):
                 continue

@@ -16,6 +16,7 @@ from eventio.kinds.scalar import Scalar
 from eventio.limits import DEFAULT_LIMITS, Limits
 from eventio.reading.discovery import Source
 from eventio.reading.follow import follow as follow_source
+from eventio.reading.layouts import Layouts
 from eventio.reading.scalar_columns import ScalarColumns
 from eventio.reading.scanner import Block, Scanner, scanners
 from eventio.reading.selection import Kinds, Names, Selection, within
@@ -86,7 +87,8 @@ def value_groups(
     fast: bool = True,
 ) -> Generator[Iterable[Value], None, None]:
     """Values in runs of many, so that most of them pass through no Python generator."""
-    for scanner in scanners(files, limits, fast=fast):
+    media = not selection.kinds.isdisjoint({"image", "audio"})
+    for scanner in scanners(files, limits, Layouts() if fast else None, media=media):
         yield from _decode(scanner, scanner.to_end(), selection, report)
         yield scanner.decoder.finish()
 

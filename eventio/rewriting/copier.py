@@ -113,7 +113,7 @@ class _RunCopier:
         keys = np.full(len(sifted.kept), None)
         edited = np.zeros(len(sifted.kept), bool)
         report.damage += sifted.rows.damage
-        report.superseded += sifted.superseded
+        report.superseded += int(sifted.replaced.sum()) if plan.drop_superseded else 0
         for key, members in sifted.rows.series.items():
             staying = members[sifted.kept[members]]
             if key not in self.met and not sifted.kept[members[0]]:

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import array
+from collections.abc import Sequence
+
 import numpy as np
 from crc32c import crc32c
 
-from eventio.arrays import Array, view_at_every_byte
+from eventio.arrays import Array, all_true, view_at_every_byte
 from eventio.tfrecord.framing import (
     ALL_ONES,
     FOOTER_SIZE,
@@ -16,6 +19,7 @@ from eventio.tfrecord.framing import (
     rewind,
 )
 
+_WINDOW = 1 << 20
 _DELTA = np.uint32(MASK_DELTA)
 
 
@@ -54,16 +58,24 @@ def _candidates(buffer: bytes, length_bytes: int) -> Array:
     likely = four[4 : 4 + count] > four[8 : 8 + count]
     if length_bytes == 2:
         likely &= pair[2 : 2 + count]
-    return np.flatnonzero(likely)
+        # A length under 256 also matches a byte early, as a high byte. Dropping those costs the
+        # rare longer record whose checksum starts with a zero, which only breaks a chain.
+        likely[:-1] &= zero[1:count] >= likely[1:]
+    return likely.nonzero()[0]  # type: ignore[no-any-return]
 
 
-def find_headers(buffer: bytes) -> tuple[list[int], list[int]]:
+def find_headers(buffer: bytes) -> tuple[Sequence[int], Sequence[int]]:
     """Start and end of each record under 4 GiB that a valid header announces, wherever it is."""
     words = view_at_every_byte(buffer, "<u4")
-    starts = _candidates(buffer, length_bytes=4)
-    lengths = words[starts]
-    valid = _mask(_LOW[lengths & 0xFFFF] ^ _HIGH[lengths >> 16]) == words[starts + 8]
-    return starts[valid].tolist(), (starts + lengths + OVERHEAD)[valid].tolist()
+    all_starts, all_ends = array.array("q"), array.array("q")
+    for offset in range(0, len(buffer), _WINDOW):
+        window = buffer[offset : offset + _WINDOW + HEADER_SIZE - 1]
+        starts = _candidates(window, length_bytes=4).astype(np.int64) + offset
+        lengths = words[starts]
+        valid = _mask(_LOW[lengths & 0xFFFF] ^ _HIGH[lengths >> 16]) == words[starts + 8]
+        all_starts.frombytes(starts[valid].tobytes())
+        all_ends.frombytes((starts + lengths + OVERHEAD)[valid].tobytes())
+    return all_starts, all_ends
 
 
 class Chains:
@@ -73,12 +85,10 @@ class Chains:
         starts = _candidates(buffer, length_bytes=2)
         lengths = view_at_every_byte(buffer, "<u2")[starts].astype(np.intp)
         checksums = view_at_every_byte(buffer, "<u4")[8:][starts]
-        valid = (_SMALL_CHECKSUMS.take(lengths) == checksums).nonzero()[0]
-        starts, lengths = starts.take(valid), lengths.take(valid)
         ends = starts + lengths + OVERHEAD
-        if len(ends) and ends.max() > len(buffer):
-            whole = ends <= len(buffer)
-            starts, ends = starts[whole], ends[whole]
+        valid = (_SMALL_CHECKSUMS.take(lengths) == checksums) & (ends <= len(buffer))
+        if not all_true(valid):
+            starts, ends = starts[valid], ends[valid]
         self._starts, self._ends = starts, ends
         self._breaks = (ends[:-1] != starts[1:]).nonzero()[0]
 

@@ -6,7 +6,7 @@ The result does not depend on how the bytes are cut into chunks.
 from __future__ import annotations
 
 import bisect
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -14,11 +14,14 @@ from eventio.errors import Damage, Reason
 from eventio.limits import Limits, describe_excess
 from eventio.tfrecord.diagnosis import SAMPLE_SIZE, diagnose
 from eventio.tfrecord.framing import (
+    ALL_ONES,
     FOOTER,
     FOOTER_SIZE,
+    HEADER,
     HEADER_SIZE,
     OVERHEAD,
     could_begin_header,
+    header_for,
     masked_crc32c,
     repaired_length,
     stated_length,
@@ -32,6 +35,8 @@ _CONSTANT_CHECKSUM = masked_crc32c(b"0x12345678")
 # Under this mean record size, searching every byte in bulk beats hopping from header to header.
 _DENSE_RECORD_SIZE = 2048
 _SHORTEST_CHAIN = 16
+_BULK_SIZES = range(1 << 10, 8 << 20)  # more than that is one large record
+_read_header, _read_footer = HEADER.unpack_from, FOOTER.unpack_from
 
 
 @dataclass(slots=True)
@@ -66,7 +71,7 @@ class Decoder:
         self._parts: list[bytes] = []
         self._buffer = b""
         self._offset = 0
-        self._headers: tuple[list[int], list[int]] | None = None
+        self._headers: tuple[Sequence[int], Sequence[int]] | None = None
         self._sample = b""
         self._damage: tuple[int, Reason, str] | None = None  # open until the next intact record
         self._searching = False
@@ -117,23 +122,23 @@ class Decoder:
 
     def _intact_records(self, position: int, in_bulk: bool) -> Batch:
         """Every record from `position` up to the first that is damaged or incomplete."""
-        size = len(self._buffer) - position
-        if in_bulk and self._bulk and self.dense and size > 64 * _SHORTEST_CHAIN:
+        if in_bulk and self._bulk and self.dense and len(self._buffer) in _BULK_SIZES:
             return self._follow_chains(position)
         return self._walk(position, len(self._buffer))
 
     def _walk(self, position: int, stop: int) -> Batch:
         """The intact records that start before `stop`, checked one by one."""
         buffer, view = self._buffer, memoryview(self._buffer)
+        stop, longest = min(stop, len(buffer) - OVERHEAD + 1), self._limits.record_bytes
         starts, ends = [], []
-        while position < stop and position + OVERHEAD <= len(buffer):
-            length = stated_length(buffer[position : position + HEADER_SIZE])
-            if length is None or length > self._limits.record_bytes:
-                break
+        while position < stop:
+            length = _read_header(buffer, position)[0]
             footer = position + HEADER_SIZE + length
-            if footer + FOOTER_SIZE > len(buffer):
+            if length > longest or footer + FOOTER_SIZE > len(buffer):
                 break
-            (checksum,) = FOOTER.unpack_from(buffer, footer)
+            if not buffer.startswith(header_for(length), position):
+                break
+            (checksum,) = _read_footer(buffer, footer)
             if checksum not in (masked_crc32c(view[footer - length : footer]), _CONSTANT_CHECKSUM):
                 break
             starts.append(position)
@@ -211,9 +216,9 @@ class Decoder:
         if self._suspect_bytes > 4 * (self._offset + min(end, size)) + (16 << 20):
             return None  # only forged, overlapping headers get here; trusting them keeps us linear
         after = self._buffer[end : end + HEADER_SIZE]
-        ends_at_boundary = end == size or (
-            len(after) == HEADER_SIZE and stated_length(after) is not None
-        )
+        following = stated_length(after) if len(after) == HEADER_SIZE else None
+        # Any payload of eight bytes, with its checksum, reads as the header of a vast record.
+        ends_at_boundary = end == size or (following is not None and following <= ALL_ONES)
         goals = {min(end, size)}
         first = None
         starts, ends = self._all_headers()
@@ -234,7 +239,7 @@ class Decoder:
         self._searching = False
         return starts[index]
 
-    def _all_headers(self) -> tuple[list[int], list[int]]:
+    def _all_headers(self) -> tuple[Sequence[int], Sequence[int]]:
         if self._headers is None:
             from eventio.tfrecord.bulk import find_headers
 

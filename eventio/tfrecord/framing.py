@@ -33,6 +33,13 @@ def frame(payload: bytes) -> bytes:
     return b"".join((header_for(len(payload)), payload, _pack_footer(masked_crc32c(payload))))
 
 
+def frame_parts(head: bytes, body: bytes) -> bytes:
+    """`frame(head + body)`, with one copy fewer of a large body."""
+    crc = crc32c(body, crc32c(head))
+    footer = _pack_footer(((crc >> 15 | crc << 17) + MASK_DELTA) & ALL_ONES)
+    return b"".join((header_for(len(head) + len(body)), head, body, footer))
+
+
 def stated_length(header: bytes) -> int | None:
     """The length in a header, if its checksum agrees."""
     length: int = HEADER.unpack(header)[0]

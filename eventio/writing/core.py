@@ -56,8 +56,10 @@ class Call:
         track, step = run.place(self.tag, kind, self.step)
 
         def record() -> bytes:
-            value = wire.summary_value(track.tag, fields() if callable(fields) else fields)
-            return run.record(wire.summary_event(self.wall_time, step, value))
+            body = fields() if callable(fields) else fields
+            return run.record(
+                wire.lone_value_head(self.wall_time, step, track.tag, len(body)), body
+            )
 
         if callable(fields):
             run.output.submit(run.name, record, size)

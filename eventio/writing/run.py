@@ -3,7 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import math
+import os
+import struct
+import threading
 import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -13,7 +17,7 @@ from eventio.kinds import scalar, wire
 from eventio.limits import Limits, check_size
 from eventio.storage import read_ahead
 from eventio.text import describe
-from eventio.tfrecord.framing import frame
+from eventio.tfrecord.framing import frame, frame_parts, header_for
 from eventio.writing.output import Output
 
 if TYPE_CHECKING:
@@ -24,16 +28,34 @@ if TYPE_CHECKING:
 HPARAMS_STEP_LIMIT = 1 << 31
 NO_STEP = wire.STEP_MIN - 1
 
+# Two threads must not be given the same step.
+_stepping = threading.RLock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_stepping._at_fork_reinit)  # type: ignore[attr-defined]
+
+
+@functools.cache
+def _packers(prefix_size: int) -> list[tuple[Callable[..., bytes], bytes]]:
+    """By the size of the step's field: a lone scalar's packer, and its record's header."""
+    sizes = range(len(wire.integer(2, HPARAMS_STEP_LIMIT)) + 1)
+    layouts = (struct.Struct(f"<Bd{size}s{prefix_size}sf") for size in sizes)
+    return [(layout.pack, header_for(layout.size)) for layout in layouts]
+
 
 class Track:
     """One tag, as it is written."""
 
-    __slots__ = ("highest", "kind", "prefix", "tag")
+    __slots__ = ("highest", "kind", "lone_prefix", "packers", "prefix", "tag")
 
-    def __init__(self, tag: str, kind: str) -> None:
-        self.tag, self.kind = tag, kind
-        self.highest = NO_STEP
+    def __init__(self, tag: str, kind: str, highest: int = NO_STEP) -> None:
+        self.tag, self.kind, self.highest = tag, kind, highest
+        # What precedes a float32: among other values, and alone in its event.
         self.prefix = scalar.simple_prefix(tag)
+        self.lone_prefix = wire.opening(5, len(self.prefix) + 4) + self.prefix
+        self.packers = _packers(len(self.lone_prefix))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Track, (self.tag, self.kind, self.highest)
 
 
 class Run:
@@ -111,10 +133,11 @@ class Run:
         if step is None:
             self.consult()
         track = self.track(tag, kind)
-        if step is None:
-            step = 0 if track.highest == NO_STEP else min(track.highest + 1, wire.STEP_MAX)
-        if step > track.highest:
-            track.highest = step
+        with _stepping:
+            if step is None:
+                step = 0 if track.highest == NO_STEP else min(track.highest + 1, wire.STEP_MAX)
+            if step > track.highest:
+                track.highest = step
         if step >= HPARAMS_STEP_LIMIT and kind == scalar.Scalar.kind:
             self.consult()
             self.warn_of_large_step()
@@ -152,9 +175,9 @@ class Run:
             return time.time()
         return seconds
 
-    def record(self, payload: bytes) -> bytes:
-        check_size("a record", len(payload), self.limits)
-        return frame(payload)
+    def record(self, head: bytes, body: bytes = b"") -> bytes:
+        check_size("a record", len(head) + len(body), self.limits)
+        return frame_parts(head, body)
 
     def write_start(self, step: int) -> None:
         """TensorBoard's Python loader ignores a run's first START, so there are two."""

@@ -4,28 +4,27 @@ from __future__ import annotations
 
 import functools
 import struct
-import time
 from collections.abc import Mapping
+from time import time
 from typing import Any
+
+from crc32c import crc32c
 
 from eventio.errors import InputError
 from eventio.kinds import scalar, wire
 from eventio.kinds.scalar import FLOAT32_LONGEST_INT, FLOAT32_MAX, FLOAT32_TINY, Scalar
 from eventio.limits import check_size
 from eventio.text import describe, folder_path
-from eventio.tfrecord.framing import frame
+from eventio.tfrecord.framing import ALL_ONES, FOOTER, MASK_DELTA, frame
 from eventio.writing.core import Call, WriterCore
 from eventio.writing.run import HPARAMS_STEP_LIMIT
 
 _pack_float32 = scalar.FLOAT32.pack
 _pack_time = struct.Struct("<Bd").pack
 _TIME_KEY = 0x09
-
-
-@functools.lru_cache(maxsize=256)
-def _step_and_opening(step: int, size: int) -> bytes:
-    """What stands between an event's time and its values."""
-    return wire.integer(2, step) + wire.opening(5, size)
+_pack_footer = FOOTER.pack
+_opening = functools.lru_cache(maxsize=256)(functools.partial(wire.opening, 5))
+_step_field = functools.lru_cache(maxsize=64)(functools.partial(wire.integer, 2))
 
 
 class ScalarMethods(WriterCore):
@@ -42,11 +41,29 @@ class ScalarMethods(WriterCore):
         summary_description: str = "",
     ) -> None:
         """Log a number, rounded to float32 unless `double_precision` is set."""
-        options = new_style or double_precision or display_name or summary_description
-        if not options and self._log_quickly(
-            {tag: scalar_value} if type(tag) is str else None, global_step, walltime
+        # The common case, spelled out: each function call here costs a tenth of the whole.
+        track = self._scalar_tracks.get(tag) if type(tag) is str else None
+        if (
+            track is not None
+            and type(scalar_value) is float
+            and (FLOAT32_TINY <= abs(scalar_value) <= FLOAT32_MAX or scalar_value == 0)
+            and type(global_step) is int
+            and 0 <= global_step < HPARAMS_STEP_LIMIT
+            and walltime is None
+            and not (new_style or double_precision or display_name or summary_description)
         ):
-            return
+            if global_step > track.highest:
+                track.highest = global_step
+            step = _step_field(global_step)
+            pack, header = track.packers[len(step)]
+            payload = pack(_TIME_KEY, time(), step, track.lone_prefix, scalar_value)
+            crc = crc32c(payload)
+            footer = _pack_footer(((crc >> 15 | crc << 17) + MASK_DELTA) & ALL_ONES)
+            return self._run.write(header + payload + footer)
+
+        options = new_style or double_precision or display_name or summary_description
+        if track and not options and self._log_quickly({tag: scalar_value}, global_step, walltime):
+            return None
         if isinstance(new_style, str):  # tensorboardX has its two descriptions in these places
             display_name, new_style = new_style, False
         if isinstance(double_precision, str):
@@ -61,7 +78,7 @@ class ScalarMethods(WriterCore):
                 description=summary_description,
             )
             call.emit(Scalar.kind, fields)
-        self._remember(call.tag)
+        return self._remember(call.tag)
 
     def log(
         self,
@@ -104,30 +121,33 @@ class ScalarMethods(WriterCore):
         if type(step) is not int or not 0 <= step < HPARAMS_STEP_LIMIT:
             return False
         if wall_time is None:
-            wall_time = time.time()
+            wall_time = time()
         elif type(wall_time) is not float or wall_time - wall_time:  # NaN unless it is finite
             return False
-        tracks, entries = self._scalar_tracks, b""
+        tracks, parts, written = self._scalar_tracks, [], []
         try:
             for tag, value in values.items():
-                track = tracks[tag]
                 if type(value) is not float:
                     value = scalar.to_number(value)
                     if type(value) is int and abs(value) > FLOAT32_LONGEST_INT:
                         return False
-                if value and not FLOAT32_TINY <= abs(value) <= FLOAT32_MAX:
+                if -FLOAT32_TINY < value < FLOAT32_TINY and value:
                     return False
-                entries += track.prefix + _pack_float32(value)
-        except (AttributeError, KeyError, InputError):
+                track = tracks[tag]
+                parts.append(track.prefix + _pack_float32(value))
+                written.append(track)
+        except (AttributeError, KeyError, InputError, OverflowError):
             return False
-        run = self._run
-        payload = _pack_time(_TIME_KEY, wall_time) + _step_and_opening(step, len(entries)) + entries
-        if not entries or len(payload) > run.limits.record_bytes:
+        entries = b"".join(parts)
+        payload = (
+            _pack_time(_TIME_KEY, wall_time) + _step_field(step) + _opening(len(entries)) + entries
+        )
+        if not entries or len(payload) > self._run.limits.record_bytes:
             return False
-        for tag in values:
-            if step > tracks[tag].highest:
-                tracks[tag].highest = step
-        run.write(frame(payload))
+        for track in written:
+            if step > track.highest:
+                track.highest = step
+        self._run.write(frame(payload))
         return True
 
     def add_scalars(

@@ -1,0 +1,50 @@
+"""Sparing protobuf the copy of a large image or clip, for a reader that will not look at it."""
+
+from __future__ import annotations
+
+from eventio.kinds import wire
+
+LARGE = 32 << 10
+
+# At each depth, the fields that lead to the encoded bytes: summary, value, image or audio, data.
+_PATH = ((5,), (1,), (4, 6), (4,))
+_FIXED_SIZES = {1: 8, 5: 4}  # by wire type
+_VARINT, _DELIMITED = 0, 2
+
+
+def abridged(message: memoryview, depth: int = 0) -> bytes | memoryview:
+    """The message without its large encoded bytes. Whether it parses is not affected."""
+    position = 0
+    try:
+        for _ in range(8):  # the bytes come after a few small fields, or not at all
+            key, field_start = message[position], position
+            if key & 7 in _FIXED_SIZES and key < 0x80:
+                position += 1 + _FIXED_SIZES[key & 7]
+                continue
+            if key & 7 not in (_VARINT, _DELIMITED) or key >= 0x80:
+                break
+            number, position = _read_varint(message, position + 1)
+            if key & 7 == _VARINT:
+                continue
+            start, position = position, position + number
+            if number >= LARGE and key >> 3 in _PATH[depth] and position <= len(message):
+                inner = abridged(message[start:position], depth + 1) if depth < 3 else b""
+                if isinstance(inner, memoryview):  # there were no such bytes in it
+                    break
+                opening = wire.opening(key >> 3, len(inner))
+                return b"".join((message[:field_start], opening, inner, message[position:]))
+    except IndexError:
+        pass
+    return message
+
+
+def _read_varint(data: memoryview, position: int) -> tuple[int, int]:
+    """Up to five bytes, which is what protobuf allows for a length."""
+    number = 0
+    for shift in range(0, 35, 7):
+        byte = data[position]
+        position += 1
+        number |= (byte & 0x7F) << shift
+        if byte < 0x80:
+            return number, position
+    raise IndexError

@@ -1,0 +1,162 @@
+"""A real S3 server on loopback: SeaweedFS."""
+
+import contextlib
+import json
+import queue
+import shutil
+import subprocess
+import threading
+import warnings
+from concurrent.futures import ProcessPoolExecutor
+
+import numpy as np
+import pytest
+
+import eventio
+from eventio import SummaryWriter
+from tests.support import NAME, ROOT, free_ports, python, record, scalar, steps_in, wait_for
+
+pytestmark = pytest.mark.full
+
+KEY, SECRET = "dummy-key", "dummy-secret"
+
+
+class Server:
+    def __init__(self, binary, folder):
+        names = [
+            f"{part}.port{kind}"
+            for part in ("master", "volume", "filer", "s3")
+            for kind in ("", ".grpc")
+        ]
+        ports = dict(zip(names, free_ports(len(names)), strict=True))
+        identity = {
+            "name": "test",
+            "credentials": [{"accessKey": KEY, "secretKey": SECRET}],
+            "actions": ["Admin", "Read", "Write", "List"],
+        }
+        (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
+        self.command = [
+            *(binary, "server", "-s3", f"-dir={folder}", f"-s3.config={folder}/s3.json"),
+            *(
+                "-ip=127.0.0.1",
+                "-ip.bind=127.0.0.1",
+                "-master.telemetry=false",
+                "-master.peers=none",
+            ),
+            *("-s3.port.iceberg=0", "-volume.preStopSeconds=0", "-volume.minFreeSpace=0"),
+            *("-master.volumeSizeLimitMB=64", "-volume.max=40"),
+            *(f"-{name}={port}" for name, port in ports.items()),
+        ]
+        self.folder = folder
+        self.options = {
+            "key": KEY,
+            "secret": SECRET,
+            "endpoint_url": f"http://127.0.0.1:{ports['s3.port']}",
+            "client_kwargs": {"region_name": "us-east-1"},
+            "config_kwargs": {"retries": {"max_attempts": 0}, "proxies": {}},
+        }
+
+    def start(self):
+        import s3fs
+
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        self.process = subprocess.Popen(self.command, cwd=self.folder, **quiet)
+        self.fs = s3fs.S3FileSystem(**self.options, skip_instance_cache=True)
+
+        def ready():
+            assert self.process.poll() is None, "SeaweedFS has exited"
+            with contextlib.suppress(Exception):
+                self.fs.makedirs("logs", exist_ok=True)
+                return self.fs.pipe("logs/ready", b"x") or True
+
+        wait_for(ready, 120)
+
+    def stop(self):
+        self.process.kill()
+        self.process.wait()
+
+
+@pytest.fixture(scope="module")
+def s3(tmp_path_factory):
+    binary = shutil.which("weed") or shutil.which("weed", path=ROOT / ".tools/seaweedfs/bin")
+    if not binary:
+        pytest.skip("SeaweedFS (`weed`) is not installed; .ci/run shows how to get it")
+    server = Server(binary, tmp_path_factory.mktemp("s3"))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        try:
+            server.start()
+            yield server
+        finally:
+            server.stop()
+
+
+def test_server_stopped_mid_run(s3):
+    url, options = "s3://logs/outage", {"storage_options": s3.options}
+    with (
+        warnings.catch_warnings(record=True) as caught,
+        SummaryWriter(url, flush_secs=0.2, **options) as writer,
+    ):
+        warnings.simplefilter("always")
+        writer.add_series("a", np.ones(20_000))
+        writer.sync()
+        s3.stop()
+        try:
+            for _ in range(200):
+                writer.add_series("a", np.ones(100))
+                writer.flush()
+            wait_for(lambda: any("retried" in str(x.message) for x in caught))
+        finally:
+            s3.start()
+        writer.add_scalar("a", 1)
+    assert steps_in(url, **options) == list(range(40_001))
+    assert not any(SECRET in str(x.message) or KEY in str(x.message) for x in caught)
+
+
+def test_more_than_a_thousand_objects(s3):
+    s3.fs.pipe(
+        {f"logs/many/run{n}/{NAME}": record(scalar("a", n, 1)) for n in range(1100)}, batch_size=16
+    )
+    with ProcessPoolExecutor(2) as pool:
+        for executor in (None, pool):
+            table = eventio.load_scalars(
+                "s3://logs/many", storage_options=s3.options, executor=executor
+            )
+            assert [series.steps.item() for series in table.values()] == list(range(1100))
+
+
+def test_follow_sees_through_the_listing_cache(s3):
+    url, options, found = "s3://logs/live", {"storage_options": s3.options}, queue.Queue()
+    with SummaryWriter(url, **options) as writer:
+        writer.sync()
+        with eventio.read(url, follow=True, **options) as stream:
+            threading.Thread(
+                target=lambda: [found.put(x.step) for x in stream], daemon=True
+            ).start()
+            for step in range(3):
+                writer.add_scalars("a", {"x": 1}, step) if step == 2 else writer.add_scalar(
+                    "a", 1, step
+                )
+                writer.sync()
+                assert found.get(timeout=30) == step
+
+
+def test_exit_without_close_then_the_command(s3, cli):
+    code = """
+        import json
+        writer = eventio.SummaryWriter("s3://logs/exit", storage_options=json.loads(args[0]))
+        writer.sync()
+        writer.add_scalar("a", 0.5, 7)
+        raise RuntimeError
+    """
+    assert "Warning" not in python(code, json.dumps(s3.options), check=False).stderr
+    texts = {key: x if isinstance(x, str) else json.dumps(x) for key, x in s3.options.items()}
+    flags = [f"--storage-option={key}={text}" for key, text in texts.items()]
+    assert cli("cat", "s3://logs/exit", *flags) == (0, ".\ta\t7\t0.5\n", "")
+    code, _, err = cli("cat", "s3://logs/exit", *flags, "--storage-option=secret=wrong-secret")
+    assert (code, "wrong-secret" in err, KEY in err, "s3://logs/exit" in err) == (
+        1,
+        False,
+        False,
+        True,
+    )

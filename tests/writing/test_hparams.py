@@ -1,0 +1,102 @@
+import argparse
+import dataclasses
+import enum
+import math
+import pathlib
+
+import numpy as np
+import pytest
+from hypothesis import given, strategies as st
+
+import eventio
+from eventio import SummaryWriter
+from tests.support import warns_once
+
+
+class Mode(enum.IntEnum):
+    FAST = 1
+
+
+@dataclasses.dataclass
+class Model:
+    depth: int
+    options: argparse.Namespace
+
+
+def typed(values):
+    return {name: (type(value), repr(value)) for name, value in values.items()}
+
+
+def test_flattening(writer, tmp_path):
+    writer.add_hparams(
+        {
+            "model": Model(12, argparse.Namespace(bias=False)),
+            "sizes": [1, 2], "none": None, "path": pathlib.PurePosixPath("/a/b"), "mode": Mode.FAST,
+            "lr": np.float32(0.1), "n": np.int8(3), "seed": np.uint64(2**64 - 1), "decay": 1.0,
+            "clip": math.inf, "empty": {}, "loss": math.sqrt, "digits": "12",
+        }
+    )  # fmt: skip
+    expected = {
+        "model/depth": 12, "model/options/bias": False, "sizes": "[1, 2]", "none": "None",
+        "path": "/a/b", "mode": "Mode.FAST", "lr": 0.1, "n": 3, "seed": 2**64 - 1, "decay": 1.0,
+        "clip": math.inf, "empty": "{}", "loss": "math.sqrt", "digits": "12",
+    }  # fmt: skip
+    assert typed(eventio.load_hparams(tmp_path)["."]) == typed(expected)
+
+
+@given(st.dictionaries(st.text(), st.booleans() | st.integers() | st.floats() | st.text()))
+def test_round_trip_and_resuming_with_the_same_values(tmp_path_factory, values):
+    folder = tmp_path_factory.mktemp("log")
+    for _ in range(2):
+        with SummaryWriter(folder) as writer:
+            writer.add_hparams(values, {"score": 0.1})
+    settings, score = eventio.read(folder)
+    assert (typed(settings.values), score.tag) == (typed(values), "score")
+
+
+def test_colliding_keys(writer):
+    with pytest.raises(eventio.InputError, match="'a/b'"):
+        writer.add_hparams({"a/b": 1, "a": {"b": 2}})
+
+
+def test_loop_of_calls_gives_a_row_each(writer, tmp_path):
+    for number in range(3):
+        writer.add_hparams({"n": number}, {"acc": number})
+    writer.add_hparams({"n": 3}, {"acc": 3}, name="named")
+    table = eventio.load_scalars(tmp_path)
+    assert {x["n"]: table[run, "acc"].values.tolist() for run, x in table.hparams.items()} == {
+        n: [n] for n in range(4)
+    }
+    assert (table.hparams["."], table.hparams["named"]) == ({"n": 0}, {"n": 3})
+
+
+def test_resuming_with_other_values(tmp_path):
+    SummaryWriter(tmp_path).add_hparams({"lr": 1})
+    for _ in range(2):
+        with warns_once("sub-run"):
+            SummaryWriter(tmp_path).add_hparams({"lr": 2})
+    assert [(x.run == ".", x.values) for x in eventio.read(tmp_path)] == [
+        (True, {"lr": 1}),
+        (False, {"lr": 2}),
+    ]
+
+
+@pytest.mark.parametrize("resumed", [False, True])
+def test_metric_adds_no_false_point(writer, tmp_path, resumed):
+    writer.add_scalar("acc", 0.5, 10)
+    (SummaryWriter(tmp_path) if resumed else writer).add_hparams({"lr": 1}, {"acc": 0.75, "new": 1})
+    table = eventio.load_scalars(tmp_path)
+    assert {tag: x.values.tolist() for (_, tag), x in table.items()} == {
+        "acc": [0.5],
+        "hparams/acc": [0.75],
+        "new": [1],
+    }
+
+
+@pytest.mark.parametrize("hparams_first", [False, True])
+def test_huge_step_warns(writer, hparams_first):
+    calls = [lambda: writer.add_hparams({"a": 1}), lambda: writer.add_scalar("x", 1.0, 2**31)]
+    with warns_once("2**31"):
+        for call in calls if hparams_first else reversed(calls):
+            call()
+        writer.log({"y": 1.0}, 2**32)

@@ -1,0 +1,198 @@
+import math
+import os
+
+import numpy as np
+import pytest
+
+import eventio
+from eventio import Limits, SummaryWriter
+from tests.support import (
+    event,
+    event_files,
+    log_every_method,
+    posix_only,
+    python,
+    read_all,
+    scalar,
+    steps_in,
+    warns_once,
+    write_log,
+)
+
+
+@pytest.mark.parametrize("background", [False, True])
+@pytest.mark.parametrize(
+    ("method", "arguments", "cause"),
+    [
+        ("add_scalar", ["high", 0], "'high'"),
+        ("add_scalar", [None, 0], "None"),
+        ("add_scalar", [np.ones(3), 0], r"shape \(3,\)"),
+        ("add_scalar", [1j, 0], "real number"),
+        ("add_scalar", [10**400, 0], "float64"),
+        ("add_scalar", [1.0, 2**63], "int64"),
+        ("add_scalar", [1.0, math.nan], "int64"),
+        ("add_scalar", [1.0, "soon"], "step"),
+        ("add_scalar", [1.0, 0, "now"], "walltime"),
+        ("add_scalars", [{"a": 1, "b": "high"}], "'high'"),
+        ("add_series", [[1, 2], [0]], "2 values and 1 steps"),
+        ("add_series", [[1], [2**63]], "int64"),
+        ("add_image", [np.zeros((1, 1, 3, 4, 4))], "CHW"),
+        ("add_image", [np.zeros((5, 6, 7))], "channels"),
+        ("add_image", [np.zeros((3, 6)), 0, None, "CHW"], "dataformats"),
+        ("add_image", [[[1, 2], [3]]], "array"),
+        ("add_histogram", [["a"]], "real numbers"),
+        ("add_histogram", [[1], 0, "best"], "tensorflow"),
+        ("add_audio", [np.zeros((2, 2, 50))], "channels"),
+        ("add_text", [None], "string"),
+        ("add_figure", [3], "Figure"),
+        ("add_mesh", [[1, 2, 3]], "batch"),
+        ("add_pr_curve", [[0, 1, 1], [0.5, 0.5]], "one for each"),
+    ],
+)
+def test_bad_input_names_its_cause_and_writes_nothing(
+    tmp_path, background, method, arguments, cause
+):
+    with SummaryWriter(tmp_path, background=background) as writer:
+        with pytest.raises(eventio.InputError, match=f"tag 'mine'.*{cause}"):
+            getattr(writer, method)("mine", *arguments)
+        writer.add_scalar("mine", 1)
+    values, damage = read_all(tmp_path)
+    assert ([(x.run, x.tag, x.step) for x in values], damage) == ([(".", "mine", 0)], [])
+
+
+def test_log_writes_all_or_nothing(writer, tmp_path):
+    writer.log({"a": 1.0, "b": 1.0}, 0)
+    with pytest.raises(ValueError, match="tag 'b'"):
+        writer.log({"a": 1.0, "b": "high"}, 9)
+    writer.log({"a": 1.0})
+    assert steps_in(tmp_path) == [0, 0, 1]
+
+
+def test_nan_walltime_is_replaced(writer, last):
+    writer.add_scalar("a", 1.0, 0)
+    with warns_once("walltime"):
+        writer.add_scalar("a", 1.0, 1, math.nan)
+    assert last().wall_time > 1e9
+
+
+@pytest.mark.parametrize("background", [False, True])
+def test_writer_refuses_what_the_reader_would(tmp_path, background):
+    with SummaryWriter(tmp_path, background=background, limits=Limits(record_bytes=2000)) as writer:
+        with pytest.raises(eventio.InputError, match="record_bytes"):
+            writer.add_image("big", np.random.default_rng(0).random((64, 64)))
+        with pytest.raises(eventio.InputError, match="record_bytes"):
+            writer.add_text("big", "x" * 2000)
+    assert read_all(tmp_path) == ([], [])
+
+
+def test_without_a_step_a_value_follows_its_tag(tmp_path):
+    write_log(tmp_path, [scalar("a", step, 0) for step in (*range(90), 5)])
+    with SummaryWriter(tmp_path) as writer:
+        writer.add_scalar("a", 1.0)
+        writer.add_scalar("a", 1.0, 200)
+        writer.log({"a": 1.0, "b": 1.0})
+        writer.add_series("b", [1, 2])
+        writer.add_scalar("b", 1.0)
+    assert steps_in(tmp_path)[91:] == [90, 200, 201, 0, 1, 2, 3]
+
+
+def test_second_kind_gets_a_tag_of_its_own(tmp_path):
+    with SummaryWriter(tmp_path) as writer, warns_once("'x/histogram'"):
+        for step in (0, 1):
+            writer.add_scalar("x", 1.0, step)
+            writer.add_histogram("x", [1], step)
+    with SummaryWriter(tmp_path) as writer, warns_once("'x/text'"):
+        writer.add_text("x", "resumed", 2)
+    assert [x.tag for x in eventio.read(tmp_path)] == ["x", "x/histogram"] * 2 + ["x/text"]
+
+
+def test_numbers_load_neither_numpy_nor_pillow(tmp_path):
+    code = """
+        writer = eventio.SummaryWriter(args[0])
+        writer.add_scalar("a", 1.0)
+        writer.log({"a": 1e300, "b": 2})
+        writer.close()
+        print(sorted({"numpy", "PIL", "typer", "rich", "fsspec", "torch"} & set(sys.modules)))
+    """
+    assert [python(code, tmp_path).stdout for _ in range(2)] == ["[]\n"] * 2
+    assert steps_in(tmp_path, tags="a") == [0, 1, 2, 3]
+
+
+def test_background_writes_the_same(tmp_path):
+    for background in (False, True):
+        with SummaryWriter(tmp_path / str(background), background=background) as writer:
+            log_every_method(writer)
+    direct, deferred = (list(eventio.read(tmp_path / str(x))) for x in (False, True))
+    for value in direct + deferred:
+        value.wall_time = 0
+    assert direct == deferred
+
+
+def test_constructor_arguments(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with SummaryWriter(logdir="none", write_to_disk=False) as silent:
+        log_every_method(silent)
+    assert os.listdir() == []
+    writer = SummaryWriter(comment="_try", filename_suffix=".mine")
+    assert writer.get_logdir() == writer.log_dir == os.path.join("runs", *os.listdir("runs"))
+    assert writer.log_dir.endswith("_try")
+    assert event_files(writer.log_dir)[0].suffix == ".mine"
+    with pytest.raises(eventio.StorageError, match="cannot write"):
+        SummaryWriter(event_files(writer.log_dir)[0])
+
+
+def test_descriptions(writer, tmp_path):
+    writer.add_scalar("a", 1, 0, display_name="A", summary_description="about a")
+    writer.add_scalar("a", 1, 0, None, "A", "about a")  # as tensorboardX orders them
+    for written in list(eventio.read_events(tmp_path))[1:]:
+        metadata = written.summary.value[0].metadata
+        assert (metadata.display_name, metadata.summary_description, metadata.data_class) == (
+            "A",
+            "about a",
+            1,
+        )
+
+
+def test_ready_made_messages(writer, tmp_path):
+    foreign = pytest.importorskip("tensorboardX.proto.summary_pb2")
+    writer.file_writer.add_summary(foreign.Summary(value=[{"tag": "a", "simple_value": 2}]), 7)
+    writer._get_file_writer().add_event(scalar("b", 3, 1, time=5))
+    writer.add_scalar("a", 1)
+    with pytest.raises(eventio.InputError, match="expected a Summary, got Event"):
+        writer.file_writer.add_summary(event(0))
+    values = list(eventio.read(tmp_path))
+    assert [(x.tag, x.step) for x in values] == [("a", 7), ("b", 3), ("a", 8)]
+    assert values[1].wall_time == 5
+
+
+@posix_only
+@pytest.mark.parametrize("background", [False, True])
+def test_add_scalars_with_2000_keys(tmp_path, background):
+    code = """
+        import resource, threading
+        resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256))
+        with eventio.SummaryWriter(args[0], background=args[1] == "True") as writer:
+            for step in range(2):
+                writer.add_scalars("a/b", {f"k{n}": n for n in range(2000)}, step)
+            assert threading.active_count() < 10
+    """
+    python(code, tmp_path, background)
+    table = eventio.load_scalars(tmp_path)
+    assert {key: x.values.tolist() for key, x in table.items()} == {
+        (f"a_b_k{n}", "a/b"): [n, n] for n in range(2000)
+    }
+    assert len(event_files(tmp_path / "a_b_k7")) == 1
+
+
+@pytest.mark.parametrize(
+    "name", ["../x", "/etc/x", "a/../../../x", "..", "..\\x", "C:\\x", "x" * 300, "a\0"]
+)
+def test_nothing_is_written_outside_the_folder(tmp_path, name):
+    folder = tmp_path / "deep/down/logs"
+    with SummaryWriter(folder) as writer:
+        writer.add_scalars(name, {name: 1}, 0)
+        writer.add_hparams({"a": 1}, {"m": 1}, run_name=name)
+        writer.add_embedding(np.eye(2), tag=name)
+    assert all(folder in path.parents for path in tmp_path.rglob("*") if path.is_file())
+    assert len(eventio.load_scalars(folder)) == 2
+    assert [value.tag for value in eventio.load_embeddings(folder)] == [name]
