@@ -45,8 +45,8 @@ def site(tmp_path_factory):
 @pytest.fixture
 def visit(site, request):
     url, browser = site
-    page = browser.new_page(viewport={"width": 1400, "height": 860})
-    page.set_default_timeout(90_000)
+    page = browser.new_page(viewport={"width": 1760, "height": 900})
+    page.set_default_timeout(20_000)
     page.route(lambda address: not address.startswith((url, "blob:", "data:")), lambda x: x.abort())
     yield lambda route: page.goto(f"{url}/{route}") and page
     if folder := os.environ.get("EVENTIO_SCREENSHOTS"):
@@ -71,8 +71,7 @@ def test_charts_and_image(visit):
     wait_until_drawn(image)
     wait_for(lambda: page.locator("scalar-card line-chart").count() >= 2)
     for chart in page.locator("scalar-card line-chart").all()[:2]:
-        wait_for(lambda chart=chart: chart.locator("path[d], canvas").count())
-    page.wait_for_timeout(1000)
+        wait_until_drawn(chart)
 
 
 def test_text(visit):
@@ -93,37 +92,49 @@ def test_hparams(visit):
         ("custom_scalars", "tf-custom-scalar-multi-line-chart-card vz-line-chart2"),
         ("mesh", "tf-mesh-loader canvas"),
     ],
+    ids=["histograms", "pr_curves", "custom_scalars", "mesh"],
 )
 def test_dashboard_is_drawn(visit, route, selector):
     wait_until_drawn(visit(f"#{route}").locator(selector).first)
 
 
 def test_projector(visit):
-    frame = visit("#projector").frame_locator("iframe")
-    frame.get_by_text("Points: 300").wait_for()
-    wait_until_drawn(frame.locator("#scatter canvas").first)
+    page = visit("#projector")
+    page.get_by_text("Points: 300").wait_for()
+    wait_until_drawn(page.locator("#scatter canvas").first)
+
+
+def choose(page, menu, item):
+    page.locator(
+        f"tf-graph-controls .{menu} tf-paper-dropdown-menu, tf-graph-controls .{menu} paper-dropdown-menu"
+    ).click()
+    page.locator(f"tf-graph-controls .{menu} paper-item", has_text=item).click()
+
+
+def open_scope(page, name):
+    page.wait_for_timeout(1500)  # the graph glides into place
+    page.locator(f'g.node[data-name="{name}"] > .nodeshape').dblclick(force=True)
+    page.wait_for_timeout(1500)
 
 
 def test_torch_graph(visit):
-    page = visit("#graphs&run=torch")
-    page.locator('g.node[data-name="Sequential"] > .nodeshape').dblclick()
+    page = visit("#graphs")
+    choose(page, "runs", "torch")
+    open_scope(page, "Sequential")
     page.locator('g.node[data-name="Sequential/Conv2d[0]"]').wait_for()
     page.locator("textPath", has_text="4×8×6×6").first.wait_for(state="attached")
-    page.wait_for_timeout(1000)
 
 
 def test_hand_built_graph_coloured_by_time(visit):
-    page = visit("#graphs&run=demo")
-    page.locator("tf-graph-controls .tags paper-dropdown-menu").click()
-    page.locator("tf-graph-controls paper-item", has_text="forward pass").click()
+    page = visit("#graphs")
+    choose(page, "tags", "forward pass")
     page.locator("tf-graph-controls paper-radio-button", has_text="Compute time").click()
-    page.locator('g.node[data-name="network"] > .nodeshape').dblclick()
+    open_scope(page, "network")
     page.locator("textPath", has_text="?×48").first.wait_for(state="attached")
-    shapes = [
-        page.locator(f'g.node[data-name="network/{x}"] > .nodeshape > ellipse')
-        for x in ("hidden", "output")
-    ]
-    fills = [shape.evaluate("shape => shape.style.fill") for shape in shapes]
-    red, _, blue = map(int, max(fills, key=lambda x: -int(x[4:-1].split(",")[2]))[4:-1].split(","))
-    assert red > blue + 20
-    page.wait_for_timeout(1000)
+
+    def redness(name):
+        shape = page.locator(f'g.node[data-name="{name}"] > .nodeshape > ellipse')
+        red, _, blue = map(int, shape.evaluate("shape => shape.style.fill")[4:-1].split(","))
+        return red - blue
+
+    assert max(redness("network/hidden"), redness("network/output")) > 20

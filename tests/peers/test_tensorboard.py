@@ -144,7 +144,9 @@ def test_hparams_stand_beside_the_runs_scalars(server):
     rows = server.hparams()
     assert rows["one"] == ({"lr": 0.5, "seed": str(2**63 + 1)}, {"score": 2, "end": 0})
     assert rows["two"][0] == {"on": False, "clip": "inf"}
-    columns = {info["name"] for info in server.get("hparams/experiment")["hparamInfos"]}
+    columns = {
+        info["name"] for info in server.get("hparams/experiment", request="{}")["hparamInfos"]
+    }
     assert columns == {"lr", "seed", "on", "clip", "optimizer"}
 
 

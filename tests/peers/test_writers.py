@@ -3,6 +3,7 @@
 import inspect
 import io
 import json
+import os
 
 import numpy as np
 import PIL.Image
@@ -255,7 +256,7 @@ def test_public_graphs_and_traces_have_tensorflows_nodes(shared):
             check(ours, theirs)
         return message
 
-    for path in shared.rglob("*tfevents*"):
+    for path in filter(os.path.isfile, shared.rglob("*tfevents*")):
         values = iter(read_all(path, kinds=["graph", "run_metadata"])[0])
         for written in (
             ()

@@ -1,0 +1,22 @@
+"""Coverage-guided fuzzing: `python -m tests.fuzz CORPUS_DIR [libFuzzer's options]`."""
+
+import importlib
+import pkgutil
+import sys
+import warnings
+from pathlib import Path
+
+import atheris
+
+with atheris.instrument_imports(include=["eventio"], exclude=["eventio.proto"]):
+    for layer in ("tfrecord", "kinds", "reading", "rewriting"):
+        package = importlib.import_module(f"eventio.{layer}")
+        for module in pkgutil.iter_modules(package.__path__):
+            importlib.import_module(f"{package.__name__}.{module.name}")
+    from tests.fuzz import targets
+
+for number, seed in enumerate(targets.seeds()):
+    Path(sys.argv[1], f"seed{number}").write_bytes(seed)
+warnings.simplefilter("error")
+atheris.Setup([*sys.argv, "-max_len=4096", "-timeout=20"], targets.run)
+atheris.Fuzz()

@@ -1,0 +1,102 @@
+"""What the fuzzer runs. Each target takes any bytes, and must report damage and not raise."""
+
+import contextlib
+import gzip
+import io
+import tempfile
+from pathlib import Path
+
+import eventio
+from eventio.analysis.plain import to_json
+from eventio.reading.discovery import Source
+from eventio.reading.selection import Selection
+from eventio.reading.values import value_groups
+from eventio.tfrecord.compression import StreamDecoder
+from tests.support import NAME, ROOT, record
+
+LIMITS = eventio.Limits(record_bytes=1 << 18)
+SEPARATOR = b"|||"
+
+
+def framing(data):
+    def decode(chunk, bulk):
+        decoder = StreamDecoder("", LIMITS, bulk=bulk)
+        items = [
+            x for at in range(0, len(data), chunk) for x in decoder.feed(data[at : at + chunk])
+        ]
+        for item in [*items, *decoder.finish()]:
+            yield from (
+                [item] if isinstance(item, eventio.Damage) else map(item.extent, range(len(item)))
+            )
+
+    assert list(decode(1 << 20, True)) == list(decode(37, False))
+
+
+def events(data):
+    """Payloads in valid frames, repeated so that the fast path takes them."""
+    with tempfile.TemporaryDirectory() as folder:
+        payloads = data.split(SEPARATOR)[:6]
+        Path(folder, NAME).write_bytes(b"".join(map(record, payloads)) * (18 // len(payloads) + 1))
+        fast, slow = [], []
+        for found in (fast, slow):
+            files = Source(folder, None).files(print)
+            for group in value_groups(files, Selection(), found.append, LIMITS, fast=found is fast):
+                found.extend(group)
+        assert list(map(to_json, fast)) == list(map(to_json, slow))
+        for value in fast[:8]:
+            _use(value)
+        eventio.load_scalars(folder, on_damage="ignore", limits=LIMITS)
+        eventio.rewrite(folder, "unused", dry_run=True, thin=2, on_damage="ignore", limits=LIMITS)
+
+
+def _use(value):
+    assert repr(value)
+    with contextlib.suppress(eventio.DamagedFileError):
+        if isinstance(value, eventio.Audio):
+            value.to_numpy()
+        elif isinstance(value, eventio.RunMetadata):
+            value.to_chrome_trace()
+        elif isinstance(value, eventio.Graph):
+            value.to_dot()
+            for node in value:
+                repr(dict(node.attrs))
+                repr(node.remote_graph)
+
+
+def memory_log(data):
+    to_json(eventio.memory_report(eventio.read_memory_log(io.BytesIO(data), on_damage="ignore")))
+
+
+def projector(data):
+    with tempfile.TemporaryDirectory() as folder:
+        names = "projector_config.pbtxt", "t", "m"
+        for name, content in zip(names, data.split(SEPARATOR), strict=False):
+            Path(folder, name).write_bytes(content)
+        list(map(repr, eventio.load_embeddings(folder, on_damage="ignore")))
+
+
+TARGETS = [framing, events, memory_log, projector]
+
+
+def run(data):
+    if data:
+        TARGETS[data[0] % len(TARGETS)](data[1:])
+
+
+def seeds():
+    paths = sorted((ROOT / "tests/logs").rglob("*tfevents*"))
+    payloads = [x for path in paths for x in eventio.tfrecord.read_records(path) if len(x) < 3000]
+    framed = b"".join(map(record, payloads[:25]))
+    yield from (
+        b"\0" + x for x in (framed, gzip.compress(framed, mtime=0), record(framed[:200]) * 9)
+    )
+    yield from (b"\1" + x + SEPARATOR + payloads[2] for x in payloads)
+    yield (
+        b'\2__LOG_MEMORY__ MemoryLogTensorAllocation { goo.gle/debugonly kernel_name: "k" tensor {'
+        b" dtype: DT_FLOAT allocation_description { allocated_bytes: 4 allocation_id: 1 } } }\n"
+        b"__LOG_MEMORY__ MemoryLogRawDeallocation { allocation_id: 1 }\n"
+    )
+    yield (
+        b'\3embeddings { tensor_name: "a:1" tensor_path: "t" metadata_path: "m" tensor_shape: [2, 1]'
+        b' sprite { image_path: "m" single_image_dim: [1, 1] } }|||1\n2\n|||a\nb\n'
+    )

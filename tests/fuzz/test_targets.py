@@ -1,0 +1,20 @@
+import pytest
+from hypothesis import given, settings, strategies as st
+
+from tests.fuzz import targets
+
+SEEDS = list(targets.seeds())
+
+
+@pytest.mark.filterwarnings("error")
+@settings(max_examples=400)
+@given(
+    st.sampled_from(SEEDS),
+    st.lists(st.tuples(st.floats(0, 1), st.integers(0, 3), st.binary(max_size=3)), max_size=3),
+)
+def test_mutated_seeds(seed, edits):
+    data = bytearray(seed)
+    for place, size, replacement in edits:
+        at = 1 + int(place * (len(data) - 1))
+        data[at : at + size] = replacement
+    targets.run(bytes(data))

@@ -1,0 +1,89 @@
+"""The samples, the examples in the docs, and the package as users install it."""
+
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+import eventio
+from eventio.kinds.registry import KINDS
+from tests.support import ROOT, python
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+FRAMEWORK_PAGES = {"migration.md", "graphs.md"}
+
+
+def run_sample(name, folder, interpreter=sys.executable):
+    script = shutil.copy(ROOT / "samples" / name, folder)
+    return subprocess.check_output([interpreter, script], cwd=folder, text=True, encoding="utf-8")
+
+
+def test_demo_logs_every_kind_and_can_run_again(tmp_path):
+    for _ in range(2):
+        assert "--logdir runs/demo" in run_sample("demo.py", tmp_path)
+    assert {value.kind for value in eventio.read(tmp_path)} == set(KINDS) - {"log_message"}
+    accuracy = eventio.load_scalars(tmp_path)["runs/demo", "val/accuracy"]
+    assert (len(accuracy), accuracy.values[-1] > 0.9) == (31, True)
+
+
+@pytest.mark.parametrize(
+    ("name", "output"), [("sweep.py", "over 4 seeds"), ("multiprocess.py", "of 4 ranks")]
+)
+def test_sample(tmp_path, name, output):
+    assert output in run_sample(name, tmp_path)
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        pytest.param(page, id=page.name, marks=[pytest.mark.full] * (page.name in FRAMEWORK_PAGES))
+        for page in PAGES
+        if blocks(page, "python") or "\neventio " in "\n".join(["", *blocks(page, "sh")])
+    ],
+)
+def test_examples_in_the_docs(page, tmp_path, sweep, cli, monkeypatch):
+    """A page's Python runs as one script, and then its commands, after the two samples."""
+    for extra in ("pandas", "polars", "pyarrow", "plotext", "fsspec"):
+        pytest.importorskip(extra)
+    shutil.copytree(sweep, tmp_path / "runs/sweep")
+    run_sample("demo.py", tmp_path)
+    monkeypatch.chdir(tmp_path)
+    assert "eventio" not in python("\n".join(blocks(page, "python"))).stderr  # no warning either
+    for line in "".join(blocks(page, "sh")).splitlines():
+        if line.startswith("eventio ") and not re.search("--follow|s3://|memory.log", line):
+            code, _, err = cli(*shlex.split(line, comments=True)[1:])
+            assert code == 0, (line, err)
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CONTRIBUTING.md"], ids=lambda page: page.name)
+def test_links_in_the_docs(page):
+    targets = re.findall(r"\]\((?!https:)([^)#]+)", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+@pytest.mark.full
+def test_wheel_and_git_url_run_the_demo_elsewhere(tmp_path):
+    if not (ROOT / ".git").exists():
+        pytest.skip("this is not a git checkout")
+    subprocess.run(
+        [sys.executable, "-m", "build", "--wheel", "--outdir", tmp_path, ROOT], check=True
+    )
+    subprocess.run([sys.executable, "-m", "venv", tmp_path / "venv"], check=True)
+    binaries = tmp_path / "venv/bin"
+    for number, source in enumerate([*tmp_path.glob("*.whl"), f"git+{ROOT.as_uri()}"]):
+        subprocess.run(
+            [binaries / "pip", "uninstall", "--quiet", "--yes", "eventio-tb"], check=True
+        )
+        subprocess.run([binaries / "pip", "install", "--quiet", source], check=True)
+        (folder := tmp_path / str(number)).mkdir()
+        assert "Accuracy went" in run_sample("demo.py", folder, binaries / "python")
+        assert b"no damage" in subprocess.check_output([binaries / "eventio", "check", folder])
+        assert list(tmp_path.glob("venv/lib/*/site-packages/eventio/py.typed"))
+    assert number == 1
