@@ -97,6 +97,6 @@ def seeds():
         b"__LOG_MEMORY__ MemoryLogRawDeallocation { allocation_id: 1 }\n"
     )
     yield (
-        b'\3embeddings { tensor_name: "a:1" tensor_path: "t" metadata_path: "m" tensor_shape: [2, 1]'
-        b' sprite { image_path: "m" single_image_dim: [1, 1] } }|||1\n2\n|||a\nb\n'
+        b'\3embeddings { tensor_name: "a:1" tensor_path: "t" metadata_path: "m"'
+        b' tensor_shape: [2, 1] sprite { image_path: "m" single_image_dim: [1, 1] } }|||1\n2\n|||a\nb\n'
     )

@@ -46,12 +46,16 @@ def test_lightning(tmp_path):
 
         for _ in range(2):
             losses, logger = [], integrations.LightningLogger("logs", log_graph=True)
-            trainer = lightning.Trainer(logger=logger, max_epochs=1, log_every_n_steps=1, accelerator="cpu")
+            trainer = lightning.Trainer(
+                logger=logger, max_epochs=1, log_every_n_steps=1, accelerator="cpu"
+            )
             trainer.fit(Model(0.1), torch.utils.data.DataLoader(torch.ones(4, 2)))
         assert pickle.loads(pickle.dumps(logger)).version == 1
         rank_zero_only.rank = 1
         other = integrations.LightningLogger("other")
-        other.log_metrics({"a": 1}, 0), other.experiment.add_text("a", "b"), other.finalize("success")
+        other.log_metrics({"a": 1}, 0)
+        other.experiment.add_text("a", "b")
+        other.finalize("success")
         print(losses)
     """
     table, printed = train(tmp_path, code)
@@ -100,7 +104,8 @@ def test_accelerate(tmp_path):
     code = """
         import accelerate
 
-        accelerator = accelerate.Accelerator(cpu=True, log_with=integrations.AccelerateTracker("run"))
+        tracker = integrations.AccelerateTracker("run")
+        accelerator = accelerate.Accelerator(cpu=True, log_with=tracker)
         accelerator.init_trackers("project", {"optimizer": {"lr": 0.1}})
         model = torch.nn.Linear(2, 1)
         model, optimizer = accelerator.prepare(model, torch.optim.SGD(model.parameters(), 0.1))
@@ -158,7 +163,7 @@ def test_keras(tmp_path, backend):
         import keras, numpy
         from unittest import mock
 
-        model = keras.Sequential([keras.Input([2]), keras.layers.Dense(1, name="dense")], name="net")
+        model = keras.Sequential([keras.Input([2]), keras.layers.Dense(1, name="dense")])
         model.compile("sgd", "mse")
         data = numpy.ones((8, 2)), numpy.ones(8)
         callback = integrations.KerasCallback("fit", update_freq=2, histogram_freq=2)

@@ -16,7 +16,7 @@ LOADERS = ["true", "false"]  # of --load_fast: Rust and Python
 
 _DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 # TensorBoard starts far sooner without TensorFlow, which is also how eventio's users have it.
-_MAIN = "import sys; sys.modules['tensorflow'] = None; from tensorboard.main import run_main; run_main()"
+_MAIN = "import sys; sys.modules['tensorflow'] = None; import tensorboard.main as m; m.run_main()"
 
 
 class TensorBoard:

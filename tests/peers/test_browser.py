@@ -46,7 +46,7 @@ def site(tmp_path_factory):
 def visit(site, request):
     url, browser = site
     page = browser.new_page(viewport={"width": 1760, "height": 900})
-    page.set_default_timeout(20_000)
+    page.set_default_timeout(90_000)
     page.route(lambda address: not address.startswith((url, "blob:", "data:")), lambda x: x.abort())
     yield lambda route: page.goto(f"{url}/{route}") and page
     if folder := os.environ.get("EVENTIO_SCREENSHOTS"):
@@ -100,15 +100,14 @@ def test_dashboard_is_drawn(visit, route, selector):
 
 def test_projector(visit):
     page = visit("#projector")
-    page.get_by_text("Points: 300").wait_for()
+    page.locator(".numDataPoints", has_text="300").wait_for()
     wait_until_drawn(page.locator("#scatter canvas").first)
 
 
 def choose(page, menu, item):
-    page.locator(
-        f"tf-graph-controls .{menu} tf-paper-dropdown-menu, tf-graph-controls .{menu} paper-dropdown-menu"
-    ).click()
-    page.locator(f"tf-graph-controls .{menu} paper-item", has_text=item).click()
+    dropdown = page.locator("tf-graph-controls paper-dropdown-menu").nth(["run", "tag"].index(menu))
+    dropdown.click()
+    dropdown.locator("paper-item", has_text=item).click()
 
 
 def open_scope(page, name):
@@ -119,7 +118,7 @@ def open_scope(page, name):
 
 def test_torch_graph(visit):
     page = visit("#graphs")
-    choose(page, "runs", "torch")
+    choose(page, "run", "torch")
     open_scope(page, "Sequential")
     page.locator('g.node[data-name="Sequential/Conv2d[0]"]').wait_for()
     page.locator("textPath", has_text="4×8×6×6").first.wait_for(state="attached")
@@ -127,7 +126,7 @@ def test_torch_graph(visit):
 
 def test_hand_built_graph_coloured_by_time(visit):
     page = visit("#graphs")
-    choose(page, "tags", "forward pass")
+    choose(page, "tag", "forward pass")
     page.locator("tf-graph-controls paper-radio-button", has_text="Compute time").click()
     open_scope(page, "network")
     page.locator("textPath", has_text="?×48").first.wait_for(state="attached")

@@ -10,12 +10,14 @@ import eventio
 
 
 def line(name, body):
-    return f"I0000 00:00:1.0 7 log_memory.cc:34] __LOG_MEMORY__ MemoryLog{name} {{ goo.gle/debugonly {body} }}"
+    prefix = "I0000 00:00:1.0 7 log_memory.cc:34]"
+    return f"{prefix} __LOG_MEMORY__ MemoryLog{name} {{ goo.gle/debugonly {body} }}"
 
 
 def allocation(number, size, kernel):
     block = f'allocated_bytes: {size} allocator_name: "gpu" allocation_id: {number}'
-    tensor = f"dtype: DT_HALF shape {{ dim {{ size: {size // 2} }} }} allocation_description {{ {block} }}"
+    shape = f"shape {{ dim {{ size: {size // 2} }} }}"
+    tensor = f"dtype: DT_HALF {shape} allocation_description {{ {block} }}"
     return line("TensorAllocation", f'kernel_name: "{kernel}" tensor {{ {tensor} }}')
 
 

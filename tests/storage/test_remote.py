@@ -150,7 +150,8 @@ def test_exit_without_close_and_forked_children(tmp_path):
         import multiprocessing
         writer = eventio.SummaryWriter("local://" + args[0])
         writer.add_scalar("a", 1, 0)
-        child = multiprocessing.get_context("fork").Process(target=writer.add_scalar, args=("a", 1, 1))
+        context = multiprocessing.get_context("fork")
+        child = context.Process(target=writer.add_scalar, args=("a", 1, 1))
         child.start(), child.join()
         writer.add_scalar("a", 1, 2)
     """
