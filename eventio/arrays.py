@@ -1,14 +1,16 @@
-"""Any framework's array as a NumPy array, without importing the framework."""
+"""Any framework's array as a NumPy array, without importing the framework. Masked is NaN."""
 
 from __future__ import annotations
 
 import sys
+from collections.abc import Callable, KeysView, ValuesView
 from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 
 from eventio.errors import InputError
+from eventio.lazy import loaded_class
 from eventio.text import describe
 
 Array = npt.NDArray[Any]
@@ -25,12 +27,15 @@ def to_array(value: Any) -> Array:
     return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
 
 
-def to_numbers(value: Any) -> Array:
-    """The value as an array of bools, integers or floats."""
+def to_numbers(value: Any, warn: Callable[[str], None] | None = None) -> Array:
+    """The value as an array of bools, integers or floats. Complex numbers need `warn`."""
     array = to_array(value)
     if array.dtype.kind in "biuf":
         return array
-    if array.dtype.kind in "OSU":  # huge integers, decimals, digits as text
+    if array.dtype.kind == "c" and warn:
+        warn("only the real part of complex numbers is logged")
+        return array.real
+    if array.dtype.kind in "OSUmM":  # huge integers, decimals, digits as text, times
         try:
             return array.astype(np.float64)
         except (TypeError, ValueError, OverflowError):
@@ -41,9 +46,12 @@ def to_numbers(value: Any) -> Array:
 def _convert(value: Any) -> Array:
     if type(value) is np.ndarray:
         return value
-    torch = sys.modules.get("torch")
-    if torch and isinstance(value, torch.Tensor):
-        return _from_torch(value, torch)
+    if isinstance(value, loaded_class("torch", "Tensor")):
+        return _from_torch(value, sys.modules["torch"])
+    if isinstance(value, loaded_class("numpy.ma", "MaskedArray")) and value.mask.any():
+        return np.asarray(value.astype(np.promote_types(value.dtype, np.float32)).filled(np.nan))
+    if isinstance(value, ValuesView | KeysView):
+        value = list(value)
     if isinstance(value, list | tuple):
         if not set(map(type, value)) <= {bool, int, float, str, bytes}:
             value = [to_array(item) for item in value]

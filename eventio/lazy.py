@@ -1,11 +1,30 @@
 """Imports that wait until they are needed."""
 
+from __future__ import annotations
+
 import importlib
+import os
 import sys
+import threading
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from eventio.errors import MissingExtraError
+
+
+def fork_safe_lock() -> threading.RLock:
+    """A lock that a fork waits for, so that the child never finds it taken. It lives for ever."""
+    lock = threading.RLock()
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(
+            before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release
+        )
+    return lock
+
+
+# Held around a writer's late imports. A child that is forked in the middle of another thread's
+# import hangs as soon as it needs that module.
+importing = fork_safe_lock()
 
 
 def lazy_exports(
@@ -24,6 +43,11 @@ def lazy_exports(
         return value
 
     return sorted(homes), load, lambda: sorted(homes)
+
+
+def loaded_class(module: str, name: str) -> Any:
+    """For `isinstance`: the class if its module is loaded, and otherwise an empty tuple."""
+    return getattr(sys.modules.get(module), name, ())
 
 
 def require(module: str, extra: str | None = None) -> Any:

@@ -14,8 +14,23 @@ def printable(text: str) -> str:
     return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
+def encodable(value: object) -> str:
+    """As text, with lone surrogates spelled out: UTF-8 has no place for them."""
+    return str(value).encode(errors="backslashreplace").decode()
+
+
 def shorten(text: str, width: int) -> str:
     return text if len(text) <= width else text[: width - 1] + "…"
+
+
+def shorten_name(name: str, width: int) -> str:
+    """Cut out the middle: long names tend to share their start, and differ at their end."""
+    head = (width - 1) // 3
+    return name if len(name) <= width else f"{name[:head]}…{name[len(name) - width + head + 1 :]}"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def describe(value: object) -> str:

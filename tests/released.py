@@ -17,7 +17,7 @@ from eventio.analysis.comparison import Comparison
 from eventio.analysis.memory import AllocatorUsage, KernelUsage, MemoryReport
 from eventio.analysis.plain import to_json
 from eventio.analysis.reduction import Reduction, Statistics
-from eventio.cli import app
+from eventio.cli.app import app
 from eventio.kinds.graph import Function, RemoteGraph
 from eventio.kinds.run_metadata import FunctionGraphs
 from eventio.reading.values import ValueStream

@@ -98,7 +98,7 @@ def python(code, *arguments, check=True, **options):
     """Run code in a new interpreter, with the arguments as `args`."""
     source = "import os, sys, eventio; args = sys.argv[1:]\n" + textwrap.dedent(code)
     command = [sys.executable, "-c", source, *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=240, **options)
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120, **options)
     assert not (check and done.returncode), done.stderr
     return done
 

@@ -68,7 +68,7 @@ def load_scalars(
                 )
 
     if merger.unasked:
-        more = f" and {len(merger.unasked) - 1} more" if len(merger.unasked) > 1 else ""
+        more = f" and {len(merger.unasked) - 1} more runs" if len(merger.unasked) > 1 else ""
         warn(
             f"{sum(merger.unasked.values()):,} points in run {next(iter(merger.unasked))!r}{more} "
             'were replaced by a later restart, and are left out; resume="all" keeps them'

@@ -39,6 +39,8 @@ def _plain(data: Any) -> Any:
             return {key: _plain(item) for key, item in data.items()}
         case list() | tuple():
             return [_plain(item) for item in data]
+        case set():
+            return sorted(data)
         case np.ndarray() | np.generic():
             return _plain(data.tolist())
         case Reason():

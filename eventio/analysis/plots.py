@@ -12,17 +12,18 @@ from typing import Any, Literal
 
 import numpy as np
 
-from eventio.analysis.reduction import Reduction
+from eventio.analysis.reduction import Reduction, Statistics
 from eventio.analysis.series import smoothed
 from eventio.analysis.table import ScalarTable
 from eventio.analysis.thinning import Thinner
 from eventio.arrays import Array
 from eventio.lazy import require
-from eventio.text import printable, shorten
+from eventio.text import printable, shorten_name
 
 PICTURE_SUFFIXES = (".png", ".svg", ".pdf")
 
 _PICTURE_POINTS = 4000
+_LARGEST = 1e300  # beyond it, the arithmetic of axes overflows
 _LONGEST_LEGEND = 30
 _TERMINAL_COLOURS = (33, 208, 34, 160, 135, 130, 205, 244, 142, 37)
 _TERMINAL_MARKS = "•x+o*#@%=~"
@@ -61,7 +62,7 @@ def charts_of(source: ScalarTable | Reduction, style: Style) -> Charts:
     def drawable(values: Array) -> Array:
         values = smoothed(values, style.smoothing)
         return np.where(
-            np.isfinite(values) & ((values > 0) | (not style.log_scale)), values, np.nan
+            (abs(values) < _LARGEST) & ((values > 0) | (not style.log_scale)), values, np.nan
         )
 
     charts: Charts = {}
@@ -72,12 +73,18 @@ def charts_of(source: ScalarTable | Reduction, style: Style) -> Charts:
             line = Line(name, x, drawable(item.values))
         else:
             band = (
-                drawable(item.mean - np.nan_to_num(item.std)),
+                drawable(_lower_edge(item, style)),
                 drawable(item.mean + np.nan_to_num(item.std)),
             )
             line = Line(f"{name} ({len(source.groups[name])} runs)", x, drawable(item.mean), band)
         charts.setdefault(tag, []).append(line)
     return charts
+
+
+def _lower_edge(curve: Statistics, style: Style) -> Array:
+    """A log scale cannot reach below zero, so there the band ends at the lowest run."""
+    edge: Array = curve.mean - np.nan_to_num(curve.std)
+    return np.where(edge > 0, edge, curve.min) if style.log_scale else edge
 
 
 def _labels(charts: Charts) -> dict[str, int]:
@@ -100,6 +107,7 @@ def save_picture(charts: Charts, style: Style, path: Path) -> None:
         warnings.catch_warnings(),
     ):
         warnings.filterwarnings("ignore", "Data has no positive values")
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the box in its place says as much
         size = 5 * columns + 2, 3.6 * rows
         figure = require("matplotlib.figure").Figure(size, dpi=130, layout="constrained")
         handles = {}
@@ -109,8 +117,9 @@ def save_picture(charts: Charts, style: Style, path: Path) -> None:
                 handles[line.label] = _draw(
                     axes, line.thinned(_PICTURE_POINTS), numbers[line.label]
                 )
-            axes.set_title(shorten(printable(tag), 60))
+            axes.set_title(shorten_name(printable(tag), 60))
             axes.set_xlabel(_x_label(style))
+            axes.locator_params("x", integer=style.x == "step")
             axes.grid(alpha=0.3)
             if style.log_scale:
                 _use_log_scale(axes)
@@ -124,16 +133,16 @@ def save_picture(charts: Charts, style: Style, path: Path) -> None:
             frameon=False,
         )
         for text, label in zip(legend.get_texts(), shown, strict=True):
-            text.set_text(shorten(printable(label), 40))
+            text.set_text(shorten_name(printable(label), 40))
         figure.savefig(path)
 
 
 def _draw(axes: Any, line: Line, number: int) -> Any:
     colour, dashes = f"C{number % 10}", ("-", "--", ":")[number // 10 % 3]
-    marker = "o" if np.count_nonzero(line.y == line.y) < 3 else None
-    (handle,) = axes.plot(
-        line.x, line.y, color=colour, linestyle=dashes, linewidth=1.3, marker=marker
-    )
+    (handle,) = axes.plot(line.x, line.y, color=colour, linestyle=dashes, linewidth=1.3)
+    known = np.pad(line.y == line.y, 1)
+    alone = known[1:-1] & ~known[:-2] & ~known[2:]  # no line reaches these
+    axes.plot(line.x[alone], line.y[alone], "o", color=colour, markersize=4)
     if line.band:
         axes.fill_between(line.x, *line.band, color=colour, alpha=0.2, linewidth=0)
     return handle
@@ -177,7 +186,7 @@ def terminal_charts(
                     figure.draw(signal.lines(symbol != "·"))
             key = "━" if mark == "braille" else mark
             key = f"\x1b[38;5;{code}m{key}\x1b[0m" if colour else key
-            keys.append((key, shorten(printable(line.label), size[0] - 3)))
+            keys.append((key, shorten_name(printable(line.label), size[0] - 3)))
         if not sum(map(len, ys)):
             yield f"{printable(tag)}: no value that can be drawn"
             continue
@@ -195,7 +204,9 @@ def _set_ticks(ruler: Any, values: Array, logarithms: bool) -> None:
         decades = np.arange(np.floor(low), np.ceil(high) + 1)
         ticks = np.log10([1, 2, 5]) + decades[:, None] if high - low > 0.7 else ticks
     shown = [x for x in np.ravel(ticks).tolist() if low <= x <= high] or [low]
-    ruler.ticks(shown, [f"{10**x:.3g}" if logarithms else f"{x:.8g}" for x in shown])
+    numbers = [10**x if logarithms else x for x in shown]
+    labels = ([f"{x:.{digits}g}" for x in numbers] for digits in range(3 if logarithms else 7, 18))
+    ruler.ticks(shown, next((x for x in labels if len(set(x)) == len(x)), numbers))
 
 
 def _legend(keys: list[tuple[str, str]], width: int) -> Iterator[str]:

@@ -156,10 +156,13 @@ def _by_hparams(runs: list[str], hparams: HParamsByRun, names: list[str]) -> dic
     for name in set(names) - set(known):
         raise UnknownNameError(no_such("hyperparameter", name, known))
     adopted = set(filter(run_names.is_time_stamp, runs)) - hparams.keys()
+    spellings: dict[tuple[object, bool], str] = {}  # 1 and 1.0 are one group
     group_of = {}
     for run in runs:
         owner, values = run_names.owner(run, hparams), run_names.settings_of(run, hparams)
-        group = ",".join(f"{name}={values.get(name, '?')}" for name in names) or "all"
+        cells = (values.get(name, "?") for name in names)
+        spelled = (spellings.setdefault((x, isinstance(x, bool)), str(x)) for x in cells)
+        group = ",".join(map("{}={}".format, names, spelled)) or "all"
         # Sub-runs such as "train" and "validation" share tags, but are not the same curve.
         if owner not in (None, run) and run not in adopted:
             group += "/" + run.removeprefix(f"{owner}/")

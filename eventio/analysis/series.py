@@ -71,6 +71,6 @@ def smoothed(values: Array, weight: float) -> Array:
     while reach < len(average) and (decay := weight**reach):
         average[reach:] += decay * average[:-reach]
         reach *= 2
-    result = values.copy()
+    result = values.astype(np.float64)
     result[finite] = average / (1 - weight ** np.arange(1, len(average) + 1))
     return result

@@ -18,7 +18,7 @@ from eventio.analysis.series import Series, by_step
 from eventio.arrays import Array
 from eventio.errors import UnknownNameError
 from eventio.reading.selection import Names
-from eventio.text import html_table, no_such
+from eventio.text import count, html_table, no_such
 
 _ROWS_IN_NOTEBOOK = 30
 
@@ -96,7 +96,9 @@ class ScalarTable(Mapping[tuple[str, str], Series]):
 
     def _summary(self) -> str:
         points = sum(map(len, self.values()))
-        return f"{len(self.runs):,} runs, {len(self.tags):,} tags, {points:,} points"
+        return ", ".join(
+            map(count, (len(self.runs), len(self.tags), points), ("run", "tag", "point"))
+        )
 
     def __repr__(self) -> str:
         return f"ScalarTable({self._summary()})"

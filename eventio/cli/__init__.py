@@ -1,82 +1,14 @@
 """The `eventio` command: arguments and printing."""
 
-from __future__ import annotations
-
-import io
 import sys
-import warnings
-from typing import Annotated, Any
 
-import typer
-
-import eventio
-from eventio.cli import analyse, graphs, inspect, surgery
-from eventio.cli.console import leave_quietly, notice
-from eventio.errors import EventIOError, EventIOWarning, LogNotFoundError
-
-FAILURE, MISUSE, INTERRUPTED = 1, 2, 130
-
-app = typer.Typer(
-    help="Inspect, compare, plot, export and repair TensorBoard logs.",
-    epilog="Try: eventio ls runs",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-for _command in (
-    inspect.ls,
-    inspect.cat,
-    inspect.check,
-    analyse.plot,
-    analyse.compare,
-    analyse.reduce,
-    analyse.export,
-    surgery.rewrite,
-    graphs.graph,
-    graphs.memory,
-):
-    app.command()(_command)
-
-
-def _show_version(wanted: bool) -> None:
-    if wanted:
-        typer.echo(f"eventio {eventio.__version__}")
-        raise typer.Exit
-
-
-@app.callback()
-def _top(
-    version: Annotated[
-        bool,
-        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
-    ] = False,
-) -> None:
-    pass
+INTERRUPTED = 130
 
 
 def main(arguments: list[str] | None = None) -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("always", EventIOWarning)
-            warnings.showwarning = _show_warning
-            try:
-                app(arguments, prog_name="eventio")
-            finally:
-                sys.stdout.flush()
+        from eventio.cli.app import run  # in here, so that an early Ctrl-C is quiet too
+
+        run(arguments)
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)
-    except BrokenPipeError:
-        leave_quietly()
-    except (EventIOError, OSError) as error:
-        notice(f"error: {error}")
-        failed = isinstance(error, OSError) and not isinstance(error, LogNotFoundError)
-        sys.exit(FAILURE if failed else MISUSE)
-
-
-def _show_warning(message: Warning | str, *details: Any, **more: Any) -> None:
-    notice("warning: " + str(message).replace('resume="all"', "--resume all"))

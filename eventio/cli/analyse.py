@@ -18,7 +18,7 @@ from eventio.analysis.loading import load_scalars
 from eventio.analysis.plain import to_json
 from eventio.analysis.reduction import STATISTICS
 from eventio.analysis.table import ScalarTable, table_columns
-from eventio.cli.console import count, notice, print_table, progress_bar, say, uses_colour
+from eventio.cli.console import notice, print_table, progress_bar, say, uses_colour
 from eventio.cli.options import (
     Common,
     GroupBy,
@@ -35,15 +35,29 @@ from eventio.kinds.base import Value
 from eventio.kinds.registry import EMBEDDING
 from eventio.kinds.scalar import Scalar
 from eventio.reading.embeddings import load_embeddings
+from eventio.reading.selection import NameFilter
 from eventio.reading.values import read
 from eventio.storage import locate
 from eventio.storage.staging import check_vacant, staged
-from eventio.text import cell_text
+from eventio.text import cell_text, count, shorten
 
 Force = Annotated[bool, Option("--force", help="Replace the output file if it exists.")]
 
 _MOST_CHARTS = 24
-_OTHER_FORMATS = (".json", ".tsv", ".txt", ".xlsx", ".xls", ".npz", ".feather", ".gz", ".pq", ".h5")
+_OTHER_FORMATS = (
+    ".json",
+    ".tsv",
+    ".txt",
+    ".xlsx",
+    ".xls",
+    ".npz",
+    ".feather",
+    ".gz",
+    ".pq",
+    ".parq",
+    ".h5",
+    ".hdf5",
+)
 
 
 class Axis(str, enum.Enum):
@@ -105,7 +119,7 @@ def plot(
         notice(f"drawing {_MOST_CHARTS} of {len(charts):,} tags; choose others with --tag")
         charts = dict(itertools.islice(charts.items(), _MOST_CHARTS))
     if hidden := sum(int((line.y != line.y).sum()) for lines in charts.values() for line in lines):
-        notice(f"{count(hidden, 'point')} not drawn: not finite{', or not positive' * log_scale}")
+        notice(f"{count(hidden, 'point')} not drawn: not finite{' or not positive' * log_scale}")
     if output:
         with staged(output, common.storage_options, overwrite=True) as draft:
             plots.save_picture(charts, style, draft)
@@ -142,25 +156,30 @@ def compare(
       eventio compare runs --sort val/loss
       eventio compare runs --tag 'val/*' --max val/acc
     """
+    ranked = [*(minimize or ()), *(maximize or ())]
+    common.tag = common.tag and common.tag + ranked
     table = _load_curves(common, path, resume)
     sort = sort or next(
-        (x for x in [*(minimize or ()), *(maximize or ())] if x in table.tags), None
+        (x for name in ranked for x in filter(NameFilter(name, "tags"), table.tags)), None
     )
     comparison = table.compare(minimize=minimize, maximize=maximize, sort_by=sort)
-    rows = comparison.rows[::-1] if reverse else comparison.rows
+    rows = comparison.rows
+    if reverse:  # runs that lack the value stay last
+        rows.reverse()
+        rows.sort(key=lambda row: (cell := row.get(sort or "run", 0)) is None or cell != cell)
     if as_json:
         return say(to_json(rows))
     steps = comparison._step_columns
     header = [name for name in comparison.columns if name not in steps.values()]
 
-    def cell(row: dict[str, object], name: str) -> str:
+    def text(row: dict[str, object], name: str) -> str:
         if name not in steps or row[name] is None:
             return cell_text(row[name])
         width = step_widths[name]
         return f"{row[name]:.5g} @{row[steps[name]]:<{width}}"
 
     step_widths = {name: max(len(cell_text(row[x])) for row in rows) for name, x in steps.items()}
-    cells = [[cell(row, name) for name in header] for row in rows]
+    cells = [[text(row, name) for name in header] for row in rows]
     return print_table(header, cells, numeric=range(1, len(header)))
 
 
@@ -187,9 +206,8 @@ def reduce(
     check_vacant(*locate(output, common.storage_options))
     reduction = _load_curves(common, path, resume).reduce(grouping(by, pattern))
     reduction.write(output, statistics or STATISTICS, storage_options=common.storage_options)
-    print_table(
-        ["group", "runs"], [(name, len(x)) for name, x in reduction.groups.items()], numeric=[1]
-    )
+    groups = [(name, len(x), shorten(", ".join(x), 200)) for name, x in reduction.groups.items()]
+    print_table(["group", "runs", "which"], groups, numeric=[1])
 
 
 @with_common()
@@ -216,16 +234,17 @@ def export(
       eventio export runs --output samples --kind image --kind audio
     """
     suffix = os.path.splitext(output)[1].lower()
-    if suffix in (*_OTHER_FORMATS, *plots.PICTURE_SUFFIXES):
-        raise InputError(f"cannot write {suffix}; use .csv, .jsonl, .parquet or a folder")
+    if output == "-" or suffix in (*_OTHER_FORMATS, *plots.PICTURE_SUFFIXES):
+        raise InputError(
+            f"cannot write {suffix or 'to stdout'}; use .csv, .jsonl, .parquet or a folder"
+        )
     if suffix in TABLE_WRITERS and Scalar.kind not in common.kinds:
         raise InputError(f"a {suffix} file holds scalars; for other kinds, name a folder")
     with staged(
         output, common.storage_options, overwrite=force and suffix in TABLE_WRITERS
     ) as draft:
         if suffix in TABLE_WRITERS:
-            table = _load(common, path, resume)
-            common.check_names(path, table.runs, table.tags)
+            table = (_load_curves if common.tag or common.run else _load)(common, path, resume)
             TABLE_WRITERS[suffix](table_columns(table, wide, hparams), draft)
             summary = count(sum(map(len, table.values())), "point")
         else:

@@ -13,27 +13,28 @@ from typing import Any
 from rich.cells import cell_len, set_cell_size
 
 from eventio import progress
-from eventio.text import cell_text, printable
+from eventio.text import cell_text, printable, shorten_name
 
 _GAP = "  "
 _NARROWEST_CUT = 16
 _PROGRESS_DELAY = 0.5
 
 
-def say(text: str = "", *, flush: bool = False) -> None:
+def say(text: str = "") -> None:
     try:
         sys.stdout.write(text + "\n")
-        if flush:
-            sys.stdout.flush()
+    except BrokenPipeError:  # the reader has gone, as `head` does, and that is no failure
+        sys.exit(0)
+
+
+def flush() -> bool:
+    """Whether anybody is still reading."""
+    try:
+        sys.stdout.flush()
     except BrokenPipeError:
-        leave_quietly()
-
-
-def leave_quietly() -> None:
-    """The reader has gone, as `head` does. Python must not try to flush again at exit."""
-    with contextlib.suppress(OSError, ValueError):
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    sys.exit(0)
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes at exit
+        return False
+    return True
 
 
 def notice(text: str) -> None:
@@ -44,10 +45,6 @@ def uses_colour() -> bool:
     return (
         sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     )
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def size_text(size: float) -> str:
@@ -95,7 +92,8 @@ def _groups(widths: list[int], right: set[int], room: int) -> list[list[int]]:
 def _fit(text: str, width: int, right: bool) -> str:
     padding = width - cell_len(text)
     if padding < 0:
-        return set_cell_size(text, width - 1) + "…"
+        kept = next(n for n in range(width, 0, -1) if cell_len(shorten_name(text, n)) <= width)
+        return set_cell_size(shorten_name(text, kept), width)
     return " " * padding + text if right else text + " " * padding
 
 

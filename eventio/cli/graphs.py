@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 from eventio.analysis.memory import memory_report
 from eventio.analysis.plain import to_json
-from eventio.cli.console import count, notice, print_table, progress_bar, say
+from eventio.cli.console import notice, print_table, progress_bar, say
 from eventio.cli.options import (
     Common,
     Json,
@@ -26,7 +26,7 @@ from eventio.kinds.run_metadata import RunMetadata
 from eventio.reading.memory_log import read_memory_log
 from eventio.reading.values import read
 from eventio.storage.staging import staged
-from eventio.text import printable
+from eventio.text import count, printable
 
 Top = Annotated[int, Option(min=1, metavar="N", help="Rows in each ranking.")]
 

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
+from collections.abc import Iterable
 from typing import Annotated
 
 import typer
 from typer import Option
 
+from eventio.analysis.inventory import FileSummary
 from eventio.analysis.plain import to_json
-from eventio.cli.console import count, notice, print_table, say
+from eventio.cli.console import flush, notice, print_table, say
 from eventio.cli.options import Common, Json, LogPath, with_common
 from eventio.errors import Damage, damage_handler
 from eventio.kinds.base import Value
@@ -19,7 +22,7 @@ from eventio.kinds.text import Text
 from eventio.reading.discovery import Source, run_order
 from eventio.reading.embeddings import embeddings
 from eventio.reading.values import read
-from eventio.text import natural_key, printable
+from eventio.text import count, natural_key, printable
 
 
 @with_common()
@@ -81,9 +84,19 @@ def cat(
       eventio cat runs/exp1 --tag 'val/*' --steps 1000:
       eventio cat runs --follow --json
     """
+    values: Iterable[Value] = read(
+        path, kinds=common.selection.kinds, follow=follow, **common.reading
+    )
+    if EMBEDDING in common.kinds:
+        source = Source(path, common.storage_options)
+        values = itertools.chain(
+            values, embeddings(source, common.selection, damage_handler("warn"))
+        )
     runs, tags = set(), set()
-    for value in read(path, kinds=common.selection.kinds, follow=follow, **common.reading):
-        say(_json_line(value) if as_json else _line(value), flush=follow)
+    for value in values:
+        say(_json_line(value) if as_json else _line(value))
+        if follow and not flush():
+            return
         runs.add(value.run)
         tags.add(value.tag)
     common.check_names(path, runs, tags)
@@ -132,6 +145,13 @@ def check(common: Common, path: LogPath, as_json: Json = False) -> None:
     for _ in embeddings(source, common.selection, damage.append):
         pass
     damage = list(dict.fromkeys(damage))  # both searches meet a folder that cannot be listed
+    with contextlib.suppress(SystemExit):  # a closed pipe must not hide the verdict
+        _print_check(files, damage, as_json)
+    if damage:
+        raise typer.Exit(1)
+
+
+def _print_check(files: list[FileSummary], damage: list[Damage], as_json: bool) -> None:
     unfinished = {file.path: file.unfinished_bytes for file in files if file.unfinished_bytes}
     records = sum(file.records for file in files)
     if as_json:
@@ -155,5 +175,3 @@ def check(common: Common, path: LogPath, as_json: Json = False) -> None:
             )
         verdict = f"damage in {count(len(damage), 'place')}" if damage else "no damage"
         say(f"{count(len(files), 'file')}, {count(records, 'intact record')}, {verdict}")
-    if damage:
-        raise typer.Exit(1)

@@ -8,6 +8,7 @@ import enum
 import functools
 import inspect
 import json
+import multiprocessing
 import re
 import signal
 import typing
@@ -25,6 +26,7 @@ from eventio.errors import InputError, UnknownNameError
 from eventio.kinds.registry import EMBEDDING, KINDS
 from eventio.limits import DEFAULT_LIMITS, Limits
 from eventio.reading.discovery import Source
+from eventio.reading.embeddings import embeddings
 from eventio.reading.selection import NameFilter, Selection, kind_names
 from eventio.text import no_such
 
@@ -130,11 +132,16 @@ class Common:
             if self.jobs == 1:
                 yield None
                 return
-            # Ctrl-C reaches the whole process group, and is the main process's to handle.
+            # Ctrl-C reaches the workers too, and should end them without a traceback each.
             with ProcessPoolExecutor(
-                self.jobs, None, signal.signal, (signal.SIGINT, signal.SIG_IGN)
+                self.jobs, None, signal.signal, (signal.SIGINT, signal.SIG_DFL)
             ) as pool:
-                yield pool
+                try:
+                    yield pool
+                except BaseException:
+                    for worker in multiprocessing.active_children():
+                        worker.terminate()
+                    raise
 
     def inventory(
         self, source: Source, selection: Selection, report: Callable[[Any], Any]
@@ -155,6 +162,8 @@ class Common:
             return
         source = Source(path, self.storage_options)
         whole = self.inventory(source, Selection(), lambda damage: None)
+        for value in embeddings(source, Selection(), lambda damage: None):
+            whole.add_value(value)
         all_runs, all_tags = (
             [file.run for file in whole.files],
             sorted({key[1] for key in whole.tags}),

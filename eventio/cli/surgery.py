@@ -7,11 +7,12 @@ from typing import Annotated
 from typer import Argument, Option
 
 from eventio.analysis.plain import to_json
-from eventio.cli.console import count, print_table, say, size_text
+from eventio.cli.console import print_table, say, size_text
 from eventio.cli.options import Common, Json, with_common
 from eventio.errors import InputError
 from eventio.rewriting.plan import RewriteReport
 from eventio.rewriting.rewrite import rewrite as rewrite_logs
+from eventio.text import count, printable
 
 
 @with_common("tag")
@@ -80,6 +81,8 @@ def _print_report(report: RewriteReport, dry_run: bool) -> None:
     print_table(["kind", "kept", "dropped"], rows, numeric=[1, 2])
     if report.superseded:
         say(f"{report.superseded:,} of the dropped values had been replaced by restarts")
+    for tag in sorted(report.merged_tags):
+        say(f"renaming has merged several curves into {printable(tag)}")
     if report.damage:
         say(f"damage left behind in {count(len(report.damage), 'place')}")
     sizes = f"{size_text(report.bytes_written)} from {size_text(report.bytes_read)}"

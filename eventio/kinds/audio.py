@@ -55,7 +55,7 @@ def encode(sound: Any, sample_rate: Any, warn: Warn) -> bytes:
         raise InputError(f"sample_rate is {sample_rate}; use the samples per second")
     if rate != round(rate):
         warn("the sample rate is rounded to a whole number")
-    samples = _to_int16(_frames_by_channels(to_numbers(sound)), warn)
+    samples = _to_int16(_frames_by_channels(to_numbers(sound, warn)), warn)
     frames, channels = samples.shape
     header = wav.header(frames, channels, round(rate))
     opening = b"".join(

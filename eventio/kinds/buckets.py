@@ -112,17 +112,17 @@ def _even(values: Array, low: float, high: float, bins: str | int) -> Buckets:
         except (ValueError, MemoryError, OverflowError):
             bins = int(np.sqrt(len(values))) + 1  # an outlier made the rule ask for billions
     # Halving is exact, and keeps the width of the widest range finite.
-    edges = np.linspace(low / 2, high / 2, bins + 1) * 2
+    edges = (np.linspace(low / 2, high / 2, bins + 1) * 2).clip(low, high)
     edges[0], edges[-1] = low, high
     return edges, np.histogram(values, edges)[0]
 
 
-def merge_down(buckets: Buckets, most: int) -> Buckets:
+def merge_down(buckets: Buckets, most: float) -> Buckets:
     """Join neighbours until there are no more than `most` buckets."""
     edges, counts = buckets
     if len(counts) <= most:
         return buckets
-    firsts = np.arange(0, len(counts), -(-len(counts) // most))
+    firsts = np.arange(0, len(counts), -(-len(counts) // int(most)))
     return np.append(edges[firsts], edges[-1]), np.add.reduceat(counts, firsts)
 
 

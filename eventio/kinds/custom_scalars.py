@@ -12,7 +12,7 @@ from eventio.kinds.entry import Entry
 from eventio.kinds.tensor_proto import blob, decode_blob, tensor_fields
 from eventio.limits import Limits
 from eventio.proto.plugins_pb2 import ChartLayout
-from eventio.text import describe
+from eventio.text import describe, encodable
 
 TAG = "custom_scalars__config__"
 Layout = dict[str, dict[str, list[Any]]]
@@ -37,7 +37,7 @@ def merge(earlier: Layout, layout: Any) -> Layout:
         raise InputError(f"a layout is {{category: {{title: chart}}}}, not {describe(layout)}")
     for category, charts in layout.items():
         for title, chart in charts.items():
-            merged.setdefault(str(category), {})[str(title)] = _check_chart(chart)
+            merged.setdefault(encodable(category), {})[encodable(title)] = _check_chart(chart)
     return merged
 
 
@@ -51,7 +51,7 @@ def _check_chart(chart: Any) -> list[Any]:
     margin = str(style).lower() == "margin"
     if margin and (not tags or len(tags) % 3):
         raise InputError(f"a margin chart takes the tags [value, lower, upper], not {tags}")
-    return ["Margin" if margin else "Multiline", [str(tag) for tag in tags]]
+    return ["Margin" if margin else "Multiline", [encodable(tag) for tag in tags]]
 
 
 def encode(layout: Layout) -> bytes:

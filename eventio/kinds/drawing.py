@@ -5,11 +5,13 @@ from __future__ import annotations
 import io
 import math
 import sys
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import PIL.Image
 import PIL.ImageDraw
+import PIL.ImageFont  # ImageDraw would import it later, on the background thread
 
 from eventio.arrays import Array, to_numbers
 from eventio.errors import InputError
@@ -20,6 +22,8 @@ from eventio.kinds.scalar import to_number
 from eventio.lazy import require
 from eventio.text import describe
 
+image.load_pillow()
+
 # A GIF counts time in hundredths of a second, and browsers slow down anything under two.
 _SHORTEST_FRAME, _LONGEST_FRAME = 2, 0xFFFF
 
@@ -29,7 +33,8 @@ def prepare_boxes(pixels: Array, boxes: Any, labels: Any, rescale: Any, warn: Wa
     if corners.size and (corners.ndim not in (1, 2) or corners.shape[-1] < 4):
         raise InputError(f"boxes have shape {corners.shape}; use N rows of xmin, ymin, xmax, ymax")
     corners = np.atleast_2d(corners)[:, :4] if corners.size else corners.reshape(0, 4)
-    texts = [] if labels is None else [labels] if isinstance(labels, str) else list(labels)
+    several = isinstance(labels, Iterable) and not isinstance(labels, str)
+    texts = [] if labels is None else list(labels) if several else [labels]
     if texts and len(texts) != len(corners):
         warn("labels are left out", f"{len(texts)} labels for {len(corners)} boxes")
         texts = []

@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import math
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -63,7 +64,7 @@ class Encoded:
 
 
 def encode(matrix: Any, labels: Any, header: Any, images: Any, warn: Warn) -> Encoded:
-    vectors = to_numbers(matrix)
+    vectors = to_numbers(matrix, warn)
     if vectors.ndim != 2:
         raise InputError(f"mat has shape {vectors.shape}; use one row per point")
     table = io.BytesIO()
@@ -73,7 +74,7 @@ def encode(matrix: Any, labels: Any, header: Any, images: Any, warn: Warn) -> En
     if labels is not None:
         encoded.files["metadata.tsv"] = _label_table(labels, header, len(vectors), warn)
     if images is not None:
-        batch = pixels.arrange(*pixels.as_batch(images, None), "NHWC")
+        batch = pixels.arrange(*pixels.as_batch(images, None), "NHWC", warn)
         if len(batch) != len(vectors):
             raise InputError(f"got {len(batch)} images for {len(vectors)} points; give one each")
         side = math.ceil(math.sqrt(len(batch)))
@@ -92,7 +93,7 @@ def _label_table(labels: Any, header: Any, count: int, warn: Warn) -> bytes:
     if len(items) != count:
         raise InputError(f"got {len(items)} labels for {count} points; give one each")
     items = [_plain(item) for item in items]
-    rows = [list(item) if names and isinstance(item, list | tuple) else [item] for item in items]
+    rows = [list(item) if names and _is_row(item) else [item] for item in items]
     if names and any(len(row) != len(names) for row in rows):
         if len(rows[0]) != len(names):
             raise InputError(f"metadata_header has {len(names)} names for {len(rows[0])} columns")
@@ -101,6 +102,10 @@ def _label_table(labels: Any, header: Any, count: int, warn: Warn) -> bytes:
     if len(names) > 1:  # the projector takes the header of a single column for a label
         rows.insert(0, names)
     return "".join(_line(row, warn) for row in rows).encode(errors="backslashreplace")
+
+
+def _is_row(item: Any) -> bool:
+    return isinstance(item, Iterable) and not isinstance(item, str | bytes)
 
 
 def _plain(value: Any) -> Any:

@@ -48,9 +48,9 @@ def prepare(
     """Check now and count later. Also gives the bytes that are held meanwhile."""
     bins = buckets.check_bins(bins)
     most = None if max_bins is None else to_number(max_bins)
-    if most is not None and not 1 <= most < math.inf:
+    if most is not None and not most >= 1:
         raise InputError(f"max_bins is {max_bins}; use 1 or more")
-    array = to_numbers(values).ravel(order="K")
+    array = to_numbers(values, warn).ravel(order="K")
     fits_float32 = array.dtype == np.float32 or array.itemsize < 4
     array = array.astype(np.float32 if fits_float32 else np.float64, copy=snapshot)
 
@@ -68,7 +68,7 @@ def prepare(
         if not len(array):
             return _legacy((0, 0, 0, 0, 0), array, array)
         counted = buckets.count(array, low, high, bins)
-        edges, counts = buckets.merge_down(counted, int(most)) if most else counted
+        edges, counts = buckets.merge_down(counted, most or math.inf)
         return _encode(edges, counts, (low, high, len(array), *buckets.sums(array)))
 
     return encode, array.nbytes
@@ -122,7 +122,9 @@ def encode_raw(statistics: tuple[Any, ...], limits: Any, counts: Any, warn: Warn
         detail = f"{len(limits)} limits, {len(counts)} counts"
         warn("bucket limits and counts are cut to the same length", detail)
         limits, counts = limits[: len(counts)], counts[: len(limits)]
-    return _legacy(tuple(float(to_number(number)) for number in statistics), limits, counts)
+    return _legacy(
+        tuple(0.0 if x is None else float(to_number(x)) for x in statistics), limits, counts
+    )
 
 
 def decode(entry: Entry, limits: Limits) -> Iterator[Histogram]:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import dataclasses
 import enum
 import math
-import sys
+import re
 import types
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,17 +15,21 @@ import numpy as np
 
 from eventio.arrays import to_array
 from eventio.errors import InputError
-from eventio.kinds.base import Value
+from eventio.kinds.base import Value, same
 from eventio.kinds.entry import Entry
 from eventio.kinds.tensor_proto import tensor_fields
+from eventio.lazy import loaded_class
 from eventio.limits import Limits
 from eventio.proto.plugins_pb2 import HParamsPluginData
-from eventio.text import describe, html_table
+from eventio.text import describe, encodable, html_table
 
 TAG = "_hparams_/session_start_info"
 HParam = bool | int | float | str
 
 _LONGEST_EXACT_INT = 1 << 53
+_BRACKETS: dict[type, str] = {list: "[{}]", tuple: "({})", set: "{{{}}}", frozenset: "{{{}}}"}
+_DEEPEST_LIST = 8
+_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+>")
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -51,7 +55,7 @@ def flatten(config: Any) -> dict[str, HParam]:
         if id(node) in ancestors:
             raise InputError(f"{prefix[:-1]!r} contains itself")
         for key, value in (_members(node) or {}).items():
-            name = _valid_text(f"{prefix}{key}")
+            name = encodable(f"{prefix}{key}")
             if _members(value):
                 add(value, name + "/", (*ancestors, id(node)))
             elif name in flat:
@@ -64,14 +68,11 @@ def flatten(config: Any) -> dict[str, HParam]:
 
 
 def _members(node: Any) -> Mapping[Any, Any] | None:
-    argparse = sys.modules.get("argparse")
     if isinstance(node, Mapping):
         return node
     if dataclasses.is_dataclass(node) and not isinstance(node, type):
         return {field.name: getattr(node, field.name, None) for field in dataclasses.fields(node)}
-    if isinstance(node, types.SimpleNamespace) or (
-        argparse and isinstance(node, argparse.Namespace)
-    ):
+    if isinstance(node, (types.SimpleNamespace, loaded_class("argparse", "Namespace"))):
         return vars(node)
     return None
 
@@ -90,17 +91,29 @@ def _leaf(value: Any) -> HParam:
     for type_ in (bool, int, float):
         if isinstance(value, type_):
             return type_(value)
-    if isinstance(value, set | frozenset):  # whose own order changes from run to run
-        value = "{" + ", ".join(sorted(map(repr, value))) + "}"
-    elif hasattr(value, "__qualname__"):  # a function's repr holds its address, which does too
-        value = f"{getattr(value, '__module__', '')}.{value.__qualname__}"
-    elif str(value) == object.__repr__(value):
-        value = f"{type(value).__module__}.{type(value).__qualname__}"
-    return _valid_text(str(value))
+    return encodable(_stable_text(value, str))
 
 
-def _valid_text(text: str) -> str:
-    return text.encode(errors="backslashreplace").decode()
+def _stable_text(value: Any, spell: Callable[[Any], str] = repr, depth: int = 0) -> str:
+    """Text that is whole, and the same in every process, so that a resumed run knows it again."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if type(value) in _BRACKETS and value and depth < _DEEPEST_LIST:
+        items = [_stable_text(item, depth=depth + 1) for item in value]
+        text = ", ".join(items if isinstance(value, list | tuple) else sorted(items))
+        return _BRACKETS[type(value)].format(
+            text + "," * (type(value) is tuple and len(items) == 1)
+        )
+    if hasattr(value, "__qualname__"):
+        return f"{getattr(value, '__module__', '')}.{value.__qualname__}"
+    return _ADDRESS.sub(">", spell(value)) if not isinstance(value, str) else spell(value)
+
+
+def same_settings(a: Mapping[str, HParam], b: Mapping[str, HParam]) -> bool:
+    """1 and 1.0 are the same to TensorBoard, and True is not."""
+    return same(dict(a), dict(b)) and all(
+        isinstance(a[x], bool) == isinstance(b[x], bool) for x in a
+    )
 
 
 def encode(values: Mapping[str, HParam], wall_time: float) -> bytes:

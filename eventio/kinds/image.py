@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import io
 import zlib
 from collections.abc import Iterator
@@ -68,6 +69,14 @@ class Image(Media):
 
     def _repr_html_(self) -> str | None:
         return None if self.suffix == ".png" else f'<img src="{self._data_url()}">'
+
+
+@functools.cache
+def load_pillow() -> None:
+    """Import all that encoding needs, so that a background thread never has to."""
+    import PIL.Image
+
+    PIL.Image.preinit()
 
 
 def to_pil(pixels: Array) -> PIL.Image.Image:

@@ -42,6 +42,8 @@ def check(vertices: Any, faces: Any, colors: Any, warn: Warn) -> dict[int, Array
     parts: dict[int, Array] = {VERTEX: _batch(vertices, "vertices")}
     if faces is not None:
         parts[FACE] = _batch(faces, "faces")
+        if not np.array_equal(_typed(parts)[FACE], parts[FACE]):
+            warn("the indices of faces are cut to int32")
     if colors is not None:
         shades = _batch(colors, "colors")
         if shades.dtype.kind == "f" and shades.size and 0 < shades.max() <= 1:

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import math
-import sys
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from eventio.arrays import Array, to_numbers
+from eventio.arrays import Array, to_array, to_numbers
 from eventio.errors import InputError
 from eventio.kinds.base import Warn
+from eventio.lazy import loaded_class
 from eventio.text import describe
 
 _BYTE_RANGE_FROM = 16  # no image that is meant as 0..1 overshoots this far
@@ -27,16 +27,15 @@ class FloatScale:
 
 
 def is_pil(image: Any) -> bool:
-    module = sys.modules.get("PIL.Image")
-    return module is not None and isinstance(image, module.Image)
+    return isinstance(image, loaded_class("PIL.Image", "Image"))
 
 
-def arrange(images: Any, dataformats: str | None, axes: str) -> Array:
+def arrange(images: Any, dataformats: str | None, axes: str, warn: Warn) -> Array:
     """The input with exactly the given axes. `axes` ends in HWC; any that it lacks get size 1."""
     first = images
     while isinstance(first, list | tuple) and first:
         first = first[0]
-    array = to_numbers(_from_pil(images) if is_pil(first) else images)
+    array = to_numbers(_from_pil(images) if is_pil(first) else images, warn)
     if not array.size:
         raise InputError(f"the image is empty: shape {array.shape}")
     if is_pil(first):
@@ -167,7 +166,9 @@ def to_sheet(
     images: Any, dataformats: str | None, value_range: Any, scale: FloatScale, warn: Warn
 ) -> Array:
     """One uint8 HWC image, which is a grid if several came."""
-    batch = to_bytes(arrange(_same_size(images), dataformats, "NHWC"), value_range, scale, warn)
+    batch = to_bytes(
+        arrange(_same_size(images), dataformats, "NHWC", warn), value_range, scale, warn
+    )
     return tile(batch, min(len(batch), GRID_COLUMNS))
 
 
@@ -176,11 +177,13 @@ def as_batch(images: Any, dataformats: str | None) -> tuple[Any, str | None]:
     listed = isinstance(images, list | tuple)
     if listed and images and is_pil(images[0]):
         return images, None
-    array = images if is_pil(images) else to_numbers(images)
+    array = images if is_pil(images) else to_array(images)
     if dataformats is None:
         return array, "NHW" if getattr(array, "ndim", 0) == 3 else None
     # tensorboardX lets `dataformats` describe one image of a list.
-    return array, "N" + dataformats if listed and len(dataformats) < array.ndim else dataformats
+    return array, f"N{dataformats}" if listed and len(
+        str(dataformats)
+    ) < array.ndim else dataformats
 
 
 def _same_size(images: Any) -> Any:

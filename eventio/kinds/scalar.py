@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from eventio.errors import InputError
 from eventio.kinds import wire
 from eventio.kinds.base import DecodeError, Value, Warn
+from eventio.lazy import loaded_class
 from eventio.text import describe
 
 if TYPE_CHECKING:
@@ -42,6 +43,8 @@ def to_number(value: Any) -> int | float:
     if type(value) in (float, int):
         return value  # type: ignore[no-any-return]
     try:
+        if isinstance(value, loaded_class("numpy.ma", "MaskedArray")):
+            value = value.astype(float).filled(math.nan)
         if hasattr(value, "item"):  # NumPy, torch, JAX: quicker than making an array
             value = value.item()
         elif isinstance(value, list | tuple) and len(value) == 1:
@@ -51,7 +54,7 @@ def to_number(value: Any) -> int | float:
 
             value = to_array(value).item()
         return int(value) if isinstance(value, int) else float(value)
-    except (TypeError, ValueError, RuntimeError):
+    except (TypeError, ValueError, RuntimeError, OverflowError):
         raise InputError(f"expected one real number, got {describe(value)}") from None
 
 

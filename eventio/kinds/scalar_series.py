@@ -29,6 +29,8 @@ def to_values(values: Any, double_precision: bool, warn: Warn) -> tuple[Array, b
         size = np.abs(numbers)
         too_small = (size < scalar.FLOAT32_TINY) & (size > 0)
         misfit = too_small | ((size > scalar.FLOAT32_MAX) & (size < np.inf))
+        if isinstance(values, list | tuple) and int in set(map(type, values)):
+            misfit |= any(scalar.to_float(x, warn)[1] for x in values if type(x) is int)
     else:
         misfit = numbers.astype(np.float32) != numbers
         if any(float(number) != number for number in array[np.abs(numbers) >= 2**53].tolist()):

@@ -9,7 +9,7 @@ from typing import Any
 from eventio.arrays import Array, to_array
 from eventio.kinds.base import Value
 from eventio.kinds.entry import Entry
-from eventio.kinds.tensor_proto import decode_tensor, tensor_fields
+from eventio.kinds.tensor_proto import check_shape, decode_tensor, tensor_fields
 from eventio.limits import Limits
 
 
@@ -24,8 +24,10 @@ class Tensor(Value):
         return f"{self.array.dtype} {self.array.shape}" + (self.plugin and f" for {self.plugin}")
 
 
-def encode(tensor: Any) -> bytes:
-    return tensor_fields(to_array(tensor), "tensor")
+def encode(tensor: Any, limits: Limits) -> bytes:
+    array = to_array(tensor)
+    check_shape(array.shape, array.itemsize, limits)
+    return tensor_fields(array, "tensor")
 
 
 def decode(entry: Entry, limits: Limits) -> Iterator[Tensor]:

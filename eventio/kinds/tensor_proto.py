@@ -13,7 +13,7 @@ from eventio.arrays import Array
 from eventio.errors import InputError
 from eventio.kinds import wire
 from eventio.kinds.base import DecodeError
-from eventio.limits import Limits, check_size
+from eventio.limits import LimitError, Limits, check_size
 from eventio.proto import tensor_pb2 as pb
 
 
@@ -87,8 +87,7 @@ def decode_tensor(tensor: pb.TensorProto, limits: Limits) -> Array:
     if type_ is None:
         raise DecodeError(f"a tensor of {dtype_name(tensor.dtype)} has no array form")
     shape = [dim.size for dim in tensor.tensor_shape.dim]
-    if len(shape) > _MOST_DIMENSIONS:
-        raise DecodeError(f"a tensor has {len(shape)} dimensions")
+    check_shape([1] * len(shape), 0, limits)  # the rank, before any product is taken
     content = tensor.tensor_content
     if not content:
         flat = _widen(_typed_values(tensor, type_), type_.name)
@@ -104,13 +103,19 @@ def decode_tensor(tensor: pb.TensorProto, limits: Limits) -> Array:
     count = math.prod(shape)
     if content and len(flat) != count:
         raise DecodeError(f"{len(flat)} values do not fill the shape {shape}")
-    # An empty tensor counts as if it were not: its other sizes still drive loops.
-    claimed = math.prod(size or 1 for size in shape)
-    size = claimed * flat.itemsize
-    if type_.name == "string" and claimed > len(flat):
-        size += (claimed - len(flat)) * (_STRING_OVERHEAD + len(flat[-1] if len(flat) else b""))
-    check_size(f"a tensor with shape {shape} and a size", size, limits)
+    item_size = flat.itemsize
+    if type_.name == "string" and count > len(flat):  # the last is repeated, and later copied
+        item_size += _STRING_OVERHEAD + len(flat[-1] if len(flat) else b"")
+    check_shape(shape, item_size, limits)
     return _fit(flat, count).reshape(shape)
+
+
+def check_shape(shape: Sequence[int], item_size: int, limits: Limits) -> None:
+    if len(shape) > _MOST_DIMENSIONS:
+        raise LimitError(f"a tensor has {len(shape)} dimensions; the most is {_MOST_DIMENSIONS}")
+    # An empty tensor counts as if it were not: its other sizes still drive loops.
+    size = math.prod(size or 1 for size in shape) * item_size
+    check_size(f"a tensor with shape {list(shape)} and a size", size, limits)
 
 
 def _typed_values(tensor: pb.TensorProto, type_: _Type) -> Array:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import html
 import numbers
 import os
+from collections import UserString
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -35,7 +36,10 @@ class Text(Value):
 
 def encode(text: Any, warn: Warn) -> bytes:
     """A string, or a table as a list or a list of rows."""
-    cells = np.array(text, object)
+    try:
+        cells = np.array(str(text) if isinstance(text, UserString) else text, object)
+    except ValueError:
+        raise InputError(f"the rows of a table have one length, unlike {describe(text)}") from None
     if cells.ndim > 2:
         raise InputError(f"a table has one or two dimensions, not {cells.ndim}")
     for index, cell in np.ndenumerate(cells):

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from eventio.errors import Damage
 from eventio.kinds.entry import Entry
 from eventio.kinds.scalar import Scalar
+from eventio.kinds.session_log import is_start
 from eventio.limits import Limits
 from eventio.reading.scanner import Block, Scanner, scanners
 from eventio.storage import File
@@ -53,6 +54,10 @@ def survey(files: Iterable[File], limits: Limits) -> Survey:
 
 
 def _note_entry(found: Survey, scanner: Scanner, block: Block, index: int, entry: Entry) -> None:
+    if is_start(entry):
+        found.highest = {
+            tag: min(x, entry.step - 1) if tag else x for tag, x in found.highest.items()
+        }
     if entry.takes_tag:
         found.note(entry.tag, entry.kind, entry.step)
     if entry.kind == Scalar.kind or (entry.kind == "hparams" and found.hparams is None):

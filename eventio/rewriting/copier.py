@@ -39,6 +39,8 @@ def copy_runs(
         for file in run_files:
             file.head = b""  # a run may have more files than memory has room for
         copier = _RunCopier(run_files, plan)
+        if output:
+            output.stat()  # if the caller has given up and removed it, do not make it anew
         copier.copy(output and output / safe_folder(run))
         add_up(report, copier.report)
         tags |= {key.tag for key in copier.met}
@@ -136,9 +138,11 @@ class _RunCopier:
         if renames and key.kind != METADATA_ONLY:
             tag = renames.get(key.tag, key.tag)
             other = self._written.setdefault(tag, key)
-            if other.kind != key.kind and other.tag != key.tag:
+            if other.kind == key.kind and other.tag != key.tag:
+                self.report.merged_tags.add(tag)
+            elif other.tag != key.tag:
                 raise InputError(
-                    f"renaming would put a {key.kind} and a {other.kind} under the tag {tag!r}, "
+                    f"renaming would put the kinds {key.kind} and {other.kind} under {tag!r}, "
                     "which TensorBoard cannot show"
                 )
 

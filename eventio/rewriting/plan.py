@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import operator
 from dataclasses import dataclass, field
 
 from eventio.errors import Damage, InputError
@@ -52,9 +53,11 @@ class RewriteReport:
     kept: collections.Counter[str] = field(default_factory=collections.Counter)
     dropped: collections.Counter[str] = field(default_factory=collections.Counter)
     superseded: int = 0
+    merged_tags: set[str] = field(default_factory=set)  # renaming put several curves under each
     damage: list[Damage] = field(default_factory=list)
 
 
 def add_up(total: RewriteReport, part: RewriteReport) -> None:
     for name in RewriteReport.__slots__:
-        setattr(total, name, getattr(total, name) + getattr(part, name))
+        combine = operator.or_ if name == "merged_tags" else operator.add
+        setattr(total, name, combine(getattr(total, name), getattr(part, name)))

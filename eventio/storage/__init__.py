@@ -36,6 +36,8 @@ def locate(path: PathLike, storage_options: StorageOptions = None) -> tuple[Stor
     if not isinstance(path, str | bytes | os.PathLike):
         raise InputError(f"expected a path or a URL, got {describe(path)}")
     text = os.fsdecode(path).removeprefix("file://")
+    if "\0" in text:
+        raise InputError("a path cannot hold a NUL character")
     if _URL.match(text):
         from eventio.storage.remote import RemoteStore
 

@@ -50,7 +50,7 @@ def check_vacant(store: Store, path: str, *, overwrite: bool = False) -> None:
     else:
         taken = bool(store.walk(path, lambda name: True, lambda damage: None))
     if taken:
-        raise InputError(f"{store.display(path)} already exists; name a new output")
+        raise InputError(f"{store.display(path)} already exists; name a new output, or remove it")
 
 
 def _upload(draft: Path, store: RemoteStore, path: str) -> None:

@@ -112,6 +112,8 @@ class StreamDecoder:
     def _inflate_members(self, piece: bytes, output: bytearray) -> None:
         while piece:
             if self._inflater is None or self._inflater.eof:  # `cat a.gz b.gz` is valid gzip
+                if not (piece := piece.lstrip(b"\0")):  # and so is padding
+                    return
                 self._inflater = zlib.decompressobj(self._window_bits)
             spare = self._inflater.copy()
             try:

@@ -209,7 +209,7 @@ class Decoder:
         """Where other records take over from a torn one that claims to span `start` to `end`.
 
         Records that are merely part of the payload stop short of its footer. Those appended
-        after a tear chain on through it, or to the very end of the stream.
+        after a tear go on through it, or to the very end of the stream.
         """
         size = len(self._buffer)
         self._suspect_bytes += min(end, size) - start
@@ -219,16 +219,13 @@ class Decoder:
         following = stated_length(after) if len(after) == HEADER_SIZE else None
         # Any payload of eight bytes, with its checksum, reads as the header of a vast record.
         ends_at_boundary = end == size or (following is not None and following <= ALL_ONES)
-        goals = {min(end, size)}
-        first = None
         starts, ends = self._all_headers()
         inside = range(bisect.bisect_right(starts, start), bisect.bisect_left(starts, end))
         for index in reversed(inside):
             crosses = end <= size and not ends_at_boundary and ends[index] > end - FOOTER_SIZE
-            if crosses or ends[index] in goals:
-                first = starts[index]
-                goals.add(first)
-        return first
+            if crosses or ends[index] == min(end, size):
+                return starts[inside[0]]  # what was appended may have had tears of its own
+        return None
 
     def _search(self, position: int) -> int:
         """The next valid header, or the first place where one may still turn up."""

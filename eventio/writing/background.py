@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import _thread
 import functools
 import queue
 import threading
@@ -9,15 +10,22 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
-from eventio.errors import EventIOError, InputError, StorageError
+from eventio.errors import EventIOError, StorageError
 from eventio.storage import File
+from eventio.writing import output
 from eventio.writing.output import Output
 
-# Full, the queue holds about half a second of PNG encoding, so a kill costs under a second.
+# The queue is full at so many bytes, or at so much encoding: a kill must cost under a second.
 _QUEUE_BYTES = 16 << 20
+_QUEUE_SECONDS = 0.6
 _JOB_OVERHEAD = 512
 _BATCH_BYTES = 256 << 10
 _LINGER = 0.05
+
+# How long the last encoding took, by the kind of work and the magnitude of its input.
+_seconds: dict[tuple[str, int], float] = {}
+
+output.finish_before_threads_end()
 
 
 class _Job(NamedTuple):
@@ -29,8 +37,7 @@ class _Job(NamedTuple):
 class Background(Output):
     """Callers take no lock that the thread needs, so a signal handler may log or flush at any time.
 
-    The thread is no daemon, and ends when idle. So Python waits for it at exit, and so does a
-    `multiprocessing` child, which runs no `atexit` handlers.
+    The thread ends when it is idle.
     """
 
     defers = True
@@ -46,19 +53,29 @@ class Background(Output):
         self._awake = False
         self._accepted = self._done = 0
         self._unwritten: dict[str, bytearray] = {}  # by run; it stays here while the disk fails
-        self._failing = False
+        self._failing: set[str] = set()
         self._error: EventIOError | None = None  # until it has been raised
 
     def appender(self, run: str) -> Callable[[bytes], None]:
         return functools.partial(self._put, run)
 
-    def submit(self, run: str, encode: Callable[[], bytes], size: int) -> None:
-        self._put(run, encode, size)
+    def submit(self, run: str, encode: Callable[[], bytes], size: int, work: str) -> None:
+        key = work, size.bit_length()
+
+        def timed() -> bytes:
+            start = time.perf_counter()
+            records = encode()
+            _seconds[key] = time.perf_counter() - start
+            return records
+
+        share = _seconds[key] / _QUEUE_SECONDS if key in _seconds else 1 / 3
+        self._put(run, timed, max(size, int(share * _QUEUE_BYTES)))
 
     def _put(self, run: str, records: bytes | Callable[[], bytes], size: int = 0) -> None:
-        if self._error or self._failing:
+        if self._error:
             self._raise_error()
-            self.flush()  # nothing new is accepted until the backlog has been written
+        if run in self._failing:
+            self.flush()  # a run accepts nothing new until its backlog has been written
         while self._accepted - self._done > _QUEUE_BYTES and not self._queue.empty():
             self._wake()
             time.sleep(0.001)
@@ -67,21 +84,20 @@ class Background(Output):
         self._wake()
 
     def _wake(self) -> None:
-        if self._awake:
-            return None
-        if threading.main_thread().is_alive():
+        if output.exiting:
+            with self._turn:
+                self._drain(wait=0)
+        elif not self._awake:
             try:
-                return threading.Thread(target=self._work, name="eventio", daemon=False).start()
-            except RuntimeError:
-                pass
-        with self._turn:  # Python is shutting down, and would not wait for a new thread
-            self._drain(wait=0)
-        return None
+                self._awake = True
+                # Ctrl-C within `Thread.start` can leave the new thread stuck. This is one C call.
+                _thread.start_new_thread(self._work, ())
+            except BaseException:
+                self._awake = False
+                raise
 
     def _work(self) -> None:
-        # A caller may start a second thread before this one is awake. It waits here for its turn.
-        with self._turn:
-            self._awake = True
+        with self._turn:  # racing callers may have started two
             try:
                 self._drain(wait=_LINGER)
             finally:
@@ -96,12 +112,12 @@ class Background(Output):
             except queue.Empty:
                 return
             if not isinstance(job, _Job):
-                self._write_out()
+                self._write_out(retry=True)
                 job.release()
                 continue
             batched += self._encode(job)
             if batched > _BATCH_BYTES or callable(job.records) or self._queue.empty():
-                self._write_out()
+                self._write_out(retry=False)
                 batched = 0
             self._done = job.position
 
@@ -109,13 +125,15 @@ class Background(Output):
         try:
             records = job.records() if callable(job.records) else job.records
         except Exception as error:
-            self._error = InputError(f"an earlier value could not be encoded: {error}")
+            self._error = EventIOError(f"an earlier value could not be encoded: {error}")
             return 0
         self._unwritten.setdefault(job.run, bytearray()).extend(records)
         return len(records)
 
-    def _write_out(self) -> None:
+    def _write_out(self, retry: bool) -> None:
         for run, records in list(self._unwritten.items()):
+            if run in self._failing and not retry:
+                continue
             try:
                 self._inner.appender(run)(bytes(records))
             except Warning as warning:  # turned into an error, before the write
@@ -125,7 +143,7 @@ class Background(Output):
                 self._error = error
             else:
                 del self._unwritten[run]
-        self._failing = bool(self._unwritten)
+        self._failing = set(self._unwritten)
 
     def _wait(self) -> None:
         """Until all that was accepted has been written, or has failed once more."""
@@ -133,7 +151,11 @@ class Background(Output):
         done.acquire()
         self._queue.put(done)
         self._wake()
-        done.acquire()
+        while not done.acquire(timeout=1):
+            if self._turn.acquire(blocking=False):  # we have interrupted the thread's start
+                self._turn.release()
+                self._awake = False
+                self._wake()
 
     def _raise_error(self) -> None:
         error, self._error = self._error, None

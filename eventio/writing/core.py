@@ -11,7 +11,7 @@ from eventio.kinds.base import Encode
 from eventio.kinds.scalar import to_number
 from eventio.limits import DEFAULT_LIMITS, Limits, check_size
 from eventio.storage import PathLike, StorageOptions, locate
-from eventio.text import describe
+from eventio.text import describe, encodable
 from eventio.writing.folder import Folder
 from eventio.writing.naming import default_log_dir
 from eventio.writing.output import TOP_RUN, Output, Settings
@@ -62,7 +62,7 @@ class Call:
             )
 
         if callable(fields):
-            run.output.submit(run.name, record, size)
+            run.output.submit(run.name, record, size, getattr(fields, "__qualname__", kind))
         else:
             run.write(record())
 
@@ -98,6 +98,7 @@ class WriterCore:
     ) -> None:
         given = log_dir or logdir or default_log_dir(comment)
         store, root = locate(given, storage_options)
+        filename_suffix = encodable(filename_suffix or "")
         if any(separator in filename_suffix for separator in ("/", os.sep, "\0")):
             raise InputError(f"filename_suffix is {filename_suffix!r}; it cannot hold a folder")
         self.log_dir = self.logdir = os.fsdecode(given)
@@ -151,8 +152,13 @@ class WriterCore:
         store, root = locate(self.log_dir, self._settings.storage_options)
         return f"{type(self).__name__}({store.display(root)!r})"
 
+    def __copy__(self: Writer) -> Writer:
+        return self
+
     def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if key != "_output"}
+        return {
+            key: value for key, value in vars(self).items() if key not in ("_output", "file_writer")
+        }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)

@@ -9,6 +9,7 @@ from typing import Any
 
 from eventio.kinds import wire
 from eventio.kinds.base import DecodeError
+from eventio.lazy import importing
 from eventio.text import file_name
 from eventio.writing.core import WriterCore
 
@@ -25,7 +26,8 @@ class DashboardMethods(WriterCore):
         walltime: float | None = None,
     ) -> None:
         """`labels` are true or false, and `predictions` are probabilities."""
-        from eventio.kinds import pr_curve
+        with importing:
+            from eventio.kinds import pr_curve
 
         with self._call(tag, global_step, walltime) as call:
             fields = pr_curve.encode(labels, predictions, num_thresholds, weights, call.warn)
@@ -46,7 +48,8 @@ class DashboardMethods(WriterCore):
         walltime: float | None = None,
     ) -> None:
         """The arrays' length is the number of thresholds. As in torch, `weights` is unused."""
-        from eventio.kinds import pr_curve
+        with importing:
+            from eventio.kinds import pr_curve
 
         positives = [true_positive_counts, false_positive_counts]
         negatives = [true_negative_counts, false_negative_counts]
@@ -64,7 +67,8 @@ class DashboardMethods(WriterCore):
         walltime: float | None = None,
     ) -> None:
         """Each array is N × 3 or batch × N × 3. Without `faces`, it is a point cloud."""
-        from eventio.kinds import mesh
+        with importing:
+            from eventio.kinds import mesh
 
         with self._call(tag, global_step, walltime) as call:
             parts, config = (
@@ -78,7 +82,8 @@ class DashboardMethods(WriterCore):
 
     def add_custom_scalars(self, layout: Mapping[str, Mapping[str, Sequence[Any]]]) -> None:
         """Add charts, given as {category: {title: ["Multiline" or "Margin", tags]}}."""
-        from eventio.kinds import custom_scalars
+        with importing:
+            from eventio.kinds import custom_scalars
 
         merged = custom_scalars.merge(self._layout, layout)
         self._call(custom_scalars.TAG).emit("custom_scalars", custom_scalars.encode(merged))
@@ -106,8 +111,14 @@ class DashboardMethods(WriterCore):
         metadata_header: Sequence[str] | None = None,
     ) -> None:
         """Log vectors for the projector, each with an optional label and thumbnail."""
-        from eventio.kinds import embedding
+        with importing:
+            from eventio.kinds import embedding, image
 
+            if label_img is not None:
+                image.load_pillow()
+
+        if isinstance(global_step, str) and not global_step.isdecimal():  # torch takes any word
+            tag, global_step = f"{tag}:{global_step}", None
         with self._call(tag, global_step) as call:
             encoded = embedding.encode(mat, metadata, metadata_header, label_img, call.warn)
         step = self._next_embedding_step(call.tag) if call.step is None else call.step
@@ -123,7 +134,8 @@ class DashboardMethods(WriterCore):
         self._output.append_side_file(embedding.CONFIG_NAME, entry)
 
     def _next_embedding_step(self, tag: str) -> int:
-        from eventio.kinds import embedding
+        with importing:
+            from eventio.kinds import embedding
 
         with contextlib.suppress(DecodeError):
             config = embedding.parse_config(self._output.read_side_file(embedding.CONFIG_NAME))

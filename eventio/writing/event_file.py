@@ -162,15 +162,19 @@ class EventFile:
         if self.path is None:
             return None
         held = None if self._fd == _CLOSED else os.fstat(self._fd)
+        safe_size = self._checked_size
         with contextlib.suppress(FileNotFoundError, NotADirectoryError):
             if os.path.samestat(found := os.stat(self.path), held or found):
                 return None
+            safe_size = found.st_size  # a copy has taken its place, as after rsync
         rescued = b""
         # Deleting a file sets its ctime alone; a write after that sets its mtime too.
         if held and not held.st_nlink and held.st_mtime_ns >= held.st_ctime_ns:
             with open(self._fd, "rb", closefd=False) as stream:
                 stream.seek(self._checked_size)
                 rescued = stream.read()
+            copied = min(safe_size - self._checked_size, len(rescued))
+            rescued = rescued[whole_records_size(rescued, copied) :]
         self.abandon()
         return rescued
 

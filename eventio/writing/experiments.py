@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from eventio.errors import InputError
 from eventio.kinds import scalar, wire
 from eventio.kinds.base import same
+from eventio.lazy import importing
 from eventio.text import describe, digest, folder_path
 from eventio.writing.core import Call, WriterCore
 from eventio.writing.output import TOP_RUN
@@ -33,7 +36,8 @@ class ExperimentMethods(WriterCore):
         With `run_name`, or if the run already has other settings, they go into a sub-run.
         TensorBoard works out each setting's domain, so `hparam_domain_discrete` is not stored.
         """
-        from eventio.kinds import hparams
+        with importing:
+            from eventio.kinds import hparams
 
         values = hparams.flatten(hparam_dict)
         if metric_dict is not None and not hasattr(metric_dict, "items"):
@@ -44,9 +48,7 @@ class ExperimentMethods(WriterCore):
             with self._call(tag) as call:
                 metrics[call.tag] = scalar.to_float(metric, call.warn)
 
-        run_name = run_name or name
-        run = self._sub_run(folder_path(str(run_name))) if run_name else self._run
-        run = self._home_for(values, run)
+        run = self._home_for(values, self._run_named(str(run_name or name or "")))
         repeated = run.hparams is not None
         if not repeated:
             wall_time = run.to_time("", None)
@@ -58,10 +60,19 @@ class ExperimentMethods(WriterCore):
         for tag, (number, wide) in metrics.items():
             _write_metric(run, tag, number, wide, step, repeated)
 
+    def _run_named(self, name: str) -> Run:
+        """With torch, "." and the log folder's own absolute path are the ways to name this run."""
+        if os.path.isabs(name) and Path(name).is_relative_to(self._settings.location):
+            name = Path(name).relative_to(self._settings.location).as_posix()
+        path = "/".join(part for part in name.split("/") if part not in ("", "."))
+        return self._sub_run(folder_path(path)) if path else self._run
+
     def _home_for(self, values: dict[str, HParam], run: Run) -> Run:
         """TensorBoard keeps a run's first settings, so other ones need a run of their own."""
+        from eventio.kinds.hparams import same_settings
+
         run.consult()
-        if run.hparams is None or same(run.hparams, values):
+        if run.hparams is None or same_settings(run.hparams, values):
             return run
         # Named by content, so that resuming again with the same values finds the same sub-run.
         name = f"hparams-{digest(repr(sorted(values.items())))}"

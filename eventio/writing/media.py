@@ -9,6 +9,7 @@ import functools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from eventio.lazy import importing
 from eventio.writing.core import Call, WriterCore
 
 if TYPE_CHECKING:
@@ -28,7 +29,8 @@ class MediaMethods(WriterCore):
         max_bins: int | None = None,
     ) -> None:
         """`bins` is a count, edges, "tensorflow" or a NumPy rule. The default is log-spaced."""
-        from eventio.kinds import histogram
+        with importing:
+            from eventio.kinds import histogram
 
         with self._call(tag, global_step, walltime) as call:
             snapshot = self._output.defers
@@ -49,7 +51,8 @@ class MediaMethods(WriterCore):
         walltime: float | None = None,
     ) -> None:
         """Log a histogram that is already counted. Each limit is its bucket's right edge."""
-        from eventio.kinds import histogram
+        with importing:
+            from eventio.kinds import histogram
 
         with self._call(tag, global_step, walltime) as call:
             statistics = min, max, num, sum, sum_squares
@@ -81,7 +84,8 @@ class MediaMethods(WriterCore):
         value_range: ValueRange = None,
     ) -> None:
         """Log a batch or a list of images as one grid, eight to a row."""
-        from eventio.kinds import pixels
+        with importing:
+            from eventio.kinds import pixels
 
         with self._call(tag, global_step, walltime) as call:
             self._emit_image(call, *pixels.as_batch(img_tensor, dataformats), value_range)
@@ -100,7 +104,8 @@ class MediaMethods(WriterCore):
         value_range: ValueRange = None,
     ) -> None:
         """Each row of `box_tensor` is xmin, ymin, xmax, ymax, in pixels."""
-        from eventio.kinds import drawing, pixels
+        with importing:
+            from eventio.kinds import drawing, pixels
 
         with self._call(tag, global_step, walltime) as call:
             scale = self._float_scale(call)
@@ -117,7 +122,8 @@ class MediaMethods(WriterCore):
         walltime: float | None = None,
     ) -> None:
         """Log a matplotlib figure, or a list of them, as an image."""
-        from eventio.kinds import drawing
+        with importing:
+            from eventio.kinds import drawing
 
         with self._call(tag, global_step, walltime) as call:
             self._emit_image(call, drawing.render_figures(figure, close), None, None)
@@ -134,10 +140,11 @@ class MediaMethods(WriterCore):
         value_range: ValueRange = None,
     ) -> None:
         """Log NTCHW or NTHWC, with or without N, as an animated GIF."""
-        from eventio.kinds import drawing, pixels
+        with importing:
+            from eventio.kinds import drawing, pixels
 
         with self._call(tag, global_step, walltime) as call:
-            array = pixels.arrange(vid_tensor, dataformats, "NTHWC")
+            array = pixels.arrange(vid_tensor, dataformats, "NTHWC", call.warn)
             videos = pixels.to_bytes(array, value_range, self._float_scale(call), call.warn)
             call.emit("image", drawing.prepare_video(videos, fps, call.warn), videos.nbytes)
 
@@ -150,7 +157,8 @@ class MediaMethods(WriterCore):
         walltime: float | None = None,
     ) -> None:
         """Log floats from -1 to 1, or integer samples. The shorter axis is the channels."""
-        from eventio.kinds import audio
+        with importing:
+            from eventio.kinds import audio
 
         with self._call(tag, global_step, walltime) as call:
             call.emit("audio", audio.encode(snd_tensor, sample_rate, call.warn))
@@ -159,7 +167,8 @@ class MediaMethods(WriterCore):
         self, tag: str, text_string: Any, global_step: Any = None, walltime: float | None = None
     ) -> None:
         """Log Markdown, or a table as a list of rows."""
-        from eventio.kinds import text
+        with importing:
+            from eventio.kinds import text
 
         with self._call(tag, global_step, walltime) as call:
             call.emit("text", text.encode(text_string, call.warn))
@@ -168,15 +177,19 @@ class MediaMethods(WriterCore):
         self, tag: str, tensor: Any, global_step: Any = None, walltime: float | None = None
     ) -> None:
         """Log an array as it is, for scripts to read. No dashboard shows it."""
-        from eventio.kinds.tensor import encode
+        with importing:
+            from eventio.kinds.tensor import encode
 
         with self._call(tag, global_step, walltime) as call:
-            call.emit("tensor", encode(tensor))
+            call.emit("tensor", encode(tensor, self._run.limits))
 
     def _emit_image(
         self, call: Call, images: Any, dataformats: str | None, value_range: ValueRange
     ) -> None:
-        from eventio.kinds import image, pixels
+        with importing:
+            from eventio.kinds import image, pixels
+
+            image.load_pillow()
 
         sheet = pixels.to_sheet(
             images, dataformats, value_range, self._float_scale(call), call.warn
@@ -184,6 +197,7 @@ class MediaMethods(WriterCore):
         call.emit("image", functools.partial(image.encode, sheet), sheet.nbytes)
 
     def _float_scale(self, call: Call) -> FloatScale:
-        from eventio.kinds.pixels import FloatScale
+        with importing:
+            from eventio.kinds.pixels import FloatScale
 
         return self._float_scales.setdefault(call.tag, FloatScale())

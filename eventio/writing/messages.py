@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import sys
+import functools
 from typing import Any, TypeVar
 
 from eventio.errors import InputError
 from eventio.kinds import wire
 from eventio.kinds.base import Value
+from eventio.lazy import importing, loaded_class
 from eventio.text import describe
 from eventio.writing.core import WriterCore
 
@@ -27,11 +28,12 @@ class MessageMethods(WriterCore):
         A module is run once on `input_to_model`: a tensor, a tuple of arguments, or a dict.
         `verbose` and `use_strict_trace` are accepted for torch's sake, and change nothing.
         """
-        from eventio.proto.graph_pb2 import GraphDef
+        with importing:
+            from eventio.proto.graph_pb2 import GraphDef
 
-        torch = sys.modules.get("torch")
-        if torch and isinstance(model, torch.nn.Module):
-            from eventio.writing.torch_graph import trace
+        if isinstance(model, loaded_class("torch.nn", "Module")):
+            with importing:
+                from eventio.writing.torch_graph import trace
 
             model = trace(model, input_to_model)
         elif hasattr(model, "as_graph_def"):  # a TensorFlow graph
@@ -46,7 +48,8 @@ class MessageMethods(WriterCore):
 
     def add_onnx_graph(self, prototxt: Any) -> None:
         """Draw an ONNX model, from its file or its `ModelProto`."""
-        from eventio.writing.onnx_graph import convert
+        with importing:
+            from eventio.writing.onnx_graph import convert
 
         self.add_graph(convert(prototxt))
 
@@ -54,8 +57,9 @@ class MessageMethods(WriterCore):
         self, run_metadata: Any, tag: str, global_step: Any = None, walltime: float | None = None
     ) -> None:
         """Log a trace, by which TensorBoard colours the run's graph."""
-        from eventio.kinds.run_metadata import spell_out_devices
-        from eventio.proto.trace_pb2 import RunMetadata
+        with importing:
+            from eventio.kinds.run_metadata import spell_out_devices
+            from eventio.proto.trace_pb2 import RunMetadata
 
         if isinstance(run_metadata, str):  # every other method has the tag first
             run_metadata, tag = tag, run_metadata
@@ -69,13 +73,13 @@ class MessageMethods(WriterCore):
     def _write_event(self, wall_time: float, step: int, content: bytes) -> None:
         self._run.write(self._run.record(wire.event_head(wall_time, step) + content))
 
-    @property
+    @functools.cached_property
     def file_writer(self) -> FileWriter:
         """Takes ready-made messages, as torch's attribute of this name does."""
         return FileWriter(self)
 
     def _get_file_writer(self) -> FileWriter:
-        return self.file_writer
+        return FileWriter(self)
 
 
 class FileWriter:
@@ -88,7 +92,8 @@ class FileWriter:
     def add_summary(
         self, summary: Any, global_step: Any = None, walltime: float | None = None
     ) -> None:
-        from eventio.proto import Event, Summary
+        with importing:
+            from eventio.proto import Event, Summary
 
         self.add_event(
             Event(summary=_convert(summary, Summary, "a Summary")), global_step, walltime
@@ -96,8 +101,9 @@ class FileWriter:
 
     def add_event(self, event: Any, step: Any = None, walltime: float | None = None) -> None:
         """The event keeps its own step and time, unless they are given here."""
-        from eventio.kinds.entry import Classifier
-        from eventio.proto import Event
+        with importing:
+            from eventio.kinds.entry import Classifier
+            from eventio.proto import Event
 
         run = self._writer._run
         message = _convert(event, Event, "an Event")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import atexit
 import contextlib
 import os
+import threading
 import weakref
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from eventio.storage import File
 
 TOP_RUN = "."
 
+exiting = False  # from then on, no thread can be counted on
 _outputs: weakref.WeakSet[Output] = weakref.WeakSet()
 
 
@@ -42,8 +44,8 @@ class Output:
         """A function that appends framed records to a run."""
         return lambda records: None
 
-    def submit(self, run: str, encode: Callable[[], bytes], size: int) -> None:
-        """Append records that are slow to encode, from about `size` bytes of input."""
+    def submit(self, run: str, encode: Callable[[], bytes], size: int, work: str) -> None:
+        """Append records that are slow to encode. `work` names what is done to `size` bytes."""
         self.appender(run)(encode())
 
     def open(self) -> None:
@@ -80,6 +82,8 @@ class Output:
 
 
 def _after_fork() -> None:
+    global exiting
+    exiting = False
     for output in list(_outputs):
         output.after_fork()
 
@@ -87,12 +91,25 @@ def _after_fork() -> None:
 @atexit.register
 def finish_outputs() -> None:
     """Queues are emptied first, into the outputs behind them."""
+    global exiting
+    exiting = True
     for output in sorted(_outputs, key=lambda output: not output.defers):
         try:
             output.at_exit()
         except EventIOError as error:
             with contextlib.suppress(Warning):
                 warn(str(error))
+
+
+def finish_before_threads_end() -> None:
+    """A `multiprocessing` child never gets to `atexit`, and by then Python refuses the thread pools
+    that fsspec needs. This earlier hook, which those pools use too, runs the latest added first.
+    """
+    global exiting
+    try:
+        threading._register_atexit(finish_outputs)  # type: ignore[attr-defined]
+    except RuntimeError:
+        exiting = True
 
 
 if hasattr(os, "register_at_fork"):

@@ -22,21 +22,19 @@ from eventio.storage import File
 from eventio.storage.remote import RemoteStore
 from eventio.writing.folder import Folder
 from eventio.writing.naming import next_file_name
-from eventio.writing.output import TOP_RUN, Settings, finish_outputs
+from eventio.writing.output import TOP_RUN, Settings, finish_before_threads_end
 
 SEGMENT_BYTES = 256 << 10
 LONGEST_INTERVAL = 30.0
 
 _LARGEST_SEGMENT = 32 << 20
 _ATTEMPTS_AT_CLOSE = 3
+_PROJECTOR_CONFIG = "projector_config.pbtxt"
 
 # Kept alive, so that a writer that was dropped without `close` still uploads at exit.
 _unfinished: set[RemoteFolder] = set()
 
-# By the time of `atexit`, Python refuses the thread pools that fsspec's connections need, and a
-# `multiprocessing` child never gets there. This earlier hook is the one that those pools use.
-with contextlib.suppress(AttributeError, RuntimeError):
-    threading._register_atexit(finish_outputs)  # type: ignore[attr-defined]
+finish_before_threads_end()
 
 
 class RemoteFolder(Folder):
@@ -178,12 +176,8 @@ class RemoteFolder(Folder):
         if file.size > self._sent.get(file.path, 0):
             with self._store.failures("read", file.path), open(file.path, "rb") as stream:
                 data = stream.read(file.size)
-            if file.base_name not in self._own_names:
-                new, earlier = (
-                    data[self._sent.get(file.path, 0) :],
-                    self._earlier_content(file.relative),
-                )
-                data = earlier if new in earlier else earlier + new
+            if file.base_name == _PROJECTOR_CONFIG:
+                data = _with_entries(self._earlier_content(file.relative), data)
             self._remote.put(self._remote_path(file.relative), data)
             self._sent[file.path] = file.size
         if complete and file.base_name in self._own_names:
@@ -223,6 +217,12 @@ class RemoteFolder(Folder):
     def at_exit(self) -> None:
         if self in _unfinished:
             self.close()
+
+
+def _with_entries(config: bytes, ours: bytes) -> bytes:
+    """The store's config may have others' entries, and some of ours, which blank lines part."""
+    entries = (entry.strip() for entry in ours.split(b"\n\n"))
+    return config + b"".join(b"\n%s\n" % entry for entry in entries if entry not in config)
 
 
 def _spool_path() -> str:

@@ -5,15 +5,14 @@ from __future__ import annotations
 import contextlib
 import functools
 import math
-import os
 import struct
-import threading
 import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from eventio.errors import InputError, warn
 from eventio.kinds import scalar, wire
+from eventio.lazy import fork_safe_lock, importing, loaded_class
 from eventio.limits import Limits, check_size
 from eventio.storage import read_ahead
 from eventio.text import describe
@@ -29,9 +28,7 @@ HPARAMS_STEP_LIMIT = 1 << 31
 NO_STEP = wire.STEP_MIN - 1
 
 # Two threads must not be given the same step.
-_stepping = threading.RLock()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_stepping._at_fork_reinit)  # type: ignore[attr-defined]
+_stepping = fork_safe_lock()
 
 
 @functools.cache
@@ -65,12 +62,12 @@ class Run:
         self.hparams: dict[str, HParam] | None = None
         self.inherited_hparams = False  # they came from an earlier writer
         self.last_metrics: dict[str, float] = {}
-        self._consulted = False
         self._warned: set[tuple[str, str]] = set()
         self.attach(output)
 
     def attach(self, output: Output) -> None:
-        self.output = output
+        self.output, self._consulted = output, False
+        self._purged_from = wire.STEP_MAX + 1  # by a marker in this output, which no survey reads
         self.write: Callable[[bytes], None] = output.appender(self.name)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -88,12 +85,18 @@ class Run:
             return
         files = [x for x in self.output.earlier_files(self.name) if "tfevents" in x.base_name]
         if files:
-            from eventio.reading.discovery import in_order
-            from eventio.reading.survey import survey
+            with importing:  # reading goes on importing, kind by kind
+                from eventio.reading.discovery import in_order
+                from eventio.reading.survey import survey
 
-            found = survey(read_ahead(in_order(files)), self.limits)
+                found = survey(read_ahead(in_order(files)), self.limits)
             for tag, kind in found.kinds.items():
-                self._note(tag, kind, found.highest[tag])
+                # No purge hides an earlier graph, so a new one must go above it.
+                self._note(
+                    tag,
+                    kind,
+                    min(found.highest[tag], self._purged_from - 1) if tag else found.highest[tag],
+                )
             self.last_metrics = found.last_scalars | self.last_metrics
             if self.hparams is None and found.hparams is not None:
                 self.hparams, self.inherited_hparams = found.hparams, True
@@ -151,9 +154,7 @@ class Run:
         if step is None:
             return None
         try:
-            number = (
-                int(step) if isinstance(step, str) and step.isdigit() else scalar.to_number(step)
-            )
+            number = _exact_integer(step) or scalar.to_number(step)
         except InputError:
             raise InputError(f"the step is {describe(step)}; use an integer") from None
         if not wire.STEP_MIN <= number <= wire.STEP_MAX:
@@ -181,4 +182,13 @@ class Run:
 
     def write_start(self, step: int) -> None:
         """TensorBoard's Python loader ignores a run's first START, so there are two."""
+        self._purged_from = step
         self.write(frame(wire.start_event(time.time(), step)) * 2)
+
+
+def _exact_integer(step: Any) -> int | None:
+    """Text and decimals can hold integers that would lose digits on the way through a float."""
+    if isinstance(step, (str, loaded_class("decimal", "Decimal"))):
+        with contextlib.suppress(ValueError):
+            return int(str(step))
+    return None

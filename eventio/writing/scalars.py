@@ -13,6 +13,7 @@ from crc32c import crc32c
 from eventio.errors import InputError
 from eventio.kinds import scalar, wire
 from eventio.kinds.scalar import FLOAT32_LONGEST_INT, FLOAT32_MAX, FLOAT32_TINY, Scalar
+from eventio.lazy import importing
 from eventio.limits import check_size
 from eventio.text import describe, folder_path
 from eventio.tfrecord.framing import ALL_ONES, FOOTER, MASK_DELTA, frame
@@ -177,9 +178,8 @@ class ScalarMethods(WriterCore):
         double_precision: bool = False,
     ) -> None:
         """Log a whole curve. `walltimes` is one time or one for each value."""
-        import numpy as np
-
-        from eventio.kinds import scalar_series
+        with importing:
+            from eventio.kinds import scalar_series
 
         run = self._run
         with self._call(tag) as call:
@@ -194,7 +194,8 @@ class ScalarMethods(WriterCore):
         if not count:
             return
         if steps is None:
-            steps = run.place(call.tag, Scalar.kind, None)[1] + np.arange(count, dtype=np.int64)
+            first = run.place(call.tag, Scalar.kind, None)[1]
+            steps = scalar_series.to_steps(range(first, first + count), count, call.warn)
         track, _ = run.place(call.tag, Scalar.kind, int(steps.max()))
         for records in scalar_series.records(track.tag, numbers, steps, times, wide):
             run.write(records)

@@ -4,6 +4,7 @@ import json
 import math
 import os
 import re
+import signal
 import subprocess
 import sys
 
@@ -13,7 +14,7 @@ import pytest
 
 import eventio
 from eventio import Graph, Node, OpStats, RunMetadata, SummaryWriter
-from tests.support import log_every_method, posix_only, record, scalar, write_log
+from tests.support import log_every_method, posix_only, record, scalar, wait_for, write_log
 
 NASTY = "[red]$\\bad$<b>:smile:\x1b[2J"
 SHOWN = NASTY.replace("\x1b", "\\x1b")
@@ -79,7 +80,7 @@ def test_every_kind_is_strict_json(cli, writer, tmp_path):
     writer.add_tensor("odd", [1j, math.inf])
     writer.add_scalar("nan", math.nan, 3)
     rows = {row["tag"]: row for row in map(strict, cli("cat", tmp_path, "--json")[1].splitlines())}
-    assert rows.keys() == {value.tag for value in eventio.read(tmp_path)}
+    assert rows.keys() == {value.tag for value in eventio.read(tmp_path)} | {"default"}
     assert (rows["nan"]["value"], rows["odd"]["array"]) == ("NaN", [[0, 1], ["Infinity", 0]])
     assert (rows["raw"]["counts"], rows["image"]["width"]) == ([1, 2, 3], 32)
     assert "embedding" in {row["kind"] for row in strict(cli("ls", tmp_path, "--json")[1])}
@@ -308,3 +309,73 @@ def test_graph(cli, shared, tmp_path):
     assert re.search(
         r"MatMul +96 +1 +float32 +\[8, 3\]", cli("memory", shared / "traces/log_memory.txt")[1]
     )
+
+
+def test_compare_sorts_by_a_glob_and_keeps_gaps_last(cli, sweep):
+    options = ["--steps", "150:", "--tag", "train/loss", "--min", "val/*", "--reverse", "--json"]
+    *values, gap = (row["val/loss"] for row in strict(cli("compare", sweep, *options)[1]))
+    assert (values, gap) == (sorted(values, reverse=True), None)
+
+
+@posix_only
+def test_closed_pipe_does_not_hide_damage(tmp_path):
+    write_log(tmp_path, [b"\xff", scalar("a", 0, 1)] * 2000)
+    command = [sys.executable, "-m", "eventio", "check", tmp_path]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 1)
+
+
+@posix_only
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_ctrl_c_leaves_no_output(tmp_path, jobs):
+    for run in "abc":
+        SummaryWriter(tmp_path / "in" / run).add_series("a", np.zeros(500_000))
+    command = [
+        sys.executable,
+        "-m",
+        "eventio",
+        "rewrite",
+        "in",
+        "-o",
+        "out",
+        "--shift-steps=1",
+        f"-j{jobs}",
+    ]
+    with subprocess.Popen(
+        command, cwd=tmp_path, stderr=subprocess.PIPE, start_new_session=True
+    ) as process:
+        wait_for(lambda: list(tmp_path.glob(".eventio*/out/a/*")))
+        os.killpg(process.pid, signal.SIGINT)
+        assert (process.stderr.read().strip(), process.wait()) == (b"", 130)
+    assert os.listdir(tmp_path) == ["in"]
+
+
+@posix_only
+def test_long_names_stay_distinct(writer, tmp_path):
+    writer.log({"shared/" * 20 + ending: 1 for ending in ("first", "second")})
+    assert all(
+        any(x in line for line in in_terminal("ls", tmp_path)) for x in ("/first", "/second")
+    )
+
+
+@pytest.mark.parametrize("values", [[1000.1, 1000.3], [1e308, -1e308, 1, 2], [5], [1, math.nan, 2]])
+def test_awkward_curves(cli, writer, tmp_path, values):
+    pytest.importorskip("plotext")
+    writer.add_series("a", values, np.arange(len(values)) + 10**9)
+    for options in ([], ["--log"]):
+        code, out, _ = cli("plot", tmp_path, *options)
+        labels = [line.partition("┤")[0] for line in out.splitlines() if "┤" in line]
+        assert (code, len(labels)) == (0, len(set(labels)))
+        assert labels
+    assert cli("plot", tmp_path, "-o", tmp_path / "a.png")[0] == 0
+    pixels = np.asarray(PIL.Image.open(tmp_path / "a.png").convert("RGB"), int)[:, :600]
+    assert (np.ptp(pixels, axis=2) > 50).any()  # something is drawn in colour
+
+
+def test_progress_bar_shows_on_a_terminal_only(cli, sweep, monkeypatch):
+    monkeypatch.setattr("eventio.cli.console._PROGRESS_DELAY", -1)
+    assert cli("ls", sweep)[2] == ""
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    monkeypatch.setenv("TERM", "xterm")
+    assert " kB" in cli("ls", sweep)[2]

@@ -98,5 +98,6 @@ def seeds():
     )
     yield (
         b'\3embeddings { tensor_name: "a:1" tensor_path: "t" metadata_path: "m"'
-        b' tensor_shape: [2, 1] sprite { image_path: "m" single_image_dim: [1, 1] } }|||1\n2\n|||a\nb\n'
+        b' tensor_shape: [2, 1] sprite { image_path: "m" single_image_dim: [1, 1] } }'
+        b"|||1\n2\n|||a\nb\n"
     )

@@ -99,9 +99,9 @@ def test_dashboard_is_drawn(visit, route, selector):
 
 
 def test_projector(visit):
-    page = visit("#projector")
-    page.locator(".numDataPoints", has_text="300").wait_for()
-    wait_until_drawn(page.locator("#scatter canvas").first)
+    frame = visit("#projector").frame_locator("iframe").frame_locator("iframe")
+    frame.locator(".numDataPoints", has_text="300").wait_for()
+    wait_until_drawn(frame.locator("#scatter canvas").first)
 
 
 def choose(page, menu, item):

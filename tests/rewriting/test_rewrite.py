@@ -91,6 +91,11 @@ def test_rename_and_shift(source, out):
     assert [*eventio.read(out), *eventio.load_embeddings(out)] == expected
 
 
+def test_renaming_onto_another_curve_is_reported(source, out):
+    assert rewrite(source, out, rename_tags={"x": "y"}).merged_tags == {"y"}
+    assert len(steps_in(out, tags="y")) == 400
+
+
 def test_untouched_records_keep_their_odd_encoding(tmp_path, out):
     odd = b"\x10\x81\x00" + scalar("keep", 0, 1).SerializeToString()
     write_log(tmp_path / "in", [odd, scalar("drop", 0, 1)] * 50)

@@ -127,6 +127,15 @@ def test_outage_that_passes(url):
     assert len(eventio.load_embeddings(url)) == 1
 
 
+def test_lost_answer_repeats_no_embedding(url):
+    with SummaryWriter(url) as writer:
+        for _ in range(2):
+            writer.add_embedding(np.eye(2))
+            writer.sync()
+            writer._output._inner._sent.clear()  # as if no upload had been acknowledged
+    assert [value.step for value in eventio.load_embeddings(url)] == [0, 1]
+
+
 @pytest.mark.filterwarnings("ignore::eventio.EventIOWarning")
 def test_outage_that_lasts_names_a_local_copy_and_no_secret(url):
     options = {"secret": "hunter2", "client_kwargs": {"aws_session_token": "t0ken"}}

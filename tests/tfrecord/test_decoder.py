@@ -107,6 +107,12 @@ def test_files_joined_after_a_tear_at_any_offset(appended):
         assert [item[:2] for item in damage] == [(len(DATA), cut)]
 
 
+def test_second_tear_within_the_span_of_the_first():
+    data = record(bytes(2000))[:50] + framed(MANY[:9])[:-3] + framed(MANY[9:])
+    payloads, damage = decode(data)
+    assert (payloads, len(damage)) == (MANY[:8] + MANY[9:], 2)
+
+
 @pytest.mark.parametrize("after", [[], [b"after"]])
 @pytest.mark.parametrize("payload", [NESTED, NESTED + b"tail", NESTED + record(b"cut" * 99)[:20]])
 def test_records_within_a_payload_do_not_fool_the_search(payload, after):

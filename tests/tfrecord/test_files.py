@@ -31,7 +31,7 @@ def test_round_trip(tmp_path, compression, expand):
 
 
 def test_concatenated_gzip_members(tmp_path):
-    (path := tmp_path / "data").write_bytes(gzip.compress(DATA) * 2)
+    (path := tmp_path / "data").write_bytes(gzip.compress(DATA) * 2 + bytes(9000))
     assert read(path) == (PAYLOADS * 2, [])
 
 

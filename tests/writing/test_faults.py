@@ -366,3 +366,64 @@ def test_queue_is_bounded_in_bytes(tmp_path, monkeypatch):
     thread.join()
     writer.close()
     assert len(list(eventio.read(tmp_path))) == 40
+
+
+@posix_only
+@pytest.mark.parametrize(
+    "start",
+    [
+        "for step in range(9): writer.add_image('a', numpy.ones((200, 200)), step)",
+        "threading.Thread(target=writer.add_image, args=('a', [[1]])).start(); time.sleep(0.005)",
+    ],
+)
+def test_fork_during_the_first_imports(tmp_path, start):
+    code = f"""
+        import numpy, signal, threading, time
+        writer = eventio.SummaryWriter(args[0], background=True)
+        {start}
+        if not (pid := os.fork()):
+            signal.alarm(60)
+            writer.add_image("child", [[1]], 0)
+            writer.flush()
+            os._exit(0)
+        assert os.waitpid(pid, 0)[1] == 0
+    """
+    python(code, tmp_path)
+    assert len(list(eventio.read(tmp_path, tags="child"))) == 1
+
+
+def test_queue_is_bounded_in_encoding_time(tmp_path, monkeypatch):
+    from eventio.kinds import image
+    from eventio.writing import background
+
+    real_encode, encoded = image.encode, []
+    monkeypatch.setattr(background, "_seconds", {})
+    monkeypatch.setattr(
+        image, "encode", lambda x: encoded.append(time.sleep(0.1)) or real_encode(x)
+    )
+    with SummaryWriter(tmp_path, background=True) as writer:
+        for step in range(15):
+            writer.add_image("tiny", [[1]], step)
+            assert step - len(encoded) < 8
+
+
+def test_one_failing_sub_run_does_not_stop_the_others(tmp_path):
+    (tmp_path / "a_x").touch()
+    with SummaryWriter(tmp_path, background=True) as writer:
+        with pytest.raises(eventio.StorageError):
+            writer.add_scalars("a", {"x": 1}, 9)
+            writer.flush()
+        for step in range(3):
+            writer.add_scalar("b", 1.0, step)
+        (tmp_path / "a_x").unlink()
+    assert steps_in(tmp_path) == [0, 1, 2, 9]
+
+
+@posix_only
+def test_file_replaced_by_its_copy(tmp_path):
+    with warns_once("new file"), SummaryWriter(tmp_path) as writer:
+        writer.add_series("a", [1, 1])
+        (path,) = event_files(tmp_path)
+        os.replace(shutil.copy(path, tmp_path / "copy"), path)
+        writer.add_scalar("a", 1)
+    assert steps_in(tmp_path) == [0, 1, 2]

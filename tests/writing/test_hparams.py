@@ -100,3 +100,17 @@ def test_huge_step_warns(writer, hparams_first):
         for call in calls if hparams_first else reversed(calls):
             call()
         writer.log({"y": 1.0}, 2**32)
+
+
+@pytest.mark.parametrize("name", [".", "./", None])
+def test_torchs_names_for_the_run_itself(writer, tmp_path, name):
+    writer.add_hparams({"a": 1}, run_name=name or writer.log_dir)
+    assert eventio.load_hparams(tmp_path) == {".": {"a": 1}}
+
+
+def test_text_is_whole_and_stable_and_true_is_not_one(writer, tmp_path):
+    for number in (1, 1.0, True):
+        writer.add_hparams({"n": number, "mixed": [np.arange(2000), object(), (3,), {"b", "a"}]})
+    first, second = eventio.load_hparams(tmp_path).values()
+    assert first["mixed"] == f"[{list(range(2000))}, <object object>, (3,), {{'a', 'b'}}]"
+    assert second["n"] is True

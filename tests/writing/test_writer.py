@@ -1,3 +1,4 @@
+import copy
 import math
 import os
 
@@ -44,6 +45,8 @@ from tests.support import (
         ("add_histogram", [[1], 0, "best"], "tensorflow"),
         ("add_audio", [np.zeros((2, 2, 50))], "channels"),
         ("add_text", [None], "string"),
+        ("add_scalar", [1.0, "²"], "step"),
+        ("add_tensor", [np.empty((0, 10**9))], "record_bytes"),
         ("add_figure", [3], "Figure"),
         ("add_mesh", [[1, 2, 3]], "batch"),
         ("add_pr_curve", [[0, 1, 1], [0.5, 0.5]], "one for each"),
@@ -196,3 +199,48 @@ def test_nothing_is_written_outside_the_folder(tmp_path, name):
     assert all(folder in path.parents for path in tmp_path.rglob("*") if path.is_file())
     assert len(eventio.load_scalars(folder)) == 2
     assert [value.tag for value in eventio.load_embeddings(folder)] == [name]
+
+
+def test_steps_go_on_from_the_purge_step_and_across_copies(tmp_path):
+    write_log(tmp_path, [scalar("a", step, 0) for step in range(10)])
+    writer = SummaryWriter(tmp_path, purge_step=5)
+    writer.add_scalar("a", 1)
+    for each in (copy.copy(writer), copy.deepcopy(writer), copy.deepcopy(writer)):
+        each.add_scalar("a", 1)
+    assert eventio.load_scalars(tmp_path)[".", "a"].steps.tolist() == list(range(9))
+
+
+def test_masked_values_are_nan(writer, tmp_path):
+    masked = np.ma.array([1, 99], mask=[False, True])
+    writer.add_scalar("a", masked[1])
+    writer.add_series("a", masked)
+    np.testing.assert_array_equal(
+        [x.value for x in eventio.read(tmp_path)], [math.nan, 1, math.nan]
+    )
+
+
+@pytest.mark.parametrize("method", ["add_histogram", "add_image", "add_images", "add_audio"])
+def test_complex_numbers_warn(writer, last, method):
+    with warns_once("real part"):
+        getattr(writer, method)("a", np.full((2, 2), 1 + 5j))
+    assert last().max == 1 if method == "add_histogram" else last().to_numpy().min() > 0.99
+
+
+def test_oddities_that_torch_accepts(writer, tmp_path):
+    counts = {1: 2, 2: 3}
+    writer.add_histogram_raw(
+        "a", 0, 2, 5, None, None, counts.keys(), counts.values(), "-9007199254740993"
+    )
+    writer.add_histogram("b", [5e-324, 1e-323], 0, bins=10, max_bins=math.inf)
+    writer.add_series("c", [16_777_217, 0.5])
+    writer.add_embedding(np.eye(2), [range(2)] * 2, global_step="best", metadata_header=["x", "y"])
+    raw, tiny, exact, _ = eventio.read(tmp_path)
+    assert (raw.step, raw.counts.tolist(), tiny.count, exact.value) == (
+        -(2**53) - 1,
+        [2, 3],
+        2,
+        2**24 + 1,
+    )
+    assert [(x.tag, x.labels[0]) for x in eventio.load_embeddings(tmp_path)] == [
+        ("default:best", ["0", "1"])
+    ]

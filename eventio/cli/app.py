@@ -1,0 +1,79 @@
+"""The commands put together, and what becomes of their errors and warnings."""
+
+from __future__ import annotations
+
+import io
+import sys
+import warnings
+from typing import Annotated, Any
+
+import typer
+
+import eventio
+from eventio.cli import analyse, graphs, inspect, surgery
+from eventio.cli.console import flush, notice
+from eventio.errors import EventIOError, EventIOWarning, LogNotFoundError
+
+FAILURE, MISUSE = 1, 2
+
+app = typer.Typer(
+    help="Inspect, compare, plot, export and repair TensorBoard logs.",
+    epilog="Try: eventio ls runs",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for _command in (
+    inspect.ls,
+    inspect.cat,
+    inspect.check,
+    analyse.plot,
+    analyse.compare,
+    analyse.reduce,
+    analyse.export,
+    surgery.rewrite,
+    graphs.graph,
+    graphs.memory,
+):
+    app.command()(_command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"eventio {eventio.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _top(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    pass
+
+
+def run(arguments: list[str] | None) -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("always", EventIOWarning)
+            warnings.showwarning = _show_warning
+            try:
+                app(arguments, prog_name="eventio")
+            finally:
+                flush()
+    except (EventIOError, OSError) as error:
+        notice(f"error: {error}")
+        failed = isinstance(error, OSError) and not isinstance(error, LogNotFoundError)
+        sys.exit(FAILURE if failed else MISUSE)
+
+
+def _show_warning(message: Warning | str, *details: Any, **more: Any) -> None:
+    if 'resume="all"' not in str(message):  # the commands have a notice of their own for that
+        notice(f"warning: {message}")
