@@ -18,5 +18,7 @@ with atheris.instrument_imports(include=["eventio"], exclude=["eventio.proto"]):
 for number, seed in enumerate(targets.seeds()):
     Path(sys.argv[1], f"seed{number}").write_bytes(seed)
 warnings.simplefilter("error")
-atheris.Setup([*sys.argv, "-max_len=4096", "-timeout=20"], targets.run)
+# Memory grows steadily under atheris, and not without it. So the tight limit is per allocation.
+limits = ["-max_len=4096", "-timeout=20", "-malloc_limit_mb=256", "-rss_limit_mb=8192"]
+atheris.Setup([*sys.argv, *limits], targets.run)
 atheris.Fuzz()
