@@ -9,7 +9,7 @@ import struct
 STEP_MIN, STEP_MAX = -(1 << 63), (1 << 63) - 1
 
 # SummaryMetadata.data_class
-SCALAR_CLASS, TENSOR_CLASS, BLOB_CLASS = 1, 2, 3
+SCALAR_CLASS, BLOB_CLASS = 1, 3
 
 # In a file's header, this and an id mark the files of one writer.
 WRITER_PREFIX = "eventio "

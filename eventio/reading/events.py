@@ -55,14 +55,16 @@ def parse(batch: Batch, index: int, path: str, media: bool = True) -> Event | Da
     payload: bytes | memoryview = batch.payload(index)
     if not media and len(payload) > LARGE:
         payload = abridged(memoryview(payload))
+    event = Event()
     try:
-        event = Event.FromString(payload)  # type: ignore[arg-type]
-    except (DecodeError, UnicodeDecodeError, RecursionError):
-        detail = "malformed, or nested too deeply"
-    else:
-        if event.wall_time or event.WhichOneof("what") or not _drop_unknown_fields(event):
-            return event
-        detail = "other messages, such as tf.train.Example; eventio.tfrecord reads those"
+        # At a stray zero, protobuf 3.20 stops early and only warns.
+        whole = event.MergeFromString(payload) == len(payload)  # type: ignore[arg-type]
+    except (DecodeError, UnicodeDecodeError, RecursionError, SystemError):
+        whole = False
+    if whole and (event.wall_time or event.WhichOneof("what") or not _drop_unknown_fields(event)):
+        return event
+    other_messages = "other messages, such as tf.train.Example; eventio.tfrecord reads those"
+    detail = other_messages if whole else "malformed, or nested too deeply"
     return Damage(path, *batch.extent(index), Reason.NOT_AN_EVENT, detail)
 
 

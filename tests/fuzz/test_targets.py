@@ -6,7 +6,7 @@ from tests.fuzz import targets
 SEEDS = list(targets.seeds())
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore:Unexpected end-group tag")  # protobuf 3.20 warns
 @settings(max_examples=400)
 @given(
     st.sampled_from(SEEDS),

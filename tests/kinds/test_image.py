@@ -42,6 +42,7 @@ def test_layouts_and_dtypes(writer, last, image, dataformats, expected):
     writer.add_image("i", image, 0, dataformats=dataformats)
     np.testing.assert_array_equal(last().to_numpy(), expected)
     assert (last().height, last().width) == expected.shape[:2]
+    assert last()._repr_png_() == last().data
 
 
 @given(arrays(np.uint8, st.tuples(st.integers(1, 9), st.integers(1, 9), st.integers(2, 4))))

@@ -177,6 +177,13 @@ def test_policies_for_a_frame_that_is_no_event(tmp_path):
     assert pickle.loads(pickle.dumps(error.value)).damage == damage
 
 
+@pytest.mark.filterwarnings("ignore:Unexpected end-group tag")
+def test_event_with_a_stray_zero_is_damage_on_any_protobuf(tmp_path):
+    write_log(tmp_path, [POINTS[1].SerializeToString() + b"\0rest", POINTS[2]])
+    values, [damage] = read_all(tmp_path)
+    assert ([value.step for value in values], damage.reason) == ([2], Reason.NOT_AN_EVENT)
+
+
 def test_gzip_and_a_name_without_tfevents(tmp_path):
     data = write_log(tmp_path, POINTS, "plain.bin").read_bytes()
     (tmp_path / f"{NAME}.gz").write_bytes(gzip.compress(data))
