@@ -133,9 +133,9 @@ class Common:
                 yield None
                 return
             # Ctrl-C reaches the workers too, and should end them without a traceback each.
-            with ProcessPoolExecutor(
-                self.jobs, None, signal.signal, (signal.SIGINT, signal.SIG_DFL)
-            ) as pool:
+            on_start = signal.signal, (signal.SIGINT, signal.SIG_DFL)
+            spawn = multiprocessing.get_context("spawn")  # a fork is unsafe beside fsspec's threads
+            with ProcessPoolExecutor(self.jobs, spawn, *on_start) as pool:
                 try:
                     yield pool
                 except BaseException:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextvars
 import itertools
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future
@@ -50,11 +49,6 @@ def _do(work: Work[Result], files: list[File]) -> Result:
     return work(read_ahead(files))
 
 
-def _do_as_worker(work: Work[Result], files: list[File]) -> Result:
-    """A forked worker inherits the caller's progress bar, and must not draw on it."""
-    return contextvars.Context().run(_do, work, files)
-
-
 def _on_executor(
     executor: Executor, work: Work[Result], tasks: list[list[File]]
 ) -> Iterator[Result]:
@@ -77,7 +71,7 @@ def _on_executor(
     try:
         try:
             for number, task in enumerate(tasks):
-                futures[number] = executor.submit(_do_as_worker, work, task)
+                futures[number] = executor.submit(_do, work, task)
         except RuntimeError as error:  # a pool that is broken already
             failures.append(error)
         yield from map(result, range(len(tasks)))
