@@ -78,7 +78,7 @@ def kilobytes(field):
 
 idle, start = kilobytes("VmRSS"), time.perf_counter()
 exec(sys.argv[1])
-print(time.perf_counter() - start, (kilobytes("VmHWM") - idle) * 1024 / 1e6)
+print(time.perf_counter() - start, max(kilobytes("VmHWM") - idle, 0) * 1024 / 1e6)
 """
 
 

@@ -208,13 +208,15 @@ def export(bench):
 
 @section
 def cluster(bench):
-    logs.many_runs(folder := bench.folder(), 10_000, 200)
-    with ProcessPoolExecutor(2) as pool:
-        times, results = bench.race(
-            {
-                "eventio": lambda: total(eventio.load_scalars(folder, executor=pool)),
-                "one process": lambda: total(eventio.load_scalars(folder)),
-            }
-        )
-    assert results["eventio"] == results["one process"]
-    bench.report("`load_scalars`, 10,000 runs of 200 points, 2 processes", times, 1.6)
+    for count in (200, 2000):
+        logs.many_runs(folder := bench.folder(), 10_000, count)
+        with ProcessPoolExecutor(2) as pool:
+            times, results = bench.race(
+                {
+                    "eventio": lambda x=folder, pool=pool: eventio.load_scalars(x, executor=pool),
+                    "one process": lambda x=folder: eventio.load_scalars(x),
+                },
+                rounds=3,
+            )
+        assert total(results.pop("eventio")) == total(results.pop("one process"))
+        bench.report(f"`load_scalars`, 10,000 runs of {count:,} points, 2 processes", times, 1.6)
