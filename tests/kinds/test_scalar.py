@@ -74,9 +74,9 @@ def test_round_trip(tmp_path_factory, points, double):
 
 @given(st.data(), st.booleans(), st.booleans())
 def test_series_writes_the_bytes_of_single_calls(tmp_path_factory, data, double, one_time):
-    firsts = st.sampled_from([0, -300, 16_200, 2**21 - 200, 2**56 - 200, 2**63 - 401, -(2**63)]) | st.integers(
-        0, 2**62
-    )
+    firsts = st.sampled_from(
+        [0, -300, 16_200, 2**21 - 200, 2**56 - 200, 2**63 - 401, -(2**63)]
+    ) | st.integers(0, 2**62)
     steps = data.draw(firsts) + np.arange(data.draw(st.sampled_from([1, 5, 400])))
     values = np.random.default_rng(len(steps)).normal(size=len(steps))
     times = np.full(len(steps), 5.0) if one_time else 1e9 + values
