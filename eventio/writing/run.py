@@ -91,12 +91,9 @@ class Run:
 
                 found = survey(read_ahead(in_order(files)), self.limits)
             for tag, kind in found.kinds.items():
-                # No purge hides an earlier graph, so a new one must go above it.
-                self._note(
-                    tag,
-                    kind,
-                    min(found.highest[tag], self._purged_from - 1) if tag else found.highest[tag],
-                )
+                # The run's graph has no tag. No purge hides it, so a new one must go above it.
+                ceiling = self._purged_from - 1 if tag else wire.STEP_MAX
+                self._note(tag, kind, min(found.highest[tag], ceiling))
             self.last_metrics = found.last_scalars | self.last_metrics
             if self.hparams is None and found.hparams is not None:
                 self.hparams, self.inherited_hparams = found.hparams, True
@@ -114,7 +111,7 @@ class Run:
                 self.hparams = next((x.values for x in hparams.decode(entry, self.limits)), None)
 
     def _note(self, tag: str, kind: str, step: int) -> None:
-        track = self._new_track(tag, kind)
+        track = self._claim(tag, kind)
         track.highest = max(track.highest, step)
 
     def track(self, tag: str, kind: str) -> Track:
@@ -122,14 +119,15 @@ class Run:
         if kind != scalar.Scalar.kind:  # a scalar is too cheap to be worth reading a folder for
             self.consult()
         name = tag
-        while (track := self.tracks.get(name) or self._new_track(name, kind)).kind != kind:
+        while (track := self._claim(name, kind)).kind != kind:
             name = f"{name}/{kind}"
         if name != tag:
             self.warn(tag, f"it holds another kind, so this {kind} is written as {name!r}")
         return track
 
-    def _new_track(self, tag: str, kind: str) -> Track:
-        return self.tracks.setdefault(tag, Track(tag, kind))
+    def _claim(self, tag: str, kind: str) -> Track:
+        """The tag's track. The first kind to ask for it gets it."""
+        return self.tracks.get(tag) or self.tracks.setdefault(tag, Track(tag, kind))
 
     def place(self, tag: str, kind: str, step: int | None) -> tuple[Track, int]:
         """Where a value goes. With no step, it follows the tag's highest."""
