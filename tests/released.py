@@ -1,11 +1,18 @@
 """What a release has promised. `python -m tests.released` records the current version.
 
-Lines are only ever added to `api.txt`, and folders to `logs/`.
+Lines are only ever added to `api.txt`, and files to `logs/` and `pickles/`.
 """
 
+import contextlib
 import dataclasses
 import inspect
+import io
+import json
 import math
+import pickle
+import tempfile
+import warnings
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -17,15 +24,22 @@ from eventio.analysis.comparison import Comparison
 from eventio.analysis.memory import AllocatorUsage, KernelUsage, MemoryReport
 from eventio.analysis.plain import to_json
 from eventio.analysis.reduction import Reduction, Statistics
+from eventio.cli import main
 from eventio.cli.app import app
 from eventio.kinds.graph import Function, RemoteGraph
 from eventio.kinds.run_metadata import FunctionGraphs
 from eventio.reading.values import ValueStream
 from eventio.rewriting.plan import RewriteReport
 from eventio.writing.messages import FileWriter
-from tests.support import log_every_method
+from tests.support import log_every_method, scalar, write_log
 
 HERE = Path(__file__).parent
+FIRST_LOG = HERE / "logs/0.1.0"
+MEMORY_LOG = (
+    '__LOG_MEMORY__ MemoryLogTensorAllocation { kernel_name: "k" tensor { dtype: DT_FLOAT shape {'
+    ' dim { size: 2 } } allocation_description { allocated_bytes: 8 allocator_name: "cpu"'
+    " allocation_id: 1 } } }"
+)
 # Users get these from calls, and never construct them.
 RESULTS = [
     *(Comparison, Reduction, Statistics, MemoryReport, AllocatorUsage, KernelUsage, RewriteReport),
@@ -79,6 +93,67 @@ def public_api():
             for flag in option.opts
             if flag[0] == "-"
         }
+    with tempfile.TemporaryDirectory() as folder:
+        return lines | instance_attributes(Path(folder)) | json_keys(Path(folder))
+
+
+def instance_attributes(scratch):
+    """What a class does not show, since only its constructor sets it."""
+    writer = eventio.SummaryWriter(scratch, write_to_disk=False)
+    damage = eventio.Damage("path", 0, 0, eventio.Reason.BAD_HEADER)
+    errors = eventio.DamagedFileError(damage), eventio.DamageWarning(damage)
+    items = [*results(FIRST_LOG).values(), writer, writer.file_writer, *errors]
+    return {
+        f"{type(item).__name__}.{name}"
+        for item in items
+        for name in getattr(item, "__dict__", ())
+        if not name.startswith("_")
+    }
+
+
+def json_keys(scratch):
+    """A line for each key that a command's `--json` prints. Below a "*" are the log's own names."""
+    write_log(scratch / "damaged", [scalar("a", 0, 1), b"\xff"])
+    (scratch / "memory.log").write_text(MEMORY_LOG)
+    commands = [
+        *([name, FIRST_LOG] for name in ("ls", "cat", "compare", "graph")),
+        ["check", scratch / "damaged"],
+        ["rewrite", scratch / "damaged", "--dry-run", "--output", scratch / "out"],
+        ["memory", scratch / "memory.log"],
+    ]
+    named_by_the_log = [
+        "values",
+        "layout",
+        "config",
+        "ops",
+        "devices",
+        "allocators",
+        "kernels",
+        "kept",
+        "dropped",
+    ]
+
+    def paths(data, path):
+        if isinstance(data, list):
+            yield from (line for item in data for line in paths(item, path))
+        elif isinstance(data, dict):
+            kind = f"[{data['kind']}]" if "kind" in data and not path else ""
+            for key, item in data.items():
+                by_name = path.rpartition(".")[2] in named_by_the_log and "name" not in data
+                below = f"{path}{kind}.{'*' if by_name else key}"
+                yield below
+                yield from paths(item, below) if not path.endswith(".layout") else ()
+
+    lines = set()
+    for name, *arguments in commands:
+        with (
+            contextlib.redirect_stdout(io.StringIO()) as output,
+            contextlib.redirect_stderr(io.StringIO()),
+            contextlib.suppress(SystemExit),
+        ):
+            main([name, *map(str, arguments), "--json"])
+        printed = list(map(json.loads, output.getvalue().splitlines()))
+        lines |= {f"$ eventio {name} --json: {path}" for path in paths(printed, "")}
     return lines
 
 
@@ -97,6 +172,80 @@ def contents(folder):
         *eventio.load_embeddings(folder, on_damage="raise"),
     ]
     return list(map(to_json, values))
+
+
+def results(folder):
+    """One of each thing that users get back from a log, and may pickle."""
+    values = [*eventio.read(folder), *eventio.load_embeddings(folder)]
+    table = eventio.load_scalars(folder)
+    return {
+        **{value.kind: value for value in values},
+        "node": Node("x", "Input", attrs={"n": 1}, output_shapes=[("n", 3)]),
+        "shape": eventio.Shape((None, 3), ("n", "")),
+        "op": OpStats("y", 5, 7),
+        "table": table,
+        "series": table[".", "loss"],
+        "reduction": table.reduce(),
+        "comparison": table.compare(minimize="loss"),
+        "rewrite": eventio.rewrite(folder, "unused", dry_run=True),
+        "memory": eventio.memory_report(eventio.read_memory_log(io.StringIO(MEMORY_LOG))),
+        "limits": eventio.Limits(expansion=7),
+        "damage": eventio.Damage("path", 1, 2, eventio.Reason.BAD_HEADER),
+    }
+
+
+def public_state(item):
+    """All that a user can see of an object, as plain data."""
+    if isinstance(item, Mapping):
+        state = {str(key): public_state(value) for key, value in item.items()}
+    elif isinstance(item, list | tuple):
+        return list(map(public_state, item))
+    elif isinstance(item, np.ndarray):
+        return str(item.dtype), item.shape, item.tobytes()
+    elif isinstance(item, eventio.Reason) or not type(item).__module__.startswith("eventio"):
+        return repr(item)
+    elif hasattr(item, "SerializeToString"):
+        return item.SerializeToString(deterministic=True)
+    else:
+        state = {}
+    names = (x for x in dir(item) if x[0] != "_" and type(item).__module__.startswith("eventio"))
+    members = {name: getattr(item, name) for name in names}
+    return state | {name: public_state(x) for name, x in members.items() if not callable(x)}
+
+
+def used_writer(folder):
+    """A writer that holds some state of every sort."""
+    with eventio.SummaryWriter(folder, purge_step=0) as writer, warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        log_every_method(writer)
+        writer.add_hparams({"lr": 0.5}, {"score": 0.25})
+        writer.add_image("bright", np.full((2, 2), 200.0))
+    return writer
+
+
+def write_pickles(path):
+    """The writer's folder is left out, so that whoever loads it can name another."""
+    with tempfile.TemporaryDirectory() as folder, path.open("wb") as stream:
+
+        class Pickler(pickle.Pickler):
+            def persistent_id(self, item):
+                return "folder" if isinstance(item, str) and item == folder else None
+
+        items = results(HERE / "logs" / path.stem) | {"writer": used_writer(folder)}
+        Pickler(stream, protocol=4).dump(items)
+
+
+def read_pickles(path, folder):
+    class Unpickler(pickle.Unpickler):
+        def persistent_load(self, name):
+            return str(folder)
+
+        def find_class(self, module, name):
+            if np.__version__ < "2":  # NumPy 2 moved its own modules
+                module = module.replace("numpy._core", "numpy.core")
+            return super().find_class(module, name)
+
+    return Unpickler(io.BytesIO(path.read_bytes())).load()
 
 
 def write_every_kind(folder):
@@ -132,3 +281,6 @@ if __name__ == "__main__":
     if not logs.exists():
         write_every_kind(logs)
         (logs / "contents.jsonl").write_text("".join(f"{line}\n" for line in contents(logs)))
+    pickles = HERE / "pickles" / f"{eventio.__version__}.pickle"
+    if not pickles.exists():
+        write_pickles(pickles)

@@ -1,8 +1,9 @@
-"""Programs and logs of earlier releases keep working."""
+"""Programs, logs and pickles of earlier releases keep working."""
 
 import json
 import re
 
+import numpy as np
 import pytest
 
 import eventio
@@ -12,6 +13,7 @@ from tests.support import ROOT
 
 PROMISED = set((released.HERE / "api.txt").read_text().splitlines())
 ADAPTERS = {line for line in PROMISED if re.match(r"integrations\.\w+\(", line)}
+PICKLES = sorted((released.HERE / "pickles").iterdir())
 
 
 def test_public_names_and_signatures():
@@ -23,12 +25,50 @@ def test_signatures_of_the_integrations():
     assert released.integrations_api() == ADAPTERS
 
 
+def recorded_part(found, recorded):
+    """`found` without the fields that have been added since."""
+    if isinstance(found, dict) and isinstance(recorded, dict) and "kind" in recorded:
+        return {key: recorded_part(found.get(key, ...), x) for key, x in recorded.items()}
+    return found
+
+
 @pytest.mark.parametrize("folder", sorted((released.HERE / "logs").iterdir()), ids=lambda x: x.name)
 def test_logs_of_every_release_open_whole(folder):
-    expected = list(map(json.loads, (folder / "contents.jsonl").read_text().splitlines()))
-    assert list(map(json.loads, released.contents(folder))) == expected
-    assert {row["kind"] for row in expected} >= set(KINDS)
+    recorded = list(map(json.loads, (folder / "contents.jsonl").read_text().splitlines()))
+    found = list(map(json.loads, released.contents(folder)))
+    assert [recorded_part(*pair) for pair in zip(found, recorded, strict=True)] == recorded
     assert all(value.to_numpy().size for value in eventio.read(folder, kinds=["image", "audio"]))
+
+
+def test_the_next_release_will_record_every_kind(tmp_path):
+    released.write_every_kind(tmp_path)
+    assert {json.loads(line)["kind"] for line in released.contents(tmp_path)} >= set(KINDS)
+
+
+@pytest.mark.parametrize("path", PICKLES, ids=lambda x: x.stem)
+def test_pickled_results_equal_those_of_today(path, tmp_path):
+    loaded = released.read_pickles(path, tmp_path)
+    del loaded["writer"]
+    today = released.results(released.HERE / "logs" / path.stem)
+    for name, item in loaded.items():
+        assert type(item) is type(today[name])
+        assert released.public_state(item) == released.public_state(today[name]), name
+        assert repr(item) == repr(today[name])
+    assert loaded["table"].compare().rows == today["table"].compare().rows
+    assert loaded["table"].reduce("depth").groups == today["table"].reduce("depth").groups
+
+
+@pytest.mark.parametrize("path", PICKLES, ids=lambda x: x.stem)
+def test_pickled_writers_go_on_where_they_were(path, tmp_path):
+    with released.read_pickles(path, tmp_path)["writer"] as writer:
+        writer.add_scalar("loss", 1.0)
+        writer.add_scalars("pair", {"a": 1, "c": 1})
+        writer.add_hparams({"lr": 0.5}, {"score": 0.25})
+        writer.add_image("bright", np.full((2, 2), 3.0))
+        writer.add_custom_scalars_multilinechart(["loss"], "more")
+    loss, image, charts, *pairs = eventio.read(tmp_path, on_damage="raise")
+    assert [(x.run, x.step) for x in (loss, *pairs)] == [(".", 3), ("pair_a", 3), ("pair_c", 0)]
+    assert (image.step, image.to_numpy().max(), list(charts.layout)) == (1, 3, ["fit", "more"])
 
 
 def test_oldest_dependencies_are_the_declared_ones():
