@@ -4,11 +4,15 @@ The public API is the names here, and those of `eventio.tfrecord`, `eventio.prot
 `eventio.integrations`. Each is loaded on first use, so importing the package costs almost nothing.
 """
 
+import sys
 from typing import TYPE_CHECKING
 
 from eventio.lazy import lazy_exports
+from eventio.moved import MovedModules
 
 __version__ = "0.1.0"
+
+sys.meta_path.append(MovedModules())
 
 if TYPE_CHECKING:
     from eventio import integrations as integrations, proto as proto, tfrecord as tfrecord
