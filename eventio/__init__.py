@@ -38,12 +38,12 @@ if TYPE_CHECKING:
     from eventio.kinds.custom_scalars import CustomScalars as CustomScalars
     from eventio.kinds.embedding import Embedding as Embedding
     from eventio.kinds.graph import Graph as Graph
+    from eventio.kinds.graph.node import Node as Node, Shape as Shape
     from eventio.kinds.histogram import Histogram as Histogram
     from eventio.kinds.hparams import HParams as HParams
     from eventio.kinds.image import Image as Image
     from eventio.kinds.log_message import LogMessage as LogMessage
     from eventio.kinds.mesh import Mesh as Mesh
-    from eventio.kinds.node import Node as Node, Shape as Shape
     from eventio.kinds.pr_curve import PRCurve as PRCurve
     from eventio.kinds.run_metadata import OpStats as OpStats, RunMetadata as RunMetadata
     from eventio.kinds.scalar import Scalar as Scalar
@@ -76,7 +76,7 @@ else:
             "kinds.image": "Image",
             "kinds.log_message": "LogMessage",
             "kinds.mesh": "Mesh",
-            "kinds.node": "Node Shape",
+            "kinds.graph.node": "Node Shape",
             "kinds.pr_curve": "PRCurve",
             "kinds.run_metadata": "OpStats RunMetadata",
             "kinds.scalar": "Scalar",

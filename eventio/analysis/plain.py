@@ -12,8 +12,8 @@ import numpy as np
 from eventio.errors import Reason
 from eventio.kinds.base import Value
 from eventio.kinds.graph import Graph
+from eventio.kinds.graph.node import Shape
 from eventio.kinds.media import Media
-from eventio.kinds.node import Shape
 from eventio.kinds.run_metadata import RunMetadata
 
 _encode = json.JSONEncoder(allow_nan=False).encode

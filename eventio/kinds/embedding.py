@@ -14,8 +14,9 @@ from google.protobuf import text_format
 
 from eventio.arrays import Array, to_array, to_numbers
 from eventio.errors import InputError
-from eventio.kinds import image, pixels
+from eventio.kinds import image
 from eventio.kinds.base import DecodeError, Value, Warn
+from eventio.kinds.image import pixels
 from eventio.proto.plugins_pb2 import ProjectorConfig
 from eventio.text import describe
 

@@ -19,7 +19,7 @@ from eventio.writing.run import Run, Track
 
 if TYPE_CHECKING:
     from eventio.kinds.custom_scalars import Layout
-    from eventio.kinds.pixels import FloatScale
+    from eventio.kinds.image.pixels import FloatScale
 
 Writer = TypeVar("Writer", bound="WriterCore")
 

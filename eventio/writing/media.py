@@ -13,7 +13,7 @@ from eventio.lazy import importing
 from eventio.writing.core import Call, WriterCore
 
 if TYPE_CHECKING:
-    from eventio.kinds.pixels import FloatScale
+    from eventio.kinds.image.pixels import FloatScale
 
 ValueRange = tuple[float, float] | None
 
@@ -85,7 +85,7 @@ class MediaMethods(WriterCore):
     ) -> None:
         """Log a batch or a list of images as one grid, eight to a row."""
         with importing:
-            from eventio.kinds import pixels
+            from eventio.kinds.image import pixels
 
         with self._call(tag, global_step, walltime) as call:
             self._emit_image(call, *pixels.as_batch(img_tensor, dataformats), value_range)
@@ -105,7 +105,7 @@ class MediaMethods(WriterCore):
     ) -> None:
         """Each row of `box_tensor` is xmin, ymin, xmax, ymax, in pixels."""
         with importing:
-            from eventio.kinds import drawing, pixels
+            from eventio.kinds.image import drawing, pixels
 
         with self._call(tag, global_step, walltime) as call:
             scale = self._float_scale(call)
@@ -123,7 +123,7 @@ class MediaMethods(WriterCore):
     ) -> None:
         """Log a matplotlib figure, or a list of them, as an image."""
         with importing:
-            from eventio.kinds import drawing
+            from eventio.kinds.image import drawing
 
         with self._call(tag, global_step, walltime) as call:
             self._emit_image(call, drawing.render_figures(figure, close), None, None)
@@ -141,7 +141,7 @@ class MediaMethods(WriterCore):
     ) -> None:
         """Log NTCHW or NTHWC, with or without N, as an animated GIF."""
         with importing:
-            from eventio.kinds import drawing, pixels
+            from eventio.kinds.image import drawing, pixels
 
         with self._call(tag, global_step, walltime) as call:
             array = pixels.arrange(vid_tensor, dataformats, "NTHWC", call.warn)
@@ -187,7 +187,8 @@ class MediaMethods(WriterCore):
         self, call: Call, images: Any, dataformats: str | None, value_range: ValueRange
     ) -> None:
         with importing:
-            from eventio.kinds import image, pixels
+            from eventio.kinds import image
+            from eventio.kinds.image import pixels
 
             image.load_pillow()
 
@@ -198,6 +199,6 @@ class MediaMethods(WriterCore):
 
     def _float_scale(self, call: Call) -> FloatScale:
         with importing:
-            from eventio.kinds.pixels import FloatScale
+            from eventio.kinds.image.pixels import FloatScale
 
         return self._float_scales.setdefault(call.tag, FloatScale())

@@ -179,7 +179,7 @@ class ScalarMethods(WriterCore):
     ) -> None:
         """Log a whole curve. `walltimes` is one time or one for each value."""
         with importing:
-            from eventio.kinds import scalar_series
+            from eventio.kinds.scalar import series as scalar_series
 
         run = self._run
         with self._call(tag) as call:

@@ -16,7 +16,7 @@ from torch.utils.weak import WeakIdKeyDictionary
 
 from eventio.errors import InputError
 from eventio.kinds.graph import Graph
-from eventio.kinds.node import Node
+from eventio.kinds.graph.node import Node
 
 
 def trace(model: Any, example: Any) -> Graph:

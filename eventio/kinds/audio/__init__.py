@@ -12,7 +12,8 @@ import numpy as np
 
 from eventio.arrays import Array, to_numbers
 from eventio.errors import InputError
-from eventio.kinds import wav, wire
+from eventio.kinds import wire
+from eventio.kinds.audio import wav
 from eventio.kinds.base import DecodeError, Warn
 from eventio.kinds.entry import Entry
 from eventio.kinds.media import Media

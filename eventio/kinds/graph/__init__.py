@@ -13,7 +13,7 @@ from google.protobuf.message import DecodeError as ProtobufError
 from eventio.errors import Damage, DamagedFileError, InputError, Reason, UnknownNameError
 from eventio.kinds.base import DecodeError, Value
 from eventio.kinds.entry import Entry
-from eventio.kinds.node import Node, Shape, decode_shape
+from eventio.kinds.graph.node import Node, Shape, decode_shape
 from eventio.kinds.tensor_proto import decode_blob, dtype_name
 from eventio.limits import DEFAULT_LIMITS, Limits
 from eventio.proto.graph_pb2 import FunctionDef, GraphDef, MetaGraphEnvelope

@@ -13,8 +13,8 @@ from eventio.arrays import Array
 from eventio.kinds import wire
 from eventio.kinds.base import DecodeError
 from eventio.kinds.entry import Entry
+from eventio.kinds.image.pixels import pil_to_array
 from eventio.kinds.media import Media
-from eventio.kinds.pixels import pil_to_array
 from eventio.kinds.tensor_proto import decode_strings
 from eventio.limits import Limits
 

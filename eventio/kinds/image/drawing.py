@@ -17,7 +17,7 @@ from eventio.arrays import Array, to_numbers
 from eventio.errors import InputError
 from eventio.kinds import image
 from eventio.kinds.base import Encode, Warn
-from eventio.kinds.pixels import tile
+from eventio.kinds.image.pixels import tile
 from eventio.kinds.scalar import to_number
 from eventio.lazy import require
 from eventio.text import describe

@@ -12,9 +12,10 @@ import numpy as np
 
 from eventio.arrays import Array, to_numbers
 from eventio.errors import InputError
-from eventio.kinds import buckets, wire
+from eventio.kinds import wire
 from eventio.kinds.base import DecodeError, Encode, Value, Warn
 from eventio.kinds.entry import Entry
+from eventio.kinds.histogram import buckets
 from eventio.kinds.scalar import FLOAT32_MAX, to_number
 from eventio.kinds.tensor_proto import decode_numbers, tensor_fields
 from eventio.limits import Limits
