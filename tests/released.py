@@ -30,7 +30,7 @@ from eventio.kinds.graph import Function, RemoteGraph
 from eventio.kinds.run_metadata import FunctionGraphs
 from eventio.reading.values import ValueStream
 from eventio.rewriting.plan import RewriteReport
-from eventio.writing.messages import FileWriter
+from eventio.writing.methods.messages import FileWriter
 from tests.support import log_every_method, scalar, write_log
 
 HERE = Path(__file__).parent

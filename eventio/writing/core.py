@@ -12,9 +12,9 @@ from eventio.kinds.scalar import to_number
 from eventio.limits import DEFAULT_LIMITS, Limits, check_size
 from eventio.storage import PathLike, StorageOptions, locate
 from eventio.text import describe, encodable
-from eventio.writing.folder import Folder
 from eventio.writing.naming import default_log_dir
-from eventio.writing.output import TOP_RUN, Output, Settings
+from eventio.writing.outputs.base import TOP_RUN, Output, Settings
+from eventio.writing.outputs.folder import Folder
 from eventio.writing.run import Run, Track
 
 if TYPE_CHECKING:
@@ -186,12 +186,12 @@ def _open_output(settings: Settings) -> Output:
     store, root = locate(settings.location, settings.storage_options)
     if store.local and not settings.background:
         return Folder(root, settings)
-    from eventio.writing.background import Background
+    from eventio.writing.outputs.background import Background
 
     if store.local:
         return Background(Folder(root, settings))
     from eventio.storage.remote import RemoteStore
-    from eventio.writing.remote import RemoteFolder
+    from eventio.writing.outputs.remote import RemoteFolder
 
     assert isinstance(store, RemoteStore)
     return Background(RemoteFolder(store, settings))

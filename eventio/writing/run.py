@@ -17,7 +17,7 @@ from eventio.limits import Limits, check_size
 from eventio.storage import read_ahead
 from eventio.text import describe
 from eventio.tfrecord.framing import frame, frame_parts, header_for
-from eventio.writing.output import Output
+from eventio.writing.outputs.base import Output
 
 if TYPE_CHECKING:
     from eventio.kinds.entry import Entry

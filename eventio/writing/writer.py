@@ -1,10 +1,10 @@
 """`SummaryWriter`, put together from its groups of methods."""
 
-from eventio.writing.dashboards import DashboardMethods
-from eventio.writing.experiments import ExperimentMethods
-from eventio.writing.media import MediaMethods
-from eventio.writing.messages import MessageMethods
-from eventio.writing.scalars import ScalarMethods
+from eventio.writing.methods.dashboards import DashboardMethods
+from eventio.writing.methods.hparams import ExperimentMethods
+from eventio.writing.methods.media import MediaMethods
+from eventio.writing.methods.messages import MessageMethods
+from eventio.writing.methods.scalars import ScalarMethods
 
 
 class SummaryWriter(

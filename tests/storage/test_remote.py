@@ -28,7 +28,7 @@ from tests.support import (
 fsspec = pytest.importorskip("fsspec")
 from fsspec.implementations.memory import MemoryFileSystem  # noqa: E402
 
-from eventio.writing.remote import SEGMENT_BYTES  # noqa: E402
+from eventio.writing.outputs.remote import SEGMENT_BYTES  # noqa: E402
 
 
 class Metered(MemoryFileSystem):

@@ -394,7 +394,7 @@ def test_fork_during_the_first_imports(tmp_path, start):
 
 def test_queue_is_bounded_in_encoding_time(tmp_path, monkeypatch):
     from eventio.kinds import image
-    from eventio.writing import background
+    from eventio.writing.outputs import background
 
     real_encode, encoded = image.encode, []
     monkeypatch.setattr(background, "_seconds", {})

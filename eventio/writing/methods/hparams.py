@@ -13,7 +13,7 @@ from eventio.kinds.base import same
 from eventio.lazy import importing
 from eventio.text import describe, digest, folder_path
 from eventio.writing.core import Call, WriterCore
-from eventio.writing.output import TOP_RUN
+from eventio.writing.outputs.base import TOP_RUN
 from eventio.writing.run import HPARAMS_STEP_LIMIT, Run
 
 if TYPE_CHECKING:

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 from eventio.errors import EventIOError, StorageError
 from eventio.storage import File
-from eventio.writing import output
-from eventio.writing.output import Output
+from eventio.writing.outputs import base
+from eventio.writing.outputs.base import Output
 
 # The queue is full at so many bytes, or at so much encoding: a kill must cost under a second.
 _QUEUE_BYTES = 16 << 20
@@ -25,7 +25,7 @@ _LINGER = 0.05
 # How long the last encoding took, by the kind of work and the magnitude of its input.
 _seconds: dict[tuple[str, int], float] = {}
 
-output.finish_before_threads_end()
+base.finish_before_threads_end()
 
 
 class _Job(NamedTuple):
@@ -84,7 +84,7 @@ class Background(Output):
         self._wake()
 
     def _wake(self) -> None:
-        if output.exiting:
+        if base.exiting:
             with self._turn:
                 self._drain(wait=0)
         elif not self._awake:

@@ -12,9 +12,9 @@ from eventio.kinds import wire
 from eventio.storage import File
 from eventio.storage.local import LocalStore
 from eventio.tfrecord.framing import frame
-from eventio.writing.event_file import EventFile
 from eventio.writing.naming import next_file_name
-from eventio.writing.output import TOP_RUN, Output, Settings
+from eventio.writing.outputs.base import TOP_RUN, Output, Settings
+from eventio.writing.outputs.event_file import EventFile
 
 _MOST_OPEN_SUB_RUNS = 32
 

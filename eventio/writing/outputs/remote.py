@@ -20,9 +20,9 @@ from collections.abc import Callable
 from eventio.errors import StorageError, warn
 from eventio.storage import File
 from eventio.storage.remote import RemoteStore
-from eventio.writing.folder import Folder
 from eventio.writing.naming import next_file_name
-from eventio.writing.output import TOP_RUN, Settings, finish_before_threads_end
+from eventio.writing.outputs.base import TOP_RUN, Settings, finish_before_threads_end
+from eventio.writing.outputs.folder import Folder
 
 SEGMENT_BYTES = 256 << 10
 LONGEST_INTERVAL = 30.0
