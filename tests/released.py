@@ -22,12 +22,12 @@ import eventio
 from eventio import Graph, Node, OpStats, RunMetadata, proto
 from eventio.analysis.comparison import Comparison
 from eventio.analysis.memory import AllocatorUsage, KernelUsage, MemoryReport
-from eventio.analysis.plain import to_json
 from eventio.analysis.reduction import Reduction, Statistics
 from eventio.cli import main
 from eventio.cli.app import app
 from eventio.kinds.graph import Function, RemoteGraph
 from eventio.kinds.run_metadata import FunctionGraphs
+from eventio.presenting.strict_json import to_json
 from eventio.reading.values import ValueStream
 from eventio.rewriting.plan import RewriteReport
 from eventio.writing.methods.messages import FileWriter

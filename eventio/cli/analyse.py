@@ -12,10 +12,7 @@ from typing import Annotated
 
 from typer import Option
 
-from eventio.analysis import plots
-from eventio.analysis.export import TABLE_WRITERS, write_csv, write_files
 from eventio.analysis.loading import load_scalars
-from eventio.analysis.plain import to_json
 from eventio.analysis.reduction import STATISTICS
 from eventio.analysis.table import ScalarTable, table_columns
 from eventio.cli.console import notice, print_table, progress_bar, say, uses_colour
@@ -34,6 +31,9 @@ from eventio.errors import Damage, InputError, OnDamage
 from eventio.kinds.base import Value
 from eventio.kinds.registry import EMBEDDING
 from eventio.kinds.scalar import Scalar
+from eventio.presenting import plots
+from eventio.presenting.export import TABLE_WRITERS, write_csv, write_files
+from eventio.presenting.strict_json import to_json
 from eventio.reading.embeddings import load_embeddings
 from eventio.reading.selection import NameFilter
 from eventio.reading.values import read

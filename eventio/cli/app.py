@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 
 import eventio
-from eventio.cli import analyse, graphs, inspect, surgery
+from eventio.cli import analyse, graphs, inspect, rewrite
 from eventio.cli.console import flush, notice
 from eventio.errors import EventIOError, EventIOWarning, LogNotFoundError
 
@@ -33,7 +33,7 @@ for _command in (
     analyse.compare,
     analyse.reduce,
     analyse.export,
-    surgery.rewrite,
+    rewrite.rewrite,
     graphs.graph,
     graphs.memory,
 ):

@@ -9,7 +9,6 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from eventio.analysis.memory import memory_report
-from eventio.analysis.plain import to_json
 from eventio.cli.console import notice, print_table, progress_bar, say
 from eventio.cli.options import (
     Common,
@@ -23,6 +22,7 @@ from eventio.errors import InputError
 from eventio.kinds.base import Value
 from eventio.kinds.graph import Graph
 from eventio.kinds.run_metadata import RunMetadata
+from eventio.presenting.strict_json import to_json
 from eventio.reading.memory_log import read_memory_log
 from eventio.reading.values import read
 from eventio.storage.staging import staged

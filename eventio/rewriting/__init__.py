@@ -1,1 +1,1 @@
-"""Log surgery: copying logs while merging, filtering, renaming, thinning and repairing them."""
+"""Copying logs while merging, filtering, renaming, thinning and repairing them."""

@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 import eventio
-from eventio.analysis.plain import to_json
+from eventio.presenting.strict_json import to_json
 from eventio.reading.discovery import Source
 from eventio.reading.selection import Selection
 from eventio.reading.values import value_groups

@@ -6,10 +6,10 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from eventio.analysis.plain import to_json
 from eventio.cli.console import print_table, say, size_text
 from eventio.cli.options import Common, Json, with_common
 from eventio.errors import InputError
+from eventio.presenting.strict_json import to_json
 from eventio.rewriting.plan import RewriteReport
 from eventio.rewriting.rewrite import rewrite as rewrite_logs
 from eventio.text import count, printable

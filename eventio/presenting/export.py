@@ -16,7 +16,6 @@ import numpy as np
 
 from eventio.analysis import frames
 from eventio.analysis.frames import Coded, Columns
-from eventio.analysis.plain import to_json
 from eventio.kinds.base import Value
 from eventio.kinds.embedding import Embedding
 from eventio.kinds.graph import Graph
@@ -25,6 +24,7 @@ from eventio.kinds.run_metadata import RunMetadata
 from eventio.kinds.tensor import Tensor
 from eventio.kinds.text import Text
 from eventio.lazy import require
+from eventio.presenting.strict_json import to_json
 from eventio.text import file_name
 
 _FORMULA_START = re.compile(r"\s*[=+\-@']|[\t\r]")
