@@ -51,10 +51,10 @@ if TYPE_CHECKING:
     from eventio.kinds.tensor import Tensor as Tensor
     from eventio.kinds.text import Text as Text
     from eventio.limits import Limits as Limits
-    from eventio.reading.embeddings import load_embeddings as load_embeddings
+    from eventio.logs.projector import load_embeddings as load_embeddings
     from eventio.reading.events import read_events as read_events
     from eventio.reading.memory_log import read_memory_log as read_memory_log
-    from eventio.reading.values import read as read
+    from eventio.reading.stream import read as read
     from eventio.rewriting.rewrite import rewrite as rewrite
     from eventio.writing.writer import SummaryWriter as SummaryWriter
 else:
@@ -83,10 +83,10 @@ else:
             "kinds.session_log": "SessionLog",
             "kinds.tensor": "Tensor",
             "kinds.text": "Text",
-            "reading.embeddings": "load_embeddings",
+            "logs.projector": "load_embeddings",
             "reading.events": "read_events",
             "reading.memory_log": "read_memory_log",
-            "reading.values": "read",
+            "reading.stream": "read",
             "writing.writer": "SummaryWriter",
             "analysis.loading": "load_hparams load_scalars",
             "analysis.memory": "memory_report",

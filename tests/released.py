@@ -28,7 +28,7 @@ from eventio.cli.app import app
 from eventio.kinds.graph import Function, RemoteGraph
 from eventio.kinds.run_metadata import FunctionGraphs
 from eventio.presenting.strict_json import to_json
-from eventio.reading.values import ValueStream
+from eventio.reading.stream import ValueStream
 from eventio.rewriting.plan import RewriteReport
 from eventio.writing.methods.messages import FileWriter
 from tests.support import log_every_method, scalar, write_log

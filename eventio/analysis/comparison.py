@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from eventio.analysis import run_names
 from eventio.analysis.frames import Columns, Tabular, free_name, repeated
-from eventio.analysis.run_names import HParamsByRun
 from eventio.analysis.series import Series
 from eventio.errors import InputError, UnknownNameError
 from eventio.kinds.base import same
-from eventio.reading.discovery import run_order
-from eventio.reading.selection import NameFilter, Names
+from eventio.logs import run_names
+from eventio.logs.discovery import run_order
+from eventio.logs.run_names import HParamsByRun
+from eventio.logs.selection import NameFilter, Names
 from eventio.text import html_table, no_such
 
 _ROWS_IN_NOTEBOOK = 100

@@ -8,19 +8,19 @@ from typing import Literal
 
 import numpy as np
 
-from eventio.analysis import run_names
-from eventio.analysis.restarts import Restarts
-from eventio.analysis.run_names import HParamsByRun
 from eventio.analysis.series import Series, take
 from eventio.analysis.table import ScalarTable
 from eventio.arrays import Array
 from eventio.errors import InputError, OnDamage, damage_handler, warn
 from eventio.limits import DEFAULT_LIMITS, Limits
-from eventio.reading.bundles import load_runs
-from eventio.reading.discovery import Source
-from eventio.reading.file_scalars import FileScalars
-from eventio.reading.points import Buffers, extend
-from eventio.reading.selection import Names, Selection, within
+from eventio.logs import run_names
+from eventio.logs.discovery import Source
+from eventio.logs.grouping import Buffers, extend
+from eventio.logs.index import FileScalars
+from eventio.logs.restarts import Restarts
+from eventio.logs.run_names import HParamsByRun
+from eventio.logs.selection import Names, Selection, within
+from eventio.logs.small_files import load_runs
 from eventio.storage import PathLike, StorageOptions
 
 

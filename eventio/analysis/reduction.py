@@ -9,12 +9,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from eventio.analysis import run_names
 from eventio.analysis.frames import Columns, Tabular, joined, repeated
-from eventio.analysis.run_names import HParamsByRun
 from eventio.analysis.series import Series, by_step
 from eventio.arrays import Array
 from eventio.errors import InputError, UnknownNameError, warn
+from eventio.logs import run_names
+from eventio.logs.run_names import HParamsByRun
 from eventio.storage import PathLike, StorageOptions
 from eventio.text import folder_path, html_table, no_such
 from eventio.writing.writer import SummaryWriter

@@ -13,11 +13,11 @@ from eventio.analysis import frames
 from eventio.analysis.comparison import Comparison, compare
 from eventio.analysis.frames import Columns, Gappy, free_name, joined, repeated
 from eventio.analysis.reduction import Reduction, reduce
-from eventio.analysis.run_names import HParamsByRun, settings_of
 from eventio.analysis.series import Series, by_step
 from eventio.arrays import Array
 from eventio.errors import UnknownNameError
-from eventio.reading.selection import Names
+from eventio.logs.run_names import HParamsByRun, settings_of
+from eventio.logs.selection import Names
 from eventio.text import count, html_table, no_such
 
 _ROWS_IN_NOTEBOOK = 30

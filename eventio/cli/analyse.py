@@ -31,12 +31,12 @@ from eventio.errors import Damage, InputError, OnDamage
 from eventio.kinds.base import Value
 from eventio.kinds.registry import EMBEDDING
 from eventio.kinds.scalar import Scalar
+from eventio.logs.projector import load_embeddings
+from eventio.logs.selection import NameFilter
 from eventio.presenting import plots
 from eventio.presenting.export import TABLE_WRITERS, write_csv, write_files
 from eventio.presenting.strict_json import to_json
-from eventio.reading.embeddings import load_embeddings
-from eventio.reading.selection import NameFilter
-from eventio.reading.values import read
+from eventio.reading.stream import read
 from eventio.storage import locate
 from eventio.storage.staging import check_vacant, staged
 from eventio.text import cell_text, count, shorten

@@ -24,7 +24,7 @@ from eventio.kinds.graph import Graph
 from eventio.kinds.run_metadata import RunMetadata
 from eventio.presenting.strict_json import to_json
 from eventio.reading.memory_log import read_memory_log
-from eventio.reading.values import read
+from eventio.reading.stream import read
 from eventio.storage.staging import staged
 from eventio.text import count, printable
 

@@ -10,7 +10,6 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from eventio.analysis.inventory import FileSummary
 from eventio.cli.console import flush, notice, print_table, say
 from eventio.cli.options import Common, Json, LogPath, with_common
 from eventio.errors import Damage, damage_handler
@@ -18,10 +17,11 @@ from eventio.kinds.base import Value
 from eventio.kinds.registry import EMBEDDING
 from eventio.kinds.scalar import Scalar, as_float32
 from eventio.kinds.text import Text
+from eventio.logs.discovery import Source, run_order
+from eventio.logs.projector import embeddings
 from eventio.presenting.strict_json import to_json
-from eventio.reading.discovery import Source, run_order
-from eventio.reading.embeddings import embeddings
-from eventio.reading.values import read
+from eventio.reading.inventory import FileSummary
+from eventio.reading.stream import read
 from eventio.text import count, natural_key, printable
 
 

@@ -20,14 +20,14 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
-from eventio.analysis.inventory import Inventory, take_inventory
 from eventio.cli.console import notice, progress_bar
 from eventio.errors import InputError, UnknownNameError
 from eventio.kinds.registry import EMBEDDING, KINDS
 from eventio.limits import DEFAULT_LIMITS, Limits
-from eventio.reading.discovery import Source
-from eventio.reading.embeddings import embeddings
-from eventio.reading.selection import NameFilter, Selection, kind_names
+from eventio.logs.discovery import Source
+from eventio.logs.projector import embeddings
+from eventio.logs.selection import NameFilter, Selection, kind_names
+from eventio.reading.inventory import Inventory, take_inventory
 from eventio.text import no_such
 
 LogPath = Annotated[

@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterator
 from eventio.errors import Damage, DamageHandler, Reason, StorageError
 from eventio.kinds.entry import Classifier
 from eventio.limits import Limits
-from eventio.reading.discovery import Source
-from eventio.reading.layouts import Layouts
-from eventio.reading.scanner import Block, Scanner
+from eventio.logs.discovery import Source
+from eventio.scanning.scanner import Block, Scanner
+from eventio.scanning.templates import Layouts
 from eventio.storage import File
 
 # The pause grows with the cost of a listing, up to a limit that keeps news under a second old.

@@ -16,14 +16,14 @@ from eventio.arrays import Array
 from eventio.errors import Damage, InputError
 from eventio.kinds import mesh, wire
 from eventio.kinds.entry import METADATA_ONLY
+from eventio.logs.discovery import is_log
 from eventio.proto.event_pb2 import Event
 from eventio.proto.plugins_pb2 import MeshPluginData
 from eventio.proto.summary_pb2 import Summary
-from eventio.reading.discovery import is_log
-from eventio.reading.scanner import Scanner
 from eventio.rewriting.plan import Plan, RewriteReport, add_up, is_curve
 from eventio.rewriting.rows import Key
 from eventio.rewriting.sieve import Sieve, Sifted
+from eventio.scanning.scanner import Scanner
 from eventio.storage import File
 from eventio.text import folder_path
 from eventio.tfrecord.framing import frame

@@ -10,7 +10,7 @@ from eventio.errors import Damage, InputError
 from eventio.kinds.entry import METADATA_ONLY
 from eventio.kinds.wire import STEP_MAX, STEP_MIN
 from eventio.limits import Limits
-from eventio.reading.selection import NameFilter
+from eventio.logs.selection import NameFilter
 
 # These describe a run as a whole. They have no curve to cut or thin, and no tag of the user's.
 _WHOLE_RUN_KINDS = ("hparams", "custom_scalars", "graph", "session_log", METADATA_ONLY)

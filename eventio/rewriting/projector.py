@@ -11,8 +11,8 @@ from eventio.errors import StorageError
 from eventio.kinds import embedding
 from eventio.kinds.base import DecodeError
 from eventio.kinds.registry import EMBEDDING
+from eventio.logs.projector import config_damage, load_config, side_file
 from eventio.proto.plugins_pb2 import ProjectorConfig
-from eventio.reading.embeddings import config_damage, load_config, side_file
 from eventio.rewriting.copier import safe_folder
 from eventio.rewriting.plan import Plan, RewriteReport
 from eventio.storage import File

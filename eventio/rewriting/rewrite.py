@@ -14,10 +14,10 @@ from eventio.analysis.thinning import check_limit
 from eventio.errors import InputError, OnDamage, UnknownNameError, damage_handler
 from eventio.kinds.registry import EMBEDDING, KINDS
 from eventio.limits import DEFAULT_LIMITS, Limits
-from eventio.reading.discovery import Source, by_run_and_name
-from eventio.reading.embeddings import find_configs
-from eventio.reading.parallel import map_files
-from eventio.reading.selection import Kinds, NameFilter, Names, Selection, kind_names
+from eventio.logs.discovery import Source, by_run_and_name
+from eventio.logs.parallel import map_files
+from eventio.logs.projector import find_configs
+from eventio.logs.selection import Kinds, NameFilter, Names, Selection, kind_names
 from eventio.rewriting.copier import copy_runs
 from eventio.rewriting.plan import Plan, RewriteReport, add_up
 from eventio.rewriting.projector import ProjectorCopier

@@ -15,7 +15,7 @@ from eventio.kinds.entry import METADATA_ONLY, Entry, value_tag
 from eventio.kinds.scalar import Scalar
 from eventio.kinds.session_log import is_start
 from eventio.proto.summary_pb2 import Summary
-from eventio.reading.scanner import Block, Scanner
+from eventio.scanning.scanner import Block, Scanner
 
 
 class Key(NamedTuple):

@@ -9,16 +9,16 @@ from typing import NamedTuple
 import numpy as np
 
 from eventio import progress
-from eventio.analysis.restarts import Restarts
 from eventio.analysis.thinning import Thinner, evenly
 from eventio.arrays import Array
 from eventio.errors import Damage
 from eventio.kinds.scalar import Scalar
-from eventio.reading.layouts import Layouts
-from eventio.reading.scanner import Block, History, Scanner, Start, scanners
-from eventio.reading.selection import within
+from eventio.logs.restarts import Restarts
+from eventio.logs.selection import within
 from eventio.rewriting.plan import Plan, is_curve
 from eventio.rewriting.rows import Key, Rows, rows_of
+from eventio.scanning.scanner import Block, History, Scanner, Start, scanners
+from eventio.scanning.templates import Layouts
 from eventio.storage import File, read_ahead
 
 # What a restart replaced is thinned apart from the rest, whose extremes it must not displace.

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 
 from eventio.errors import Damage, Reason
 from eventio.limits import Limits, expands_too_far
-from eventio.tfrecord.decoder import Batch, Decoder
 from eventio.tfrecord.diagnosis import starts_like_records
 from eventio.tfrecord.framing import HEADER_SIZE
+from eventio.tfrecord.splitter import Batch, Decoder
 
 WINDOW_BITS = {"gzip": 16 + zlib.MAX_WBITS, "zlib": zlib.MAX_WBITS}
 CHUNK_SIZE = 1 << 20

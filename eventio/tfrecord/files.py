@@ -11,8 +11,8 @@ from eventio.errors import Damage, InputError, OnDamage, Reason, StorageError, d
 from eventio.limits import DEFAULT_LIMITS, LimitError, Limits, check_size, expands_too_far
 from eventio.storage import File, PathLike, StorageOptions, locate, locate_file
 from eventio.tfrecord.compression import WINDOW_BITS, StreamDecoder
-from eventio.tfrecord.decoder import Batch
 from eventio.tfrecord.framing import frame
+from eventio.tfrecord.splitter import Batch
 
 
 class RecordCursor:

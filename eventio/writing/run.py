@@ -86,8 +86,8 @@ class Run:
         files = [x for x in self.output.earlier_files(self.name) if "tfevents" in x.base_name]
         if files:
             with importing:  # reading goes on importing, kind by kind
-                from eventio.reading.discovery import in_order
-                from eventio.reading.survey import survey
+                from eventio.logs.discovery import in_order
+                from eventio.writing.survey import survey
 
                 found = survey(read_ahead(in_order(files)), self.limits)
             for tag, kind in found.kinds.items():

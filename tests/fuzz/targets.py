@@ -7,10 +7,10 @@ import tempfile
 from pathlib import Path
 
 import eventio
+from eventio.logs.discovery import Source
+from eventio.logs.selection import Selection
 from eventio.presenting.strict_json import to_json
-from eventio.reading.discovery import Source
-from eventio.reading.selection import Selection
-from eventio.reading.values import value_groups
+from eventio.reading.stream import value_groups
 from eventio.tfrecord.compression import StreamDecoder
 from tests.support import NAME, ROOT, record
 

@@ -11,11 +11,12 @@ from hypothesis import given, settings, strategies as st
 
 import eventio
 from eventio import proto
-from eventio.reading import bundles, layouts, scanner
-from eventio.reading.abridging import abridged
-from eventio.reading.discovery import Source
-from eventio.reading.selection import Selection
-from eventio.reading.values import value_groups
+from eventio.logs import small_files as bundles
+from eventio.logs.discovery import Source
+from eventio.logs.selection import Selection
+from eventio.reading.stream import value_groups
+from eventio.scanning import scanner, templates as layouts
+from eventio.scanning.media_skipping import abridged
 from eventio.tfrecord import compression
 from tests.support import NAME, event, record, scalar, start, tensor, write_log
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from eventio.arrays import Array, all_true, view_at_every_byte
-from eventio.tfrecord.decoder import Batch
 from eventio.tfrecord.framing import FOOTER_SIZE, HEADER_SIZE
+from eventio.tfrecord.splitter import Batch
 
 _TIME_KEY, _STEP_KEY = 0x09, 0x10
 _LONGEST_HEAD = 20

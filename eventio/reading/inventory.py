@@ -11,11 +11,11 @@ from eventio.errors import Damage
 from eventio.kinds.base import Value
 from eventio.kinds.scalar import Scalar
 from eventio.limits import Limits
-from eventio.reading.layouts import Layouts
-from eventio.reading.parallel import map_files
-from eventio.reading.scanner import Block, Scanner, scanners
-from eventio.reading.selection import Selection
-from eventio.reading.values import select
+from eventio.logs.parallel import map_files
+from eventio.logs.selection import Selection
+from eventio.reading.stream import select
+from eventio.scanning.scanner import Block, Scanner, scanners
+from eventio.scanning.templates import Layouts
 from eventio.storage import File
 from eventio.text import shorten
 

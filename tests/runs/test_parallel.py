@@ -76,7 +76,7 @@ def test_dask_cluster(logs):
         pids = list(client.run(os.getpid).values())
         assert outcome(logs, client.get_executor()) == outcome(logs, None)
         assert any(
-            client.run(lambda: "eventio.reading.layouts" in __import__("sys").modules).values()
+            client.run(lambda: "eventio.scanning.templates" in __import__("sys").modules).values()
         )
         executor = KillsAWorker(
             client.get_executor(pure=False), lambda: os.kill(pids[0], signal.SIGKILL)

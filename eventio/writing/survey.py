@@ -12,7 +12,7 @@ from eventio.kinds.entry import Entry
 from eventio.kinds.scalar import Scalar
 from eventio.kinds.session_log import is_start
 from eventio.limits import Limits
-from eventio.reading.scanner import Block, Scanner, scanners
+from eventio.scanning.scanner import Block, Scanner, scanners
 from eventio.storage import File
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ def survey(files: Iterable[File], limits: Limits) -> Survey:
     found = Survey()
     layouts = None
     if "numpy" in sys.modules:  # a program that logs only Python numbers is not made to load it
-        from eventio.reading.layouts import Layouts
+        from eventio.scanning.templates import Layouts
 
         layouts = Layouts()
     for scanner in scanners(files, limits, layouts, media=False):

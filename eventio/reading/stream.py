@@ -14,12 +14,12 @@ from eventio.errors import Damage, DamageHandler, OnDamage, damage_handler
 from eventio.kinds.base import Value
 from eventio.kinds.scalar import Scalar
 from eventio.limits import DEFAULT_LIMITS, Limits
-from eventio.reading.discovery import Source
+from eventio.logs.discovery import Source
+from eventio.logs.selection import Kinds, Names, Selection, within
 from eventio.reading.follow import follow as follow_source
-from eventio.reading.layouts import Layouts
-from eventio.reading.scalar_columns import ScalarColumns
-from eventio.reading.scanner import Block, Scanner, scanners
-from eventio.reading.selection import Kinds, Names, Selection, within
+from eventio.scanning.rows import ScalarColumns
+from eventio.scanning.scanner import Block, Scanner, scanners
+from eventio.scanning.templates import Layouts
 from eventio.storage import File, PathLike, StorageOptions, read_ahead
 
 

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 
 from eventio.arrays import Array
-from eventio.reading.scanner import History
+from eventio.scanning.scanner import History
 
 
 class _LowestAfter:

@@ -17,13 +17,13 @@ from eventio.errors import Damage
 from eventio.kinds.entry import Classifier
 from eventio.kinds.session_log import is_start
 from eventio.limits import Limits
-from eventio.reading.file_scalars import FileScalars, Loader
-from eventio.reading.layouts import Layouts
-from eventio.reading.parallel import map_files
-from eventio.reading.scanner import History, Scanner, scanners
-from eventio.reading.selection import NameFilter
+from eventio.logs.index import FileScalars, Loader
+from eventio.logs.parallel import map_files
+from eventio.logs.selection import NameFilter
+from eventio.scanning.scanner import History, Scanner, scanners
+from eventio.scanning.templates import Layouts
 from eventio.storage import File, read_ahead
-from eventio.tfrecord.decoder import Batch, Decoder
+from eventio.tfrecord.splitter import Batch, Decoder
 
 _SMALL_FILE = 128 << 10
 _BUNDLE_SIZE = 1 << 20

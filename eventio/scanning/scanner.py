@@ -15,15 +15,15 @@ from eventio.kinds.registry import DECODE_ERRORS, ValueDecoder
 from eventio.kinds.wire import WRITER_PREFIX
 from eventio.limits import LimitError, Limits
 from eventio.proto.event_pb2 import Event
-from eventio.reading.events import join_stretches, parse
+from eventio.scanning.parsing import join_stretches, parse
 from eventio.storage import File
-from eventio.tfrecord.decoder import Batch
 from eventio.tfrecord.files import RecordCursor
+from eventio.tfrecord.splitter import Batch
 
 if TYPE_CHECKING:
     from eventio.arrays import Array
-    from eventio.reading.layouts import Layouts
-    from eventio.reading.scalar_columns import ScalarColumns
+    from eventio.scanning.rows import ScalarColumns
+    from eventio.scanning.templates import Layouts
 
 _SMALLEST_FAST_BATCH = 8
 # Unknown records are parsed in growing samples, each of which may explain many of the rest.
@@ -135,8 +135,8 @@ class Scanner:
     def _scan_fast(self, batch: Batch, layouts: Layouts) -> Iterator[Block | Damage]:
         import numpy as np
 
-        from eventio.reading.heads import Heads
-        from eventio.reading.layouts import UNKNOWN
+        from eventio.scanning.stamps import Heads
+        from eventio.scanning.templates import UNKNOWN
 
         heads, ids = Heads(batch), np.full(len(batch), UNKNOWN)
 

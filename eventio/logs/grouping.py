@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from eventio.arrays import Array
-from eventio.reading.scalar_columns import ScalarColumns
+from eventio.scanning.rows import ScalarColumns
 
 # Steps, wall times and values. A bytearray grows in place, and crosses to another process cheaply.
 Buffers = tuple[bytearray, bytearray, bytearray]

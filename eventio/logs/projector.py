@@ -10,9 +10,9 @@ from eventio.kinds import embedding
 from eventio.kinds.base import DecodeError
 from eventio.kinds.embedding import Embedding
 from eventio.kinds.image import Image, image_size
+from eventio.logs.discovery import Source, run_order
+from eventio.logs.selection import Names, Selection
 from eventio.proto.plugins_pb2 import ProjectorConfig
-from eventio.reading.discovery import Source, run_order
-from eventio.reading.selection import Names, Selection
 from eventio.storage import File, PathLike, StorageOptions
 
 

@@ -17,8 +17,8 @@ from eventio.kinds.entry import Entry
 from eventio.proto.event_pb2 import Event
 from eventio.proto.summary_pb2 import Summary
 from eventio.proto.tensor_pb2 import DT_DOUBLE, DT_FLOAT
-from eventio.reading.heads import Heads
-from eventio.reading.scalar_columns import ScalarColumns
+from eventio.scanning.rows import ScalarColumns
+from eventio.scanning.stamps import Heads
 
 UNKNOWN = -1
 

@@ -9,10 +9,10 @@ from eventio.kinds.entry import Entry
 from eventio.kinds.hparams import HParam, HParams
 from eventio.kinds.scalar import Scalar
 from eventio.kinds.session_log import is_start
-from eventio.reading.layouts import Layouts
-from eventio.reading.points import Buffers, Points, extend
-from eventio.reading.scanner import Block, History, Scanner, Start
-from eventio.reading.selection import NameFilter
+from eventio.logs.grouping import Buffers, Points, extend
+from eventio.logs.selection import NameFilter
+from eventio.scanning.scanner import Block, History, Scanner, Start
+from eventio.scanning.templates import Layouts
 
 # Points are sorted by tag in groups of this many, which bounds the temporary memory.
 _GROUP_SIZE = 1 << 18

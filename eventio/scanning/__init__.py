@@ -1,0 +1,1 @@
+"""One file as an ordered table of rows."""
