@@ -87,13 +87,13 @@ def encode(matrix: Any, labels: Any, header: Any, images: Any, warn: Warn) -> En
 
 def _label_table(labels: Any, header: Any, count: int, warn: Warn) -> bytes:
     try:
-        items = list(_plain(labels))
+        items = list(_to_builtin(labels))
         names = [] if header is None else [header] if isinstance(header, str) else list(header)
     except TypeError:
         raise InputError(f"expected a label for each point, got {describe(labels)}") from None
     if len(items) != count:
         raise InputError(f"got {len(items)} labels for {count} points; give one each")
-    items = [_plain(item) for item in items]
+    items = [_to_builtin(item) for item in items]
     rows = [list(item) if names and _is_row(item) else [item] for item in items]
     if names and any(len(row) != len(names) for row in rows):
         if len(rows[0]) != len(names):
@@ -109,12 +109,12 @@ def _is_row(item: Any) -> bool:
     return isinstance(item, Iterable) and not isinstance(item, str | bytes)
 
 
-def _plain(value: Any) -> Any:
+def _to_builtin(value: Any) -> Any:
     return to_array(value).tolist() if hasattr(value, "__array__") else value
 
 
 def _line(cells: list[Any], warn: Warn) -> str:
-    texts = [str(_plain(cell)) for cell in cells]
+    texts = [str(_to_builtin(cell)) for cell in cells]
     safe = [_BREAKS.sub(" ", text) for text in texts]
     if not "".join(safe).strip():
         safe[0] = "(blank)"  # the projector skips blank lines, which shifts all later labels

@@ -12,7 +12,7 @@ from eventio.kinds.session_log import is_start
 from eventio.logs.grouping import Buffers, Points, extend
 from eventio.logs.selection import NameFilter
 from eventio.scanning.scanner import Block, History, Scanner, Start
-from eventio.scanning.templates import Layouts
+from eventio.scanning.templates import Templates
 
 # Points are sorted by tag in groups of this many, which bounds the temporary memory.
 _GROUP_SIZE = 1 << 18
@@ -29,8 +29,8 @@ class FileScalars:
 
 
 class Loader:
-    def __init__(self, scanner: Scanner, layouts: Layouts, tags: NameFilter) -> None:
-        self._scanner, self._layouts, self._tags = scanner, layouts, tags
+    def __init__(self, scanner: Scanner, templates: Templates, tags: NameFilter) -> None:
+        self._scanner, self._templates, self._tags = scanner, templates, tags
         self.points = Points()
 
     def load(self) -> FileScalars:
@@ -70,7 +70,7 @@ class Loader:
             return
         for value in self._scanner.decode(block, index, entry):
             if isinstance(value, Scalar):
-                tag_id = self._layouts.tag_id(value.tag)
+                tag_id = self._templates.tag_id(value.tag)
                 self.points.rows.append((index, tag_id, value.step, value.wall_time, value.value))
             elif isinstance(value, Damage):
                 result.damage.append(value)
@@ -79,5 +79,5 @@ class Loader:
 
     def _deal(self, result: FileScalars) -> None:
         for _, tag_id, buffers in self.points.deal():
-            if self._tags(tag := self._layouts.tags[tag_id]):
+            if self._tags(tag := self._templates.tags[tag_id]):
                 extend(result.points, tag, buffers)

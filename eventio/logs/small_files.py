@@ -21,9 +21,9 @@ from eventio.logs.index import FileScalars, Loader
 from eventio.logs.parallel import map_files
 from eventio.logs.selection import NameFilter
 from eventio.scanning.scanner import History, Scanner, scanners
-from eventio.scanning.templates import Layouts
+from eventio.scanning.templates import Templates
 from eventio.storage import File, read_ahead
-from eventio.tfrecord.splitter import Batch, Decoder
+from eventio.tfrecord.splitter import Batch, Splitter
 
 _SMALL_FILE = 128 << 10
 _BUNDLE_SIZE = 1 << 20
@@ -40,18 +40,20 @@ def load_runs(
         if all(file.self_contained for file in loaded[1:]):
             yield list(loaded)
         else:  # TensorFlow 1 gave a tag's metadata only once
-            yield _load_in_turn(read_ahead(run_files), Layouts(), tags, limits)
+            yield _load_in_turn(read_ahead(run_files), Templates(), tags, limits)
 
 
 def _load_in_turn(
-    files: Iterable[File], layouts: Layouts, tags: NameFilter, limits: Limits
+    files: Iterable[File], templates: Templates, tags: NameFilter, limits: Limits
 ) -> list[FileScalars]:
-    return [Loader(x, layouts, tags).load() for x in scanners(files, limits, layouts, media=False)]
+    return [
+        Loader(x, templates, tags).load() for x in scanners(files, limits, templates, media=False)
+    ]
 
 
 def _load_files(files: Iterable[File], tags: NameFilter, limits: Limits) -> list[FileScalars]:
     """Each file as it reads on its own."""
-    alone, bundled = Layouts(), Layouts()
+    alone, bundled = Templates(), Templates()
     loaded = []
     for bundle in _bundles(files):
         results = _load_bundle(bundle, bundled, tags, limits) if len(bundle) > 1 else {}
@@ -74,7 +76,7 @@ def _bundles(files: Iterable[File]) -> Iterator[list[File]]:
 
 
 def _load_bundle(
-    files: list[File], layouts: Layouts, tags: NameFilter, limits: Limits
+    files: list[File], templates: Templates, tags: NameFilter, limits: Limits
 ) -> dict[int, FileScalars]:
     """The results, by position, for those files that hold nothing out of the ordinary."""
     joined = _join(files, limits)
@@ -83,8 +85,8 @@ def _load_bundle(
     batch, firsts = joined
     file_of = np.arange(len(files)).repeat(np.diff(firsts, append=len(batch)))
     results = [FileScalars(file.folder, History(file.identity)) for file in files]
-    scanner = Scanner(files[0], Classifier("", remembers=False), layouts, limits, media=False)
-    loader = Loader(scanner, layouts, tags)
+    scanner = Scanner(files[0], Classifier("", remembers=False), templates, limits, media=False)
+    loader = Loader(scanner, templates, tags)
     times, unusual = [], set()
     for block in scanner.scan([batch]):
         if isinstance(block, Damage):
@@ -100,8 +102,8 @@ def _load_bundle(
         loader.points.add(block.scalars)
 
     for number, tag_id, buffers in loader.points.deal(file_of):
-        if tags.everything or tags(layouts.tags[tag_id]):
-            results[number].points[layouts.tags[tag_id]] = buffers
+        if tags.everything or tags(templates.tags[tag_id]):
+            results[number].points[templates.tags[tag_id]] = buffers
     stamps = np.concatenate(times)
     stamps[~np.isfinite(stamps)] = 0
     spans = zip(stamps[firsts].tolist(), np.maximum.reduceat(stamps, firsts).tolist(), strict=True)
@@ -121,7 +123,7 @@ def _join(files: list[File], limits: Limits) -> tuple[Batch, list[int]] | None:
     except OSError:
         return None
     data = b"".join(contents)
-    batch = next(Decoder("", limits).feed(data), None)
+    batch = next(Splitter("", limits).feed(data), None)
     if not all(contents) or not isinstance(batch, Batch) or batch.ends[-1] != len(data):
         return None
     offsets = [0, *itertools.accumulate(map(len, contents[:-1]))]

@@ -24,32 +24,32 @@ def to_json(data: Any) -> str:
     try:
         return _encode(data)
     except (TypeError, ValueError):
-        return _encode(_plain(data))
+        return _encode(_to_builtin(data))
 
 
-def _plain(data: Any) -> Any:
+def _to_builtin(data: Any) -> Any:
     match data:
         case float() if not math.isfinite(data):
             return json.dumps(data)
         case bytes():
             return data.decode(errors="backslashreplace")
         case complex():
-            return _plain([data.real, data.imag])
+            return _to_builtin([data.real, data.imag])
         case dict():
-            return {key: _plain(item) for key, item in data.items()}
+            return {key: _to_builtin(item) for key, item in data.items()}
         case list() | tuple():
-            return [_plain(item) for item in data]
+            return [_to_builtin(item) for item in data]
         case set():
             return sorted(data)
         case np.ndarray() | np.generic():
-            return _plain(data.tolist())
+            return _to_builtin(data.tolist())
         case Reason():
             return data.name.lower()
         case Shape():
-            return _plain(data.dims)
+            return _to_builtin(data.dims)
         case Value():
-            return _plain(_value_fields(data))
-    return _plain(_fields(data)) if dataclasses.is_dataclass(data) else data
+            return _to_builtin(_value_fields(data))
+    return _to_builtin(_fields(data)) if dataclasses.is_dataclass(data) else data
 
 
 def _fields(data: Any) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from eventio.kinds.entry import Classifier
 from eventio.limits import Limits
 from eventio.logs.discovery import Source
 from eventio.scanning.scanner import Block, Scanner
-from eventio.scanning.templates import Layouts
+from eventio.scanning.templates import Templates
 from eventio.storage import File
 
 # The pause grows with the cost of a listing, up to a limit that keeps news under a second old.
@@ -27,7 +27,7 @@ def follow(
     stop: threading.Event,
 ) -> Iterator[tuple[Scanner, Iterator[Block | Damage]]]:
     """Each time a file has grown: its scanner, and what is new in it."""
-    runs: dict[str, tuple[Classifier, Layouts]] = {}
+    runs: dict[str, tuple[Classifier, Templates]] = {}
     watched: dict[str, Scanner] = {}
     reported: set[Damage] = set()
 
@@ -51,10 +51,10 @@ def follow(
             scanner = watched.get(file.identity)
             if scanner is None or file.size < scanner.cursor.file.size:  # new, or written anew
                 if file.folder not in runs:
-                    runs[file.folder] = Classifier(file.folder), Layouts()
+                    runs[file.folder] = Classifier(file.folder), Templates()
                 scanner = watched[file.identity] = Scanner(file, *runs[file.folder], limits)
             scanner.cursor.file = file
-            if file.size > scanner.cursor.decoder.consumed and not stop.is_set():
+            if file.size > scanner.cursor.splitter.consumed and not stop.is_set():
                 yield scanner, filter(is_news, scanner.advance())
         shortest = _SHORTEST_PAUSE if source.store.local else _LONGEST_PAUSE
         stop.wait(min(max(pause, shortest), _LONGEST_PAUSE))

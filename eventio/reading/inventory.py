@@ -15,7 +15,7 @@ from eventio.logs.parallel import map_files
 from eventio.logs.selection import Selection
 from eventio.reading.stream import select
 from eventio.scanning.scanner import Block, Scanner, scanners
-from eventio.scanning.templates import Layouts
+from eventio.scanning.templates import Templates
 from eventio.storage import File
 from eventio.text import shorten
 
@@ -74,7 +74,7 @@ def take_inventory(
 
 def _inspect(files: Iterable[File], selection: Selection, limits: Limits) -> Inventory:
     inventory = Inventory()
-    for scanner in scanners(files, limits, Layouts()):
+    for scanner in scanners(files, limits, Templates()):
         damage = []
         for item in scanner.to_end():
             if isinstance(item, Damage):
@@ -88,7 +88,7 @@ def _inspect(files: Iterable[File], selection: Selection, limits: Limits) -> Inv
                     inventory.add(summary)
         for value in scanner.decoder.finish():
             inventory.add_value(value)
-        unfinished = scanner.cursor.decoder.unfinished
+        unfinished = scanner.cursor.splitter.unfinished
         name = scanner.cursor.name
         inventory.files.append(FileSummary(name, scanner.run, scanner.records, unfinished, damage))
     return inventory

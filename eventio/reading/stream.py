@@ -19,7 +19,7 @@ from eventio.logs.selection import Kinds, Names, Selection, within
 from eventio.reading.follow import follow as follow_source
 from eventio.scanning.rows import ScalarColumns
 from eventio.scanning.scanner import Block, Scanner, scanners
-from eventio.scanning.templates import Layouts
+from eventio.scanning.templates import Templates
 from eventio.storage import File, PathLike, StorageOptions, read_ahead
 
 
@@ -88,7 +88,7 @@ def value_groups(
 ) -> Generator[Iterable[Value], None, None]:
     """Values in runs of many, so that most of them pass through no Python generator."""
     media = not selection.kinds.isdisjoint({"image", "audio"})
-    for scanner in scanners(files, limits, Layouts() if fast else None, media=media):
+    for scanner in scanners(files, limits, Templates() if fast else None, media=media):
         yield from _decode(scanner, scanner.to_end(), selection, report)
         yield scanner.decoder.finish()
 

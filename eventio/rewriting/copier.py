@@ -67,7 +67,7 @@ class _RunCopier:
                 for data in self._file_content(scanner, blocks):
                     self.report.bytes_written += stream.write(data)
             self.report.files += 1
-            self.report.bytes_read += scanner.cursor.decoder.consumed
+            self.report.bytes_read += scanner.cursor.splitter.consumed
 
     def _file_content(
         self, scanner: Scanner, blocks: Iterator[Sifted | Damage]

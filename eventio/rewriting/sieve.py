@@ -18,7 +18,7 @@ from eventio.logs.selection import within
 from eventio.rewriting.plan import Plan, is_curve
 from eventio.rewriting.rows import Key, Rows, rows_of
 from eventio.scanning.scanner import Block, History, Scanner, Start, scanners
-from eventio.scanning.templates import Layouts
+from eventio.scanning.templates import Templates
 from eventio.storage import File, read_ahead
 
 # What a restart replaced is thinned apart from the rest, whose extremes it must not displace.
@@ -48,7 +48,7 @@ class Sieve:
             yield scanner, self._thin(blocks, passed) if self._chosen else blocks
 
     def _scanners(self) -> Iterator[Scanner]:
-        return scanners(read_ahead(self._files), self._plan.limits, Layouts())
+        return scanners(read_ahead(self._files), self._plan.limits, Templates())
 
     def _filter(self, number: int, scanner: Scanner) -> Iterator[Sifted | Damage]:
         plan = self._plan

@@ -12,7 +12,7 @@ _FIXED_SIZES = {1: 8, 5: 4}  # by wire type
 _VARINT, _DELIMITED = 0, 2
 
 
-def abridged(message: memoryview, depth: int = 0) -> bytes | memoryview:
+def without_media(message: memoryview, depth: int = 0) -> bytes | memoryview:
     """The message without its large encoded bytes. Whether it parses is not affected."""
     position = 0
     try:
@@ -28,7 +28,7 @@ def abridged(message: memoryview, depth: int = 0) -> bytes | memoryview:
                 continue
             start, position = position, position + number
             if number >= LARGE and key >> 3 in _PATH[depth] and position <= len(message):
-                inner = abridged(message[start:position], depth + 1) if depth < 3 else b""
+                inner = without_media(message[start:position], depth + 1) if depth < 3 else b""
                 if isinstance(inner, memoryview):  # there were no such bytes in it
                     break
                 opening = wire.opening(key >> 3, len(inner))

@@ -10,7 +10,7 @@ from google.protobuf.message import DecodeError
 
 from eventio.errors import Damage, Reason
 from eventio.proto.event_pb2 import Event
-from eventio.scanning.media_skipping import LARGE, abridged
+from eventio.scanning.media_skipping import LARGE, without_media
 from eventio.tfrecord.splitter import Batch
 
 Item = TypeVar("Item")
@@ -20,7 +20,7 @@ def parse(batch: Batch, index: int, path: str, media: bool = True) -> Event | Da
     """Without `media`, large images and clips come back empty."""
     payload: bytes | memoryview = batch.payload(index)
     if not media and len(payload) > LARGE:
-        payload = abridged(memoryview(payload))
+        payload = without_media(memoryview(payload))
     event = Event()
     try:
         # At a stray zero, protobuf 3.20 stops early and only warns.

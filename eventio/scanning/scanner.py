@@ -23,7 +23,7 @@ from eventio.tfrecord.splitter import Batch
 if TYPE_CHECKING:
     from eventio.arrays import Array
     from eventio.scanning.rows import ScalarColumns
-    from eventio.scanning.templates import Layouts
+    from eventio.scanning.templates import Templates
 
 _SMALLEST_FAST_BATCH = 8
 # Unknown records are parsed in growing samples, each of which may explain many of the rest.
@@ -72,7 +72,7 @@ class History:
 
 
 class Scanner:
-    """Without `layouts` it takes the protobuf path alone, and needs no NumPy on a sound file.
+    """Without `templates` it takes the protobuf path alone, and needs no NumPy on a sound file.
 
     Without `media`, large images and clips come back empty.
     """
@@ -81,18 +81,18 @@ class Scanner:
         self,
         file: File,
         classifier: Classifier,
-        layouts: Layouts | None,
+        templates: Templates | None,
         limits: Limits,
         *,
         media: bool = True,
     ) -> None:
-        self.cursor = RecordCursor(file, limits, bulk=layouts is not None)
+        self.cursor = RecordCursor(file, limits, bulk=templates is not None)
         self.decoder = ValueDecoder(limits)
         self.classifier, self.run = classifier, classifier.run
-        self.tags = layouts.tags if layouts else []
+        self.tags = templates.tags if templates else []
         self.records = 0
         self.history = History(file.identity)
-        self._layouts, self._media = layouts, media
+        self._templates, self._media = templates, media
 
     def advance(self) -> Iterator[Block | Damage]:
         return join_stretches(self.scan(self.cursor.advance()))
@@ -116,8 +116,8 @@ class Scanner:
                 yield item
                 continue
             self.records += len(item)
-            if self._layouts and len(item) >= _SMALLEST_FAST_BATCH:
-                yield from self._scan_fast(item, self._layouts)
+            if self._templates and len(item) >= _SMALLEST_FAST_BATCH:
+                yield from self._scan_fast(item, self._templates)
             else:
                 yield from self._scan_slowly(item)
 
@@ -132,43 +132,43 @@ class Scanner:
                 self.history.note_time(event.wall_time)
                 yield block
 
-    def _scan_fast(self, batch: Batch, layouts: Layouts) -> Iterator[Block | Damage]:
+    def _scan_fast(self, batch: Batch, templates: Templates) -> Iterator[Block | Damage]:
         import numpy as np
 
-        from eventio.scanning.stamps import Heads
+        from eventio.scanning.stamps import Stamps
         from eventio.scanning.templates import UNKNOWN
 
-        heads, ids = Heads(batch), np.full(len(batch), UNKNOWN)
+        stamps, ids = Stamps(batch), np.full(len(batch), UNKNOWN)
 
         def completed(block: Block, start: int, stop: int) -> Iterator[Block]:
             if stop > start:
-                block.indices, block.wall_times = range(start, stop), heads.times[start:stop]
-                block.scalars = layouts.gather(heads, ids, block.indices)
+                block.indices, block.wall_times = range(start, stop), stamps.times[start:stop]
+                block.scalars = templates.gather(stamps, ids, block.indices)
                 yield block
 
         pending, learnt = np.arange(len(batch)), True
         start, sample_size = 0, _FIRST_SAMPLE
         while start < len(batch):
             if learnt:
-                layouts.identify(heads, pending, ids)
+                templates.identify(stamps, pending, ids)
                 pending, learnt = pending[ids.take(pending) == UNKNOWN], False
             block = Block(batch)
             for index in pending[:sample_size].tolist():
                 event = self._parse_into(block, index)
                 if isinstance(event, Damage):
-                    heads.times[index] = 0
+                    stamps.times[index] = 0
                     yield from completed(block, start, index)
                     yield event
                     start, block = index + 1, Block(batch)
                 else:
-                    heads.times[index] = event.wall_time
-                    learnt |= layouts.learn(heads, index, event, block.parsed[-1][1])
+                    stamps.times[index] = event.wall_time
+                    learnt |= templates.learn(stamps, index, event, block.parsed[-1][1])
             pending = pending[sample_size:]
             stop = int(pending[0]) if len(pending) else len(batch)
             yield from completed(block, start, stop)
             start, sample_size = stop, min(4 * sample_size, _LARGEST_SAMPLE)
 
-        times = heads.times[(heads.times > 0) & (heads.times < math.inf)]
+        times = stamps.times[(stamps.times > 0) & (stamps.times < math.inf)]
         if len(times):
             self.history.note_time(float(times[0]))
             self.history.note_time(float(times.max()))
@@ -184,12 +184,12 @@ class Scanner:
 
 
 def scanners(
-    files: Iterable[File], limits: Limits, layouts: Layouts | None, *, media: bool = True
+    files: Iterable[File], limits: Limits, templates: Templates | None, *, media: bool = True
 ) -> Iterator[Scanner]:
     """A scanner for each of the files, which come run by run. Finish one before the next."""
     for run, run_files in itertools.groupby(files, lambda file: file.folder):
         classifier = Classifier(run)
-        if layouts:
-            layouts.start_run()
+        if templates:
+            templates.start_run()
         for file in run_files:
-            yield Scanner(file, classifier, layouts, limits, media=media)
+            yield Scanner(file, classifier, templates, limits, media=media)

@@ -20,10 +20,10 @@ _SQUEEZES = [
 ]
 
 
-class Heads:
+class Stamps:
     """Each payload is an optional time, an optional step, and a body that ends at `ends`.
 
-    A record that does not fit this pattern gets a body size that no layout has.
+    A record that does not fit this pattern gets a body size that no template has.
     """
 
     def __init__(self, batch: Batch) -> None:

@@ -1,6 +1,6 @@
-"""The fast path: scalar events repeat a few byte layouts, which differ only in their numbers.
+"""The fast path: scalar events repeat a few byte templates, which differ only in their numbers.
 
-protobuf parses one event of each layout. Any other whose bytes are the same, numbers aside, is
+protobuf parses one event of each template. Any other whose bytes are the same, numbers aside, is
 then read by position.
 """
 
@@ -18,18 +18,18 @@ from eventio.proto.event_pb2 import Event
 from eventio.proto.summary_pb2 import Summary
 from eventio.proto.tensor_pb2 import DT_DOUBLE, DT_FLOAT
 from eventio.scanning.rows import ScalarColumns
-from eventio.scanning.stamps import Heads
+from eventio.scanning.stamps import Stamps
 
 UNKNOWN = -1
 
 _MEMORY_BUDGET = 12 << 20
-_LAYOUT_OVERHEAD = 300
+_TEMPLATE_OVERHEAD = 300
 _MOST_FAMILIES_PER_SIZE = 16
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 
 
 class _Family:
-    """Layouts of one size with their numbers in the same places. They differ in their tags."""
+    """Templates of one size with their numbers in the same places. They differ in their tags."""
 
     def __init__(self, mask: bytes) -> None:
         self.mask = mask  # zero where the numbers are; padded in front to whole words
@@ -57,7 +57,7 @@ class _Family:
             view_at_every_byte(buffer, f"V{size}")[ends - size].view("<u8").reshape(len(ends), -1)
         )
         rows &= self._mask_words
-        # The hash only proposes a layout. Equal bytes decide.
+        # The hash only proposes a template. Equal bytes decide.
         proposed = self._hashes[:-1].searchsorted(self._hash(rows))
         equal = rows == self._rows.take(proposed, axis=0)
         ids: Array = self._ids.take(proposed)
@@ -70,8 +70,8 @@ class _Family:
         return (rows ^ rows >> np.uint64(32)) @ self._weights  # type: ignore[no-any-return]
 
 
-class Layouts:
-    """The layouts learnt so far. Tag ids index `tags`."""
+class Templates:
+    """The templates learnt so far. Tag ids index `tags`."""
 
     def __init__(self) -> None:
         self._reset()
@@ -80,7 +80,7 @@ class Layouts:
         self.tags: list[str] = []
         self._tag_ids: dict[str, int] = {}
         self._families: dict[int, list[_Family]] = {}
-        # A layout has a slot for each value: those from its first slot up to the next layout's.
+        # A template has a slot for each value: those from its first slot up to the next template's.
         self._first_slots = array.array("q", [0])
         self._slots = array.array("q")  # triples: tag id, bytes from the body's end, width
         self._any_wide = self._needs_metadata = False
@@ -97,14 +97,14 @@ class Layouts:
             self.tags.append(tag)
         return self._tag_ids[tag]
 
-    def learn(self, heads: Heads, row: int, event: Event, entries: Sequence[Entry]) -> bool:
-        """Learn the layout of a parsed record, if it holds scalars and nothing else."""
+    def learn(self, stamps: Stamps, row: int, event: Event, entries: Sequence[Entry]) -> bool:
+        """Learn the template of a parsed record, if it holds scalars and nothing else."""
         if not entries or any(entry.kind != "scalar" for entry in entries):
             return False
-        size, end = int(heads.sizes[row]), int(heads.ends[row])
+        size, end = int(stamps.sizes[row]), int(stamps.ends[row])
         if size <= 0 or self._size > _MEMORY_BUDGET or len(entries) != len(event.summary.value):
             return False
-        body = heads.buffer[end - size : end]
+        body = stamps.buffer[end - size : end]
         families = self._families.get(size, [])
         if any(family.key(body) in family.members for family in families):
             return False
@@ -124,23 +124,23 @@ class Layouts:
             self._any_wide |= width == 8
             self._needs_metadata |= entry.form == "tensor" or entry.source.HasField("metadata")
         self._first_slots.append(len(self._slots) // 3)
-        self._size += 3 * size + 24 * len(entries) + _LAYOUT_OVERHEAD
+        self._size += 3 * size + 24 * len(entries) + _TEMPLATE_OVERHEAD
         return True
 
-    def identify(self, heads: Heads, rows: Array, ids: Array) -> None:
-        """Set `ids` at those of `rows` whose layout is known."""
-        sizes = heads.sizes.take(rows)
+    def identify(self, stamps: Stamps, rows: Array, ids: Array) -> None:
+        """Set `ids` at those of `rows` whose template is known."""
+        sizes = stamps.sizes.take(rows)
         known = self._families.keys()
         for size in known if len(known) <= 16 else known & set(np.unique(sizes).tolist()):
             group = rows[sizes == size]
             for family in self._families[size]:
                 if not len(group):
                     break
-                found = ids[group] = family.identify(heads.buffer, heads.ends.take(group))
+                found = ids[group] = family.identify(stamps.buffer, stamps.ends.take(group))
                 if family is not self._families[size][-1]:
                     group = group[found == UNKNOWN]
 
-    def gather(self, heads: Heads, ids: Array, indices: range) -> ScalarColumns | None:
+    def gather(self, stamps: Stamps, ids: Array, indices: range) -> ScalarColumns | None:
         """The scalars in those of the records that were identified."""
         rows = (ids[indices.start : indices.stop] != UNKNOWN).nonzero()[0]
         if not len(rows):
@@ -148,20 +148,22 @@ class Layouts:
         rows += indices.start
         slots = ids.take(rows)
         table = np.frombuffer(self._slots, np.int64).reshape(-1, 3)
-        if len(table) >= len(self._first_slots):  # some layout has several values
+        if len(table) >= len(self._first_slots):  # some template has several values
             firsts = np.frombuffer(self._first_slots, np.int64)
             counts = firsts[1:].take(slots) - firsts.take(slots)
             rows = rows.repeat(counts)
             slots = (firsts.take(slots) - counts.cumsum() + counts).repeat(counts)
             slots += np.arange(len(rows))
-        positions = heads.ends.take(rows) - table[:, 1].take(slots)
+        positions = stamps.ends.take(rows) - table[:, 1].take(slots)
         with np.errstate(invalid="ignore"):  # a signalling NaN
-            values = view_at_every_byte(heads.buffer, "<f4")[positions].astype(np.float64)
+            values = view_at_every_byte(stamps.buffer, "<f4")[positions].astype(np.float64)
         if self._any_wide:
             wide = table[:, 2].take(slots) == 8
-            values[wide] = view_at_every_byte(heads.buffer, "<f8")[positions[wide]]
+            values[wide] = view_at_every_byte(stamps.buffer, "<f8")[positions[wide]]
         tag_ids = table[:, 0].take(slots)
-        return ScalarColumns(rows, tag_ids, heads.steps.take(rows), heads.times.take(rows), values)
+        return ScalarColumns(
+            rows, tag_ids, stamps.steps.take(rows), stamps.times.take(rows), values
+        )
 
 
 def _locate_numbers(body: bytes, summary: Summary) -> tuple[bytes, list[tuple[int, int]]] | None:

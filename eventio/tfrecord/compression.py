@@ -10,7 +10,7 @@ from eventio.errors import Damage, Reason
 from eventio.limits import Limits, expands_too_far
 from eventio.tfrecord.diagnosis import starts_like_records
 from eventio.tfrecord.framing import HEADER_SIZE
-from eventio.tfrecord.splitter import Batch, Decoder
+from eventio.tfrecord.splitter import Batch, Splitter
 
 WINDOW_BITS = {"gzip": 16 + zlib.MAX_WBITS, "zlib": zlib.MAX_WBITS}
 CHUNK_SIZE = 1 << 20
@@ -28,14 +28,14 @@ def compression_of(start: bytes) -> str | None:
     return None
 
 
-class StreamDecoder:
-    """A `Decoder` for a file's raw bytes, compressed or not."""
+class StreamSplitter:
+    """A `Splitter` for a file's raw bytes, compressed or not."""
 
     def __init__(self, path: str, limits: Limits, *, bulk: bool = True) -> None:
         self.consumed = 0
         self.abandoned = False  # nothing after a fault in a compressed stream can be recovered
         self._path, self._limits = path, limits
-        self._records = Decoder(path, limits, bulk=bulk)
+        self._records = Splitter(path, limits, bulk=bulk)
         self._start: bytes | None = b""  # the first bytes, until they tell the compression
         self._window_bits = 0
         self._inflater: zlib._Decompress | None = None

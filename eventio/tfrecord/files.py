@@ -10,7 +10,7 @@ from eventio import progress
 from eventio.errors import Damage, InputError, OnDamage, Reason, StorageError, damage_handler
 from eventio.limits import DEFAULT_LIMITS, LimitError, Limits, check_size, expands_too_far
 from eventio.storage import File, PathLike, StorageOptions, locate, locate_file
-from eventio.tfrecord.compression import WINDOW_BITS, StreamDecoder
+from eventio.tfrecord.compression import WINDOW_BITS, StreamSplitter
 from eventio.tfrecord.framing import frame
 from eventio.tfrecord.splitter import Batch
 
@@ -20,23 +20,23 @@ class RecordCursor:
 
     def __init__(self, file: File, limits: Limits, *, bulk: bool = True) -> None:
         self.file, self.name = file, file.name
-        self.decoder = StreamDecoder(self.name, limits, bulk=bulk)
+        self.splitter = StreamSplitter(self.name, limits, bulk=bulk)
 
     def advance(self) -> Iterator[Batch | Damage]:
         """What has been appended since the last call."""
-        decoder = self.decoder
+        splitter = self.splitter
         try:
-            with self.file.open(decoder.consumed) as stream:
-                while not decoder.abandoned and (chunk := stream.read(decoder.read_size)):
+            with self.file.open(splitter.consumed) as stream:
+                while not splitter.abandoned and (chunk := stream.read(splitter.read_size)):
                     progress.advance(len(chunk))
-                    yield from decoder.feed(chunk)
+                    yield from splitter.feed(chunk)
         except OSError as error:
             cause = error.strerror or str(error)
-            yield Damage(self.name, decoder.consumed, 0, Reason.UNREADABLE, cause)
+            yield Damage(self.name, splitter.consumed, 0, Reason.UNREADABLE, cause)
 
     def to_end(self) -> Iterator[Batch | Damage]:
         yield from self.advance()
-        yield from self.decoder.finish()
+        yield from self.splitter.finish()
 
 
 def read_records(

@@ -60,7 +60,7 @@ class Batch:
         return self.offset + int(self.starts[index]), int(self.ends[index] - self.starts[index])
 
 
-class Decoder:
+class Splitter:
     """Splits one uncompressed stream into records, and finds its way back after damage."""
 
     def __init__(self, path: str, limits: Limits, *, bulk: bool = True) -> None:

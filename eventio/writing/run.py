@@ -35,8 +35,8 @@ _stepping = fork_safe_lock()
 def _packers(prefix_size: int) -> list[tuple[Callable[..., bytes], bytes]]:
     """By the size of the step's field: a lone scalar's packer, and its record's header."""
     sizes = range(len(wire.integer(2, HPARAMS_STEP_LIMIT)) + 1)
-    layouts = (struct.Struct(f"<Bd{size}s{prefix_size}sf") for size in sizes)
-    return [(layout.pack, header_for(layout.size)) for layout in layouts]
+    structs = (struct.Struct(f"<Bd{size}s{prefix_size}sf") for size in sizes)
+    return [(x.pack, header_for(x.size)) for x in structs]
 
 
 class Track:

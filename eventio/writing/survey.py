@@ -34,12 +34,12 @@ class Survey:
 def survey(files: Iterable[File], limits: Limits) -> Survey:
     """Damage is no concern of the writer's, and is passed over."""
     found = Survey()
-    layouts = None
+    templates = None
     if "numpy" in sys.modules:  # a program that logs only Python numbers is not made to load it
-        from eventio.scanning.templates import Layouts
+        from eventio.scanning.templates import Templates
 
-        layouts = Layouts()
-    for scanner in scanners(files, limits, layouts, media=False):
+        templates = Templates()
+    for scanner in scanners(files, limits, templates, media=False):
         for item in scanner.to_end():
             if isinstance(item, Damage):
                 continue

@@ -11,7 +11,7 @@ from eventio.logs.discovery import Source
 from eventio.logs.selection import Selection
 from eventio.presenting.strict_json import to_json
 from eventio.reading.stream import value_groups
-from eventio.tfrecord.compression import StreamDecoder
+from eventio.tfrecord.compression import StreamSplitter
 from tests.support import NAME, ROOT, record
 
 LIMITS = eventio.Limits(record_bytes=1 << 18)
@@ -20,11 +20,11 @@ SEPARATOR = b"|||"
 
 def framing(data):
     def decode(chunk, bulk):
-        decoder = StreamDecoder("", LIMITS, bulk=bulk)
+        splitter = StreamSplitter("", LIMITS, bulk=bulk)
         items = [
-            x for at in range(0, len(data), chunk) for x in decoder.feed(data[at : at + chunk])
+            x for at in range(0, len(data), chunk) for x in splitter.feed(data[at : at + chunk])
         ]
-        for item in [*items, *decoder.finish()]:
+        for item in [*items, *splitter.finish()]:
             yield from (
                 [item] if isinstance(item, eventio.Damage) else map(item.extent, range(len(item)))
             )

@@ -11,12 +11,12 @@ from hypothesis import given, settings, strategies as st
 
 import eventio
 from eventio import proto
-from eventio.logs import small_files as bundles
+from eventio.logs import small_files
 from eventio.logs.discovery import Source
 from eventio.logs.selection import Selection
 from eventio.reading.stream import value_groups
-from eventio.scanning import scanner, templates as layouts
-from eventio.scanning.media_skipping import abridged
+from eventio.scanning import scanner, templates
+from eventio.scanning.media_skipping import without_media
 from eventio.tfrecord import compression
 from tests.support import NAME, event, record, scalar, start, tensor, write_log
 
@@ -103,7 +103,7 @@ def assert_paths_agree(path):
 def test_generated_logs(tmp_path_factory, seed, forms, twist_rate, damage, chunk):
     folder = tmp_path_factory.mktemp("log")
     for number, name in enumerate([f"a/{NAME}.1", f"a/{NAME}.2", f"b/{NAME}"]):
-        rng = random.Random(seed)  # the same layouts, with and without their first metadata
+        rng = random.Random(seed)  # the same templates, with and without their first metadata
         data = random_log(rng, 120, forms[number % len(forms) :], twist_rate, damage)
         write_log(folder, [], name).write_bytes(data)
     with mock.patch.object(compression, "CHUNK_SIZE", chunk):
@@ -134,10 +134,10 @@ def test_small_files_load_together_as_they_do_alone(tmp_path):
             table = eventio.load_scalars(tmp_path, on_damage=damage.append)
         return dict(table), table.superseded, damage
 
-    with mock.patch.object(bundles, "_load_in_turn", wraps=bundles._load_in_turn) as alone:
+    with mock.patch.object(small_files, "_load_in_turn", wraps=small_files._load_in_turn) as alone:
         together = load()
     assert alone.call_count < 50
-    with mock.patch.object(bundles, "_SMALL_FILE", 0):
+    with mock.patch.object(small_files, "_SMALL_FILE", 0):
         assert load() == together
 
 
@@ -147,9 +147,9 @@ def test_skipping_large_media_changes_nothing_else():
     )
     whole = event(300, picture, FORMS[0]("a", 1.0))
     payload = whole.SerializeToString()
-    assert len(abridged(memoryview(payload))) < 60
+    assert len(without_media(memoryview(payload))) < 60
 
-    def without_media(data):
+    def stripped(data):
         try:
             parsed = proto.Event.FromString(bytes(data))
         except DecodeError:
@@ -162,12 +162,12 @@ def test_skipping_large_media_changes_nothing_else():
     for offset in range(40):
         for byte in range(256):
             changed = payload[:offset] + bytes([byte]) + payload[offset + 1 :]
-            assert without_media(abridged(memoryview(changed))) == without_media(changed)
+            assert stripped(without_media(memoryview(changed))) == stripped(changed)
 
 
 def test_equal_hashes_do_not_mix_tags_up(tmp_path):
     write_log(tmp_path, [scalar(f"tag{step % 7}", step, step) for step in range(500)])
-    with mock.patch.object(layouts._Family, "_hash", lambda self, rows: rows[:, 0] * 0):
+    with mock.patch.object(templates._Family, "_hash", lambda self, rows: rows[:, 0] * 0):
         assert_paths_agree(tmp_path)
 
 

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, strategies as st
 
 from eventio import Damage, Limits, Reason, tfrecord
-from eventio.tfrecord import decoder as decoder_module
-from eventio.tfrecord.compression import StreamDecoder
+from eventio.tfrecord import splitter as splitter_module
+from eventio.tfrecord.compression import StreamSplitter
 from tests.support import checksum, header, record
 
 PAYLOADS = [b"first", b"", b"x", bytes(40), b"fifth" * 60, b"last"]
@@ -20,10 +20,10 @@ NESTED = b"before" + record(b"inner one") + record(b"inner two")
 
 
 def decode_once(data, chunk, bulk):
-    decoder = StreamDecoder("file", Limits(), bulk=bulk)
-    feeds = (decoder.feed(data[start : start + chunk]) for start in range(0, len(data), chunk))
+    splitter = StreamSplitter("file", Limits(), bulk=bulk)
+    feeds = (splitter.feed(data[start : start + chunk]) for start in range(0, len(data), chunk))
     payloads, damage = [], []
-    for item in itertools.chain(itertools.chain.from_iterable(feeds), decoder.finish()):
+    for item in itertools.chain(itertools.chain.from_iterable(feeds), splitter.finish()):
         if isinstance(item, Damage):
             damage.append((item.offset, item.size, item.reason))
         else:
@@ -159,7 +159,7 @@ def test_recovery_work_grows_linearly(junk, monkeypatch):
     from eventio.tfrecord import bulk
 
     examined = []
-    for module, name in ((bulk, "find_headers"), (decoder_module, "masked_crc32c")):
+    for module, name in ((bulk, "find_headers"), (splitter_module, "masked_crc32c")):
         real = getattr(module, name)
         monkeypatch.setattr(module, name, lambda x, real=real: examined.append(len(x)) or real(x))
     size = 8 << 20

@@ -81,7 +81,7 @@ def records(tag: str, values: Array, steps: Array, times: Array, wide: bool) -> 
 
 
 def _stretches(tag: str, values: Array, steps: Array, times: Array, wide: bool) -> Iterator[bytes]:
-    """Records whose steps take the same number of bytes share one layout."""
+    """Records whose steps take the same number of bytes share one template."""
     sizes = _VARINT_BOUNDS.searchsorted(steps.view(np.uint64), side="right")
     bounds = [0, *(np.flatnonzero(np.diff(sizes)) + 1).tolist(), len(steps)]
     for start, stop in itertools.pairwise(bounds):

@@ -179,25 +179,23 @@ class ScalarMethods(WriterCore):
     ) -> None:
         """Log a whole curve. `walltimes` is one time or one for each value."""
         with importing:
-            from eventio.kinds.scalar import series as scalar_series
+            from eventio.kinds.scalar import series
 
         run = self._run
         with self._call(tag) as call:
-            numbers, wide = scalar_series.to_values(values, double_precision, call.warn)
+            numbers, wide = series.to_values(values, double_precision, call.warn)
             count = len(numbers)
-            times = scalar_series.to_times(
-                call.wall_time if walltimes is None else walltimes, count
-            )
+            times = series.to_times(call.wall_time if walltimes is None else walltimes, count)
             if steps is not None:
-                steps = scalar_series.to_steps(steps, count, call.warn)
+                steps = series.to_steps(steps, count, call.warn)
             check_size("a record", len(call.tag.encode()) + 64, run.limits)
         if not count:
             return
         if steps is None:
             first = run.place(call.tag, Scalar.kind, None)[1]
-            steps = scalar_series.to_steps(range(first, first + count), count, call.warn)
+            steps = series.to_steps(range(first, first + count), count, call.warn)
         track, _ = run.place(call.tag, Scalar.kind, int(steps.max()))
-        for records in scalar_series.records(track.tag, numbers, steps, times, wide):
+        for records in series.records(track.tag, numbers, steps, times, wide):
             run.write(records)
 
 
