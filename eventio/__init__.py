@@ -37,8 +37,8 @@ if TYPE_CHECKING:
     from eventio.kinds.base import Value as Value
     from eventio.kinds.custom_scalars import CustomScalars as CustomScalars
     from eventio.kinds.embedding import Embedding as Embedding
-    from eventio.kinds.graph import Graph as Graph
-    from eventio.kinds.graph.node import Node as Node, Shape as Shape
+    from eventio.kinds.graph import Graph as Graph, Node as Node
+    from eventio.kinds.graph.shape import Shape as Shape
     from eventio.kinds.histogram import Histogram as Histogram
     from eventio.kinds.hparams import HParams as HParams
     from eventio.kinds.image import Image as Image
@@ -70,13 +70,13 @@ else:
             "kinds.base": "Value",
             "kinds.custom_scalars": "CustomScalars",
             "kinds.embedding": "Embedding",
-            "kinds.graph": "Graph",
+            "kinds.graph": "Graph Node",
             "kinds.histogram": "Histogram",
             "kinds.hparams": "HParams",
             "kinds.image": "Image",
             "kinds.log_message": "LogMessage",
             "kinds.mesh": "Mesh",
-            "kinds.graph.node": "Node Shape",
+            "kinds.graph.shape": "Shape",
             "kinds.pr_curve": "PRCurve",
             "kinds.run_metadata": "OpStats RunMetadata",
             "kinds.scalar": "Scalar",

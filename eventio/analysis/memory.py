@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from eventio.errors import InputError
-from eventio.kinds.graph.node import Shape, decode_shape
+from eventio.kinds.graph.shape import Shape, decode_shape
 from eventio.kinds.tensor_proto import dtype_name
 from eventio.proto import memory_pb2 as pb
 

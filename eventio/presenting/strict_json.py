@@ -12,7 +12,7 @@ import numpy as np
 from eventio.errors import Reason
 from eventio.kinds.base import Value
 from eventio.kinds.graph import Graph
-from eventio.kinds.graph.node import Shape
+from eventio.kinds.graph.shape import Shape
 from eventio.kinds.media import Media
 from eventio.kinds.run_metadata import RunMetadata
 

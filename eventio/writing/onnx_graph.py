@@ -7,8 +7,8 @@ import os
 from typing import Any
 
 from eventio.errors import InputError
-from eventio.kinds.graph import Graph
-from eventio.kinds.graph.node import Node, Shape
+from eventio.kinds.graph import Graph, Node
+from eventio.kinds.graph.shape import Shape
 from eventio.lazy import require
 from eventio.storage import locate_file
 from eventio.text import describe

@@ -15,8 +15,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils.weak import WeakIdKeyDictionary
 
 from eventio.errors import InputError
-from eventio.kinds.graph import Graph
-from eventio.kinds.graph.node import Node
+from eventio.kinds.graph import Graph, Node
 
 
 def trace(model: Any, example: Any) -> Graph:

@@ -1,10 +1,10 @@
-"""Computation graphs."""
+"""Computation graphs. A node can hold a graph in turn, so the two types share this module."""
 
 from __future__ import annotations
 
 import collections
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,14 +13,99 @@ from google.protobuf.message import DecodeError as ProtobufError
 from eventio.errors import Damage, DamagedFileError, InputError, Reason, UnknownNameError
 from eventio.kinds.base import DecodeError, Value
 from eventio.kinds.entry import Entry
-from eventio.kinds.graph.node import Node, Shape, decode_shape
+from eventio.kinds.graph import keras
+from eventio.kinds.graph.attributes import Attributes, encode_attribute
+from eventio.kinds.graph.shape import Shape, decode_shape, to_shape
 from eventio.kinds.tensor_proto import decode_blob, dtype_name
 from eventio.limits import DEFAULT_LIMITS, Limits
-from eventio.proto.graph_pb2 import FunctionDef, GraphDef, MetaGraphEnvelope
+from eventio.proto.graph_pb2 import FunctionDef, GraphDef, MetaGraphEnvelope, NodeDef
 from eventio.text import describe, no_such, printable
 
 Where = tuple[str, str, int, float]
 _NOWHERE: Where = (".", "", 0, 0.0)
+_OUTPUT_SHAPES = "_output_shapes"
+_REMOTE_INFO = "serialized_remote_fused_graph_execute_info"
+
+
+class Node:
+    """One operation. A "/" in its name nests it, and an input "name:1" is a second output."""
+
+    __match_args__ = ("name", "op", "inputs")
+
+    def __init__(
+        self,
+        name: str,
+        op: str,
+        inputs: str | Iterable[str] = (),
+        *,
+        control_inputs: str | Iterable[str] = (),
+        device: str = "",
+        attrs: Mapping[str, Any] | None = None,
+        output_shapes: Sequence[Shape | Iterable[int | str | None] | None] = (),
+    ) -> None:
+        def listed(names: str | Iterable[str]) -> list[str]:
+            return [names] if isinstance(names, str) else list(names)
+
+        try:
+            sources = listed(inputs) + ["^" + source for source in listed(control_inputs)]
+            self.proto = NodeDef(name=name, op=op, input=sources, device=device)
+            for key, value in (attrs or {}).items():
+                encode_attribute(value, self.proto.attr[key])
+            if output_shapes:
+                shapes = [to_shape(shape) for shape in output_shapes]
+                encode_attribute(shapes, self.proto.attr[_OUTPUT_SHAPES])
+        except (TypeError, ValueError) as error:
+            raise InputError(f"node {describe(name)}: {error}") from None
+        self._limits = DEFAULT_LIMITS
+
+    @classmethod
+    def _wrap(cls, message: NodeDef, limits: Limits) -> Node:
+        node = cls.__new__(cls)
+        node.proto, node._limits = message, limits
+        return node
+
+    @property
+    def name(self) -> str:
+        return self.proto.name
+
+    @property
+    def op(self) -> str:
+        return self.proto.op
+
+    @property
+    def device(self) -> str:
+        return self.proto.device
+
+    @property
+    def inputs(self) -> list[str]:
+        return [name for name in self.proto.input if not name.startswith("^")]
+
+    @property
+    def control_inputs(self) -> list[str]:
+        return [name[1:] for name in self.proto.input if name.startswith("^")]
+
+    @property
+    def attrs(self) -> Mapping[str, Any]:
+        return Attributes(self.proto, self._limits)
+
+    @property
+    def output_shapes(self) -> list[Shape]:
+        if _OUTPUT_SHAPES not in self.proto.attr:
+            return []
+        return [decode_shape(shape) for shape in self.proto.attr[_OUTPUT_SHAPES].list.shape]
+
+    @property
+    def remote_graph(self) -> RemoteGraph | None:
+        """What a RemoteFusedGraphExecute node runs."""
+        if _REMOTE_INFO not in self.proto.attr:
+            return None
+        return _decode_remote(self.name, self.proto.attr[_REMOTE_INFO].s, self._limits)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Node) and self.proto == other.proto
+
+    def __repr__(self) -> str:
+        return f"Node({self.name!r}, {self.op!r}, {self.inputs!r})"
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -129,7 +214,7 @@ class RemoteGraph:
     default_output_shapes: list[tuple[str, Shape]]
 
 
-def decode_remote(node_name: str, data: bytes, limits: Limits) -> RemoteGraph:
+def _decode_remote(node_name: str, data: bytes, limits: Limits) -> RemoteGraph:
     from eventio.proto.transfer_pb2 import RemoteFusedGraphExecuteInfo
 
     try:
@@ -162,7 +247,7 @@ def decode(entry: Entry, limits: Limits) -> Iterator[Graph]:
         yield wrap(envelope.graph_def, entry.where, limits)
     elif entry.plugin == "graph_keras_model":
         model = json.loads(decode_blob(entry.source.tensor, limits))
-        graph = wrap(GraphDef(node=[node.proto for node in _layers(model)]), entry.where, limits)
+        graph = wrap(GraphDef(node=keras.layers(model)), entry.where, limits)
         graph.keras_model = model
         yield graph
     else:
@@ -172,30 +257,3 @@ def decode(entry: Entry, limits: Limits) -> Iterator[Graph]:
             decode_blob(entry.source.tensor, limits)
         ).function_graphs:
             yield wrap(graphs.pre_optimization_graph, entry.where, limits)
-
-
-def _layers(model: Any) -> Iterator[Node]:
-    """A node for each top-level layer of a Keras model."""
-    try:
-        config = model.get("config", {})
-        layers = config if isinstance(config, list) else config.get("layers", [])
-        names = [layer.get("name") or layer["config"]["name"] for layer in layers]
-        known = set(names)
-        for index, (name, layer) in enumerate(zip(names, layers, strict=True)):
-            if "inbound_nodes" in layer:
-                inputs = list(_layers_named_in(layer["inbound_nodes"], known))
-            else:  # a Sequential model
-                inputs = names[max(index - 1, 0) : index]
-            yield Node(name, layer["class_name"], inputs)
-    except (AttributeError, LookupError, TypeError) as error:
-        raise DecodeError(f"not a Keras model: {error!r}") from None
-
-
-def _layers_named_in(inbound: Any, known: set[str]) -> Iterator[str]:
-    """Every version of Keras refers to an output as [layer, call, tensor, ...], at some depth."""
-    match inbound:
-        case [str(name), int(), int(), *_] if name in known:
-            yield name
-        case list() | dict():
-            for item in inbound.values() if isinstance(inbound, dict) else inbound:
-                yield from _layers_named_in(item, known)
