@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from eventio.errors import Damage, DamagedFileError, Reason
 from eventio.kinds.base import Value
-from eventio.storage import PathLike, StorageOptions, locate
+from eventio.storage import PathLike, StorageOptions, write_file
 
 _FORMATS = [
     (rb"\x89PNG", ".png", "image/png"),
@@ -38,11 +38,11 @@ class Media(Value):
 
     def save(self, path: PathLike, *, storage_options: StorageOptions = None) -> None:
         """Write `data` to a file. An image is converted if the name asks for another format."""
-        store, target = locate(path, storage_options)
-        suffix = os.path.splitext(target)[1].lower().replace(".jpeg", ".jpg")
-        data = self.data if suffix == self.suffix else self._converted(suffix) or self.data
-        with store.failures("write", target), store.create(target) as stream:
-            stream.write(data)
+        write_file(path, self._bytes_for(str(path)), storage_options)
+
+    def _bytes_for(self, file_name: str) -> bytes:
+        suffix = os.path.splitext(file_name)[1].lower().replace(".jpeg", ".jpg")
+        return self.data if suffix == self.suffix else self._converted(suffix) or self.data
 
     def _converted(self, suffix: str) -> bytes | None:
         return None

@@ -22,6 +22,7 @@ __all__ = [
     "locate_file",
     "locate_logs",
     "read_ahead",
+    "write_file",
 ]
 
 PathLike = str | os.PathLike[str]
@@ -70,3 +71,9 @@ def locate_file(path: PathLike, storage_options: StorageOptions = None) -> File:
     if not store.is_file(root):
         raise InputError(f"{store.display(root)} is a folder; name one file")
     return store.file(root)
+
+
+def write_file(path: PathLike, data: bytes, storage_options: StorageOptions = None) -> None:
+    store, target = locate(path, storage_options)
+    with store.failures("write", target), store.create(target) as stream:
+        stream.write(data)
