@@ -7,6 +7,7 @@ The public API is the names here, and those of `eventio.tfrecord`, `eventio.prot
 import sys
 from typing import TYPE_CHECKING
 
+from eventio.kinds.registry import REGISTRY
 from eventio.lazy import lazy_exports
 from eventio.moved import MovedModules
 
@@ -66,23 +67,9 @@ else:
                 LogNotFoundError MissingExtraError Reason StorageError UnknownNameError
             """,
             "limits": "Limits",
-            "kinds.audio": "Audio",
             "kinds.base": "Value",
-            "kinds.custom_scalars": "CustomScalars",
-            "kinds.embedding": "Embedding",
-            "kinds.graph": "Graph Node",
-            "kinds.histogram": "Histogram",
-            "kinds.hparams": "HParams",
-            "kinds.image": "Image",
-            "kinds.log_message": "LogMessage",
-            "kinds.mesh": "Mesh",
             "kinds.graph.shape": "Shape",
-            "kinds.pr_curve": "PRCurve",
-            "kinds.run_metadata": "OpStats RunMetadata",
-            "kinds.scalar": "Scalar",
-            "kinds.session_log": "SessionLog",
-            "kinds.tensor": "Tensor",
-            "kinds.text": "Text",
+            **{f"kinds.{kind.name}": kind.types for kind in REGISTRY},
             "logs.projector": "load_embeddings",
             "reading.events": "read_events",
             "reading.memory_log": "read_memory_log",

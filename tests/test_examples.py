@@ -9,7 +9,7 @@ import sys
 import pytest
 
 import eventio
-from eventio.kinds.registry import KINDS
+from eventio.kinds.registry import EVENT_KINDS
 from tests.support import ROOT, python
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -24,7 +24,7 @@ def run_sample(name, folder, interpreter=sys.executable):
 def test_demo_logs_every_kind_and_can_run_again(tmp_path):
     for _ in range(2):
         assert "--logdir runs/demo" in run_sample("demo.py", tmp_path)
-    assert {value.kind for value in eventio.read(tmp_path)} == set(KINDS) - {"log_message"}
+    assert {value.kind for value in eventio.read(tmp_path)} == set(EVENT_KINDS) - {"log_message"}
     accuracy = eventio.load_scalars(tmp_path)["runs/demo", "val/accuracy"]
     assert (len(accuracy), accuracy.values[-1] > 0.9) == (31, True)
 

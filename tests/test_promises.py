@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import eventio
-from eventio.kinds.registry import KINDS
+from eventio.kinds.registry import EVENT_KINDS
 from tests import released
 from tests.support import ROOT
 
@@ -42,7 +42,7 @@ def test_logs_of_every_release_open_whole(folder):
 
 def test_the_next_release_will_record_every_kind(tmp_path):
     released.write_every_kind(tmp_path)
-    assert {json.loads(line)["kind"] for line in released.contents(tmp_path)} >= set(KINDS)
+    assert {json.loads(line)["kind"] for line in released.contents(tmp_path)} >= set(EVENT_KINDS)
 
 
 @pytest.mark.parametrize("path", PICKLES, ids=lambda x: x.stem)

@@ -102,7 +102,7 @@ class Common:
 
     @property
     def kinds(self) -> frozenset[str]:
-        return kind_names(self.kind or None, (*KINDS, EMBEDDING))
+        return kind_names(self.kind or None, KINDS)
 
     @property
     def selection(self) -> Selection:

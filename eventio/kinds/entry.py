@@ -7,40 +7,11 @@ from typing import Any
 
 from google.protobuf.message import DecodeError
 
+from eventio.kinds.registry import KIND_OF_FIELD, KINDS_OF_PLUGIN, NO_VALUE
 from eventio.proto.event_pb2 import Event
 from eventio.proto.plugins_pb2 import MeshPluginData
 from eventio.proto.summary_pb2 import Summary, SummaryMetadata
 
-METADATA_ONLY = ""  # the kind of a summary value that holds no data
-
-_EVENT_KINDS = {
-    "graph_def": "graph",
-    "meta_graph_def": "graph",
-    "tagged_run_metadata": "run_metadata",
-    "session_log": "session_log",
-    "log_message": "log_message",
-}
-_LEGACY_KINDS = {
-    "simple_value": ("scalar",),
-    "histo": ("histogram",),
-    "obsolete_old_style_histogram": ("histogram",),
-    "image": ("image",),
-    "audio": ("audio",),
-}
-_PLUGIN_KINDS = {
-    "scalars": ("scalar",),
-    "histograms": ("histogram",),
-    "images": ("image",),
-    "audio": ("audio",),
-    "text": ("text",),
-    "hparams": ("hparams",),
-    "pr_curves": ("pr_curve",),
-    "mesh": ("mesh",),
-    "custom_scalars": ("custom_scalars",),
-    "graph_keras_model": ("graph",),
-    "graph_run_metadata": ("run_metadata", "graph"),
-    "graph_run_metadata_graph": ("run_metadata", "graph"),
-}
 _NO_METADATA = SummaryMetadata()
 
 
@@ -65,7 +36,7 @@ class Entry:
     @property
     def takes_tag(self) -> bool:
         """Whether a writer must keep other kinds off this tag."""
-        return self.kind not in (METADATA_ONLY, "session_log", "log_message")
+        return self.kind not in (NO_VALUE, "session_log", "log_message")
 
     @property
     def plugin(self) -> str:
@@ -88,23 +59,23 @@ class Classifier:
             for value in event.summary.value:
                 tag, form = value_tag(value), value.WhichOneof("value")
                 metadata = self._metadata_for(tag, form, value)
-                kinds = _LEGACY_KINDS.get(form) or _tensor_kinds(form, metadata)
+                kinds = _kinds(form, metadata)
                 if kinds == ("mesh",):
                     tag = _mesh_name(metadata) or tag
                 for kind in kinds:
                     entries.append(Entry(kind, self.run, tag, *when, form, value, metadata))
             return entries
-        if what not in _EVENT_KINDS:
+        if what not in KIND_OF_FIELD:
             return []
         tag = event.tagged_run_metadata.tag
-        return [Entry(_EVENT_KINDS[what], self.run, tag, *when, what, event, _NO_METADATA)]
+        return [Entry(KIND_OF_FIELD[what], self.run, tag, *when, what, event, _NO_METADATA)]
 
     def _metadata_for(self, tag: str, form: str | None, value: Summary.Value) -> SummaryMetadata:
         plugin = value.metadata.plugin_data.plugin_name if value.HasField("metadata") else ""
         if plugin and self._remembers and tag not in self.metadata:
             self.metadata[tag] = value.metadata.SerializeToString()
         # A known plugin wins over the first: TensorBoard would hide a second kind, and we keep it.
-        if form == "tensor" and plugin not in _PLUGIN_KINDS and plugin != "tensor":
+        if form == "tensor" and plugin not in KINDS_OF_PLUGIN:
             self.consulted = True
             if tag in self.metadata:
                 return SummaryMetadata.FromString(self.metadata[tag])
@@ -115,11 +86,13 @@ def value_tag(value: Summary.Value) -> str:
     return value.tag or value.node_name  # the oldest tensor summaries have only the node's name
 
 
-def _tensor_kinds(form: str | None, metadata: SummaryMetadata) -> tuple[str, ...]:
+def _kinds(form: str | None, metadata: SummaryMetadata) -> tuple[str, ...]:
+    if form in KIND_OF_FIELD:
+        return (KIND_OF_FIELD[form],)
     plugin = metadata.plugin_data.plugin_name
     if form is None and plugin != "hparams":  # whose data is all in the metadata
-        return (METADATA_ONLY,)
-    return _PLUGIN_KINDS.get(plugin, ("tensor",))
+        return (NO_VALUE,)
+    return KINDS_OF_PLUGIN.get(plugin, ("tensor",))
 
 
 def _mesh_name(metadata: SummaryMetadata) -> str:

@@ -97,7 +97,7 @@ class Assembler:
     """Joins parts into meshes. torch puts them in one event, and TensorFlow in one each."""
 
     def __init__(self) -> None:
-        self._waiting: dict[str, tuple[Entry, dict[int, Array], dict[str, Any]]] = {}
+        self.waiting: dict[str, tuple[Entry, dict[int, Array], dict[str, Any]]] = {}
 
     def decode(self, entry: Entry, limits: Limits) -> Iterator[Mesh]:
         content = MeshPluginData.FromString(entry.metadata.plugin_data.content)
@@ -105,20 +105,20 @@ class Assembler:
         if array.ndim != 3 or content.content_type not in _DTYPES:
             raise DecodeError("a mesh's part is vertices, faces or colours, with three dimensions")
         config = json.loads(content.json_config or "{}")
-        if entry.tag in self._waiting:
-            first, parts, _ = self._waiting[entry.tag]
+        if entry.tag in self.waiting:
+            first, parts, _ = self.waiting[entry.tag]
             if first.step != entry.step or content.content_type in parts:
                 yield self._release(entry.tag)
-        _, parts, _ = self._waiting.setdefault(entry.tag, (entry, {}, config))
+        _, parts, _ = self.waiting.setdefault(entry.tag, (entry, {}, config))
         parts[content.content_type] = array
         if sum(1 << part for part in parts) == (content.components or _ALL_PARTS):
             yield self._release(entry.tag)
 
     def finish(self) -> list[Mesh]:
         """The meshes that still lack a part."""
-        return [self._release(tag) for tag in list(self._waiting)]
+        return [self._release(tag) for tag in list(self.waiting)]
 
     def _release(self, tag: str) -> Mesh:
-        entry, parts, config = self._waiting.pop(tag)
+        entry, parts, config = self.waiting.pop(tag)
         parts = _typed({VERTEX: np.empty((0, 0, 3)), **parts})
         return Mesh(*entry.where, parts[VERTEX], parts.get(FACE), parts.get(COLOR), config)

@@ -1,58 +1,48 @@
-"""Which decoder serves which kind. Each is imported when its kind first turns up."""
+"""Every kind, and the forms in which events carry it."""
 
 from __future__ import annotations
 
-import functools
-import importlib
-from collections.abc import Iterator
-from typing import Any
+from typing import NamedTuple
 
-from google.protobuf.message import DecodeError as ProtobufError
 
-from eventio.kinds.base import Value
-from eventio.kinds.entry import Entry
-from eventio.limits import Limits
+class Kind(NamedTuple):
+    """`eventio.kinds.<name>` has its types and `decode`, and is imported when the kind turns up."""
 
-KINDS = (
-    "scalar",
-    "histogram",
-    "image",
-    "audio",
-    "text",
-    "hparams",
-    "pr_curve",
-    "mesh",
-    "custom_scalars",
-    "tensor",
-    "graph",
-    "run_metadata",
-    "session_log",
-    "log_message",
+    name: str
+    types: str  # the public ones, between spaces
+    fields: str = ""  # of `Summary.Value` or `Event`
+    plugins: str = ""  # whose tensors hold it
+    whole_run: bool = False  # it describes the run, and has no steps to cut, thin or replace
+
+
+_TRACES = "graph_run_metadata graph_run_metadata_graph"
+
+REGISTRY = (
+    Kind("scalar", "Scalar", "simple_value", "scalars"),
+    Kind("histogram", "Histogram", "histo obsolete_old_style_histogram", "histograms"),
+    Kind("image", "Image", "image", "images"),
+    Kind("audio", "Audio", "audio", "audio"),
+    Kind("text", "Text", plugins="text"),
+    Kind("hparams", "HParams", plugins="hparams", whole_run=True),
+    Kind("pr_curve", "PRCurve", plugins="pr_curves"),
+    Kind("mesh", "Mesh", plugins="mesh"),
+    Kind("custom_scalars", "CustomScalars", plugins="custom_scalars", whole_run=True),
+    Kind("tensor", "Tensor", plugins="tensor"),  # and those of unknown plugins
+    Kind("run_metadata", "RunMetadata OpStats", "tagged_run_metadata", _TRACES),
+    Kind("graph", "Graph Node", "graph_def meta_graph_def", f"graph_keras_model {_TRACES}", True),
+    Kind("session_log", "SessionLog", "session_log", whole_run=True),
+    Kind("log_message", "LogMessage", "log_message"),
+    Kind("embedding", "Embedding"),
 )
-EMBEDDING = "embedding"  # a kind too, but one that lives outside the events
 
-# What decoding raises on bad data. JSON that is nested too deeply gives the RecursionError.
-DECODE_ERRORS = (ValueError, ProtobufError, RecursionError, OverflowError)
+EMBEDDING = "embedding"  # the one kind that lives outside the events
+NO_VALUE = ""  # in place of a kind: a file's header, or a summary value that is only metadata
 
-
-@functools.cache
-def _module(kind: str) -> Any:
-    return importlib.import_module(f"eventio.kinds.{kind}")
-
-
-class ValueDecoder:
-    """Decodes the entries of one file, in order."""
-
-    def __init__(self, limits: Limits) -> None:
-        self._limits = limits
-        self._meshes: Any = None
-
-    def decode(self, entry: Entry) -> Iterator[Value]:
-        decoder = _module(entry.kind)
-        if entry.kind == "mesh":  # the one kind that can span events
-            decoder = self._meshes = self._meshes or decoder.Assembler()
-        values: Iterator[Value] = decoder.decode(entry, self._limits)
-        return values
-
-    def finish(self) -> list[Value]:
-        return list(self._meshes.finish()) if self._meshes else []
+KINDS = tuple(kind.name for kind in REGISTRY)
+EVENT_KINDS = tuple(name for name in KINDS if name != EMBEDDING)
+CURVE_KINDS = frozenset(kind.name for kind in REGISTRY if not kind.whole_run)
+KIND_OF_FIELD = {field: kind.name for kind in REGISTRY for field in kind.fields.split()}
+KINDS_OF_PLUGIN = {
+    plugin: tuple(kind.name for kind in REGISTRY if plugin in kind.plugins.split())
+    for plugin in " ".join(kind.plugins for kind in REGISTRY).split()
+}

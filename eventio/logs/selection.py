@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from eventio.errors import InputError
 from eventio.kinds.base import Value
-from eventio.kinds.registry import EMBEDDING, KINDS
+from eventio.kinds.registry import EMBEDDING, EVENT_KINDS
 from eventio.kinds.wire import STEP_MAX, STEP_MIN
 from eventio.text import describe, no_such
 
@@ -59,7 +59,7 @@ class NameFilter:
         return [x for x in sorted(self._exact) if not any(map(NameFilter(x, "names"), names))]
 
 
-def kind_names(kinds: Kinds, known: tuple[str, ...] = KINDS) -> frozenset[str]:
+def kind_names(kinds: Kinds, known: tuple[str, ...] = EVENT_KINDS) -> frozenset[str]:
     if kinds is None:
         return frozenset(known)
     names = set()

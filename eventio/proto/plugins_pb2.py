@@ -7,7 +7,7 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import descriptor_pool as _descriptor_pool
 from google.protobuf import symbol_database as _symbol_database
 from google.protobuf.internal import builder as _builder
-# @@protoc_insertion_point(imports)
+# KINDSprotoc_insertion_point(imports)
 
 _sym_db = _symbol_database.Default()
 
@@ -56,4 +56,4 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _globals['_PROJECTORCONFIG_SPRITE']._serialized_end=1376
   _globals['_PROJECTORCONFIG_EMBEDDING']._serialized_start=1379
   _globals['_PROJECTORCONFIG_EMBEDDING']._serialized_end=1550
-# @@protoc_insertion_point(module_scope)
+# KINDSprotoc_insertion_point(module_scope)

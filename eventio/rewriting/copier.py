@@ -15,7 +15,7 @@ import numpy as np
 from eventio.arrays import Array
 from eventio.errors import Damage, InputError
 from eventio.kinds import mesh, wire
-from eventio.kinds.entry import METADATA_ONLY
+from eventio.kinds.registry import NO_VALUE
 from eventio.logs.discovery import is_log
 from eventio.proto.event_pb2 import Event
 from eventio.proto.plugins_pb2 import MeshPluginData
@@ -135,7 +135,7 @@ class _RunCopier:
 
     def _check_no_clash(self, key: Key) -> None:
         renames = self._plan.renames
-        if renames and key.kind != METADATA_ONLY:
+        if renames and key.kind != NO_VALUE:
             tag = renames.get(key.tag, key.tag)
             other = self._written.setdefault(tag, key)
             if other.kind == key.kind and other.tag != key.tag:
@@ -183,7 +183,7 @@ def _counts_as_value(key: Key) -> bool:
     other_part = key.kind == mesh.Mesh.kind and key.stored_tag != mesh.part_tag(
         key.tag, mesh.VERTEX
     )
-    return key.kind != METADATA_ONLY and not other_part
+    return key.kind != NO_VALUE and not other_part
 
 
 def _shifts(key: Key) -> bool:

@@ -7,13 +7,10 @@ import operator
 from dataclasses import dataclass, field
 
 from eventio.errors import Damage, InputError
-from eventio.kinds.entry import METADATA_ONLY
+from eventio.kinds.registry import CURVE_KINDS, NO_VALUE
 from eventio.kinds.wire import STEP_MAX, STEP_MIN
 from eventio.limits import Limits
 from eventio.logs.selection import NameFilter
-
-# These describe a run as a whole. They have no curve to cut or thin, and no tag of the user's.
-_WHOLE_RUN_KINDS = ("hparams", "custom_scalars", "graph", "session_log", METADATA_ONLY)
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +26,7 @@ class Plan:
     limits: Limits
 
     def keeps(self, kind: str, tag: str) -> bool:
-        if kind not in self.kinds and kind != METADATA_ONLY:
+        if kind not in self.kinds and kind != NO_VALUE:
             return False
         return not self.drop_tags(tag) and (self.keep_tags(tag) or not is_curve(kind))
 
@@ -40,7 +37,7 @@ class Plan:
 
 
 def is_curve(kind: str) -> bool:
-    return kind not in _WHOLE_RUN_KINDS
+    return kind in CURVE_KINDS
 
 
 @dataclass(slots=True)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from eventio.analysis.thinning import check_limit
 from eventio.errors import InputError, OnDamage, UnknownNameError, damage_handler
-from eventio.kinds.registry import EMBEDDING, KINDS
+from eventio.kinds.registry import KINDS
 from eventio.limits import DEFAULT_LIMITS, Limits
 from eventio.logs.discovery import Source, by_run_and_name
 from eventio.logs.parallel import map_files
@@ -54,7 +54,7 @@ def rewrite(
     report_damage, selection = damage_handler(on_damage), Selection(runs, tags, None, steps)
     if thin is not None:
         check_limit(thin)
-    every_kind = (*KINDS, EMBEDDING)
+    every_kind = KINDS
     # START markers go only if they are dropped by name: without them, restarts resolve otherwise.
     kept_kinds = kind_names(kinds, every_kind) | {"session_log"}
     plan = Plan(

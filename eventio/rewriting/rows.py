@@ -11,7 +11,8 @@ import numpy as np
 
 from eventio.arrays import Array
 from eventio.errors import Damage
-from eventio.kinds.entry import METADATA_ONLY, Entry, value_tag
+from eventio.kinds.entry import Entry, value_tag
+from eventio.kinds.registry import NO_VALUE
 from eventio.kinds.scalar import Scalar
 from eventio.kinds.session_log import is_start
 from eventio.proto.summary_pb2 import Summary
@@ -42,7 +43,7 @@ def rows_of(scanner: Scanner, block: Block) -> Rows:
     keys: dict[Key | None, int] = {None: 0}
     parsed, starts, damage = [], [], []
     for index, entry in _one_entry_per_value(block):
-        decoded = scanner.decode(block, index, entry) if entry.kind != METADATA_ONLY else []
+        decoded = scanner.decode(block, index, entry) if entry.kind != NO_VALUE else []
         faults = [value for value in decoded if isinstance(value, Damage)]
         damage += faults
         stored = value_tag(entry.source) if isinstance(entry.source, Summary.Value) else entry.tag

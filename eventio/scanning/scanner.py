@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from eventio.errors import Damage, Reason
 from eventio.kinds.base import Value
+from eventio.kinds.decoding import DECODE_ERRORS, ValueDecoder
 from eventio.kinds.entry import Classifier, Entry
-from eventio.kinds.registry import DECODE_ERRORS, ValueDecoder
 from eventio.kinds.wire import WRITER_PREFIX
 from eventio.limits import LimitError, Limits
 from eventio.proto.event_pb2 import Event

@@ -105,7 +105,7 @@ class Run:
             self._note(entry.tag, entry.kind, entry.step)
         if entry.kind == "hparams" and self.hparams is None:
             from eventio.kinds import hparams
-            from eventio.kinds.registry import DECODE_ERRORS
+            from eventio.kinds.decoding import DECODE_ERRORS
 
             with contextlib.suppress(*DECODE_ERRORS):
                 self.hparams = next((x.values for x in hparams.decode(entry, self.limits)), None)

@@ -11,7 +11,7 @@ from typing import Any
 from google.protobuf.message import DecodeError as ProtobufError
 
 from eventio.errors import Damage, DamagedFileError, InputError, Reason, UnknownNameError
-from eventio.kinds.base import DecodeError, Value
+from eventio.kinds.base import Value
 from eventio.kinds.entry import Entry
 from eventio.kinds.graph import keras
 from eventio.kinds.graph.attributes import Attributes, encode_attribute
