@@ -2,11 +2,17 @@
 
 import re
 from collections.abc import Iterable
+from typing import Any
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _DEVICE_NAME = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(\.|$)", re.IGNORECASE)
 _UNPORTABLE = re.compile(r'[\x00-\x1f\x7f<>:"/\\|?*%]|[. ]\Z')
 _LONGEST_NAME = 160
+# Three or more dotted numbers are a version or a date. In "3e45a", which is a hash, "e" is a digit.
+_NUMBER = re.compile(
+    r"((?:(?<==)-)?(?:(?<![0-9]\.)[0-9]+\.[0-9]+(?!\.?[0-9])|[0-9]+)"
+    r"(?:e[-+][0-9]+|e[0-9]{1,2}(?![0-9a-z]))?)"
+)
 
 
 def printable(text: str) -> str:
@@ -44,9 +50,16 @@ def describe(value: object) -> str:
 
 
 def natural_key(name: str) -> list[str | int]:
-    """A sort key under which numbers in names compare as numbers."""
+    """A sort key under which whole numbers in names compare as numbers: 7.4 precedes 7.10."""
     parts = re.split("([0-9]{1,100})", name)
     return [int(part) if index % 2 else part for index, part in enumerate(parts)]
+
+
+def decimal_key(name: str) -> tuple[list[str | float], str]:
+    """Likewise for names that hold settings: 3e-05 precedes 0.001, and that 0.1."""
+    parts: list[Any] = _NUMBER.split(name)
+    parts[1::2] = map(float, parts[1::2])
+    return parts, name
 
 
 def no_such(noun: str, name: str, known: Iterable[str]) -> str:

@@ -12,8 +12,7 @@ from eventio.analysis.series import Series
 from eventio.errors import InputError, UnknownNameError
 from eventio.kinds.base import same
 from eventio.logs import run_names
-from eventio.logs.discovery import run_order
-from eventio.logs.run_names import HParamsByRun
+from eventio.logs.run_names import HParamsByRun, run_order
 from eventio.logs.selection import NameFilter, Names
 from eventio.text import html_table, no_such
 

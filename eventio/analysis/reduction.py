@@ -16,7 +16,7 @@ from eventio.errors import InputError, UnknownNameError, warn
 from eventio.logs import run_names
 from eventio.logs.run_names import HParamsByRun
 from eventio.storage import PathLike, StorageOptions
-from eventio.text import folder_path, html_table, no_such
+from eventio.text import decimal_key, folder_path, html_table, no_such
 from eventio.writing.writer import SummaryWriter
 
 STATISTICS = ("mean", "std", "min", "max", "median", "count")
@@ -121,9 +121,9 @@ def reduce(
         group_of = _by_pattern(runs, by)
     else:
         group_of = _by_hparams(runs, hparams, [by] if isinstance(by, str) else list(by or ()))
-    groups: dict[str, list[str]] = {}
+    groups: dict[str, list[str]] = {x: [] for x in sorted({*group_of.values()}, key=decimal_key)}
     for run, group in group_of.items():
-        groups.setdefault(group, []).append(run)
+        groups[group].append(run)
     members: dict[str, dict[str, list[Series]]] = {group: {} for group in groups}
     for series in curves:
         if series.run in group_of:

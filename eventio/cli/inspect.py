@@ -17,8 +17,9 @@ from eventio.kinds.base import Value
 from eventio.kinds.registry import EMBEDDING
 from eventio.kinds.scalar import Scalar, as_float32
 from eventio.kinds.text import Text
-from eventio.logs.discovery import Source, run_order
+from eventio.logs.discovery import Source
 from eventio.logs.projector import embeddings
+from eventio.logs.run_names import run_order
 from eventio.presenting.strict_json import to_json
 from eventio.reading.inventory import FileSummary
 from eventio.reading.stream import read

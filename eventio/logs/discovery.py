@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from eventio.errors import Damage, DamageHandler, LogNotFoundError
+from eventio.logs.run_names import run_order
 from eventio.storage import File, PathLike, StorageOptions, locate_logs
 from eventio.text import natural_key
 
@@ -38,10 +39,6 @@ def in_order(files: Iterable[File]) -> list[File]:
 
 def by_run_and_name(files: Iterable[File]) -> list[File]:
     return sorted(files, key=lambda file: (run_order(file.folder), natural_key(file.base_name)))
-
-
-def run_order(run: str) -> tuple[list[str | int], str]:
-    return natural_key("" if run == "." else run), run
 
 
 def is_log(name: str) -> bool:

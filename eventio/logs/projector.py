@@ -10,7 +10,8 @@ from eventio.kinds import embedding
 from eventio.kinds.base import DecodeError
 from eventio.kinds.embedding import Embedding
 from eventio.kinds.image import Image, image_size
-from eventio.logs.discovery import Source, run_order
+from eventio.logs.discovery import Source
+from eventio.logs.run_names import run_order
 from eventio.logs.selection import Names, Selection
 from eventio.proto.plugins_pb2 import ProjectorConfig
 from eventio.storage import File, PathLike, StorageOptions

@@ -5,12 +5,20 @@ from __future__ import annotations
 import collections
 import re
 from collections.abc import Container, Mapping
+from typing import TYPE_CHECKING
 
-from eventio.kinds.hparams import HParam
+from eventio.text import decimal_key
 
-HParamsByRun = dict[str, dict[str, HParam]]
+if TYPE_CHECKING:
+    from eventio.kinds.hparams import HParam
+
+HParamsByRun = dict[str, dict[str, "HParam"]]
 
 _TIME_STAMP = re.compile(r"[0-9]{10}(\.[0-9]+)?")
+
+
+def run_order(run: str) -> tuple[list[str | float], str]:
+    return decimal_key("" if run == "." else run)
 
 
 def parent(run: str) -> str:

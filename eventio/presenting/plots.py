@@ -18,6 +18,7 @@ from eventio.analysis.table import ScalarTable
 from eventio.analysis.thinning import Thinner
 from eventio.arrays import Array
 from eventio.lazy import require
+from eventio.logs.run_names import run_order
 from eventio.text import printable, shorten_name
 
 PICTURE_SUFFIXES = (".png", ".svg", ".pdf")
@@ -89,7 +90,7 @@ def _lower_edge(curve: Statistics, style: Style) -> Array:
 
 def _labels(charts: Charts) -> dict[str, int]:
     """A number for each run, so that it has the same colour in every chart."""
-    labels = dict.fromkeys(line.label for lines in charts.values() for line in lines)
+    labels = sorted({line.label for lines in charts.values() for line in lines}, key=run_order)
     return {label: number for number, label in enumerate(labels)}
 
 
@@ -123,7 +124,7 @@ def save_picture(charts: Charts, style: Style, path: Path) -> None:
             axes.grid(alpha=0.3)
             if style.log_scale:
                 _use_log_scale(axes)
-        shown = list(handles)[:_LONGEST_LEGEND]
+        shown = list(numbers)[:_LONGEST_LEGEND]
         legend = figure.legend(
             [handles[label] for label in shown],
             ["…"] * len(shown),  # given here, a label with a leading "_" would be dropped
