@@ -84,7 +84,7 @@ def _load_bundle(
         return {}
     batch, firsts = joined
     file_of = np.arange(len(files)).repeat(np.diff(firsts, append=len(batch)))
-    results = [FileScalars(file.folder, History(file.identity)) for file in files]
+    results = [FileScalars(file.folder, History(file.path)) for file in files]
     scanner = Scanner(files[0], Classifier("", remembers=False), templates, limits, media=False)
     loader = Loader(scanner, templates, tags)
     times, unusual = [], set()

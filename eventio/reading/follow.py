@@ -48,11 +48,11 @@ def follow(
         for file in files:
             if not wanted_run(file.folder):
                 continue
-            scanner = watched.get(file.identity)
+            scanner = watched.get(file.path)
             if scanner is None or file.size < scanner.cursor.file.size:  # new, or written anew
                 if file.folder not in runs:
                     runs[file.folder] = Classifier(file.folder), Templates()
-                scanner = watched[file.identity] = Scanner(file, *runs[file.folder], limits)
+                scanner = watched[file.path] = Scanner(file, *runs[file.folder], limits)
             scanner.cursor.file = file
             if file.size > scanner.cursor.splitter.consumed and not stop.is_set():
                 yield scanner, filter(is_news, scanner.advance())

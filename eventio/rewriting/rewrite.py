@@ -73,8 +73,8 @@ def rewrite(
     _check_output(origins, *locate(output, storage_options))
 
     report = RewriteReport()
-    found = {x.identity: x for origin in origins for x in origin.files(report.damage.append)}
-    configs = {x.identity: x for origin in origins for x in find_configs(origin, lambda _: None)}
+    found = {x.path: x for origin in origins for x in origin.files(report.damage.append)}
+    configs = {x.path: x for origin in origins for x in find_configs(origin, lambda _: None)}
     for run in selection.runs.unmatched({file.folder for file in found.values()}):
         raise UnknownNameError(no_such("run", run, (file.folder for file in found.values())))
     files = by_run_and_name(file for file in found.values() if selection.runs(file.folder))

@@ -91,7 +91,7 @@ class Scanner:
         self.classifier, self.run = classifier, classifier.run
         self.tags = templates.tags if templates else []
         self.records = 0
-        self.history = History(file.identity)
+        self.history = History(file.path)
         self._templates, self._media = templates, media
 
     def advance(self) -> Iterator[Block | Damage]:

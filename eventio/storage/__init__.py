@@ -58,10 +58,10 @@ def locate_logs(path: PathLike, storage_options: StorageOptions = None) -> tuple
     return store, root
 
 
-def read_ahead(files: Iterable[File]) -> Iterator[File]:
-    """The files in order, while their stores fetch the next ones."""
+def read_ahead(files: Iterable[File], size: int = 1 << 20) -> Iterator[File]:
+    """The files in order, while their stores fetch the first `size` bytes of the next ones."""
     for store, group in itertools.groupby(files, lambda file: file.store):
-        yield from store.read_ahead(group)
+        yield from store.read_ahead(group, size)
 
 
 def locate_file(path: PathLike, storage_options: StorageOptions = None) -> File:

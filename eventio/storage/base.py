@@ -20,8 +20,11 @@ class File:
     store: Store
     path: str
     relative: str  # to the folder that was searched, with "/" on every OS
-    size: int  # when it was listed
-    identity: str  # the same under every link to it
+    size: int  # when it was listed, as are the next three
+    version: object = None  # changes with the content, as far as the store can tell
+    inode: int = 0  # stays through appends and renames
+    fresh: bool = False  # written so lately that another write might leave `version` as it is
+    seekable: bool = True  # its middle is as cheap to read as its start
     head: bytes = b""  # its first bytes, if they were fetched ahead
 
     @property
@@ -39,6 +42,10 @@ class File:
 
     def open(self, offset: int = 0) -> contextlib.AbstractContextManager[Readable]:
         return self.store.open(self, offset)
+
+    def read(self, offset: int, size: int) -> bytes:
+        """Fewer bytes only where the file ends."""
+        return self.store.fetch(self, offset, size)
 
     def chunks(self) -> Iterator[bytes]:
         with self.store.failures("read", self.path), self.open() as stream:
@@ -73,16 +80,23 @@ class Store(abc.ABC):
 
     @abc.abstractmethod
     def walk(self, root: str, wanted: Callable[[str], bool], report: DamageHandler) -> list[File]:
-        """The files below `root` whose base name is wanted, each once, in no order."""
+        """The files below `root` whose base name is wanted, in no order."""
 
     @abc.abstractmethod
     def open(self, file: File, offset: int) -> contextlib.AbstractContextManager[Readable]: ...
 
     @abc.abstractmethod
+    def open_seekable(self, path: str) -> IO[bytes]: ...
+
+    def fetch(self, file: File, offset: int, size: int) -> bytes:
+        with self.failures("read", file.path), file.open(offset) as stream:
+            return stream.read(size)
+
+    @abc.abstractmethod
     def create(self, path: str) -> IO[bytes]: ...
 
-    def read_ahead(self, files: Iterable[File]) -> Iterator[File]:
-        """The files in order. A store with latency fetches the next ones meanwhile."""
+    def read_ahead(self, files: Iterable[File], size: int) -> Iterator[File]:
+        """The files in order. A store with latency fetches the next ones' `head` meanwhile."""
         return iter(files)
 
     def join(self, folder: str, relative: str) -> str:

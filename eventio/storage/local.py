@@ -6,11 +6,21 @@ import collections
 import contextlib
 import os
 import stat
-from collections.abc import Callable
-from typing import IO
+import time
+from collections.abc import Callable, Iterator
+from typing import IO, NamedTuple
 
 from eventio.errors import Damage, DamageHandler, Reason
 from eventio.storage.base import File, Store
+
+_COARSEST_CLOCK = 2.0  # seconds between the modification times that a file system can tell apart
+
+
+class _Place(NamedTuple):
+    path: str
+    relative: str
+    real: str
+    is_folder: bool
 
 
 class LocalStore(Store):
@@ -34,7 +44,7 @@ class LocalStore(Store):
 
     def file(self, path: str) -> File:
         with self.failures("read", path):
-            return File(self, path, os.path.basename(path), os.path.getsize(path), path)
+            return self._file(path, os.path.basename(path))
 
     def names(self, folder: str) -> list[str]:
         with self.failures("list", folder), contextlib.suppress(FileNotFoundError):
@@ -50,36 +60,52 @@ class LocalStore(Store):
         return files
 
     def walk(self, root: str, wanted: Callable[[str], bool], report: DamageHandler) -> list[File]:
-        files: dict[str, File] = {}
-        visited: set[str] = set()
-        # Links wait until all else is done, so that a run keeps its own name and not a link's.
-        queue = collections.deque([(root, "", os.path.realpath(root), True)])
-        while queue:
-            path, relative, real, is_folder = queue.popleft()
-            if real in visited:
-                continue
-            visited.add(real)
-            try:
-                if not is_folder:
-                    status = os.stat(path)
-                    if not stat.S_ISREG(status.st_mode):
-                        raise OSError("not a regular file")  # opening a pipe would hang
-                    files[real] = File(self, path, relative[1:], status.st_size, real)
+        """What lies in the tree keeps its own name. What lies outside appears under each link."""
+        files: list[File] = []
+        in_tree: set[str] = set()
+
+        def visit(start: _Place, visited: set[str]) -> list[_Place]:
+            """Collect the files at and below a place. Gives the links that were met."""
+            links: list[_Place] = []
+            pending = [start]
+            while pending:
+                place = pending.pop()
+                if place.real in visited or place.real in in_tree:
                     continue
-                for entry in sorted(os.scandir(path), key=lambda entry: entry.name):
-                    is_link = entry.is_symlink()
-                    is_folder = os.path.isdir(entry.path) if is_link else entry.is_dir()
-                    if is_folder or wanted(entry.name):
-                        name = f"{relative}/{entry.name}"
-                        if is_link:
-                            queue.append((entry.path, name, os.path.realpath(entry), is_folder))
-                        else:
-                            target = f"{real}{os.sep}{entry.name}"
-                            queue.appendleft((entry.path, name, target, is_folder))
-            except OSError as error:
-                cause = error.strerror or str(error)
-                report(Damage(self.display(path), 0, 0, Reason.UNREADABLE, cause))
-        return list(files.values())
+                visited.add(place.real)
+                try:
+                    if place.is_folder:
+                        for child, is_link in _children(place, wanted):
+                            (links if is_link else pending).append(child)
+                    elif (file := self._file(place.path, place.relative[1:])).seekable:
+                        files.append(file)
+                    else:
+                        raise OSError("not a regular file")  # opening a pipe would hang
+                except OSError as error:
+                    if not isinstance(error, FileNotFoundError) or os.path.islink(place.path):
+                        cause = error.strerror or str(error)
+                        report(Damage(self.display(place.path), 0, 0, Reason.UNREADABLE, cause))
+            return sorted(links)
+
+        for link in visit(_Place(root, "", os.path.realpath(root), True), in_tree):
+            visited: set[str] = set()
+            queue = collections.deque([link])
+            while queue:
+                queue += visit(queue.popleft(), visited)
+        return files
+
+    def _file(self, path: str, relative: str) -> File:
+        status = os.stat(path)
+        return File(
+            self,
+            path,
+            relative,
+            status.st_size,
+            version=status.st_mtime_ns,
+            inode=status.st_ino,
+            fresh=abs(time.time() - status.st_mtime) < _COARSEST_CLOCK,
+            seekable=stat.S_ISREG(status.st_mode),
+        )
 
     def open(self, file: File, offset: int) -> IO[bytes]:
         stream = open(file.path, "rb", buffering=0)  # noqa: SIM115
@@ -87,6 +113,19 @@ class LocalStore(Store):
             stream.seek(offset)
         return stream
 
+    def open_seekable(self, path: str) -> IO[bytes]:
+        return open(path, "rb")
+
     def create(self, path: str) -> IO[bytes]:
         os.makedirs(os.path.dirname(path), exist_ok=True)
         return open(path, "wb")
+
+
+def _children(folder: _Place, wanted: Callable[[str], bool]) -> Iterator[tuple[_Place, bool]]:
+    """The folders and wanted files in a folder, each with whether it is a link."""
+    for entry in os.scandir(folder.path):
+        is_link = entry.is_symlink()
+        is_folder = os.path.isdir(entry.path) if is_link else entry.is_dir()
+        if is_folder or wanted(entry.name):
+            real = os.path.realpath(entry) if is_link else f"{folder.real}{os.sep}{entry.name}"
+            yield _Place(entry.path, f"{folder.relative}/{entry.name}", real, is_folder), is_link

@@ -17,8 +17,8 @@ from eventio.lazy import require
 from eventio.storage.base import File, Readable, Store
 
 _RANGE_SIZE = 8 << 20
-_HEAD_SIZE = 1 << 20
 _FILES_AHEAD = 16
+_VERSION_KEYS = ("ETag", "etag", "generation", "mtime", "modify", "created", "CRC")
 _EXTRAS = {"s3": "s3", "s3a": "s3", "gs": "gcs", "gcs": "gcs"}
 _URL_LOGIN = re.compile(r"(?<=://)([^/@\s]*)@")
 _URL_QUERY = re.compile(r"\?[^\s'\"]*=[^\s'\"]*")
@@ -100,7 +100,7 @@ class RemoteStore(Store):
 
     def file(self, path: str) -> File:
         with self.failures("read", path):
-            return File(self, path, path.rpartition("/")[2], self.fs.size(path), path)
+            return self._file(path, path.rpartition("/")[2], self.fs.info(path))
 
     def names(self, folder: str) -> list[str]:
         return [info["name"].rstrip("/").rpartition("/")[2] for info in self._list(folder)]
@@ -121,11 +121,15 @@ class RemoteStore(Store):
         return [file for file in found if wanted(file.base_name)]
 
     def _files(self, root: str, infos: Iterable[dict[str, Any]]) -> list[File]:
-        sizes = {info["name"]: info["size"] for info in infos if info["type"] == "file"}
+        files = {info["name"]: info for info in infos if info["type"] == "file"}
         return [
-            File(self, path, path.removeprefix(root).lstrip("/").removeprefix("./"), size, path)
-            for path, size in sizes.items()
+            self._file(path, path.removeprefix(root).lstrip("/").removeprefix("./"), info)
+            for path, info in files.items()
         ]
+
+    def _file(self, path: str, relative: str, info: dict[str, Any]) -> File:
+        version = next((info[key] for key in _VERSION_KEYS if key in info), None)
+        return File(self, path, relative, info["size"], version, seekable=not self.is_archive)
 
     @contextlib.contextmanager
     def open(self, file: File, offset: int) -> Iterator[Readable]:
@@ -137,27 +141,36 @@ class RemoteStore(Store):
             stream.seek(offset)
             yield stream
 
-    def fetch(self, file: File, start: int, size: int) -> bytes:
-        end = min(start + size, file.size)
-        with self.failures("read", file.path):
-            return bytes(self.fs.cat_file(file.path, start=start, end=end)) if start < end else b""
+    def open_seekable(self, path: str) -> IO[bytes]:
+        with self.failures("read", path):
+            stream: IO[bytes] = self.fs.open(path)
+        return stream
 
-    def read_ahead(self, files: Iterable[File]) -> Iterator[File]:
+    def fetch(self, file: File, offset: int, size: int) -> bytes:
+        if not file.seekable:
+            return super().fetch(file, offset, size)
+        end = min(offset + size, file.size)
+        if end <= max(offset, len(file.head)):
+            return file.head[offset:end]
+        with self.failures("read", file.path):
+            return bytes(self.fs.cat_file(file.path, start=offset, end=end))
+
+    def read_ahead(self, files: Iterable[File], size: int) -> Iterator[File]:
         if self.is_archive:
             yield from files
             return
         with ThreadPoolExecutor(_FILES_AHEAD) as pool:
             ahead: collections.deque[Future[File]] = collections.deque()
             for file in files:
-                ahead.append(pool.submit(self._with_head, file))
+                ahead.append(pool.submit(self._with_head, file, size))
                 if len(ahead) > _FILES_AHEAD:
                     yield ahead.popleft().result()
             while ahead:
                 yield ahead.popleft().result()
 
-    def _with_head(self, file: File) -> File:
+    def _with_head(self, file: File, size: int) -> File:
         try:
-            return dataclasses.replace(file, head=self.fetch(file, 0, _HEAD_SIZE))
+            return dataclasses.replace(file, head=file.read(0, size)) if file.seekable else file
         except StorageError:
             return file  # the read itself tries again, and reports
 
