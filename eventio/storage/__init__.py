@@ -14,6 +14,7 @@ from eventio.storage.local import LocalStore
 from eventio.text import describe
 
 __all__ = [
+    "ARCHIVE",
     "File",
     "PathLike",
     "StorageOptions",
@@ -29,7 +30,7 @@ PathLike = str | os.PathLike[str]
 StorageOptions = Mapping[str, Any] | None
 
 _URL = re.compile(r"([a-z][a-z0-9+.-]*::)*[a-z][a-z0-9+.-]+://", re.IGNORECASE)
-_ARCHIVE = re.compile(r"\.(?:(zip)|tar|tgz|tar\.(?:gz|bz2|xz))$", re.IGNORECASE)
+ARCHIVE = re.compile(r"\.(?:(zip)|tar|tgz|tbz2?|txz|tar\.(?:gz|bz2|xz))$", re.IGNORECASE)
 
 
 def locate(path: PathLike, storage_options: StorageOptions = None) -> tuple[Store, str]:
@@ -52,7 +53,7 @@ def locate_logs(path: PathLike, storage_options: StorageOptions = None) -> tuple
     store, root = locate(path, storage_options)
     if not store.exists(root):
         raise LogNotFoundError(f"{store.display(root)} does not exist")
-    if (archive := _ARCHIVE.search(root)) and store.is_file(root):
+    if (archive := ARCHIVE.search(root)) and store.is_file(root):
         url = f"{'zip' if archive[1] else 'tar'}://::{root if store.local else path}"
         return locate(url, {store.protocol: storage_options} if storage_options else None)
     return store, root

@@ -40,6 +40,11 @@ class File:
     def base_name(self) -> str:
         return self.relative.rpartition("/")[2]
 
+    @property
+    def stamp(self) -> tuple[object, ...]:
+        """Equal in two listings if the file was left alone between them, unless it was `fresh`."""
+        return self.size, self.version, self.inode
+
     def open(self, offset: int = 0) -> contextlib.AbstractContextManager[Readable]:
         return self.store.open(self, offset)
 

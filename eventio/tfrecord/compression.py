@@ -28,6 +28,14 @@ def compression_of(start: bytes) -> str | None:
     return None
 
 
+def expand_start(start: bytes) -> bytes:
+    """What a stream begins with once it is decompressed, as far as its first bytes tell."""
+    if compression := compression_of(start):
+        with contextlib.suppress(zlib.error):
+            return zlib.decompressobj(WINDOW_BITS[compression]).decompress(start, len(start))
+    return start
+
+
 class StreamSplitter:
     """A `Splitter` for a file's raw bytes, compressed or not."""
 

@@ -5,6 +5,7 @@ import codecs
 from eventio.tfrecord.framing import HEADER_SIZE, repaired_length, stated_length
 
 SAMPLE_SIZE = 256
+TEXT = "a text file"
 
 _SIGNATURES = {
     b"version https://git-lfs": "a Git LFS pointer: fetch the real file with `git lfs pull`",
@@ -13,8 +14,8 @@ _SIGNATURES = {
     b"BZh": "compressed with bzip2: decompress it first",
     b"\xfd7zXZ": "compressed with xz: decompress it first",
     b"\x28\xb5\x2f\xfd": "compressed with zstd: decompress it first",
-    codecs.BOM_UTF16_LE: "a text file",
-    codecs.BOM_UTF16_BE: "a text file",
+    codecs.BOM_UTF16_LE: TEXT,
+    codecs.BOM_UTF16_BE: TEXT,
 }
 
 
@@ -28,7 +29,7 @@ def diagnose(sample: bytes) -> str | None:
             return cause
     text = codecs.getincrementaldecoder("utf-8-sig")("replace").decode(sample)
     if "\ufffd" not in text and "".join(text.split()).isprintable():
-        return "a text file"
+        return TEXT
     if not any(sample):
         return "it starts with zeros"
     if 0 < int.from_bytes(sample[:8], "big") < 1 << 24:
