@@ -41,6 +41,11 @@ class File:
         return self.relative.rpartition("/")[2]
 
     @property
+    def key(self) -> tuple[Store, str, str]:
+        """Names it among a source's files. Those of a pack share a path, and so do links."""
+        return self.store, self.path, self.relative
+
+    @property
     def stamp(self) -> tuple[object, ...]:
         """Equal in two listings if the file was left alone between them, unless it was `fresh`."""
         return self.size, self.version, self.inode

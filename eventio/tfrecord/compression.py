@@ -37,14 +37,14 @@ def expand_start(start: bytes) -> bytes:
 
 
 class StreamSplitter:
-    """A `Splitter` for a file's raw bytes, compressed or not."""
+    """A `Splitter` for a file's raw bytes, compressed or not. An `offset` needs plain ones."""
 
-    def __init__(self, path: str, limits: Limits, *, bulk: bool = True) -> None:
-        self.consumed = 0
+    def __init__(self, path: str, limits: Limits, *, bulk: bool = True, offset: int = 0) -> None:
+        self.consumed = offset
         self.abandoned = False  # nothing after a fault in a compressed stream can be recovered
         self._path, self._limits = path, limits
-        self._records = Splitter(path, limits, bulk=bulk)
-        self._start: bytes | None = b""  # the first bytes, until they tell the compression
+        self._records = Splitter(path, limits, bulk=bulk, offset=offset)
+        self._start = None if offset else b""  # the first bytes, until they tell the compression
         self._window_bits = 0
         self._inflater: zlib._Decompress | None = None
         self._compressed = self._expanded = 0
@@ -52,6 +52,10 @@ class StreamSplitter:
     @property
     def unfinished(self) -> int:
         return self._records.unfinished
+
+    @property
+    def compressed(self) -> bool:
+        return bool(self._window_bits)
 
     @property
     def read_size(self) -> int:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import zlib
 from collections.abc import Iterator
 from typing import Literal
@@ -16,21 +17,37 @@ from eventio.tfrecord.splitter import Batch
 
 
 class RecordCursor:
-    """A position in a file that may still grow. It holds the file open only while reading."""
+    """One pass over a file's records, from an `offset` at which one ended in an earlier pass.
 
-    def __init__(self, file: File, limits: Limits, *, bulk: bool = True) -> None:
+    With `as_listed`, what has been appended since the file was listed is left for a later pass.
+    """
+
+    def __init__(
+        self,
+        file: File,
+        limits: Limits,
+        *,
+        bulk: bool = True,
+        offset: int = 0,
+        as_listed: bool = False,
+    ) -> None:
         self.file, self.name = file, file.name
-        self.splitter = StreamSplitter(self.name, limits, bulk=bulk)
+        self.splitter = StreamSplitter(self.name, limits, bulk=bulk, offset=offset)
+        self.failed = False  # to read the file, which may pass
+        self._stop = file.size if as_listed and file.seekable else sys.maxsize
 
     def advance(self) -> Iterator[Batch | Damage]:
-        """What has been appended since the last call."""
+        """What stays true however the file goes on. `splitter.finish()` gives the rest."""
         splitter = self.splitter
         try:
             with self.file.open(splitter.consumed) as stream:
-                while not splitter.abandoned and (chunk := stream.read(splitter.read_size)):
+                while not splitter.abandoned and (
+                    chunk := stream.read(min(splitter.read_size, self._stop - splitter.consumed))
+                ):
                     progress.advance(len(chunk))
                     yield from splitter.feed(chunk)
         except OSError as error:
+            self.failed = True
             cause = error.strerror or str(error)
             yield Damage(self.name, splitter.consumed, 0, Reason.UNREADABLE, cause)
 

@@ -59,18 +59,34 @@ class Batch:
         """A record's offset in the stream, and its size."""
         return self.offset + int(self.starts[index]), int(self.ends[index] - self.starts[index])
 
+    def checksums(self, indices: range) -> bytes:
+        """Four bytes for each record, which tell it from other records."""
+        ends = self.ends[indices.start : indices.stop]
+        if isinstance(ends, list):
+            footers = b"".join([self.buffer[end - FOOTER_SIZE : end] for end in ends])
+        else:
+            from eventio.arrays import view_at_every_byte
+
+            footers = view_at_every_byte(self.buffer, "<u4")[ends - FOOTER_SIZE].tobytes()
+        if FOOTER.pack(_CONSTANT_CHECKSUM) not in footers:
+            return footers
+        return b"".join(FOOTER.pack(masked_crc32c(self.payload(index))) for index in indices)
+
 
 class Splitter:
-    """Splits one uncompressed stream into records, and finds its way back after damage."""
+    """Splits one uncompressed stream into records, and finds its way back after damage.
 
-    def __init__(self, path: str, limits: Limits, *, bulk: bool = True) -> None:
+    The stream may be taken up at an `offset` where an intact record ended.
+    """
+
+    def __init__(self, path: str, limits: Limits, *, bulk: bool = True, offset: int = 0) -> None:
         self.missing = 0  # bytes that must arrive before anything more can be decided
         self.unfinished = 0  # after `finish`: bytes of a last record that was cut short
         self.dense = True
         self._path, self._limits, self._bulk = path, limits, bulk
         self._parts: list[bytes] = []
         self._buffer = b""
-        self._offset = 0
+        self._offset = offset
         self._headers: tuple[Sequence[int], Sequence[int]] | None = None
         self._sample = b""
         self._damage: tuple[int, Reason, str] | None = None  # open until the next intact record
