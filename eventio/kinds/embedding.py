@@ -20,8 +20,6 @@ from eventio.kinds.image import pixels
 from eventio.proto.plugins_pb2 import ProjectorConfig
 from eventio.text import describe
 
-CONFIG_NAME = "projector_config.pbtxt"
-
 _BREAKS = re.compile("[\t\n\r\x0b\x0c\x1c-\x1e\x85\u2028\u2029]")
 _NAME = re.compile(r"(.*):(-?[0-9]{1,19})( \([0-9]+\))?", re.DOTALL)
 

@@ -36,6 +36,7 @@ REGISTRY = (
 )
 
 EMBEDDING = "embedding"  # the one kind that lives outside the events
+PROJECTOR_CONFIG = "projector_config.pbtxt"  # which lists a run's embeddings
 NO_VALUE = ""  # in place of a kind: a file's header, or a summary value that is only metadata
 
 KINDS = tuple(kind.name for kind in REGISTRY)

@@ -10,7 +10,7 @@ from google.protobuf import text_format
 from eventio.errors import StorageError
 from eventio.kinds import embedding
 from eventio.kinds.base import DecodeError
-from eventio.kinds.registry import EMBEDDING
+from eventio.kinds.registry import EMBEDDING, PROJECTOR_CONFIG
 from eventio.logs.projector import config_damage, load_config, side_file
 from eventio.proto.plugins_pb2 import ProjectorConfig
 from eventio.rewriting.copier import safe_folder
@@ -46,9 +46,7 @@ class ProjectorCopier:
         if self._output and merged.embeddings:
             folder = self._output / safe_folder(file.folder)
             folder.mkdir(parents=True, exist_ok=True)
-            (folder / embedding.CONFIG_NAME).write_bytes(
-                text_format.MessageToString(merged).encode()
-            )
+            (folder / PROJECTOR_CONFIG).write_bytes(text_format.MessageToString(merged).encode())
 
     def _copy_entry(self, config: File, entry: ProjectorConfig.Embedding) -> bool:
         plan = self._plan

@@ -9,6 +9,7 @@ from typing import Any
 
 from eventio.kinds import wire
 from eventio.kinds.base import DecodeError
+from eventio.kinds.registry import PROJECTOR_CONFIG
 from eventio.lazy import importing
 from eventio.text import file_name
 from eventio.writing.core import WriterCore
@@ -131,14 +132,14 @@ class DashboardMethods(WriterCore):
         for file, data in encoded.files.items():
             self._output.append_side_file(f"{folder}{copy}/{file}", data)
         entry = encoded.config_entry(name + copy, folder + copy)
-        self._output.append_side_file(embedding.CONFIG_NAME, entry)
+        self._output.append_side_file(PROJECTOR_CONFIG, entry)
 
     def _next_embedding_step(self, tag: str) -> int:
         with importing:
             from eventio.kinds import embedding
 
         with contextlib.suppress(DecodeError):
-            config = embedding.parse_config(self._output.read_side_file(embedding.CONFIG_NAME))
+            config = embedding.parse_config(self._output.read_side_file(PROJECTOR_CONFIG))
             earlier = (embedding.tag_and_step(entry.tensor_name) for entry in config.embeddings)
             return max((step for name, step in earlier if name == tag), default=-1) + 1
         return 0

@@ -18,6 +18,7 @@ import time
 from collections.abc import Callable
 
 from eventio.errors import StorageError, warn
+from eventio.kinds.registry import PROJECTOR_CONFIG
 from eventio.storage import File
 from eventio.storage.remote import RemoteStore
 from eventio.writing.naming import next_file_name
@@ -29,7 +30,6 @@ LONGEST_INTERVAL = 30.0
 
 _LARGEST_SEGMENT = 32 << 20
 _ATTEMPTS_AT_CLOSE = 3
-_PROJECTOR_CONFIG = "projector_config.pbtxt"
 
 # Kept alive, so that a writer that was dropped without `close` still uploads at exit.
 _unfinished: set[RemoteFolder] = set()
@@ -176,7 +176,7 @@ class RemoteFolder(Folder):
         if file.size > self._sent.get(file.path, 0):
             with self._store.failures("read", file.path), open(file.path, "rb") as stream:
                 data = stream.read(file.size)
-            if file.base_name == _PROJECTOR_CONFIG:
+            if file.base_name == PROJECTOR_CONFIG:
                 data = _with_entries(self._earlier_content(file.relative), data)
             self._remote.put(self._remote_path(file.relative), data)
             self._sent[file.path] = file.size
