@@ -1,14 +1,19 @@
-"""Which files under a path are logs, which run each belongs to, and their order."""
+"""Which files under some paths are logs, which run each belongs to, and their order."""
 
 from __future__ import annotations
 
+import dataclasses
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 
 from eventio.errors import Damage, DamageHandler, LogNotFoundError, Reason
-from eventio.logs.identity import Openings
+from eventio.kinds.registry import PROJECTOR_CONFIG
+from eventio.limits import DEFAULT_LIMITS, Limits
+from eventio.logs.identity import Contents
+from eventio.logs.paths import Paths, Root, find_roots
 from eventio.logs.run_names import run_order
-from eventio.storage import ARCHIVE, File, PathLike, StorageOptions, locate_logs
+from eventio.storage import ARCHIVE, File, StorageOptions
 from eventio.text import natural_key
 from eventio.tfrecord.diagnosis import TEXT, diagnose
 
@@ -20,86 +25,171 @@ _NOTE = re.compile(
 _ADDED_SUFFIX = re.compile(r"\.?(.*)[.:][A-Za-z]\w*")
 
 
+@dataclass(slots=True)
+class RunFiles:
+    name: str
+    logs: list[File] = field(default_factory=list)  # in the order that they were started
+    configs: list[File] = field(default_factory=list)  # the projector's
+    copies: dict[str, str] = field(default_factory=dict)  # what each of those left out repeats
+
+
 class Source:
-    """A file, a run or a tree of runs."""
+    """Files, runs or trees of runs. With `wait`, they need not exist yet."""
 
-    def __init__(self, path: PathLike, storage_options: StorageOptions) -> None:
-        self.store, self.root = locate_logs(path, storage_options)
-        self.is_file = self.store.is_file(self.root)
-        self.name = self.store.display(self.root)
-        self._sorter = LogSorter()
+    def __init__(
+        self,
+        paths: Paths,
+        storage_options: StorageOptions,
+        limits: Limits = DEFAULT_LIMITS,
+        *,
+        merge: bool = False,
+        wait: bool = False,
+    ) -> None:
+        self.roots = find_roots(paths, storage_options, merge=merge)
+        for root in self.roots:
+            if not (root.exists or wait):
+                raise LogNotFoundError(f"{root.name} does not exist")
+        self.name = self.roots[0].name + " and the other paths" * (len(self.roots) > 1)
+        self.sorter = LogSorter(limits)
 
-    def files(self, report: DamageHandler, *, required: bool = True) -> list[File]:
-        """The event files, run by run, in the order that they were started."""
-        if self.is_file:
-            return [self.store.file(self.root)]
+    def runs(
+        self, report: DamageHandler, *, configs: bool = False, required: bool = True
+    ) -> dict[str, RunFiles]:
+        """Every run as it is now, in order. Those that are to be read go through `select`.
+
+        With `configs`, a projector's config also makes a run.
+        """
         faults: list[Damage] = []
-        found = self.store.walk(self.root, lambda name: "tfevents" in name, faults.append)
+        found: list[File] = []
+        runs: dict[str, RunFiles] = {}
+
+        def wanted(name: str) -> bool:
+            return "tfevents" in name or (configs and name == PROJECTOR_CONFIG)
+
+        def run_of(file: File) -> RunFiles:
+            name = file.folder
+            return runs.get(name) or runs.setdefault(name, RunFiles(name))
+
+        for root in self.roots:
+            files, logs = root.files(wanted, faults.append), []
+            for file in files:
+                if configs and file.path.endswith(".pbtxt") and "tfevents" not in file.base_name:
+                    run_of(file).configs.append(file)
+                else:
+                    logs.append(file)
+            for log in self._logs_among(logs, root, faults.append):
+                run_of(log).logs.append(log)
+                found.append(log)
+            found += files
+        self.sorter.keep_only(found)
         for fault in faults:
             report(fault)
         if required and not found and not faults:
+            verb = "holds" if len(self.roots) == 1 else "hold"
             raise LogNotFoundError(
-                f"{self.name} holds no logs: no file below it has 'tfevents' in its name"
+                f"{self.name} {verb} no logs: no file below has 'tfevents' in its name"
             )
-        return by_run_and_name(self._sorter.logs_among(found, report))
+        return {name: runs[name] for name in sorted(runs, key=run_order)}
+
+    def select(self, wanted: Callable[[str], bool], runs: dict[str, RunFiles]) -> list[RunFiles]:
+        """The wanted runs, ready to be read."""
+        chosen = [files for name, files in runs.items() if wanted(name)]
+        self.sorter.put_in_order(chosen)
+        return chosen
+
+    def files(self, report: DamageHandler, *, required: bool = True) -> list[File]:
+        runs = self.select(lambda run: True, self.runs(report, required=required))
+        return [file for run in runs for file in run.logs]
+
+    def _logs_among(self, files: list[File], root: Root, report: DamageHandler) -> list[File]:
+        """A file that is named alone is a log. Among several, as from `runs/*`, it may be none."""
+        if not root.is_lone_file or not files:
+            return self.sorter.logs_among(files, report)
+        (file,) = files
+        if len(self.roots) > 1 and file.seekable and not self.sorter.is_log(file):
+            return []
+        return self.sorter.unpack(file, report)
 
 
 class LogSorter:
-    """Tells logs from the other files that have "tfevents" in their names."""
+    """Tells logs from the notes, packs and copies that also have "tfevents" in their names."""
 
-    def __init__(self) -> None:
-        self.openings = Openings()
-        self._packs: dict[str, tuple[object, list[File]]] = {}
+    def __init__(self, limits: Limits, *, bulk: bool = True) -> None:
+        self._contents = Contents(limits, bulk=bulk)
+        self._packs: dict[object, tuple[object, list[File]]] = {}
+
+    def keep_only(self, files: Iterable[File]) -> None:
+        """Forget what is known of any other file."""
+        keys = {file.key for file in files}
+        self._contents.keep_only(keys)
+        self._packs = {key: known for key, known in self._packs.items() if key in keys}
 
     def logs_among(self, found: Iterable[File], report: DamageHandler) -> list[File]:
-        files = [file for file in found if is_log(file.base_name)]
+        files = [file for file in found if has_log_name(file.base_name)]
         names = {file.relative for file in files}
-        logs = []
-        for file in files:
-            name = file.base_name
-            if ARCHIVE.search(name) or name.endswith(_COMPRESSED):
-                logs += self._unpack(file, report)
-            elif not self._is_note(file, names):
-                logs.append(file)
-        return logs
+        return [
+            log
+            for file in files
+            if not self._is_note(file, lambda name: name in names)
+            for log in self.unpack(file, report)
+        ]
 
-    def _is_note(self, file: File, names: set[str]) -> bool:
-        """Its name only raises the question: a backup is named like a note."""
+    def is_log(self, file: File) -> bool:
+        if not has_log_name(file.base_name):
+            return self._starts_with_a_record(file)
+        folder = file.path.removesuffix(file.base_name)
+        return not self._is_note(file, lambda x: file.store.exists(folder + x.rpartition("/")[2]))
+
+    def _is_note(self, file: File, exists: Callable[[str], bool]) -> bool:
+        """Its name only raises the question, since a backup is named like a note."""
         name = file.base_name
         usual, stem = _NOTE.search(name), _ADDED_SUFFIX.fullmatch(name)
-        if not (usual or (stem and file.relative.removesuffix(name) + stem[1] in names)):
+        if not (usual or (stem and exists(file.relative.removesuffix(name) + stem[1]))):
             return False
-        (opening,) = self.openings.of([file])
-        return opening is not None and bool(
-            diagnose(opening) if usual else diagnose(opening) == TEXT
-        )
+        (opening,) = self._contents.openings([file])
+        if opening is None or ARCHIVE.search(name):
+            return False
+        return bool(diagnose(opening)) if usual else diagnose(opening) == TEXT
 
-    def _unpack(self, file: File, report: DamageHandler) -> list[File]:
-        from eventio.storage.packs import unpack
+    def _starts_with_a_record(self, file: File) -> bool:
+        return not diagnose(self._contents.openings([file])[0] or b"")
 
-        stamp, members = self._packs.get(file.relative, (None, []))
+    def unpack(self, file: File, report: DamageHandler) -> list[File]:
+        """The logs in a pack, or else the file itself."""
+        is_archive = bool(ARCHIVE.search(file.relative))
+        if not (is_archive or file.relative.endswith(_COMPRESSED)):
+            return [file]
+        stamp, members = self._packs.get(file.key, (None, []))
         if stamp == file.stamp:
             return members
-        if not diagnose(self.openings.of([file])[0] or b""):
-            return [file]  # its writer was given such a suffix
+        if self._starts_with_a_record(file):  # its writer was given such a suffix
+            return [file]
+        from eventio.storage.packs import unpack
+
         try:
-            members = unpack(file, bool(ARCHIVE.search(file.base_name)), is_log)
+            members = unpack(file, is_archive, lambda x: has_log_name(x) and not _NOTE.search(x))
         except OSError as error:
             report(Damage(file.name, 0, 0, Reason.UNREADABLE, str(error)))
             return []
-        members = [member for member in members if not _NOTE.search(member.base_name)]
-        self._packs[file.relative] = None if file.fresh else file.stamp, members
+        self._packs[file.key] = None if file.fresh else file.stamp, members
         return members
 
+    def put_in_order(self, runs: Iterable[RunFiles]) -> None:
+        """Leave out the copies. The fullest is read, in the place of the one named most simply."""
+        runs = [run for run in runs if len(run.logs) > 1]
+        for run in runs:
+            run.logs.sort(key=lambda file: (len(file.relative), file.relative))
+        originals = self._contents.originals([[x for x in run.logs if x.size] for run in runs])
+        for run in runs:
+            kept: dict[object, File] = {}
+            for file in run.logs:
+                original = originals.get(file.key, file)
+                kept.setdefault(original.key, dataclasses.replace(original, relative=file.relative))
+                if original is not file:
+                    run.copies[file.name] = original.name
+            run.logs = sorted(kept.values(), key=lambda x: natural_key(x.base_name.lstrip(".")))
 
-def in_order(files: Iterable[File]) -> list[File]:
-    return by_run_and_name(file for file in files if is_log(file.base_name))
 
-
-def by_run_and_name(files: Iterable[File]) -> list[File]:
-    return sorted(files, key=lambda file: (run_order(file.folder), natural_key(file.base_name)))
-
-
-def is_log(name: str) -> bool:
+def has_log_name(name: str) -> bool:
     """macOS puts a "._" companion beside each file on a foreign disk, and in archives."""
     return "tfevents" in name and not name.startswith("._") and not name.endswith(".profile-empty")

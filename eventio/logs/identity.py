@@ -1,34 +1,133 @@
-"""Knowing a file by its content: what it is, whether it has only grown, and what repeats it."""
+"""Knowing a file by its content: whether it has only grown, and whether it repeats another."""
 
 from __future__ import annotations
 
 import contextlib
+from collections.abc import Container, Iterator
+from typing import NamedTuple
 
+from crc32c import crc32c
+
+from eventio.errors import Damage
+from eventio.limits import Limits
 from eventio.storage import File, read_ahead
 from eventio.tfrecord.compression import expand_start
+from eventio.tfrecord.files import RecordCursor
 
-_SAMPLE_SIZE = 4096
-# A file's header, and the time of the event after it.
-_OPENING_SIZE = 128
+_SAMPLE_SIZE = 2048
+_OPENING_SIZE = 128  # a file's header, and the time of the event after it
 
 
-class Openings:
-    """The first bytes of files, decompressed. Each is read again only once its file has changed."""
+class Fingerprint(NamedTuple):
+    """A file as it was listed, with a checksum of its first and last bytes."""
 
-    def __init__(self) -> None:
-        self._known: dict[tuple[str, str], tuple[object, bytes]] = {}
+    size: int
+    version: object
+    inode: int
+    fresh: bool
+    ends: int | None
 
-    def of(self, files: list[File]) -> list[bytes | None]:
-        """None for a file that cannot be read."""
-        unknown = [x for x in files if self._known.get(_key(x), (None,))[0] != x.stamp]
+    @classmethod
+    def of(cls, file: File) -> Fingerprint:
+        return cls(file.size, file.version, file.inode, file.fresh, _sample(file, file.size))
+
+    def matches(self, file: File) -> bool:
+        """Whether the file is as it was."""
+        same = file.stamp == (self.size, self.version, self.inode)
+        return same and not (self.fresh and self.ends != _sample(file, self.size))
+
+    def grew_into(self, file: File) -> bool:
+        """Whether the file has only been appended to. Another inode is another file."""
+        grew = self.ends is not None and file.inode == self.inode and file.size > self.size
+        return grew and self.ends == _sample(file, self.size)
+
+
+def _sample(file: File, size: int) -> int | None:
+    with contextlib.suppress(OSError):  # whoever reads the file reports that
+        if file.seekable and size <= 2 * _SAMPLE_SIZE:
+            return crc32c(file.read(0, size))
+        if file.seekable:
+            return crc32c(file.read(0, _SAMPLE_SIZE) + file.read(size - _SAMPLE_SIZE, _SAMPLE_SIZE))
+    return None
+
+
+class _Checksums(NamedTuple):
+    fingerprint: Fingerprint
+    of_records: bytes
+    resume_at: int  # zero if the file can only be read from its start
+
+
+class Contents:
+    """What has been learnt of files' contents. It is kept for as long as they are listed."""
+
+    def __init__(self, limits: Limits, *, bulk: bool = True) -> None:
+        self._limits, self._bulk = limits, bulk
+        self._openings: dict[object, tuple[object, bytes]] = {}
+        self._checksums: dict[object, _Checksums] = {}
+
+    def keep_only(self, keys: Container[object]) -> None:
+        self._openings = {key: x for key, x in self._openings.items() if key in keys}
+        self._checksums = {key: x for key, x in self._checksums.items() if key in keys}
+
+    def openings(self, files: list[File]) -> list[bytes | None]:
+        """Each file's first bytes, decompressed; None if it cannot be read."""
+        unknown = [x for x in files if self._openings.get(x.key, (None,))[0] != x.stamp]
         for file in read_ahead(unknown, _SAMPLE_SIZE):
-            self._known.pop(_key(file), None)
-            with contextlib.suppress(OSError):  # whoever reads the file reports that
+            self._openings.pop(file.key, None)
+            with contextlib.suppress(OSError):
                 opening = expand_start(file.read(0, _SAMPLE_SIZE))[:_OPENING_SIZE]
-                self._known[_key(file)] = None if file.fresh else file.stamp, opening
-        return [self._known.get(_key(file), (None, None))[1] for file in files]
+                self._openings[file.key] = None if file.fresh else file.stamp, opening
+        return [self._openings.get(file.key, (None, None))[1] for file in files]
+
+    def originals(self, runs: list[list[File]]) -> dict[object, File]:
+        """By the key of each file that only repeats the records of another in its run: that one.
+
+        Only files that open alike are compared. Of equal ones, the earlier is the original.
+        """
+        openings = iter(self.openings([file for files in runs for file in files]))
+        found: dict[object, File] = {}
+        for files in runs:
+            for alike in _alike([next(openings) for _ in files]):
+                sums = {number: self._record_checksums(files[number]) for number in sorted(alike)}
+                distinct: list[int] = []
+                for number in sorted(filter(sums.get, sums), key=lambda x: -len(sums[x])):
+                    whole = next((x for x in distinct if _within(sums[number], sums[x])), None)
+                    if whole is None:
+                        distinct.append(number)
+                    else:
+                        found[files[number].key] = files[whole]
+        return found
+
+    def _record_checksums(self, file: File) -> bytes:
+        known = self._checksums.get(file.key)
+        if known and known.fingerprint.matches(file):
+            return known.of_records
+        parts, end = [], 0
+        if known and known.resume_at and known.fingerprint.grew_into(file):
+            parts, end = [known.of_records], known.resume_at
+        fingerprint = Fingerprint.of(file)
+        cursor = RecordCursor(file, self._limits, bulk=self._bulk, offset=end, as_listed=True)
+        for batch in cursor.to_end():
+            if not isinstance(batch, Damage):
+                parts.append(batch.checksums(range(len(batch))))
+                end = sum(batch.extent(-1))
+        known = _Checksums(fingerprint, b"".join(parts), 0 if cursor.splitter.compressed else end)
+        if not cursor.failed:
+            self._checksums[file.key] = known
+        return known.of_records
 
 
-def _key(file: File) -> tuple[str, str]:
-    """The files of a pack share its path."""
-    return file.path, file.relative
+def _alike(openings: list[bytes | None]) -> Iterator[list[int]]:
+    """The positions of each two or more openings that all start with one of them."""
+    groups: dict[bytes, list[int]] = {}
+    first = None
+    for opening, number in sorted((x, number) for number, x in enumerate(openings) if x):
+        first = first if first and opening.startswith(first) else opening
+        groups.setdefault(first, []).append(number)
+    return (group for group in groups.values() if len(group) > 1)
+
+
+def _within(part: bytes, whole: bytes) -> bool:
+    """Whether all of a part's records are in the whole, in order. Damage leaves gaps."""
+    rest = iter(memoryview(whole).cast("I"))
+    return whole.startswith(part) or all(x in rest for x in memoryview(part).cast("I"))

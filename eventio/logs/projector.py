@@ -11,7 +11,6 @@ from eventio.kinds.base import DecodeError
 from eventio.kinds.embedding import Embedding
 from eventio.kinds.image import Image, image_size
 from eventio.logs.discovery import Source
-from eventio.logs.run_names import run_order
 from eventio.logs.selection import Names, Selection
 from eventio.proto.plugins_pb2 import ProjectorConfig
 from eventio.storage import File, PathLike, StorageOptions
@@ -34,11 +33,8 @@ def load_embeddings(
 
 
 def find_configs(source: Source, report: DamageHandler) -> list[File]:
-    if source.is_file:
-        file = source.store.file(source.root)
-        return [file] if file.base_name.endswith(".pbtxt") else []
-    configs = source.store.walk(source.root, embedding.CONFIG_NAME.__eq__, report)
-    return sorted(configs, key=lambda file: run_order(file.folder))
+    runs = source.runs(report, configs=True, required=False)
+    return [config for run in runs.values() for config in run.configs]
 
 
 def load_config(config: File, report: DamageHandler) -> ProjectorConfig:

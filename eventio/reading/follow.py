@@ -56,7 +56,7 @@ def follow(
             scanner.cursor.file = file
             if file.size > scanner.cursor.splitter.consumed and not stop.is_set():
                 yield scanner, filter(is_news, scanner.advance())
-        shortest = _SHORTEST_PAUSE if source.store.local else _LONGEST_PAUSE
+        shortest = _SHORTEST_PAUSE if all(x.store.local for x in source.roots) else _LONGEST_PAUSE
         stop.wait(min(max(pause, shortest), _LONGEST_PAUSE))
 
 

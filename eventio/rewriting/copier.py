@@ -16,7 +16,7 @@ from eventio.arrays import Array
 from eventio.errors import Damage, InputError
 from eventio.kinds import mesh, wire
 from eventio.kinds.registry import NO_VALUE
-from eventio.logs.discovery import is_log
+from eventio.logs.discovery import has_log_name
 from eventio.proto.event_pb2 import Event
 from eventio.proto.plugins_pb2 import MeshPluginData
 from eventio.proto.summary_pb2 import Summary
@@ -197,7 +197,7 @@ def _time_only(wall_time: float) -> bytes:
 def _new_name(file: File, taken: set[str]) -> str:
     """The file's own name, which keeps its place in the order, if TensorBoard will load that."""
     name = re.sub(r"\.(gz|zz|zlib)$", "", file.base_name)
-    name = name if is_log(name) else f"events.out.tfevents.{name}.0"
+    name = name if has_log_name(name) else f"events.out.tfevents.{name}.0"
     while name in taken:
         name += ".1"
     taken.add(name)

@@ -6,7 +6,7 @@ import contextlib
 import functools
 import operator
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from concurrent.futures import Executor
 from pathlib import Path
 
@@ -14,9 +14,9 @@ from eventio.analysis.thinning import check_limit
 from eventio.errors import InputError, OnDamage, UnknownNameError, damage_handler
 from eventio.kinds.registry import KINDS
 from eventio.limits import DEFAULT_LIMITS, Limits
-from eventio.logs.discovery import Source, by_run_and_name
+from eventio.logs.discovery import Source
 from eventio.logs.parallel import map_files
-from eventio.logs.projector import find_configs
+from eventio.logs.paths import Paths
 from eventio.logs.selection import Kinds, NameFilter, Names, Selection, kind_names
 from eventio.rewriting.copier import copy_runs
 from eventio.rewriting.plan import Plan, RewriteReport, add_up
@@ -27,7 +27,7 @@ from eventio.text import no_such
 
 
 def rewrite(
-    sources: PathLike | Iterable[PathLike],
+    sources: Paths,
     output: PathLike,
     *,
     runs: Names = None,
@@ -68,16 +68,15 @@ def rewrite(
         drop_superseded=drop_superseded,
         limits=limits,
     )
-    paths = [sources] if isinstance(sources, str | os.PathLike) else list(sources)
-    origins = [Source(path, storage_options) for path in paths]
-    _check_output(origins, *locate(output, storage_options))
+    source = Source(sources, storage_options, limits, merge=True)
+    _check_output(source, *locate(output, storage_options))
 
     report = RewriteReport()
-    found = {x.path: x for origin in origins for x in origin.files(report.damage.append)}
-    configs = {x.path: x for origin in origins for x in find_configs(origin, lambda _: None)}
-    for run in selection.runs.unmatched({file.folder for file in found.values()}):
-        raise UnknownNameError(no_such("run", run, (file.folder for file in found.values())))
-    files = by_run_and_name(file for file in found.values() if selection.runs(file.folder))
+    listed = source.runs(report.damage.append, configs=True)
+    for run in selection.runs.unmatched(listed):
+        raise UnknownNameError(no_such("run", run, listed))
+    chosen = source.select(selection.runs, listed)
+    files = [file for run in chosen for file in run.logs]
 
     with contextlib.nullcontext() if dry_run else staged(output, storage_options) as draft:
         if draft:
@@ -88,9 +87,8 @@ def rewrite(
         for part, part_tags in map_files(work, files, executor, whole_runs=True):
             add_up(report, part)
             tags_met |= part_tags
-        for config in configs.values():
-            if selection.runs(config.folder):
-                projector.copy(config)
+        for config in (config for run in chosen for config in run.configs):
+            projector.copy(config)
         add_up(report, projector.report)
         _check_names(plan, tags_met)
         for damage in report.damage:
@@ -98,13 +96,11 @@ def rewrite(
     return report
 
 
-def _check_output(origins: list[Source], store: Store, path: str) -> None:
-    if not origins:
-        raise InputError("there is no source to rewrite")
+def _check_output(source: Source, store: Store, path: str) -> None:
     resolve = os.path.realpath if store.local else str
-    for origin in origins:
+    for origin in source.roots:
         same_store = origin.store.protocol == store.protocol
-        if same_store and Path(resolve(path)).is_relative_to(resolve(origin.root)):
+        if same_store and Path(resolve(path)).is_relative_to(resolve(origin.path)):
             raise InputError(f"the output {store.display(path)} is inside the source {origin.name}")
     check_vacant(store, path)
 

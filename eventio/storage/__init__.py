@@ -21,7 +21,7 @@ __all__ = [
     "Store",
     "locate",
     "locate_file",
-    "locate_logs",
+    "open_archive",
     "read_ahead",
     "write_file",
 ]
@@ -30,7 +30,7 @@ PathLike = str | os.PathLike[str]
 StorageOptions = Mapping[str, Any] | None
 
 _URL = re.compile(r"([a-z][a-z0-9+.-]*::)*[a-z][a-z0-9+.-]+://", re.IGNORECASE)
-ARCHIVE = re.compile(r"\.(?:(zip)|tar|tgz|tbz2?|txz|tar\.(?:gz|bz2|xz))$", re.IGNORECASE)
+ARCHIVE = re.compile(r"\.(?:zip|tar|tgz|tbz2?|txz|tar\.(?:gz|bz2|xz))$", re.IGNORECASE)
 
 
 def locate(path: PathLike, storage_options: StorageOptions = None) -> tuple[Store, str]:
@@ -48,15 +48,11 @@ def locate(path: PathLike, storage_options: StorageOptions = None) -> tuple[Stor
     return LocalStore(text), os.path.abspath(os.path.expanduser(text))
 
 
-def locate_logs(path: PathLike, storage_options: StorageOptions = None) -> tuple[Store, str]:
-    """Like `locate`, for a path that must exist. An archive stands for the folder inside it."""
+def open_archive(path: PathLike, storage_options: StorageOptions = None) -> tuple[Store, str]:
+    """Like `locate`, for the folder inside an archive. A local path must be absolute."""
     store, root = locate(path, storage_options)
-    if not store.exists(root):
-        raise LogNotFoundError(f"{store.display(root)} does not exist")
-    if (archive := ARCHIVE.search(root)) and store.is_file(root):
-        url = f"{'zip' if archive[1] else 'tar'}://::{root if store.local else path}"
-        return locate(url, {store.protocol: storage_options} if storage_options else None)
-    return store, root
+    url = f"{'zip' if root.lower().endswith('.zip') else 'tar'}://::{path}"
+    return locate(url, {store.protocol: storage_options} if storage_options else None)
 
 
 def read_ahead(files: Iterable[File], size: int = 1 << 20) -> Iterator[File]:

@@ -86,10 +86,13 @@ class Run:
         files = [x for x in self.output.earlier_files(self.name) if "tfevents" in x.base_name]
         if files:
             with importing:  # reading goes on importing, kind by kind
-                from eventio.logs.discovery import in_order
+                from eventio.logs.discovery import LogSorter, RunFiles
                 from eventio.writing.survey import survey
 
-                found = survey(read_ahead(in_order(files)), self.limits)
+                sorter = LogSorter(self.limits, bulk=False)
+                run = RunFiles(self.name, sorter.logs_among(files, lambda damage: None))
+                sorter.put_in_order([run])
+                found = survey(read_ahead(run.logs), self.limits)
             for tag, kind in found.kinds.items():
                 # The run's graph has no tag. No purge hides it, so a new one must go above it.
                 ceiling = self._purged_from - 1 if tag else wire.STEP_MAX

@@ -208,7 +208,7 @@ def test_links_are_followed_once(tmp_path):
 @posix_only
 def test_files_that_vanish_or_cannot_be_opened(tmp_path):
     write_log(tmp_path, POINTS)
-    doomed = write_log(tmp_path, POINTS, NAME + ".2")
+    doomed = write_log(tmp_path, POINTS[1:], NAME + ".2")
     os.symlink("nowhere", tmp_path / "dangling.tfevents")
     os.mkfifo(tmp_path / "pipe.tfevents")
     damage = []

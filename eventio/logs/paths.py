@@ -1,0 +1,100 @@
+"""One path or several, and what the runs below each are called."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+import re
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import PurePath
+
+from eventio.errors import DamageHandler, InputError
+from eventio.storage import ARCHIVE, File, PathLike, StorageOptions, Store, locate, open_archive
+from eventio.text import describe
+
+Paths = PathLike | Iterable[PathLike] | Mapping[str, PathLike]
+
+
+class Root:
+    """A file, a folder or an archive. `prefix` goes in front of the names of its runs."""
+
+    def __init__(self, path: PathLike, storage_options: StorageOptions) -> None:
+        self.store, self.path = locate(path, storage_options)
+        self.name, self.prefix = self.store.display(self.path), ""
+        self._url, self._options = self.path if self.store.local else path, storage_options
+        self._archive: tuple[object, Store, str] | None = None  # its stamp, and what is inside
+        self._look()
+
+    def _look(self) -> None:
+        self._is_file = self.store.is_file(self.path)
+        self.exists = self._is_file or self.store.exists(self.path)
+
+    @property
+    def is_lone_file(self) -> bool:
+        return self._is_file and not ARCHIVE.search(self.path)
+
+    def files(self, wanted: Callable[[str], bool], report: DamageHandler) -> list[File]:
+        """As they are now. A lone file is given whatever its name."""
+        if self._is_file or not self.exists:
+            self._look()
+        if self.is_lone_file:
+            files = [self.store.file(self.path)]
+        elif self._is_file:
+            stamp = self.store.file(self.path).stamp
+            if not self._archive or self._archive[0] != stamp:
+                self._archive = stamp, *open_archive(self._url, self._options)
+            files = self._archive[1].walk(self._archive[2], wanted, report)
+        else:
+            files = self.store.walk(self.path, wanted, report) if self.exists else []
+        for file in files if self.prefix else ():
+            file.relative = f"{self.prefix}/{file.relative}"
+        return files
+
+
+def find_roots(paths: Paths, storage_options: StorageOptions, *, merge: bool) -> list[Root]:
+    """With `merge`, each path in a list names its runs as if it had come alone."""
+    if isinstance(paths, str | bytes | os.PathLike) or not isinstance(paths, Iterable):
+        return [Root(paths, storage_options)]
+    if isinstance(paths, Mapping):
+        roots = [Root(path, storage_options) for path in paths.values()]
+        for root, name in zip(roots, paths, strict=True):
+            if not isinstance(name, str):
+                raise InputError(f"the keys of a dict of paths are names, not {describe(name)}")
+            root.prefix = "/".join(part for part in name.split("/") if part not in ("", "."))
+    else:
+        found = (Root(path, storage_options) for path in paths)
+        roots = list({x.path if x.store.local else x.name: x for x in found}.values())
+        if len(roots) > 1 and not merge:
+            _name_from_common_parent(roots)
+            roots = _outermost(roots)
+    if not roots:
+        raise InputError("there is no path to read")
+    return roots
+
+
+def _name_from_common_parent(roots: list[Root]) -> None:
+    """Paths in different stores have none, and are named as they were given."""
+    all_local = all(root.store.local for root in roots)
+
+    def folders(root: Root) -> list[str]:
+        spelled = re.split(r"[:/\\]+", root.name)
+        parts = PurePath(root.path).parts if all_local else [x for x in spelled if x.strip(".")]
+        return list(parts[:-1] if root.is_lone_file else parts)
+
+    below = list(map(folders, roots))
+    shared = len(posixpath.commonprefix(below))
+    for root, parts in zip(roots, below, strict=True):
+        root.prefix = "/".join(parts[shared:])
+
+
+def _outermost(roots: list[Root]) -> list[Root]:
+    """Without the folders that lie in another of them, or are links into one."""
+    folders = [root for root in roots if root.store.local and os.path.isdir(root.path)]
+    real = {root: PurePath(os.path.realpath(root.path)) for root in folders}
+    owners = {real[root]: root for root in folders if not os.path.islink(root.path)}
+    inner = {
+        root
+        for root, path in real.items()
+        if any(owners.get(above, root) is not root for above in (path, *path.parents))
+    }
+    return [root for root in roots if root not in inner]
