@@ -7,7 +7,7 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import descriptor_pool as _descriptor_pool
 from google.protobuf import symbol_database as _symbol_database
 from google.protobuf.internal import builder as _builder
-# KINDSprotoc_insertion_point(imports)
+# @@protoc_insertion_point(imports)
 
 _sym_db = _symbol_database.Default()
 
@@ -38,4 +38,4 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _globals['_MEMORYLOGRAWALLOCATION']._serialized_end=896
   _globals['_MEMORYLOGRAWDEALLOCATION']._serialized_start=898
   _globals['_MEMORYLOGRAWDEALLOCATION']._serialized_end=1025
-# KINDSprotoc_insertion_point(module_scope)
+# @@protoc_insertion_point(module_scope)

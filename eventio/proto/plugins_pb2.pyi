@@ -8,7 +8,7 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class HParamsPluginData(_message.Message):
-    __slots__ = ("version", "session_start_info")
+    __slots__ = ("version", "session_start_info", "session_end_info")
     class SessionStart(_message.Message):
         __slots__ = ("hparams", "group_name", "start_time_secs", "float_keys", "integer_keys")
         class HparamsEntry(_message.Message):
@@ -29,11 +29,18 @@ class HParamsPluginData(_message.Message):
         float_keys: _containers.RepeatedScalarFieldContainer[str]
         integer_keys: _containers.RepeatedScalarFieldContainer[str]
         def __init__(self, hparams: _Optional[_Mapping[str, _struct_pb2.Value]] = ..., group_name: _Optional[str] = ..., start_time_secs: _Optional[float] = ..., float_keys: _Optional[_Iterable[str]] = ..., integer_keys: _Optional[_Iterable[str]] = ...) -> None: ...
+    class SessionEnd(_message.Message):
+        __slots__ = ("status",)
+        STATUS_FIELD_NUMBER: _ClassVar[int]
+        status: int
+        def __init__(self, status: _Optional[int] = ...) -> None: ...
     VERSION_FIELD_NUMBER: _ClassVar[int]
     SESSION_START_INFO_FIELD_NUMBER: _ClassVar[int]
+    SESSION_END_INFO_FIELD_NUMBER: _ClassVar[int]
     version: int
     session_start_info: HParamsPluginData.SessionStart
-    def __init__(self, version: _Optional[int] = ..., session_start_info: _Optional[_Union[HParamsPluginData.SessionStart, _Mapping]] = ...) -> None: ...
+    session_end_info: HParamsPluginData.SessionEnd
+    def __init__(self, version: _Optional[int] = ..., session_start_info: _Optional[_Union[HParamsPluginData.SessionStart, _Mapping]] = ..., session_end_info: _Optional[_Union[HParamsPluginData.SessionEnd, _Mapping]] = ...) -> None: ...
 
 class HistogramPluginData(_message.Message):
     __slots__ = ("version", "edges")

@@ -7,7 +7,7 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import descriptor_pool as _descriptor_pool
 from google.protobuf import symbol_database as _symbol_database
 from google.protobuf.internal import builder as _builder
-# KINDSprotoc_insertion_point(imports)
+# @@protoc_insertion_point(imports)
 
 _sym_db = _symbol_database.Default()
 
@@ -40,4 +40,4 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _globals['_SUMMARYMETADATA_PLUGINDATA']._serialized_end=1007
   _globals['_SUMMARYDESCRIPTION']._serialized_start=1009
   _globals['_SUMMARYDESCRIPTION']._serialized_end=1048
-# KINDSprotoc_insertion_point(module_scope)
+# @@protoc_insertion_point(module_scope)

@@ -1,0 +1,31 @@
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class NotedEvent(_message.Message):
+    __slots__ = ("note",)
+    NOTE_FIELD_NUMBER: _ClassVar[int]
+    note: Note
+    def __init__(self, note: _Optional[_Union[Note, _Mapping]] = ...) -> None: ...
+
+class Note(_message.Message):
+    __slots__ = ("earlier_began", "earlier_ended", "takeover")
+    class Takeover(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = ()
+        AS_THE_VALUES_TELL: _ClassVar[Note.Takeover]
+        FROM_FIRST_STEP: _ClassVar[Note.Takeover]
+        NOTHING: _ClassVar[Note.Takeover]
+    AS_THE_VALUES_TELL: Note.Takeover
+    FROM_FIRST_STEP: Note.Takeover
+    NOTHING: Note.Takeover
+    EARLIER_BEGAN_FIELD_NUMBER: _ClassVar[int]
+    EARLIER_ENDED_FIELD_NUMBER: _ClassVar[int]
+    TAKEOVER_FIELD_NUMBER: _ClassVar[int]
+    earlier_began: _containers.RepeatedScalarFieldContainer[float]
+    earlier_ended: _containers.RepeatedScalarFieldContainer[float]
+    takeover: Note.Takeover
+    def __init__(self, earlier_began: _Optional[_Iterable[float]] = ..., earlier_ended: _Optional[_Iterable[float]] = ..., takeover: _Optional[_Union[Note.Takeover, str]] = ...) -> None: ...
