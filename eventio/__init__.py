@@ -17,8 +17,20 @@ sys.meta_path.append(MovedModules())
 
 if TYPE_CHECKING:
     from eventio import integrations as integrations, proto as proto, tfrecord as tfrecord
-    from eventio.analysis.loading import load_hparams as load_hparams, load_scalars as load_scalars
-    from eventio.analysis.memory import memory_report as memory_report
+    from eventio.analysis.comparison import Comparison as Comparison
+    from eventio.analysis.graphs import (
+        GraphReport as GraphReport,
+        GraphSummary as GraphSummary,
+        TraceSummary as TraceSummary,
+        summarize_graphs as summarize_graphs,
+    )
+    from eventio.analysis.loading import (
+        Logs as Logs,
+        load_hparams as load_hparams,
+        load_scalars as load_scalars,
+    )
+    from eventio.analysis.memory import MemoryReport as MemoryReport, memory_report as memory_report
+    from eventio.analysis.reduction import Reduction as Reduction, Statistics as Statistics
     from eventio.analysis.series import Series as Series
     from eventio.analysis.table import ScalarTable as ScalarTable
     from eventio.errors import (
@@ -30,7 +42,9 @@ if TYPE_CHECKING:
         InputError as InputError,
         LogNotFoundError as LogNotFoundError,
         MissingExtraError as MissingExtraError,
+        NoMatchWarning as NoMatchWarning,
         Reason as Reason,
+        RestartWarning as RestartWarning,
         StorageError as StorageError,
         UnknownNameError as UnknownNameError,
     )
@@ -52,10 +66,23 @@ if TYPE_CHECKING:
     from eventio.kinds.tensor import Tensor as Tensor
     from eventio.kinds.text import Text as Text
     from eventio.limits import Limits as Limits
-    from eventio.logs.projector import load_embeddings as load_embeddings
+    from eventio.logs.run import Attempt as Attempt, Run as Run, TagInfo as TagInfo
+    from eventio.logs.stored import Values as Values
+    from eventio.presenting.export import ExportReport as ExportReport, export as export
     from eventio.reading.events import read_events as read_events
+    from eventio.reading.inventory import (
+        CheckReport as CheckReport,
+        TagSummary as TagSummary,
+        check as check,
+        ls as ls,
+    )
     from eventio.reading.memory_log import read_memory_log as read_memory_log
-    from eventio.reading.stream import read as read
+    from eventio.reading.stream import (
+        ValueStream as ValueStream,
+        load_embeddings as load_embeddings,
+        read as read,
+    )
+    from eventio.rewriting.plan import RewriteReport as RewriteReport
     from eventio.rewriting.rewrite import rewrite as rewrite
     from eventio.writing.writer import SummaryWriter as SummaryWriter
 else:
@@ -64,22 +91,30 @@ else:
         {
             "errors": """
                 Damage DamageWarning DamagedFileError EventIOError EventIOWarning InputError
-                LogNotFoundError MissingExtraError Reason StorageError UnknownNameError
+                LogNotFoundError MissingExtraError NoMatchWarning Reason RestartWarning
+                StorageError UnknownNameError
             """,
             "limits": "Limits",
             "kinds.base": "Value",
             "kinds.graph.shape": "Shape",
             **{f"kinds.{kind.name}": kind.types for kind in REGISTRY},
-            "logs.projector": "load_embeddings",
             "reading.events": "read_events",
             "reading.memory_log": "read_memory_log",
-            "reading.stream": "read",
+            "reading.stream": "ValueStream load_embeddings read",
             "writing.writer": "SummaryWriter",
-            "analysis.loading": "load_hparams load_scalars",
-            "analysis.memory": "memory_report",
+            "analysis.loading": "Logs load_hparams load_scalars",
+            "analysis.memory": "MemoryReport memory_report",
             "analysis.series": "Series",
             "analysis.table": "ScalarTable",
             "rewriting.rewrite": "rewrite",
+            "analysis.graphs": "GraphReport GraphSummary TraceSummary summarize_graphs",
+            "analysis.comparison": "Comparison",
+            "analysis.reduction": "Reduction Statistics",
+            "logs.run": "Attempt Run TagInfo",
+            "logs.stored": "Values",
+            "presenting.export": "ExportReport export",
+            "reading.inventory": "CheckReport TagSummary check ls",
+            "rewriting.plan": "RewriteReport",
         },
         subpackages=("integrations", "proto", "tfrecord"),
     )

@@ -58,6 +58,16 @@ class DamageWarning(EventIOWarning):
         self.damage = damage
 
 
+class RestartWarning(EventIOWarning):
+    """Values are left out because a later writer replaced them, though no marker asked for that."""
+
+
+class NoMatchWarning(EventIOWarning):
+    """A filter on runs, tags or steps matches nothing."""
+
+    _is_slip = False  # a name is unknown and nothing was found, which ends a command
+
+
 class Reason(enum.Enum):
     """Why a stretch of a file could not be read."""
 

@@ -44,6 +44,9 @@ MEMORY_LOG = (
 RESULTS = [
     *(Comparison, Reduction, Statistics, MemoryReport, AllocatorUsage, KernelUsage, RewriteReport),
     *(Function, RemoteGraph, FunctionGraphs, ValueStream, FileWriter, eventio.ScalarTable),
+    *(eventio.Run, eventio.TagInfo, eventio.Attempt, eventio.Values, eventio.TagSummary),
+    *(eventio.CheckReport, eventio.ExportReport, eventio.GraphReport),
+    *(eventio.GraphSummary, eventio.TraceSummary),
 ]
 
 
@@ -103,6 +106,7 @@ def instance_attributes(scratch):
     damage = eventio.Damage("path", 0, 0, eventio.Reason.BAD_HEADER)
     errors = eventio.DamagedFileError(damage), eventio.DamageWarning(damage)
     items = [*results(FIRST_LOG).values(), writer, writer.file_writer, *errors]
+    items += [run := eventio.Logs(FIRST_LOG)["."], run.values("loss")]
     return {
         f"{type(item).__name__}.{name}"
         for item in items

@@ -147,3 +147,18 @@ def log_every_method(writer, array=np.asarray):
     writer.add_custom_scalars({"fit": {"losses": ["Multiline", ["loss", "tensor_loss"]]}})
     thumbnails = array(rng.random((30, 3, 4, 4)))
     writer.add_embedding(array(rng.normal(size=(30, 5))), list(range(30)), thumbnails, 0)
+
+
+def scanned(path, fast, limits=eventio.Limits()):  # noqa: B008
+    """Values and damage in the order they came, with or without the fast path."""
+    from eventio.logs.discovery import Source
+    from eventio.logs.selection import Selection
+    from eventio.reading.picking import Picker
+    from eventio.reading.stream import value_groups
+    from eventio.scanning.templates import Templates
+
+    items, source = [], Source(path, None, limits)
+    runs, picker = source.select(bool, source.runs(items.append)), Picker(Selection(), items.append)
+    for group in value_groups(runs, picker, items.append, limits, Templates() if fast else None):
+        items.extend(group)
+    return items

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
 from eventio.analysis.frames import Columns, Tabular, free_name, repeated
 from eventio.analysis.series import Series
+from eventio.arrays import Array
 from eventio.errors import InputError, UnknownNameError
 from eventio.kinds.base import same
 from eventio.logs import run_names
@@ -17,19 +18,25 @@ from eventio.logs.selection import NameFilter, Names
 from eventio.text import html_table, no_such
 
 _ROWS_IN_NOTEBOOK = 100
+_ABANDONED = "from an abandoned attempt: the run has since restarted from an earlier point"
 
 
 class Comparison(Tabular):
     """`rows` has a dict for each run, with all of `columns` as keys and None for what it lacks.
 
-    The columns are "run", the hyperparameters that differ, and "<tag>" and "<tag> step".
+    The columns are "run", the hyperparameters that differ, and "<tag>" and "<tag> step". Where a
+    cell could mislead, "<tag> note" says why.
     """
 
     def __init__(
-        self, columns: list[str], rows: list[dict[str, Any]], steps: dict[str, str]
+        self,
+        columns: list[str],
+        rows: list[dict[str, Any]],
+        steps: dict[str, str],
+        notes: dict[str, str],
     ) -> None:
         self.columns, self.rows = columns, rows
-        self._step_columns = steps  # by the column of the value
+        self._step_columns, self._note_columns = steps, notes  # by the column of the value
 
     def _columns(self) -> Columns:
         return {name: repeated([row[name] for row in self.rows]) for name in self.columns}
@@ -45,6 +52,7 @@ class Comparison(Tabular):
 def compare(
     curves: list[Series],
     hparams: HParamsByRun,
+    abandoned: Mapping[tuple[str, str], Array],
     minimize: Names,
     maximize: Names,
     sort_by: str | None,
@@ -64,12 +72,15 @@ def compare(
         sort_column = column if name == sort_by else sort_column
         if not all(same(cell, column[0]) for cell in column):
             cells[free_name(name, {*cells, *tags}, "hparams/")] = column
-    step_columns = {}
+    step_columns, note_columns = {}, {}
     for tag in tags:
-        points = [_point(run_curves.get(tag), signs.get(tag)) for run_curves in by_run.values()]
+        points = [_point(x.get(tag), signs.get(tag), abandoned) for x in by_run.values()]
         value_name = free_name(tag, cells, "tags/")
         step_name = step_columns[value_name] = free_name(f"{tag} step", {*cells, *tags}, "tags/")
-        cells[value_name], cells[step_name] = map(list, zip(*points, strict=True))
+        cells[value_name], cells[step_name], notes = map(list, zip(*points, strict=True))
+        if any(notes):
+            note_columns[value_name] = free_name(f"{tag} note", {*cells, *tags}, "tags/")
+            cells[note_columns[value_name]] = notes
         sort_column = cells[value_name] if tag == sort_by else sort_column
 
     order: Iterable[int] = range(len(by_run))
@@ -77,7 +88,7 @@ def compare(
         sign = signs.get(sort_by or "", 1)
         order = sorted(order, key=lambda row: _sort_key(sort_column[row], sign))
     rows = [{name: column[row] for name, column in cells.items()} for row in order]
-    return Comparison(list(cells), rows, step_columns)
+    return Comparison(list(cells), rows, step_columns, note_columns)
 
 
 def _curves_by_run(curves: list[Series], hparams: HParamsByRun) -> dict[str, dict[str, Series]]:
@@ -105,12 +116,17 @@ def _directions(tags: list[str], minimize: Names, maximize: Names) -> dict[str, 
     return signs
 
 
-def _point(series: Series | None, sign: int | None) -> tuple[float | None, int | None]:
+def _point(
+    series: Series | None, sign: int | None, abandoned: Mapping[tuple[str, str], Array]
+) -> tuple[float | None, int | None, str | None]:
+    """A value, its step and a note."""
     if series is None:
-        return None, None
+        return None, None, None
     known = np.flatnonzero(~np.isnan(series.values)) if sign else ()
     index = known[(sign * series.values[known]).argmin()] if sign and len(known) else -1
-    return float(series.values[index]), int(series.steps[index])
+    stale = abandoned.get((series.run, series.tag))
+    note = _ABANDONED if stale is not None and stale[index] else None
+    return float(series.values[index]), int(series.steps[index]), note
 
 
 def _sort_key(cell: Any, sign: int) -> tuple[int, Any]:

@@ -1,89 +1,143 @@
-"""`load_scalars` and `load_hparams`."""
+"""`Logs`, `load_scalars` and `load_hparams`."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import collections
+import threading
+from collections.abc import ItemsView, Iterator, Mapping, ValuesView
 from concurrent.futures import Executor
 from typing import Literal
 
-import numpy as np
-
-from eventio.analysis.series import Series, take
+from eventio.analysis.series import Series
 from eventio.analysis.table import ScalarTable
 from eventio.arrays import Array
-from eventio.errors import InputError, OnDamage, damage_handler, warn
+from eventio.errors import InputError, OnDamage, UnknownNameError, damage_handler
+from eventio.kinds.scalar import Scalar
 from eventio.limits import DEFAULT_LIMITS, Limits
 from eventio.logs import run_names
 from eventio.logs.discovery import Source
-from eventio.logs.grouping import Buffers, extend
-from eventio.logs.index import FileScalars
-from eventio.logs.restarts import Restarts
-from eventio.logs.run_names import HParamsByRun
+from eventio.logs.indexer import Request
+from eventio.logs.paths import Paths
+from eventio.logs.run import Run
+from eventio.logs.run_names import HParamsByRun, run_order
 from eventio.logs.selection import Names, Selection, within
-from eventio.logs.small_files import load_runs
-from eventio.storage import PathLike, StorageOptions
+from eventio.logs.tree import Tree
+from eventio.storage import StorageOptions
+from eventio.text import count, no_such
+
+Resume = Literal["latest", "all"]
+
+
+class Logs(Mapping[str, Run]):
+    """The runs under a path, by name. They are read once, and `refresh` reads what is new.
+
+    Scalars are held, and of all other values only where they are. The arguments are those of
+    `load_scalars`. Any thread may read while another refreshes.
+    """
+
+    def __init__(
+        self,
+        path: Paths,
+        *,
+        runs: Names = None,
+        tags: Names = None,
+        steps: range | None = None,
+        resume: Resume = "latest",
+        on_damage: OnDamage = "warn",
+        executor: Executor | None = None,
+        limits: Limits = DEFAULT_LIMITS,
+        storage_options: StorageOptions = None,
+    ) -> None:
+        request = Request(Selection(runs, tags, None, steps), limits, lasting=True)
+        self._tree = open_tree(path, request, resume, on_damage, executor, storage_options)
+        self._refreshing = threading.Lock()
+        self.refresh()
+        if self._tree.listed:
+            self._tree.warn_if_unmatched(steps is None or any(run.tags for run in self.values()))
+
+    def refresh(self) -> list[str]:
+        """Read what is new. Gives the names of the runs that have come, changed or gone."""
+        with self._refreshing:
+            for _ in self._tree.update():
+                pass
+            self._tree.update_hparams()
+            changed, self._tree.changed = self._tree.changed, set()
+        return sorted(changed, key=run_order)
+
+    def scalars(
+        self, *, runs: Names = None, tags: Names = None, steps: range | None = None
+    ) -> ScalarTable:
+        """A table of the scalars as they are now, which later refreshes leave alone."""
+        tree, selection = self._tree, Selection(runs, tags, Scalar, steps)
+        with tree.shared.lock:
+            chosen = [run for name, run in tree.runs.items() if selection.runs(name)]
+            builder = TableBuilder(tree, selection)
+            for run in chosen:
+                builder.add(run)
+            table = builder.table()
+            names = list(tree.runs)
+            series = {x for run in chosen if selection.has_filters for x in run._holdings.series}
+        builder.warn_of_restarts()
+        if selection.has_filters:
+            selection.warn_if_unmatched(names, series, bool(table))
+        return table
+
+    def __getitem__(self, name: str) -> Run:
+        runs = self._tree.runs
+        if name not in runs:
+            raise UnknownNameError(no_such("run", str(name), runs))
+        return runs[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._tree.runs
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._tree.runs)
+
+    def __len__(self) -> int:
+        return len(self._tree.runs)
+
+    # A refresh puts a new dict in place, so these stay whole if a run goes meanwhile.
+    def values(self) -> ValuesView[Run]:
+        return self._tree.runs.values()
+
+    def items(self) -> ItemsView[str, Run]:
+        return self._tree.runs.items()
+
+    def __repr__(self) -> str:
+        return f"Logs({self._tree.source.name!r}, {count(len(self), 'run')})"
 
 
 def load_scalars(
-    path: PathLike,
+    path: Paths,
     *,
     runs: Names = None,
     tags: Names = None,
     steps: range | None = None,
-    resume: Literal["latest", "all"] = "latest",
+    resume: Resume = "latest",
     on_damage: OnDamage = "warn",
     executor: Executor | None = None,
     limits: Limits = DEFAULT_LIMITS,
     storage_options: StorageOptions = None,
 ) -> ScalarTable:
-    """Load the scalars in a file, a run or a tree of runs, as arrays.
+    """Load the scalars in a file, a run, a tree of runs or several of those, as arrays.
 
     `resume="latest"` drops the points that a restart replaced; "all" keeps every point.
     """
-    if resume not in ("latest", "all"):
-        raise InputError(f"resume is {resume!r}; use 'latest' or 'all'")
-    selection, report = Selection(runs, tags, None, steps), damage_handler(on_damage)
-    files = Source(path, storage_options).files(report)
-    all_runs = {file.folder for file in files}
-
-    def needed(run: str) -> bool:
-        holds_hparams = run_names.is_time_stamp(run) and selection.runs(run_names.parent(run))
-        return selection.runs(run) or holds_hparams
-
-    files = [file for file in files if selection.runs.everything or needed(file.folder)]
-    merger = _Merger(resolve_restarts=resume == "latest")
-    curves: list[Series] = []
-    hparams: HParamsByRun = {}
-    for run_files in load_runs(files, selection.tags, limits, executor):
-        run = run_files[0].run
-        for file in run_files:
-            for damage in file.damage:
-                report(damage)
-            if file.hparams is not None:
-                hparams.setdefault(run, file.hparams)
-        if selection.runs(run):
-            for series in merger.merge(run, run_files):
-                curves.append(
-                    series if steps is None else take(series, within(series.steps, steps))
-                )
-
-    if merger.unasked:
-        more = f" and {len(merger.unasked) - 1} more runs" if len(merger.unasked) > 1 else ""
-        warn(
-            f"{sum(merger.unasked.values()):,} points in run {next(iter(merger.unasked))!r}{more} "
-            'were replaced by a later restart, and are left out; resume="all" keeps them'
-        )
-    adopted = run_names.adoptions(hparams, all_runs)
-    hparams = {
-        adopted.get(run, run): values
-        for run, values in hparams.items()
-        if selection.runs(run) or selection.runs(adopted.get(run, run))
-    }
-    return ScalarTable(curves, hparams, merger.superseded)
+    selection = Selection(runs, tags, Scalar, steps)
+    tree = open_tree(path, Request(selection, limits), resume, on_damage, executor, storage_options)
+    builder = TableBuilder(tree, Selection())
+    for run in tree.update(required=True):
+        builder.add(run, keep=False)
+    tree.update_hparams()
+    table = builder.table()
+    builder.warn_of_restarts()
+    tree.warn_if_unmatched(bool(table))
+    return table
 
 
 def load_hparams(
-    path: PathLike,
+    path: Paths,
     *,
     runs: Names = None,
     on_damage: OnDamage = "warn",
@@ -103,49 +157,56 @@ def load_hparams(
     ).hparams
 
 
-class _Merger:
-    """Joins the files of each run, and counts what restarts replaced."""
-
-    def __init__(self, resolve_restarts: bool) -> None:
-        self._resolve_restarts = resolve_restarts
-        self.superseded = 0
-        self.unasked: dict[str, int] = {}  # by run: points replaced with no marker to ask for it
-
-    def merge(self, run: str, files: list[FileScalars]) -> Iterator[Series]:
-        if self._resolve_restarts and (len(files) > 1 or files[0].history.starts):
-            self._drop_replaced(run, files)
-        points = files[0].points
-        for file in files[1:]:
-            for tag in list(file.points):
-                extend(points, tag, file.points.pop(tag))  # freed as we go, to keep the peak down
-        for tag in sorted(points):
-            steps, times, values = points[tag]
-            yield Series(
-                run,
-                tag,
-                np.frombuffer(steps, np.int64),
-                np.frombuffer(values),
-                np.frombuffer(times),
-            )
-
-    def _drop_replaced(self, run: str, files: list[FileScalars]) -> None:
-        first_steps = [
-            {tag: memoryview(buffers[0]).cast("q")[0] for tag, buffers in file.points.items()}
-            for file in files
-        ]
-        restarts = Restarts([file.history for file in files], first_steps)
-        for index, file in enumerate(files):
-            for tag, buffers in file.points.items():
-                replaced, unasked = restarts.replaced(
-                    index, tag, np.frombuffer(buffers[0], np.int64)
-                )
-                if count := int(np.count_nonzero(replaced)):
-                    file.points[tag] = _without(buffers, replaced)
-                    self.superseded += count
-                if unasked:
-                    self.unasked[run] = self.unasked.get(run, 0) + unasked
+def open_tree(
+    path: Paths,
+    request: Request,
+    resume: Resume,
+    on_damage: OnDamage,
+    executor: Executor | None,
+    storage_options: StorageOptions,
+) -> Tree:
+    if resume not in ("latest", "all"):
+        raise InputError(f"resume is {resume!r}; use 'latest' or 'all'")
+    report = damage_handler(on_damage)
+    source = Source(path, storage_options, request.limits)
+    return Tree(source, request, report, executor, resolve_restarts=resume == "latest")
 
 
-def _without(buffers: Buffers, dropped: Array) -> Buffers:
-    steps, times, values = (bytearray(np.frombuffer(x, np.int64)[~dropped].data) for x in buffers)
-    return steps, times, values
+class TableBuilder:
+    """Collects the scalars of a tree's runs, with a further selection."""
+
+    def __init__(self, tree: Tree, selection: Selection) -> None:
+        self._tree, self._selection = tree, selection
+        self._runs: list[str] = []
+        self._curves: list[Series] = []
+        self._abandoned: dict[tuple[str, str], Array] = {}
+        self._superseded = 0
+        self.unasked: collections.Counter[str] = collections.Counter()  # replaced with no marker
+
+    def add(self, run: Run, *, keep: bool = True) -> None:
+        """Without `keep`, the run gives its columns up, which spares a copy."""
+        name, selection = run.name, self._selection
+        self._runs.append(name)
+        for tag, curve in run._holdings.scalars(selection.tags, keep=keep):
+            steps, times, numbers, _, replaced, unasked, abandoned = curve
+            if selection.steps is not None:
+                rows = within(steps, selection.steps)
+                steps, times, numbers = steps[rows], times[rows], numbers[rows]
+                abandoned = None if abandoned is None else abandoned[rows]
+            self._curves.append(Series(name, tag, steps, numbers, times))
+            if replaced:
+                self._superseded += replaced
+                self.unasked[name] += unasked
+            if abandoned is not None and abandoned.any():
+                self._abandoned[name, tag] = abandoned
+
+    def table(self) -> ScalarTable:
+        hparams, owners = run_names.selected_hparams(
+            self._runs, self._tree.hparams, self._tree.adopted
+        )
+        table = ScalarTable(self._curves, hparams, self._superseded)
+        table._owners, table._abandoned = owners, self._abandoned
+        return table
+
+    def warn_of_restarts(self) -> None:
+        self._tree.shared.warn_of_restarts(self.unasked)

@@ -114,8 +114,13 @@ class Reduction(Tabular, Mapping[tuple[str, str], Statistics]):
 
 
 def reduce(
-    curves: list[Series], hparams: HParamsByRun, by: str | Sequence[str] | re.Pattern[str] | None
+    curves: list[Series],
+    hparams: HParamsByRun,
+    owners: Mapping[str, str],
+    by: str | Sequence[str] | re.Pattern[str] | None,
 ) -> Reduction:
+    """`owners` names the run that each inherited entry of `hparams` is from."""
+    hparams = {owners.get(run, run): values for run, values in hparams.items()}
     runs = list(dict.fromkeys(series.run for series in curves))
     if isinstance(by, re.Pattern):
         group_of = _by_pattern(runs, by)

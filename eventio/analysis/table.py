@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,10 @@ class ScalarTable(Mapping[tuple[str, str], Series]):
 
     `hparams` is {run: {name: value}}. `superseded` counts the points that restarts replaced.
     """
+
+    # These two are on the class too, for the tables that 0.1.0 pickled.
+    _owners: Mapping[str, str] = MappingProxyType({})  # of hparams that a filter left behind
+    _abandoned: Mapping[tuple[str, str], Array] = MappingProxyType({})  # points, by a restart
 
     def __init__(self, curves: Iterable[Series], hparams: HParamsByRun, superseded: int) -> None:
         self._curves = {(series.run, series.tag): series for series in curves if len(series.steps)}
@@ -82,7 +87,7 @@ class ScalarTable(Mapping[tuple[str, str], Series]):
         `by` groups the runs: by one or several hyperparameters, or by what a compiled pattern
         captures in their names. Without it, all runs are one group.
         """
-        return reduce(list(self.values()), self.hparams, by)
+        return reduce(list(self.values()), self.hparams, self._owners, by)
 
     def compare(
         self, *, minimize: Names = (), maximize: Names = (), sort_by: str | None = None
@@ -92,7 +97,9 @@ class ScalarTable(Mapping[tuple[str, str], Series]):
         Tags named in `minimize` or `maximize` give their best value. `sort_by` names a tag or a
         hyperparameter; the order is ascending, or best first.
         """
-        return compare(list(self.values()), self.hparams, minimize, maximize, sort_by)
+        return compare(
+            list(self.values()), self.hparams, self._abandoned, minimize, maximize, sort_by
+        )
 
     def _summary(self) -> str:
         points = sum(map(len, self.values()))

@@ -4,39 +4,32 @@ from __future__ import annotations
 
 import enum
 import itertools
-import os
 import shutil
-from collections.abc import Iterator
-from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
+from eventio.analysis.comparison import Comparison
 from eventio.analysis.loading import load_scalars
 from eventio.analysis.reduction import STATISTICS
-from eventio.analysis.table import ScalarTable, table_columns
-from eventio.cli.console import notice, print_table, progress_bar, say, uses_colour
+from eventio.analysis.table import ScalarTable
+from eventio.cli.console import notice, print_table, say, uses_colour
 from eventio.cli.options import (
     Common,
     GroupBy,
     GroupPattern,
     Json,
-    LogPath,
+    LogPaths,
     Resume,
     ResumeOption,
     grouping,
     with_common,
 )
-from eventio.errors import Damage, InputError, OnDamage
-from eventio.kinds.base import Value
-from eventio.kinds.registry import EMBEDDING
-from eventio.kinds.scalar import Scalar
-from eventio.logs.projector import load_embeddings
+from eventio.errors import InputError
 from eventio.logs.selection import NameFilter
 from eventio.presenting import plots
-from eventio.presenting.export import TABLE_WRITERS, write_csv, write_files
+from eventio.presenting.export import export as export_logs
 from eventio.presenting.strict_json import to_json
-from eventio.reading.stream import read
 from eventio.storage import locate
 from eventio.storage.staging import check_vacant, staged
 from eventio.text import cell_text, count, shorten
@@ -44,20 +37,6 @@ from eventio.text import cell_text, count, shorten
 Force = Annotated[bool, Option("--force", help="Replace the output file if it exists.")]
 
 _MOST_CHARTS = 24
-_OTHER_FORMATS = (
-    ".json",
-    ".tsv",
-    ".txt",
-    ".xlsx",
-    ".xls",
-    ".npz",
-    ".feather",
-    ".gz",
-    ".pq",
-    ".parq",
-    ".h5",
-    ".hdf5",
-)
 
 
 class Axis(str, enum.Enum):
@@ -65,21 +44,15 @@ class Axis(str, enum.Enum):
     time = "time"
 
 
-def _load(common: Common, path: str, resume: Resume, on_damage: OnDamage = "warn") -> ScalarTable:
+def _tell_of_restarts(superseded: int) -> None:
+    if superseded:
+        notice(f"{count(superseded, 'point')} superseded by restarts; --resume all keeps them")
+
+
+def _load_curves(common: Common, paths: list[str], resume: Resume) -> ScalarTable:
     with common.working() as executor:
-        table = load_scalars(
-            path, resume=resume.value, on_damage=on_damage, executor=executor, **common.reading
-        )
-    if table.superseded:
-        notice(
-            f"{count(table.superseded, 'point')} superseded by restarts; --resume all keeps them"
-        )
-    return table
-
-
-def _load_curves(common: Common, path: str, resume: Resume) -> ScalarTable:
-    table = _load(common, path, resume)
-    common.check_names(path, table.runs, table.tags)
+        table = load_scalars(paths, resume=resume.value, executor=executor, **common.reading)
+    _tell_of_restarts(table.superseded)
     if not table:
         raise InputError("no scalars match; `eventio ls` shows what the logs hold")
     return table
@@ -88,7 +61,7 @@ def _load_curves(common: Common, path: str, resume: Resume) -> ScalarTable:
 @with_common("kind")
 def plot(
     common: Common,
-    path: LogPath,
+    paths: LogPaths,
     output: Annotated[
         str | None, Option("--output", "-o", metavar="FILE", help="A .png, .svg or .pdf to write.")
     ] = None,
@@ -112,7 +85,7 @@ def plot(
     """
     if output and not output.lower().endswith(plots.PICTURE_SUFFIXES):
         raise InputError(f"--output is {output!r}; end it in .png, .svg or .pdf")
-    groups, table = grouping(by, pattern), _load_curves(common, path, resume)
+    groups, table = grouping(by, pattern), _load_curves(common, paths, resume)
     style = plots.Style(x.value, smooth, log_scale)
     charts = plots.charts_of(table.reduce(groups) if groups else table, style)
     if len(charts) > _MOST_CHARTS:
@@ -132,7 +105,7 @@ def plot(
 @with_common("kind")
 def compare(
     common: Common,
-    path: LogPath,
+    paths: LogPaths,
     sort: Annotated[
         str | None,
         Option(metavar="TAG", help="Sort by this tag or hparam: ascending, or best first."),
@@ -158,7 +131,7 @@ def compare(
     """
     ranked = [*(minimize or ()), *(maximize or ())]
     common.tag = common.tag and common.tag + ranked
-    table = _load_curves(common, path, resume)
+    table = _load_curves(common, paths, resume)
     sort = sort or next(
         (x for name in ranked for x in filter(NameFilter(name, "tags"), table.tags)), None
     )
@@ -169,24 +142,31 @@ def compare(
         rows.sort(key=lambda row: (cell := row.get(sort or "run", 0)) is None or cell != cell)
     if as_json:
         return say(to_json(rows))
-    steps = comparison._step_columns
-    header = [name for name in comparison.columns if name not in steps.values()]
+    return _print_comparison(comparison)
+
+
+def _print_comparison(comparison: Comparison) -> None:
+    rows, steps, notes = comparison.rows, comparison._step_columns, comparison._note_columns
+    header = [x for x in comparison.columns if x not in {*steps.values(), *notes.values()}]
+    step_widths = {name: max(len(cell_text(row[x])) for row in rows) for name, x in steps.items()}
 
     def text(row: dict[str, object], name: str) -> str:
         if name not in steps or row[name] is None:
             return cell_text(row[name])
-        width = step_widths[name]
-        return f"{row[name]:.5g} @{row[steps[name]]:<{width}}"
+        mark = "*" if name in notes and row[notes[name]] else ""
+        return f"{mark}{row[name]:.5g} @{row[steps[name]]:<{step_widths[name]}}"
 
-    step_widths = {name: max(len(cell_text(row[x])) for row in rows) for name, x in steps.items()}
-    cells = [[text(row, name) for name in header] for row in rows]
-    return print_table(header, cells, numeric=range(1, len(header)))
+    print_table(
+        header, [[text(row, x) for x in header] for row in rows], numeric=range(1, len(header))
+    )
+    for note in dict.fromkeys(row[x] for row in rows for x in notes.values() if row[x]):
+        say(f"* {note}")
 
 
 @with_common("kind")
 def reduce(
     common: Common,
-    path: LogPath,
+    paths: LogPaths,
     output: Annotated[str, Option("--output", "-o", metavar="DIR", help="A new folder.")],
     by: GroupBy = None,
     pattern: GroupPattern = None,
@@ -204,7 +184,7 @@ def reduce(
       eventio reduce runs --by-pattern '(.*)/seed' --stat mean --stat std -o reduced
     """
     check_vacant(*locate(output, common.storage_options))
-    reduction = _load_curves(common, path, resume).reduce(grouping(by, pattern))
+    reduction = _load_curves(common, paths, resume).reduce(grouping(by, pattern))
     reduction.write(output, statistics or STATISTICS, storage_options=common.storage_options)
     groups = [(name, len(x), shorten(", ".join(x), 200)) for name, x in reduction.groups.items()]
     print_table(["group", "runs", "which"], groups, numeric=[1])
@@ -213,7 +193,7 @@ def reduce(
 @with_common()
 def export(
     common: Common,
-    path: LogPath,
+    paths: LogPaths,
     output: Annotated[
         str,
         Option(
@@ -233,59 +213,19 @@ def export(
       eventio export runs --output scalars.csv --wide --tag 'val/*'
       eventio export runs --output samples --kind image --kind audio
     """
-    suffix = os.path.splitext(output)[1].lower()
-    if output == "-" or suffix in (*_OTHER_FORMATS, *plots.PICTURE_SUFFIXES):
-        raise InputError(
-            f"cannot write {suffix or 'to stdout'}; use .csv, .jsonl, .parquet or a folder"
+    with common.working() as executor:
+        report = export_logs(
+            paths,
+            output,
+            kinds=common.kinds,
+            resume=resume.value,
+            wide=wide,
+            hparams=hparams,
+            overwrite=force,
+            executor=executor,
+            **common.reading,
         )
-    if suffix in TABLE_WRITERS and Scalar.kind not in common.kinds:
-        raise InputError(f"a {suffix} file holds scalars; for other kinds, name a folder")
-    with staged(
-        output, common.storage_options, overwrite=force and suffix in TABLE_WRITERS
-    ) as draft:
-        if suffix in TABLE_WRITERS:
-            table = (_load_curves if common.tag or common.run else _load)(common, path, resume)
-            TABLE_WRITERS[suffix](table_columns(table, wide, hparams), draft)
-            summary = count(sum(map(len, table.values())), "point")
-        else:
-            summary = _export_folder(common, path, draft, wide, hparams, resume)
+    _tell_of_restarts(report.superseded)
+    files = f"{count(report.files, 'file')} and " * bool(report.files)
     store, root = locate(output, common.storage_options)
-    notice(f"wrote {summary} to {store.display(root)}")
-
-
-def _export_folder(
-    common: Common, path: str, folder: Path, wide: bool, hparams: bool, resume: Resume
-) -> str:
-    runs, tags, reported = set(), set(), set()
-
-    def report(damage: Damage) -> None:
-        """The logs are read twice."""
-        if damage not in reported:
-            reported.add(damage)
-            notice(f"warning: {damage}")
-
-    def others() -> Iterator[Value]:
-        values: Iterator[Value] = read(
-            path, kinds=common.selection.kinds - {Scalar.kind}, on_damage=report, **common.reading
-        )
-        if EMBEDDING in common.kinds:
-            vectors = load_embeddings(
-                path, storage_options=common.storage_options, **common.filters
-            )
-            values = itertools.chain(values, vectors)
-        for value in values:
-            runs.add(value.run)
-            tags.add(value.tag)
-            yield value
-
-    folder.mkdir()
-    with progress_bar():
-        summary = count(write_files(others(), folder), "file")
-    if Scalar.kind in common.kinds:
-        table = _load(common, path, resume, report)
-        write_csv(table_columns(table, wide, hparams), folder / "scalars.csv")
-        runs.update(table.runs)
-        tags.update(table.tags)
-        summary += f" and {count(sum(map(len, table.values())), 'point')}"
-    common.check_names(path, runs, tags)
-    return summary
+    notice(f"wrote {files}{count(report.points, 'point')} to {store.display(root)}")

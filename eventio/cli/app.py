@@ -12,7 +12,14 @@ import typer
 import eventio
 from eventio.cli import analyse, graphs, inspect, rewrite
 from eventio.cli.console import flush, notice
-from eventio.errors import EventIOError, EventIOWarning, LogNotFoundError
+from eventio.errors import (
+    EventIOError,
+    EventIOWarning,
+    LogNotFoundError,
+    NoMatchWarning,
+    RestartWarning,
+    UnknownNameError,
+)
 
 FAILURE, MISUSE = 1, 2
 
@@ -63,6 +70,7 @@ def run(arguments: list[str] | None) -> None:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("always", EventIOWarning)
+            warnings.simplefilter("ignore", RestartWarning)  # the commands have their own notice
             warnings.showwarning = _show_warning
             try:
                 app(arguments, prog_name="eventio")
@@ -75,5 +83,6 @@ def run(arguments: list[str] | None) -> None:
 
 
 def _show_warning(message: Warning | str, *details: Any, **more: Any) -> None:
-    if 'resume="all"' not in str(message):  # the commands have a notice of their own for that
-        notice(f"warning: {message}")
+    if isinstance(message, NoMatchWarning) and message._is_slip:
+        raise UnknownNameError(str(message))
+    notice(f"warning: {message}")

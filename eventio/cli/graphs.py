@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-import collections
 import itertools
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
+from eventio.analysis.graphs import GraphSummary, TraceSummary, summarize_graphs
 from eventio.analysis.memory import memory_report
 from eventio.cli.console import notice, print_table, progress_bar, say
 from eventio.cli.options import (
     Common,
     Json,
-    LogPath,
+    LogPaths,
     StorageOption,
     parse_storage_options,
     with_common,
@@ -21,23 +21,18 @@ from eventio.cli.options import (
 from eventio.errors import InputError
 from eventio.kinds.base import Value
 from eventio.kinds.graph import Graph
-from eventio.kinds.run_metadata import RunMetadata
 from eventio.presenting.strict_json import to_json
 from eventio.reading.memory_log import read_memory_log
-from eventio.reading.stream import read
 from eventio.storage.staging import staged
 from eventio.text import count, printable
 
 Top = Annotated[int, Option(min=1, metavar="N", help="Rows in each ranking.")]
 
-# TensorFlow writes a run's graph in two carriers, and traces its helper functions again and again.
-_REPEAT_WINDOW = 64
-
 
 @with_common("kind", "jobs")
 def graph(
     common: Common,
-    path: LogPath,
+    paths: LogPaths,
     dot: Annotated[
         str | None,
         Option(metavar="FILE", help="Write the largest graph for Graphviz; - for stdout."),
@@ -56,20 +51,9 @@ def graph(
       eventio graph runs/exp1
       eventio graph runs/exp1 --dot model.dot --trace trace.json
     """
-    summaries: list[dict[str, Any]] = []
-    largest = last_trace = None
     with progress_bar():
-        for value in read(path, kinds=(Graph, RunMetadata), **common.reading):
-            if isinstance(value, Graph):
-                if largest is None or len(value.nodes) >= len(largest.nodes):
-                    largest = value
-                summary = _graph_summary(value, top)
-                if summary not in summaries[-_REPEAT_WINDOW:]:
-                    summaries.append(summary)
-            elif isinstance(value, RunMetadata) and value.ops:
-                last_trace = value
-                summaries.append(_trace_summary(value, top))
-    common.check_names(path, {x["run"] for x in summaries}, {x["tag"] for x in summaries})
+        report = summarize_graphs(paths, top=top, **common.reading)
+    summaries, largest, last_trace = report.summaries, report.largest_graph, report.last_trace
     if not summaries or (dot and not largest) or (trace and not last_trace):
         missing = "trace with times" if trace and not last_trace else "graph"
         raise InputError(f"found no {missing}; `eventio ls` shows what the logs hold")
@@ -81,8 +65,13 @@ def graph(
         return
     if as_json:
         say(to_json(summaries))
-    else:
-        _print_summaries(summaries)
+        return
+    for number, summary in enumerate(summaries):
+        say("\n" * bool(number) + _heading(summary))
+        if isinstance(summary, GraphSummary):
+            _print_graph(summary)
+        else:
+            _print_trace(summary)
 
 
 def _write(common: Common, output: str, text: str, source: Value) -> None:
@@ -90,62 +79,34 @@ def _write(common: Common, output: str, text: str, source: Value) -> None:
         return say(text)
     with staged(output, common.storage_options, overwrite=True) as draft:
         draft.write_text(text, encoding="utf-8")
-    return notice(f"wrote the {_heading(_where(source))}")
+    return notice(f"wrote the {_heading(source)}")
 
 
-def _where(value: Value) -> dict[str, Any]:
-    return {"kind": value.kind, "run": value.run, "tag": value.tag, "step": value.step}
+def _heading(item: Value | GraphSummary | TraceSummary) -> str:
+    noun = "graph" if item.kind == Graph.kind else "trace"
+    tag = f" {item.tag!r}" if item.tag else ""
+    return printable(f"{noun}{tag} of run {item.run!r} at step {item.step}")
 
 
-def _heading(where: dict[str, Any]) -> str:
-    noun = "graph" if where["kind"] == Graph.kind else "trace"
-    tag = f" {where['tag']!r}" if where["tag"] else ""
-    return printable(f"{noun}{tag} of run {where['run']!r} at step {where['step']}")
+def _print_graph(summary: GraphSummary) -> None:
+    ops, functions = count(summary.distinct_ops, "op"), count(summary.function_count, "function")
+    say(f"  {count(summary.nodes, 'node')}, {ops}, {functions}")
+    for title, counts in (("op", summary.ops), ("function", summary.functions)):
+        if counts:
+            rows = [(f"  {name}", f"{nodes:,}") for name, nodes in counts.items()]
+            print_table([f"  {title}", "nodes"], rows, numeric=[1])
 
 
-def _graph_summary(value: Graph, top: int) -> dict[str, Any]:
-    ops = collections.Counter(node.op for node in value.nodes)
-    functions = collections.Counter({name: len(x.nodes) for name, x in value.functions.items()})
-    return {
-        **_where(value),
-        "nodes": len(value.nodes),
-        "distinct_ops": len(ops),
-        "ops": dict(ops.most_common(top)),
-        "function_count": len(functions),
-        "functions": dict(functions.most_common(top)),
-    }
-
-
-def _trace_summary(value: RunMetadata, top: int) -> dict[str, Any]:
-    slowest = sorted(value.ops, key=lambda op: -op.duration_micros)[:top]
-    devices = {name: {"micros": x[0], "bytes": x[1]} for name, x in value.devices.items()}
-    return {**_where(value), "devices": devices, "slowest": slowest}
-
-
-def _print_summaries(summaries: list[dict[str, Any]]) -> None:
-    for number, summary in enumerate(summaries):
-        say("\n" * bool(number) + _heading(summary))
-        if summary["kind"] == Graph.kind:
-            ops, functions = (
-                count(summary["distinct_ops"], "op"),
-                count(summary["function_count"], "function"),
-            )
-            say(f"  {count(summary['nodes'], 'node')}, {ops}, {functions}")
-            for title, counts in (("op", summary["ops"]), ("function", summary["functions"])):
-                if counts:
-                    rows = [(f"  {name}", f"{nodes:,}") for name, nodes in counts.items()]
-                    print_table([f"  {title}", "nodes"], rows, numeric=[1])
-            continue
-        totals = [
-            (f"  {name}", f"{x['micros']:,}", f"{x['bytes']:,}")
-            for name, x in summary["devices"].items()
-        ]
-        print_table(["  device", "µs", "bytes"], totals, numeric=[1, 2])
-        slowest = [
-            (f"  {op.name}", f"{op.duration_micros:,}", f"{op.memory_bytes:,}", op.op)
-            for op in summary["slowest"]
-        ]
-        print_table(["  slowest node", "µs", "bytes", "op"], slowest, numeric=[1, 2])
+def _print_trace(summary: TraceSummary) -> None:
+    totals = [
+        (f"  {name}", f"{x['micros']:,}", f"{x['bytes']:,}") for name, x in summary.devices.items()
+    ]
+    print_table(["  device", "µs", "bytes"], totals, numeric=[1, 2])
+    slowest = [
+        (f"  {op.name}", f"{op.duration_micros:,}", f"{op.memory_bytes:,}", op.op)
+        for op in summary.slowest
+    ]
+    print_table(["  slowest node", "µs", "bytes", "op"], slowest, numeric=[1, 2])
 
 
 def memory(

@@ -3,31 +3,26 @@
 from __future__ import annotations
 
 import contextlib
-import itertools
-from collections.abc import Iterable
+from collections.abc import Iterator
 from typing import Annotated
 
 import typer
 from typer import Option
 
 from eventio.cli.console import flush, notice, print_table, say
-from eventio.cli.options import Common, Json, LogPath, with_common
-from eventio.errors import Damage, damage_handler
+from eventio.cli.options import Common, Json, LogPaths, OptionalLogPaths, with_common
 from eventio.kinds.base import Value
-from eventio.kinds.registry import EMBEDDING
 from eventio.kinds.scalar import Scalar, as_float32
 from eventio.kinds.text import Text
-from eventio.logs.discovery import Source
-from eventio.logs.projector import embeddings
-from eventio.logs.run_names import run_order
+from eventio.logs.paths import Root
 from eventio.presenting.strict_json import to_json
-from eventio.reading.inventory import FileSummary
+from eventio.reading import inventory
 from eventio.reading.stream import read
-from eventio.text import count, natural_key, printable
+from eventio.text import count, printable
 
 
 @with_common()
-def ls(common: Common, path: LogPath = ".", as_json: Json = False) -> None:
+def ls(common: Common, paths: OptionalLogPaths = None, as_json: Json = False) -> None:
     """List runs and tags, with kinds, counts, steps and last values.
 
     \b
@@ -35,20 +30,12 @@ def ls(common: Common, path: LogPath = ".", as_json: Json = False) -> None:
       eventio ls runs
       eventio ls runs --run 'lr0.1/*' --kind scalar --json
     """
-    source, report = Source(path, common.storage_options), damage_handler("warn")
-    inventory = common.inventory(source, common.selection, report)
-    for damage in (damage for file in inventory.files for damage in file.damage):
-        report(damage)
-    if EMBEDDING in common.kinds:
-        for value in embeddings(source, common.selection, report):
-            inventory.add_value(value)
-    tags = sorted(inventory.tags.values(), key=lambda x: (run_order(x.run), natural_key(x.tag)))
-    common.check_names(path, {x.run for x in tags}, {x.tag for x in tags})
+    with common.working() as executor:
+        by_run = inventory.ls(paths or ".", kinds=common.kinds, executor=executor, **common.reading)
     if as_json:
-        return say(to_json(tags))
-    by_run = {run: list(rows) for run, rows in itertools.groupby(tags, lambda x: x.run)}
-    if not (common.tag or common.kind or common.steps):
-        by_run = {file.run: [] for file in inventory.files} | by_run
+        return say(to_json([row for rows in by_run.values() for row in rows]))
+    if common.tag or common.kind or common.steps:
+        by_run = {run: rows for run, rows in by_run.items() if rows}
     for number, (run, rows) in enumerate(by_run.items()):
         say("\n" * bool(number) + f"run {printable(run)}" + ("" if rows else " holds no values"))
         if rows:
@@ -72,7 +59,7 @@ def _span(low: int, high: int) -> str:
 @with_common("jobs")
 def cat(
     common: Common,
-    path: LogPath,
+    paths: LogPaths,
     follow: Annotated[
         bool, Option("--follow", "-f", help="Wait for new values, until Ctrl-C.")
     ] = False,
@@ -85,22 +72,13 @@ def cat(
       eventio cat runs/exp1 --tag 'val/*' --steps 1000:
       eventio cat runs --follow --json
     """
-    values: Iterable[Value] = read(
-        path, kinds=common.selection.kinds, follow=follow, **common.reading
-    )
-    if EMBEDDING in common.kinds:
-        source = Source(path, common.storage_options)
-        values = itertools.chain(
-            values, embeddings(source, common.selection, damage_handler("warn"))
-        )
-    runs, tags = set(), set()
-    for value in values:
+    for root in (Root(path, common.storage_options) for path in paths if follow):
+        if not root.exists:
+            notice(f"waiting for {root.name}, which does not exist yet")
+    for value in read(paths, kinds=common.kinds, follow=follow, **common.reading):
         say(_json_line(value) if as_json else _line(value))
         if follow and not flush():
             return
-        runs.add(value.run)
-        tags.add(value.tag)
-    common.check_names(path, runs, tags)
 
 
 def _json_line(value: Value) -> str:
@@ -127,7 +105,7 @@ def _shortest(number: float) -> str:
 
 
 @with_common("tag", "kind", "steps")
-def check(common: Common, path: LogPath, as_json: Json = False) -> None:
+def check(common: Common, paths: LogPaths, as_json: Json = False) -> None:
     """Verify every checksum and value, and list the damage.
 
     Exits with 0 if the logs are sound, 1 if they are damaged, and 2 on misuse.
@@ -137,42 +115,28 @@ def check(common: Common, path: LogPath, as_json: Json = False) -> None:
       eventio check runs
       eventio check runs || eventio rewrite runs --output repaired
     """
-    source = Source(path, common.storage_options)
-    damage: list[Damage] = []
-    files = common.inventory(source, common.selection, damage.append).files
-    runs = {file.run for file in files}
-    common.check_names(path, runs, runs)
-    damage += (item for file in files for item in file.damage)
-    for _ in embeddings(source, common.selection, damage.append):
-        pass
-    damage = list(dict.fromkeys(damage))  # both searches meet a folder that cannot be listed
+    with common.working() as executor:
+        report = inventory.check(
+            paths,
+            runs=common.run or None,
+            executor=executor,
+            limits=common.limits,
+            storage_options=common.storage_options,
+        )
     with contextlib.suppress(SystemExit):  # a closed pipe must not hide the verdict
-        _print_check(files, damage, as_json)
-    if damage:
+        say(to_json(report) if as_json else "\n".join(map(printable, _check_lines(report))))
+    if report.damage:
         raise typer.Exit(1)
 
 
-def _print_check(files: list[FileSummary], damage: list[Damage], as_json: bool) -> None:
-    unfinished = {file.path: file.unfinished_bytes for file in files if file.unfinished_bytes}
-    records = sum(file.records for file in files)
-    if as_json:
-        say(
-            to_json(
-                {
-                    "files": len(files),
-                    "records": records,
-                    "damage": damage,
-                    "unfinished": unfinished,
-                }
-            )
+def _check_lines(report: inventory.CheckReport) -> Iterator[str]:
+    yield from map(str, report.damage)
+    for name, size in report.unfinished.items():
+        yield (
+            f"{name}: an unfinished last record of {size:,} bytes; "
+            "the writer is at work, or was killed"
         )
-    else:
-        for item in damage:
-            say(printable(str(item)))
-        for name, size in unfinished.items():
-            say(
-                f"{printable(name)}: an unfinished last record of {size:,} bytes; "
-                "the writer is at work, or was killed"
-            )
-        verdict = f"damage in {count(len(damage), 'place')}" if damage else "no damage"
-        say(f"{count(len(files), 'file')}, {count(records, 'intact record')}, {verdict}")
+    for name, original in report.copies.items():
+        yield f"{name}: only repeats {original}, and is not read"
+    verdict = f"damage in {count(len(report.damage), 'place')}" if report.damage else "no damage"
+    yield f"{count(report.files, 'file')}, {count(report.records, 'intact record')}, {verdict}"

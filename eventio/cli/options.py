@@ -12,7 +12,7 @@ import multiprocessing
 import re
 import signal
 import typing
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, ProcessPoolExecutor
 from dataclasses import dataclass
 from typing import Annotated, Any
@@ -20,19 +20,14 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
-from eventio.cli.console import notice, progress_bar
-from eventio.errors import InputError, UnknownNameError
-from eventio.kinds.registry import EMBEDDING, KINDS
+from eventio.cli.console import progress_bar
+from eventio.errors import InputError
 from eventio.limits import DEFAULT_LIMITS, Limits
-from eventio.logs.discovery import Source
-from eventio.logs.projector import embeddings
-from eventio.logs.selection import NameFilter, Selection, kind_names
-from eventio.reading.inventory import Inventory, take_inventory
-from eventio.text import no_such
+from eventio.logs.selection import kind_names
 
-LogPath = Annotated[
-    str, typer.Argument(metavar="PATH", help="A file, a run, a tree of runs, an archive or a URL.")
-]
+_PATHS = typer.Argument(metavar="PATH...", help="Files, runs, trees of runs, archives or URLs.")
+LogPaths = Annotated[list[str], _PATHS]
+OptionalLogPaths = Annotated[list[str] | None, _PATHS]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 
@@ -97,16 +92,17 @@ class Common:
         )
         if not match or not match[0]:
             raise InputError(f"--steps is {self.steps!r}; use 100:200, 100:, :200 or 150")
+        if match[2] and not (match[1] and match[3]) and int(match[1] or match[3] or 0) < 0:
+            raise InputError(
+                f"--steps is {self.steps!r}, but steps do not count from the end; "
+                "for negative steps, give both ends, as in -5:100"
+            )
         start = int(match[1] or -(2**63))
         return range(start, int(match[3] or 2**63) if match[2] else start + 1)
 
     @property
     def kinds(self) -> frozenset[str]:
-        return kind_names(self.kind or None, KINDS)
-
-    @property
-    def selection(self) -> Selection:
-        return Selection(kinds=self.kinds - {EMBEDDING}, **self.filters)
+        return kind_names(self.kind or None)
 
     @property
     def filters(self) -> dict[str, Any]:
@@ -142,38 +138,6 @@ class Common:
                     for worker in multiprocessing.active_children():
                         worker.terminate()
                     raise
-
-    def inventory(
-        self, source: Source, selection: Selection, report: Callable[[Any], Any]
-    ) -> Inventory:
-        with self.working() as executor:
-            return take_inventory(source.files(report), selection, self.limits, executor)
-
-    def check_names(self, path: str, runs: Collection[str], tags: Collection[str]) -> None:
-        """Given the runs and tags that were found, offer the nearest names for those that were not.
-
-        That is an error if nothing was found, and otherwise a notice.
-        """
-        run_filter, tag_filter = (
-            NameFilter(self.run or (), "runs"),
-            NameFilter(self.tag or (), "tags"),
-        )
-        if not (run_filter.unmatched(runs) or tag_filter.unmatched(tags)):
-            return
-        source = Source(path, self.storage_options)
-        whole = self.inventory(source, Selection(), lambda damage: None)
-        for value in embeddings(source, Selection(), lambda damage: None):
-            whole.add_value(value)
-        all_runs, all_tags = (
-            [file.run for file in whole.files],
-            sorted({key[1] for key in whole.tags}),
-        )
-        problems = [no_such("run", name, all_runs) for name in run_filter.unmatched(all_runs)]
-        problems += [no_such("tag", name, all_tags) for name in tag_filter.unmatched(all_tags)]
-        if problems and not tags:
-            raise UnknownNameError(problems[0])
-        for problem in problems:
-            notice(problem)
 
 
 def parse_storage_options(pairs: list[str] | None) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,6 +28,7 @@ class Entry:
     form: str | None  # the field that is set in `source`
     source: Any  # a Summary.Value, or the Event itself
     metadata: SummaryMetadata
+    position: int = 0  # among the values of its event
 
     @property
     def where(self) -> tuple[str, str, int, float]:
@@ -34,52 +36,63 @@ class Entry:
         return self.run, self.tag, self.step, self.wall_time
 
     @property
-    def takes_tag(self) -> bool:
-        """Whether a writer must keep other kinds off this tag."""
-        return self.kind not in (NO_VALUE, "session_log", "log_message")
-
-    @property
     def plugin(self) -> str:
         return self.metadata.plugin_data.plugin_name
 
 
 class Classifier:
-    """Turns the events of one run into entries. It remembers each tag's first metadata."""
+    """Turns events into entries. It remembers each tag's first metadata, for values that lack it.
 
-    def __init__(self, run: str, *, remembers: bool = True) -> None:
-        self.run, self._remembers = run, remembers
+    `inherited` is that of a run's earlier files, which wins.
+    """
+
+    def __init__(
+        self, run: str, inherited: Mapping[str, bytes] | None = None, *, remembers: bool = True
+    ) -> None:
+        self.run, self._inherited, self._remembers = run, inherited or {}, remembers
         self.metadata: dict[str, bytes] = {}  # serialised: a message would pin its whole event
-        self.consulted = False  # whether what it remembers has had a say
+        self.assumed: dict[str, bytes | None] = {}  # what was inherited, wherever that had a say
+        self.descriptions: dict[str, tuple[str, str]] = {}  # each with its display name in front
 
-    def entries(self, event: Event) -> list[Entry]:
+    def entries(self, event: Event, only: int | None = None) -> list[Entry]:
+        """At least one, of all its values or `only` one. A trace gives two: it is also a graph."""
         what = event.WhichOneof("what")
         when = event.step, event.wall_time
-        if what == "summary":
-            entries = []
-            for value in event.summary.value:
-                tag, form = value_tag(value), value.WhichOneof("value")
-                metadata = self._metadata_for(tag, form, value)
-                kinds = _kinds(form, metadata)
-                if kinds == ("mesh",):
-                    tag = _mesh_name(metadata) or tag
-                for kind in kinds:
-                    entries.append(Entry(kind, self.run, tag, *when, form, value, metadata))
-            return entries
-        if what not in KIND_OF_FIELD:
-            return []
-        tag = event.tagged_run_metadata.tag
-        return [Entry(KIND_OF_FIELD[what], self.run, tag, *when, what, event, _NO_METADATA)]
+        if what != "summary" or not event.summary.value:
+            kind, tag = KIND_OF_FIELD.get(what, NO_VALUE), event.tagged_run_metadata.tag
+            return [Entry(kind, self.run, tag, *when, what, event, _NO_METADATA)]
+        entries = []
+        values = event.summary.value
+        for position, value in enumerate(values) if only is None else [(only, values[only])]:
+            tag, form = value_tag(value), value.WhichOneof("value")
+            metadata = self._metadata_for(tag, form, value)
+            kinds = _kinds(form, metadata)
+            if kinds == ("mesh",):
+                tag = _mesh_name(metadata) or tag
+            for kind in kinds:
+                entries.append(Entry(kind, self.run, tag, *when, form, value, metadata, position))
+        return entries
 
     def _metadata_for(self, tag: str, form: str | None, value: Summary.Value) -> SummaryMetadata:
-        plugin = value.metadata.plugin_data.plugin_name if value.HasField("metadata") else ""
-        if plugin and self._remembers and tag not in self.metadata:
-            self.metadata[tag] = value.metadata.SerializeToString()
+        plugin = ""
+        if value.HasField("metadata"):
+            own = value.metadata
+            plugin = own.plugin_data.plugin_name
+            if plugin and self._remembers and tag not in self.metadata:
+                self.metadata[tag] = own.SerializeToString()
+            if tag not in self.descriptions and (own.display_name or own.summary_description):
+                self.descriptions[tag] = own.display_name, own.summary_description
         # A known plugin wins over the first: TensorBoard would hide a second kind, and we keep it.
         if form == "tensor" and plugin not in KINDS_OF_PLUGIN:
-            self.consulted = True
-            if tag in self.metadata:
-                return SummaryMetadata.FromString(self.metadata[tag])
+            self.assumed[tag] = self._inherited.get(tag)
+            if first := self.assumed[tag] or self.metadata.get(tag):
+                return SummaryMetadata.FromString(first)
         return value.metadata if plugin else _NO_METADATA
+
+
+def takes_tag(kind: str) -> bool:
+    """Whether a writer must keep other kinds off a tag that holds this one."""
+    return kind not in (NO_VALUE, "session_log", "log_message")
 
 
 def value_tag(value: Summary.Value) -> str:

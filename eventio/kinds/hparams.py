@@ -159,6 +159,12 @@ def decode(entry: Entry, limits: Limits) -> Iterator[HParams]:
     yield HParams(*entry.where, values)
 
 
+def outcome(entry: Entry) -> str | None:
+    """How the training ended, if the entry is an end record that says so."""
+    data = HParamsPluginData.FromString(entry.metadata.plugin_data.content)
+    return {1: "finished", 2: "failed"}.get(data.session_end_info.status)
+
+
 def _from_cell(cell: Any) -> Any:
     form = cell.WhichOneof("kind")
     if form == "list_value":

@@ -18,6 +18,7 @@ _TIME = struct.Struct("<Bd")
 _SHORT = struct.Struct("BB").pack
 _BYTES = [bytes([number]) for number in range(0x80)]
 _START = 1
+_NOTE = 1000
 
 
 def varint(number: int) -> bytes:
@@ -99,3 +100,10 @@ def header_event(wall_time: float, writer: str) -> bytes:
 
 def start_event(wall_time: float, step: int) -> bytes:
     return event_head(wall_time, step) + field(7, integer(1, _START))
+
+
+def earlier_files_note(times: list[tuple[float, float]]) -> bytes:
+    """The field `NotedEvent.note`, with the first and the latest time of some files."""
+    columns = (struct.pack(f"<{len(times)}d", *column) for column in zip(*times, strict=True))
+    note = b"".join(field(number, column) for number, column in enumerate(columns, 1))
+    return note and varint(_NOTE << 3 | 2) + varint(len(note)) + note

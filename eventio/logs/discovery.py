@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 
 from eventio.errors import Damage, DamageHandler, LogNotFoundError, Reason
 from eventio.kinds.registry import PROJECTOR_CONFIG
-from eventio.limits import DEFAULT_LIMITS, Limits
+from eventio.lazy import importing
+from eventio.limits import Limits
 from eventio.logs.identity import Contents
 from eventio.logs.paths import Paths, Root, find_roots
 from eventio.logs.run_names import run_order
@@ -40,7 +41,7 @@ class Source:
         self,
         paths: Paths,
         storage_options: StorageOptions,
-        limits: Limits = DEFAULT_LIMITS,
+        limits: Limits,
         *,
         merge: bool = False,
         wait: bool = False,
@@ -96,10 +97,6 @@ class Source:
         chosen = [files for name, files in runs.items() if wanted(name)]
         self.sorter.put_in_order(chosen)
         return chosen
-
-    def files(self, report: DamageHandler, *, required: bool = True) -> list[File]:
-        runs = self.select(lambda run: True, self.runs(report, required=required))
-        return [file for run in runs for file in run.logs]
 
     def _logs_among(self, files: list[File], root: Root, report: DamageHandler) -> list[File]:
         """A file that is named alone is a log. Among several, as from `runs/*`, it may be none."""
@@ -164,7 +161,8 @@ class LogSorter:
             return members
         if self._starts_with_a_record(file):  # its writer was given such a suffix
             return [file]
-        from eventio.storage.packs import unpack
+        with importing:
+            from eventio.storage.packs import unpack
 
         try:
             members = unpack(file, is_archive, lambda x: has_log_name(x) and not _NOTE.search(x))

@@ -1,83 +1,117 @@
-"""All the scalars of a file as arrays, tag by tag, with what is needed to resolve restarts."""
+"""What is known of one event file. It only ever grows, as the file does."""
 
 from __future__ import annotations
 
+import struct
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple
 
 from eventio.errors import Damage
-from eventio.kinds.entry import Entry
-from eventio.kinds.hparams import HParam, HParams
-from eventio.kinds.scalar import Scalar
-from eventio.kinds.session_log import is_start
-from eventio.logs.grouping import Buffers, Points, extend
-from eventio.logs.selection import NameFilter
-from eventio.scanning.scanner import Block, History, Scanner, Start
-from eventio.scanning.templates import Templates
+from eventio.logs.identity import Fingerprint
+from eventio.scanning.rows import Key
 
-# Points are sorted by tag in groups of this many, which bounds the temporary memory.
-_GROUP_SIZE = 1 << 18
+if TYPE_CHECKING:
+    from eventio.kinds.hparams import HParam
+
+# Steps, times and numbers. A bytearray grows in place, and crosses to another process cheaply.
+Buffers = tuple[bytearray, bytearray, bytearray]
+
+# Where a row's entry is: its record's offset, size and checksum, its position there, whether it
+# had a plugin, and how many values begin with it. That is -1 if it is damaged.
+PLACE = struct.Struct("<qq4sIii")
+
+
+class Track(NamedTuple):
+    """The rows of one series in a segment: a tally and, if they were asked for, the columns."""
+
+    first_step: int
+    lowest_step: int
+    highest_step: int
+    rows: int
+    last_number: float
+    buffers: Buffers | None
+
+    def extended(self, more: Track) -> Track:
+        """The buffers grow in place, so this track is not to be used again."""
+        for buffer, addition in zip(self.buffers or (), more.buffers or (), strict=True):
+            buffer += addition
+        low, high = (
+            min(self.lowest_step, more.lowest_step),
+            max(self.highest_step, more.highest_step),
+        )
+        return Track(
+            self.first_step, low, high, self.rows + more.rows, more.last_number, self.buffers
+        )
+
+
+class Marker(NamedTuple):
+    """A START marker."""
+
+    step: int
+    wall_time: float
+    earlier: tuple[tuple[float, float], ...]  # the first and latest time of each file that it saw
+
+
+class Segment(NamedTuple):
+    """A file up to its first marker, or from one marker to the next."""
+
+    marker: Marker | None
+    tracks: dict[Key, Track]  # in the order that they began
+
+    def add(self, key: Key, track: Track) -> None:
+        known = self.tracks.get(key)
+        self.tracks[key] = known.extended(track) if known else track
 
 
 @dataclass(slots=True)
-class FileScalars:
-    run: str
-    history: History
-    points: dict[str, Buffers] = field(default_factory=dict)
+class FileIndex:
+    segments: list[Segment] = field(default_factory=lambda: [Segment(None, {})])
+    places: dict[Key, bytearray] = field(default_factory=dict)  # of all but scalars
     hparams: dict[str, HParam] | None = None
+    briefs: dict[tuple[str, str], str] = field(default_factory=dict)  # by kind and tag: the last
+    records: int = 0
     damage: list[Damage] = field(default_factory=list)
-    self_contained: bool = True  # no metadata from an earlier file could change how it reads
 
+    # Who wrote it, and when
+    writer: str = ""  # eventio's id, which all files of one writer share
+    began: float = 0.0  # zero if it records no times
+    ended: float = 0.0
+    outcome: str | None = None
+    takeover: int = 0  # a `Note.Takeover`
 
-class Loader:
-    def __init__(self, scanner: Scanner, templates: Templates, tags: NameFilter) -> None:
-        self._scanner, self._templates, self._tags = scanner, templates, tags
-        self.points = Points()
+    # Its classifier's memory. A small file that was scanned with others has no `metadata`.
+    metadata: dict[str, bytes] | None = None
+    assumed: dict[str, bytes | None] = field(default_factory=dict)
+    descriptions: dict[str, tuple[str, str]] = field(default_factory=dict)
 
-    def load(self) -> FileScalars:
-        scanner = self._scanner
-        result = FileScalars(scanner.run, scanner.history)
-        for item in scanner.to_end():
-            if isinstance(item, Damage):
-                result.damage.append(item)
-            else:
-                self._add_block(item, result)
-        self._deal(result)
-        result.self_contained = not scanner.classifier.consulted
-        return result
+    # How far it has been read
+    fingerprint: Fingerprint | None = None
+    resume_at: int = 0  # zero if it can only be read again from its start
+    compressed: bool = False
+    unfinished: int = 0  # bytes of a last record that was cut short
 
-    def _add_block(self, block: Block, result: FileScalars) -> None:
-        fast = block.scalars
-        if fast:
-            self.points.add(None)  # earlier rows may be numbered within another batch
-        for index, entries in block.parsed:
-            for entry in entries:
-                if is_start(entry):
-                    split = int(fast.records.searchsorted(index)) if fast else 0
-                    self.points.add(fast and fast.take(slice(split)))
-                    fast = fast and fast.take(slice(split, None))
-                    self._deal(result)
-                    counts = {tag: len(buffers[0]) // 8 for tag, buffers in result.points.items()}
-                    result.history.starts.append(Start(entry.step, entry.wall_time, counts))
-                else:
-                    self.add_entry(block, index, entry, result)
-        if fast:
-            self.points.add(fast)
-        if len(self.points) >= _GROUP_SIZE:
-            self._deal(result)
+    @property
+    def inherited(self) -> dict[str, bytes]:
+        return {tag: metadata for tag, metadata in self.assumed.items() if metadata}
 
-    def add_entry(self, block: Block, index: int, entry: Entry, result: FileScalars) -> None:
-        if entry.kind != HParams.kind and not (entry.kind == Scalar.kind and self._tags(entry.tag)):
-            return
-        for value in self._scanner.decode(block, index, entry):
-            if isinstance(value, Scalar):
-                tag_id = self._templates.tag_id(value.tag)
-                self.points.rows.append((index, tag_id, value.step, value.wall_time, value.value))
-            elif isinstance(value, Damage):
-                result.damage.append(value)
-            elif isinstance(value, HParams) and result.hparams is None:
-                result.hparams = value.values
+    def note_times(self, first: float, latest: float) -> None:
+        self.began, self.ended = self.began or first, max(self.ended, latest)
 
-    def _deal(self, result: FileScalars) -> None:
-        for _, tag_id, buffers in self.points.deal():
-            if self._tags(tag := self._templates.tags[tag_id]):
-                extend(result.points, tag, buffers)
+    def extend(self, more: FileIndex) -> None:
+        """Add what was read from `resume_at` on."""
+        for key, track in more.segments[0].tracks.items():
+            self.segments[-1].add(key, track)
+        self.segments += more.segments[1:]
+        for key, places in more.places.items():
+            self.places.setdefault(key, bytearray()).extend(places)
+        self.hparams = more.hparams if self.hparams is None else self.hparams
+        self.briefs |= more.briefs
+        self.records += more.records
+        self.damage = [x for x in self.damage if x.offset < self.resume_at] + more.damage
+        self.writer = self.writer or more.writer
+        self.note_times(more.began, more.ended)
+        self.outcome, self.takeover = more.outcome or self.outcome, more.takeover or self.takeover
+        self.metadata, self.assumed = more.metadata, more.assumed
+        self.descriptions = more.descriptions | self.descriptions
+        self.fingerprint, self.resume_at = more.fingerprint, more.resume_at
+        self.unfinished = more.unfinished

@@ -13,7 +13,7 @@ from eventio.storage import File, read_ahead
 from eventio.text import describe
 
 Result = TypeVar("Result")
-Work = Callable[[Iterable[File]], Result]
+Work = Callable[[Iterable[File]], Iterable[Result]]
 
 # A task is large enough to outweigh its round trip, and small enough to share the work out.
 _TASK_BYTES = 8 << 20
@@ -24,10 +24,10 @@ _FEWEST_TASKS = 16
 def map_files(
     work: Work[Result], files: list[File], executor: Executor | None, *, whole_runs: bool = False
 ) -> Iterator[Result]:
-    """Apply `work` to consecutive groups of the files, and give the results in order."""
+    """Apply `work` to consecutive groups of the files, and give what it yields in order."""
     progress.expect(sum(file.size for file in files))
     if executor is None:
-        return (_do(work, task) for task in [files] if task)
+        return iter(work(read_ahead(files)))
     if not hasattr(executor, "submit"):
         raise InputError(f"executor is a concurrent.futures.Executor, not {describe(executor)}")
     return _on_executor(executor, work, list(_tasks(files, whole_runs)))
@@ -45,18 +45,18 @@ def _tasks(files: list[File], whole_runs: bool) -> Iterator[list[File]]:
         yield task
 
 
-def _do(work: Work[Result], files: list[File]) -> Result:
-    return work(read_ahead(files))
+def _do(work: Work[Result], files: list[File]) -> list[Result]:
+    return list(work(read_ahead(files)))
 
 
 def _on_executor(
     executor: Executor, work: Work[Result], tasks: list[list[File]]
 ) -> Iterator[Result]:
     """A task that the executor fails at, say because its worker was killed, is done here."""
-    futures: dict[int, Future[Result]] = {}
+    futures: dict[int, Future[list[Result]]] = {}
     failures: list[Exception] = []
 
-    def result(number: int) -> Result:
+    def results(number: int) -> list[Result]:
         try:
             if number in futures:
                 outcome = futures.pop(number).result()
@@ -74,7 +74,8 @@ def _on_executor(
                 futures[number] = executor.submit(_do, work, task)
         except RuntimeError as error:  # a pool that is broken already
             failures.append(error)
-        yield from map(result, range(len(tasks)))
+        for number in range(len(tasks)):
+            yield from results(number)
     finally:
         for future in futures.values():
             future.cancel()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import collections
 import re
-from collections.abc import Container, Mapping
+from collections.abc import Collection, Container, Iterable, Mapping
 from typing import TYPE_CHECKING
 
 from eventio.text import decimal_key
@@ -54,3 +54,30 @@ def owner(run: str, hparams: Mapping[str, object]) -> str | None:
 def settings_of(run: str, hparams: HParamsByRun) -> dict[str, HParam]:
     """A sub-run, such as one of `add_scalars`, shares the hparams of the run around it."""
     return hparams.get(owner(run, hparams) or "", {})
+
+
+def hparams_sources(
+    selected: Collection[str], hparams: Container[str], runs: Iterable[str]
+) -> set[str]:
+    """Which other runs the hparams of the selected ones may come from, or depend on."""
+    above = set()
+    for run in selected:
+        if run not in hparams or is_time_stamp(run):
+            while run not in above:
+                above.add(run)
+                run = parent(run)
+    related = (x for x in runs if x in above or (is_time_stamp(x) and parent(x) in above))
+    return {run for run in related if run not in selected}
+
+
+def selected_hparams(
+    selected: Iterable[str], hparams: HParamsByRun, adopted: Mapping[str, str]
+) -> tuple[HParamsByRun, dict[str, str]]:
+    """A copy for some runs. One that inherits from a run outside them gets an entry of its own.
+
+    Also gives the runs that those inherit from.
+    """
+    inside = {adopted.get(run, run): None for run in selected} if hparams else {}
+    owners = {run: found for run in inside if (found := owner(run, hparams))}
+    copies = {run: dict(hparams[x]) for run, x in owners.items() if x == run or x not in inside}
+    return copies, {run: owners[run] for run in copies if owners[run] != run}

@@ -7,15 +7,14 @@ import re
 from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING
 
-from eventio.errors import InputError
+from eventio.errors import InputError, NoMatchWarning, warn
 from eventio.kinds.base import Value
-from eventio.kinds.registry import EMBEDDING, EVENT_KINDS
+from eventio.kinds.registry import KINDS
 from eventio.kinds.wire import STEP_MAX, STEP_MIN
 from eventio.text import describe, no_such
 
 if TYPE_CHECKING:
     from eventio.arrays import Array
-    from eventio.kinds.entry import Entry
 
 Name = str | re.Pattern[str]
 Names = Name | Iterable[Name] | None
@@ -23,6 +22,7 @@ Kind = str | type[Value]
 Kinds = Kind | Iterable[Kind] | None
 
 _MOST_REMEMBERED = 100_000
+_MOST_PROBLEMS = 5
 
 
 class NameFilter:
@@ -32,6 +32,7 @@ class NameFilter:
         self.everything = names is None
         several = isinstance(names, Iterable) and not isinstance(names, str | bytes)
         items: list[object] = list(names) if several else [] if names is None else [names]  # type: ignore[arg-type]
+        self._given: list[Name] = items  # type: ignore[assignment]
         self._exact: set[str] = set()
         self._patterns: list[re.Pattern[str]] = []
         self._verdicts: dict[str, bool] = {}
@@ -54,21 +55,21 @@ class NameFilter:
             self._verdicts[name] = any(pattern.search(name) for pattern in self._patterns)
         return self._verdicts[name]
 
-    def unmatched(self, names: Collection[str]) -> list[str]:
-        """The given names and globs that match none of `names`."""
-        return [x for x in sorted(self._exact) if not any(map(NameFilter(x, "names"), names))]
+    def unmatched(self, names: Collection[str], *, patterns: bool = False) -> list[str]:
+        """The given names and globs, and with `patterns` those too, that match none of `names`."""
+        given = [x for x in self._given if isinstance(x, str) or patterns]
+        missed = (x for x in given if x not in names and not any(map(NameFilter(x, ""), names)))
+        return [x if isinstance(x, str) else x.pattern for x in missed]
 
 
-def kind_names(kinds: Kinds, known: tuple[str, ...] = EVENT_KINDS) -> frozenset[str]:
+def kind_names(kinds: Kinds) -> frozenset[str]:
     if kinds is None:
-        return frozenset(known)
+        return frozenset(KINDS)
     names = set()
     for kind in kinds if isinstance(kinds, Iterable) and not isinstance(kinds, str) else [kinds]:
         name = kind.lower() if isinstance(kind, str) else getattr(kind, "kind", None)
-        if name == EMBEDDING and name not in known:
-            raise InputError("embeddings are not among the events; use load_embeddings")
-        if name not in known:
-            raise InputError(no_such("kind", name or str(kind), known))
+        if name not in KINDS:
+            raise InputError(no_such("kind", name or str(kind), KINDS))
         names.add(name)
     return frozenset(names)
 
@@ -87,9 +88,39 @@ class Selection:
         self.kinds = kind_names(kinds)
         self.steps = steps
 
-    def accepts(self, entry: Entry) -> bool:
-        in_range = self.steps is None or entry.step in self.steps
-        return in_range and entry.kind in self.kinds and self.tags(entry.tag)
+    @property
+    def has_filters(self) -> bool:
+        return not (self.runs.everything and self.tags.everything and self.steps is None)
+
+    def has_series(self, kind: str, tag: str) -> bool:
+        return kind in self.kinds and self.tags(tag)
+
+    def has_step(self, step: int) -> bool:
+        return self.steps is None or step in self.steps
+
+    def warn_if_unmatched(
+        self, runs: Collection[str], series: Collection[tuple[str, str]], any_value: bool
+    ) -> None:
+        """Given all runs, the kinds and tags in the selected ones, and if any value was taken."""
+        tags = sorted({tag for _, tag in series}, key=lambda x: (x[:1] in "_", x))
+        unknown_runs = self.runs.unmatched(runs, patterns=True)
+        problems = [no_such("run", name, runs) for name in unknown_runs]
+        if any(map(self.runs, runs)):
+            problems += [no_such("tag", x, tags) for x in self.tags.unmatched(tags, patterns=True)]
+        unknown = bool(problems)
+        of_kind = {tag for kind, tag in series if kind in self.kinds}
+        if not unknown:
+            kinds = (
+                " or ".join(sorted(self.kinds)) if len(self.kinds) < 4 else "value of those kinds"
+            )
+            misfits = self.tags.unmatched(of_kind, patterns=True) if tags else []
+            problems += [f"tag {name!r} holds no {kinds}" for name in misfits]
+        if not (problems or any_value) and self.steps and any(map(self.tags, of_kind)):
+            problems.append("no value lies within the given steps")
+        if problems:
+            warning = NoMatchWarning("; ".join(problems[:_MOST_PROBLEMS]))
+            warning._is_slip = unknown and not any_value
+            warn(warning)
 
 
 def within(steps: Array, wanted: range) -> Array:

@@ -1,133 +1,100 @@
-"""Scalars as a file that other programs open, and values of every kind as a folder of files."""
+"""`export`: scalars as a table that other programs open, or every kind as a folder of files."""
 
 from __future__ import annotations
 
-import csv
-import importlib.util
-import io
-import itertools
-import re
-import unicodedata
-from collections.abc import Iterable
-from pathlib import Path
-from typing import Any
+import os
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from dataclasses import dataclass
 
-import numpy as np
-
-from eventio.analysis import frames
-from eventio.analysis.frames import Coded, Columns
+from eventio.analysis.loading import Resume, TableBuilder, open_tree
+from eventio.analysis.table import table_columns
+from eventio.errors import InputError, OnDamage, damage_handler
 from eventio.kinds.base import Value
-from eventio.kinds.embedding import Embedding
-from eventio.kinds.graph import Graph
-from eventio.kinds.media import Media
-from eventio.kinds.run_metadata import RunMetadata
-from eventio.kinds.tensor import Tensor
-from eventio.kinds.text import Text
-from eventio.lazy import require
-from eventio.presenting.strict_json import to_json
-from eventio.text import file_name
+from eventio.kinds.scalar import Scalar
+from eventio.limits import DEFAULT_LIMITS, Limits
+from eventio.logs.indexer import Request
+from eventio.logs.paths import Paths
+from eventio.logs.selection import Kinds, Names, Selection, kind_names
+from eventio.presenting.files import TABLE_WRITERS, write_csv, write_files
+from eventio.presenting.plots import PICTURE_SUFFIXES
+from eventio.storage import PathLike, StorageOptions
+from eventio.storage.staging import staged
 
-_FORMULA_START = re.compile(r"\s*[=+\-@']|[\t\r]")
-_NEGATIVE_NUMBER = re.compile(r"-[0-9]*\.?[0-9]+(e[+-]?[0-9]+)?")
-
-
-def defuse(text: str) -> str:
-    """Put an apostrophe before what a spreadsheet would run, and before an apostrophe."""
-    is_formula = _FORMULA_START.match(text) and not _NEGATIVE_NUMBER.fullmatch(text)
-    return "'" + text if is_formula else text
+_OTHER_FORMATS = (
+    *(".json", ".tsv", ".txt", ".xlsx", ".xls", ".npz", ".feather", ".gz", ".pq", ".parq", ".h5"),
+    *(".hdf5", *PICTURE_SUFFIXES),
+)
 
 
-def write_csv(columns: Columns, path: Path) -> None:
-    safe = {
-        defuse(name): Coded(x.codes, list(map(defuse, x.names))) if isinstance(x, Coded) else x
-        for name, x in columns.items()
-    }
-    if importlib.util.find_spec("pyarrow"):  # ten times as fast
-        require("pyarrow.csv").write_csv(frames.to_arrow(safe), str(path))
-        return
-    with path.open("w", encoding="utf-8", newline="") as stream:
-        csv.writer(stream).writerows(itertools.chain([list(safe)], frames.rows(safe)))
+@dataclass(slots=True)
+class ExportReport:
+    """How many scalars and other files were written, and how many values restarts had replaced."""
+
+    points: int = 0
+    files: int = 0
+    superseded: int = 0
 
 
-def write_jsonl(columns: Columns, path: Path) -> None:
-    with path.open("w", encoding="utf-8") as stream:
-        for row in frames.rows(columns):
-            stream.write(to_json(dict(zip(columns, row, strict=True))) + "\n")
+def export(
+    path: Paths,
+    output: PathLike,
+    *,
+    runs: Names = None,
+    tags: Names = None,
+    kinds: Kinds = None,
+    steps: range | None = None,
+    resume: Resume = "latest",
+    wide: bool = False,
+    hparams: bool = False,
+    overwrite: bool = False,
+    on_damage: OnDamage = "warn",
+    executor: Executor | None = None,
+    limits: Limits = DEFAULT_LIMITS,
+    storage_options: StorageOptions = None,
+) -> ExportReport:
+    """Write scalars to a .csv, .jsonl or .parquet file, or values of every kind to a new folder.
 
+    `wide` and `hparams` shape the table, as in `ScalarTable.to_pandas`. `overwrite` gives up a
+    file, and never a folder. The output appears whole or not at all.
+    """
+    suffix, kinds = os.path.splitext(output)[1].lower(), kind_names(kinds)
+    if output == "-" or suffix in _OTHER_FORMATS:
+        formats = "use .csv, .jsonl, .parquet or a folder"
+        raise InputError(f"cannot write {suffix or 'to stdout'}; {formats}")
+    write_table = TABLE_WRITERS.get(suffix)
+    if write_table and Scalar.kind not in kinds:
+        raise InputError(f"a {suffix} file holds scalars; for other kinds, name a folder")
+    request = Request(Selection(runs, tags, Scalar if write_table else kinds, steps), limits)
+    tree = open_tree(path, request, resume, on_damage, executor, storage_options)
+    builder, report = TableBuilder(tree, Selection()), ExportReport()
 
-def write_parquet(columns: Columns, path: Path) -> None:
-    require("pyarrow.parquet", "arrow").write_table(frames.to_arrow(columns), str(path))
+    def other_values() -> Iterator[Value]:
+        for run in tree.update(required=True):
+            values, replaced, unasked = run._holdings.stored_values()
+            report.superseded += replaced
+            yield from values
+            yield from run._holdings.load_embeddings(damage_handler(on_damage))
+            builder.add(run, keep=False)
+            builder.unasked[run.name] += unasked
 
-
-TABLE_WRITERS = {".csv": write_csv, ".jsonl": write_jsonl, ".parquet": write_parquet}
-
-
-def write_files(values: Iterable[Value], folder: Path) -> int:
-    """Write `<kind>/<run>/<tag>/<step>.<type>` for each value, and `index.csv`. Counts them."""
-    folders = _Folders()
-    count = 0
-    with (folder / "index.csv").open("w", encoding="utf-8", newline="") as stream:
-        index = csv.writer(stream)
-        index.writerow(["run", "tag", "kind", "step", "wall_time", "file"])
-        for value in values:
-            run = folders.child(value.kind, "top" if value.run == "." else value.run, value.run)
-            home = folders.child(run, value.tag or value.kind, value.tag)
-            (folder / home).mkdir(parents=True, exist_ok=True)
-            for suffix, data in _files_of(value).items():
-                name = folders.new_file(folder, f"{home}/{value.step:06}", suffix)
-                (folder / name).write_bytes(data)
-                where = defuse(value.run), defuse(value.tag)
-                index.writerow([*where, value.kind, value.step, value.wall_time, name])
-                count += 1
-    return count
-
-
-class _Folders:
-    """Names that stay apart even where the file system ignores case and Unicode composition."""
-
-    def __init__(self) -> None:
-        self._paths: dict[tuple[str, str], str] = {}
-        self._taken: set[str] = set()
-        self._last_file = "", 0
-
-    def child(self, parent: str, label: str, key: str) -> str:
-        if (parent, key) not in self._paths:
-            for number in itertools.count(1):
-                path = f"{parent}/{file_name(label)}" + (f"~{number}" if number > 1 else "")
-                if (folded := unicodedata.normalize("NFKC", path).casefold()) not in self._taken:
-                    break
-            self._taken.add(folded)
-            self._paths[parent, key] = path
-        return self._paths[parent, key]
-
-    def new_file(self, root: Path, stem: str, suffix: str) -> str:
-        """The images of a batch, and repeats of a step, are numbered."""
-        number = self._last_file[1] if self._last_file[0] == stem + suffix else 0
-        while (root / (name := stem + (f"-{number}" if number else "") + suffix)).exists():
-            number += 1
-        self._last_file = stem + suffix, number
-        return name
-
-
-def _files_of(value: Value) -> dict[str, bytes]:
-    """By suffix."""
-    match value:
-        case Media():
-            return {value.suffix: value.data}
-        case Text():
-            return {".md": value.text.encode()}
-        case Graph() | RunMetadata():
-            return {".pb": value.proto.SerializeToString()}
-        case Tensor() if value.array.dtype != object:
-            return {".npy": _npy(value.array)}
-        case Embedding():
-            labels = to_json({"header": value.header, "labels": value.labels}).encode()
-            sprite = _files_of(value.sprite) if value.sprite else {}
-            return {".npy": _npy(value.vectors), ".json": labels, **sprite}
-    return {".json": to_json(value).encode()}
-
-
-def _npy(array: Any) -> bytes:
-    output = io.BytesIO()
-    np.save(output, array)
-    return output.getvalue()
+    with staged(output, storage_options, overwrite=overwrite and bool(write_table)) as draft:
+        if write_table:
+            for run in tree.update(required=True):
+                builder.add(run, keep=False)
+        else:
+            draft.mkdir()
+            report.files = write_files(other_values(), draft)
+        tree.update_hparams()
+        table = builder.table()
+        report.points = sum(map(len, table.values()))
+        report.superseded += table.superseded
+        builder.warn_of_restarts()
+        tree.warn_if_unmatched(bool(report.points or report.files))
+        if write_table and not table and (runs is not None or tags is not None):
+            raise InputError("no scalars match; `eventio ls` shows what the logs hold")
+        if write_table:
+            write_table(table_columns(table, wide, hparams), draft)
+        elif Scalar.kind in kinds:
+            write_csv(table_columns(table, wide, hparams), draft / "scalars.csv")
+    return report

@@ -7,14 +7,15 @@ from collections.abc import Iterator
 from eventio.errors import Damage, OnDamage, damage_handler
 from eventio.limits import DEFAULT_LIMITS, Limits
 from eventio.logs.discovery import Source
+from eventio.logs.paths import Paths
 from eventio.proto.event_pb2 import Event
 from eventio.scanning.parsing import join_stretches, parse
-from eventio.storage import PathLike, StorageOptions, read_ahead
+from eventio.storage import StorageOptions, read_ahead
 from eventio.tfrecord.files import RecordCursor
 
 
 def read_events(
-    file: PathLike,
+    file: Paths,
     *,
     on_damage: OnDamage = "warn",
     limits: Limits = DEFAULT_LIMITS,
@@ -22,7 +23,8 @@ def read_events(
 ) -> Iterator[Event]:
     """Stream the `Event` messages of a file, or of each file in a folder in turn."""
     report = damage_handler(on_damage)
-    files = Source(file, storage_options).files(report)
+    source = Source(file, storage_options, limits)
+    files = [x for run in source.select(bool, source.runs(report)) for x in run.logs]
 
     def events() -> Iterator[Event]:
         for log in read_ahead(files):

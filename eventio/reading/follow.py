@@ -1,68 +1,149 @@
-"""Watching logs that are still being written."""
+"""Watching logs that are still being written, and maybe mirrored, renamed or cut meanwhile.
+
+A file that has grown is read from where it was left. Any other is read from its start, passing
+over the records that a file which has since gone began with too. So each value is given once.
+"""
 
 from __future__ import annotations
 
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Generator, Iterable, Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
 
 from eventio.errors import Damage, DamageHandler, Reason, StorageError
+from eventio.kinds.base import Value
+from eventio.kinds.decoding import ValueDecoder
 from eventio.kinds.entry import Classifier
+from eventio.kinds.registry import EMBEDDING
 from eventio.limits import Limits
-from eventio.logs.discovery import Source
-from eventio.scanning.scanner import Block, Scanner
+from eventio.logs.discovery import RunFiles, Source
+from eventio.logs.identity import Fingerprint
+from eventio.logs.selection import Selection
+from eventio.reading.picking import Picker
+from eventio.scanning.scanner import Scanner
 from eventio.scanning.templates import Templates
 from eventio.storage import File
+from eventio.tfrecord.files import RecordCursor
 
 # The pause grows with the cost of a listing, up to a limit that keeps news under a second old.
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.2, 0.7
 _PAUSE_PER_LISTING_TIME = 50
 
 
-def follow(
-    source: Source,
-    wanted_run: Callable[[str], bool],
-    report: DamageHandler,
-    limits: Limits,
-    stop: threading.Event,
-) -> Iterator[tuple[Scanner, Iterator[Block | Damage]]]:
-    """Each time a file has grown: its scanner, and what is new in it."""
-    runs: dict[str, tuple[Classifier, Templates]] = {}
-    watched: dict[str, Scanner] = {}
-    reported: set[Damage] = set()
+@dataclass(eq=False, slots=True)
+class _Watched:
+    decoder: ValueDecoder
+    fingerprint: Fingerprint | None = None
+    resume_at: int = 0
+    checksums: bytearray = field(default_factory=bytearray)  # of each event so far
+    forerunners: list[_Watched] = field(default_factory=list)  # gone, and alike so far
+    at_the_end: list[Damage] = field(default_factory=list)  # reported once the file stays so
 
-    def is_news(item: Block | Damage) -> bool:
-        """What cannot be read is tried again at each round, but reported once."""
-        if not isinstance(item, Damage) or item.reason is not Reason.UNREADABLE:
-            return True
-        known = item in reported
-        reported.add(item)
-        return not known
 
-    while not stop.is_set():
-        began = time.monotonic()
-        files, faults = _list(source)
-        pause = (time.monotonic() - began) * _PAUSE_PER_LISTING_TIME
-        for fault in filter(is_news, faults):
-            report(fault)
-        for file in files:
-            if not wanted_run(file.folder):
+class Follower:
+    def __init__(
+        self, source: Source, selection: Selection, report: DamageHandler, limits: Limits
+    ) -> None:
+        self._source, self._selection, self._limits = source, selection, limits
+        self._report, self._reported = report, set[object]()
+        self._picker, self._templates = Picker(selection, self._report_once), Templates()
+        self._classifiers: dict[str, Classifier] = {}
+        self._watched: dict[object, _Watched] = {}
+        self._gone: dict[bytes, list[_Watched]] = {}  # by their first checksum
+        self._config_stamps: dict[str, object] = {}
+
+    def follow(self, stop: threading.Event) -> Generator[Iterable[Value], None, None]:
+        selection, checked_filters = self._selection, False
+        local = all(root.store.local for root in self._source.roots)
+        while not stop.is_set():
+            began = time.monotonic()
+            try:
+                configs = EMBEDDING in selection.kinds
+                listed = self._source.runs(self._report_once, configs=configs, required=False)
+            except StorageError as error:  # an outage, which may pass
+                self._report_once(Damage(self._source.name, 0, 0, Reason.UNREADABLE, str(error)))
+                stop.wait(_LONGEST_PAUSE)
                 continue
-            scanner = watched.get(file.path)
-            if scanner is None or file.size < scanner.cursor.file.size:  # new, or written anew
-                if file.folder not in runs:
-                    runs[file.folder] = Classifier(file.folder), Templates()
-                scanner = watched[file.path] = Scanner(file, *runs[file.folder], limits)
-            scanner.cursor.file = file
-            if file.size > scanner.cursor.splitter.consumed and not stop.is_set():
-                yield scanner, filter(is_news, scanner.advance())
-        shortest = _SHORTEST_PAUSE if all(x.store.local for x in source.roots) else _LONGEST_PAUSE
-        stop.wait(min(max(pause, shortest), _LONGEST_PAUSE))
+            pause = (time.monotonic() - began) * _PAUSE_PER_LISTING_TIME
+            yield from self._round(self._source.select(selection.runs, listed))
+            if not checked_filters and (self._picker.series or (listed and not self._watched)):
+                checked_filters = True
+                selection.warn_if_unmatched(listed, self._picker.series, any_value=True)
+            stop.wait(min(max(pause, _SHORTEST_PAUSE if local else _LONGEST_PAUSE), _LONGEST_PAUSE))
 
+    def _round(self, runs: list[RunFiles]) -> Iterator[Iterable[Value]]:
+        before, self._watched, due = self._watched, {}, []
+        for file in (file for run in runs for file in run.logs):
+            key = file.folder, file.inode or file.key
+            watched = before.get(key)
+            fingerprint = watched and watched.fingerprint
+            if watched and fingerprint and fingerprint.matches(file):
+                watched.fingerprint = fingerprint._replace(fresh=file.fresh)
+                while watched.at_the_end:
+                    self._report_once(watched.at_the_end.pop(0), watched)
+            else:
+                if not (
+                    watched and fingerprint and watched.resume_at and fingerprint.grew_into(file)
+                ):
+                    watched = _Watched(ValueDecoder(self._limits))
+                due.append((file, watched))
+            self._watched[key] = watched
+        for gone in set(before.values()).difference(self._watched.values()):
+            if gone.checksums:
+                self._gone.setdefault(bytes(gone.checksums[:4]), []).append(gone)
+        for file, watched in due:
+            yield from self._read(file, watched)
+        for run in runs:
+            stamps = [(config.stamp, config.fresh) for config in run.configs]
+            if stamps != self._config_stamps.get(run.name, []):
+                self._config_stamps[run.name] = stamps
+                yield self._picker.pick_embeddings(run.configs, once=True)
 
-def _list(source: Source) -> tuple[list[File], list[Damage]]:
-    faults: list[Damage] = []
-    try:
-        return source.files(faults.append, required=False), faults
-    except StorageError as error:  # an outage, which may pass
-        return [], [Damage(source.name, 0, 0, Reason.UNREADABLE, str(error))]
+    def _read(self, file: File, watched: _Watched) -> Iterator[Iterable[Value]]:
+        if file.folder not in self._classifiers:
+            self._classifiers[file.folder] = Classifier(file.folder)
+        classifier, media = self._classifiers[file.folder], self._picker.media
+        fingerprint, watched.at_the_end = Fingerprint.of(file), []
+        cursor = RecordCursor(file, self._limits, offset=watched.resume_at, as_listed=True)
+        scanner = Scanner(file.name, classifier, self._templates, self._limits, media=media)
+        for rows in scanner.scan(cursor.to_end()):
+            if isinstance(rows, Damage):
+                if cursor.finishing and rows.reason is not Reason.UNREADABLE:
+                    watched.at_the_end.append(rows)
+                elif not cursor.failed or not file.store.local or file.store.exists(file.path):
+                    self._report_once(rows, watched)
+            elif not cursor.finishing:
+                repeated = self._note(watched, rows.batch.checksums(rows.indices))
+                watched.resume_at = 0 if cursor.splitter.compressed else rows.end
+                if repeated < len(rows.indices):
+                    first = rows.indices.start + repeated
+                    yield from self._picker.pick(rows, file, watched.decoder, first)
+        watched.fingerprint = None if cursor.failed else fingerprint
+
+    def _note(self, watched: _Watched, checksums: bytes) -> int:
+        """Add events to what a file has given. How many of them had a forerunner given?"""
+        start = len(watched.checksums)
+        watched.checksums += checksums
+        gone = self._gone.get(bytes(watched.checksums[:4]), [])
+        new, most, alike = np.frombuffer(checksums, "<u4"), 0, []
+        for other in watched.forerunners if start else list(gone):
+            old = np.frombuffer(other.checksums[start : start + len(checksums)], "<u4")
+            common = int(np.append(old != new[: len(old)], True).argmax())
+            most = max(most, common)
+            if start + 4 * common == len(other.checksums) and other in gone:
+                gone.remove(other)  # this file has taken its place in full
+            elif common == len(new):
+                alike.append(other)
+        watched.forerunners = alike
+        return most
+
+    def _report_once(self, damage: Damage, watched: _Watched | None = None) -> None:
+        """A file is read again after a failure, or under another name."""
+        file = bytes(watched.checksums[-16:]) if watched and watched.checksums else damage.path
+        identity = file, damage.offset, damage.reason, damage.detail
+        if identity not in self._reported:
+            self._reported.add(identity)
+            self._report(damage)

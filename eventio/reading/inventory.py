@@ -1,25 +1,23 @@
-"""What logs hold, and whether they are sound."""
+"""`ls` and `check`: what logs hold, and whether they are sound."""
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
 
-from eventio.errors import Damage
-from eventio.kinds.base import Value
+from eventio.errors import Damage, DamageHandler, OnDamage, damage_handler
+from eventio.kinds.registry import EMBEDDING
 from eventio.kinds.scalar import Scalar
-from eventio.limits import Limits
-from eventio.logs.parallel import map_files
-from eventio.logs.selection import Selection
-from eventio.reading.stream import select
-from eventio.scanning.scanner import Block, Scanner, scanners
-from eventio.scanning.templates import Templates
-from eventio.storage import File
-from eventio.text import shorten
-
-_LONGEST_SUMMARY = 200
+from eventio.limits import DEFAULT_LIMITS, Limits
+from eventio.logs.discovery import Source
+from eventio.logs.holdings import Holdings
+from eventio.logs.indexer import Request
+from eventio.logs.paths import Paths
+from eventio.logs.selection import Kinds, Names, Selection
+from eventio.logs.tree import Tree
+from eventio.storage import StorageOptions
+from eventio.text import natural_key
 
 
 @dataclass(slots=True)
@@ -33,84 +31,81 @@ class TagSummary:
     last: float | str  # a scalar's value, or a few words on any other
 
 
-@dataclass(slots=True)
-class FileSummary:
-    path: str
-    run: str
-    records: int
-    unfinished_bytes: int
-    damage: list[Damage]
+def ls(
+    path: Paths,
+    *,
+    runs: Names = None,
+    tags: Names = None,
+    kinds: Kinds = None,
+    steps: range | None = None,
+    on_damage: OnDamage = "warn",
+    executor: Executor | None = None,
+    limits: Limits = DEFAULT_LIMITS,
+    storage_options: StorageOptions = None,
+) -> dict[str, list[TagSummary]]:
+    """A summary of each tag, by run. It counts the values as written, replaced ones too."""
+    request = Request(Selection(runs, tags, kinds, steps), limits, briefs=True)
+    report = damage_handler(on_damage)
+    tree = Tree(Source(path, storage_options, limits), request, report, executor)
+    found = {}
+    for run in tree.update(required=True):
+        summaries = _summaries(run.name, run._holdings, report)
+        found[run.name] = sorted(summaries, key=lambda x: (natural_key(x.tag), x.kind))
+        run._holdings.drop_columns()
+    tree.warn_if_unmatched(any(found.values()))
+    return found
+
+
+def _summaries(run: str, holdings: Holdings, report: DamageHandler) -> Iterator[TagSummary]:
+    briefs = {key: text for index in holdings.indexes for key, text in index.briefs.items()}
+    for kind, tag in holdings.series:
+        if kind != EMBEDDING and (values := holdings.values(run, kind, tag)[0]):
+            value = values[-1] if kind == Scalar.kind else None
+            last = value.value if isinstance(value, Scalar) else briefs[kind, tag]
+            span = int(values.steps.min()), int(values.steps.max())
+            yield TagSummary(run, tag, kind, len(values), *span, last)
+    embeddings: dict[str, list[tuple[int, str]]] = {}
+    for value in holdings.load_embeddings(report):
+        embeddings.setdefault(value.tag, []).append((value.step, value._brief()))
+    for tag, found in embeddings.items():
+        yield TagSummary(
+            run, tag, EMBEDDING, len(found), min(found)[0], max(found)[0], found[-1][1]
+        )
 
 
 @dataclass(slots=True)
-class Inventory:
-    tags: dict[tuple[str, str, str], TagSummary] = field(default_factory=dict)
-    files: list[FileSummary] = field(default_factory=list)
+class CheckReport:
+    """`unfinished` has the bytes of each file's last record, if that was cut short.
 
-    def add(self, new: TagSummary) -> None:
-        known = self.tags.setdefault((new.run, new.tag, new.kind), new)
-        if known is not new:
-            known.count += new.count
-            known.min_step = min(known.min_step, new.min_step)
-            known.max_step = max(known.max_step, new.max_step)
-            known.last = new.last
+    `copies` names, for each file that only repeats another and is not read, that other one.
+    """
 
-    def add_value(self, value: Value) -> None:
-        self.add(_summary(value))
+    files: int = 0
+    records: int = 0
+    damage: list[Damage] = field(default_factory=list)
+    unfinished: dict[str, int] = field(default_factory=dict)
+    copies: dict[str, str] = field(default_factory=dict)
 
 
-def take_inventory(
-    files: list[File], selection: Selection, limits: Limits, executor: Executor | None
-) -> Inventory:
-    """Every selected value is decoded, so that damage to any of them is found."""
-    total = Inventory()
-    wanted = [file for file in files if selection.runs(file.folder)]
-    work = functools.partial(_inspect, selection=selection, limits=limits)
-    for part in map_files(work, wanted, executor, whole_runs=True):
-        total.tags.update(part.tags)
-        total.files += part.files
-    return total
-
-
-def _inspect(files: Iterable[File], selection: Selection, limits: Limits) -> Inventory:
-    inventory = Inventory()
-    for scanner in scanners(files, limits, Templates()):
-        damage = []
-        for item in scanner.to_end():
-            if isinstance(item, Damage):
-                damage.append(item)
-                continue
-            found = sorted(_summaries(scanner, item, selection), key=lambda pair: pair[0])
-            for _, summary in found:
-                if isinstance(summary, Damage):
-                    damage.append(summary)
-                else:
-                    inventory.add(summary)
-        for value in scanner.decoder.finish():
-            inventory.add_value(value)
-        unfinished = scanner.cursor.splitter.unfinished
-        name = scanner.cursor.name
-        inventory.files.append(FileSummary(name, scanner.run, scanner.records, unfinished, damage))
-    return inventory
-
-
-def _summaries(
-    scanner: Scanner, block: Block, selection: Selection
-) -> Iterator[tuple[int, TagSummary | Damage]]:
-    """Each with the index of its last record."""
-    if block.scalars and Scalar.kind in selection.kinds:
-        for tag_id, x in select(block.scalars, scanner.tags, selection).tally().items():
-            where = scanner.run, scanner.tags[tag_id], Scalar.kind
-            yield (
-                x.last_record,
-                TagSummary(*where, x.points, x.lowest_step, x.highest_step, x.last_value),
-            )
-    for index, entries in block.parsed:
-        for entry in filter(selection.accepts, entries):
-            for value in scanner.decode(block, index, entry):
-                yield index, value if isinstance(value, Damage) else _summary(value)
-
-
-def _summary(value: Value) -> TagSummary:
-    last = value.value if isinstance(value, Scalar) else shorten(value._brief(), _LONGEST_SUMMARY)
-    return TagSummary(value.run, value.tag, value.kind, 1, value.step, value.step, last)
+def check(
+    path: Paths,
+    *,
+    runs: Names = None,
+    executor: Executor | None = None,
+    limits: Limits = DEFAULT_LIMITS,
+    storage_options: StorageOptions = None,
+) -> CheckReport:
+    """Verify every checksum and decode every value. The logs are sound if `damage` is empty."""
+    result, request = CheckReport(), Request(Selection(runs), limits, columns=False)
+    tree = Tree(Source(path, storage_options, limits), request, result.damage.append, executor)
+    for run in tree.update(required=True):
+        for file, index in zip(run._holdings.files, run._holdings.indexes, strict=True):
+            result.files += 1
+            result.records += index.records
+            if index.unfinished:
+                result.unfinished[file.name] = index.unfinished
+        result.copies |= tree.listed[run.name].copies
+        for _ in run._holdings.load_embeddings(result.damage.append):
+            pass
+    tree.warn_if_unmatched(bool(tree.runs))
+    return result

@@ -1,4 +1,4 @@
-"""`read`: a stream of typed values."""
+"""`read` and `load_embeddings`: typed values, as written."""
 
 from __future__ import annotations
 
@@ -6,21 +6,27 @@ import contextlib
 import itertools
 import threading
 from collections.abc import Generator, Iterable, Iterator
-
-import numpy as np
+from typing import TYPE_CHECKING, cast
 
 from eventio import progress
 from eventio.errors import Damage, DamageHandler, OnDamage, damage_handler
 from eventio.kinds.base import Value
-from eventio.kinds.scalar import Scalar
+from eventio.kinds.decoding import ValueDecoder
+from eventio.kinds.entry import Classifier
+from eventio.kinds.registry import EMBEDDING, EVENT_KINDS
 from eventio.limits import DEFAULT_LIMITS, Limits
-from eventio.logs.discovery import Source
-from eventio.logs.selection import Kinds, Names, Selection, within
-from eventio.reading.follow import follow as follow_source
-from eventio.scanning.rows import ScalarColumns
-from eventio.scanning.scanner import Block, Scanner, scanners
+from eventio.logs.discovery import RunFiles, Source
+from eventio.logs.paths import Paths
+from eventio.logs.selection import Kinds, Names, Selection
+from eventio.reading.follow import Follower
+from eventio.reading.picking import Picker
+from eventio.scanning.scanner import Scanner
 from eventio.scanning.templates import Templates
-from eventio.storage import File, PathLike, StorageOptions, read_ahead
+from eventio.storage import StorageOptions, read_ahead
+from eventio.tfrecord.files import RecordCursor
+
+if TYPE_CHECKING:
+    from eventio.kinds.embedding import Embedding
 
 
 class ValueStream(Iterator[Value]):
@@ -50,7 +56,7 @@ class ValueStream(Iterator[Value]):
 
 
 def read(
-    path: PathLike,
+    path: Paths,
     *,
     runs: Names = None,
     tags: Names = None,
@@ -64,85 +70,68 @@ def read(
     """Stream every value in a file, a run or a tree of runs, as written, in bounded memory.
 
     `runs` and `tags` take one or several names, globs or compiled patterns. `kinds` takes value
-    types, such as `Image`. With `follow`, the stream waits for new values until it is closed.
+    types, such as `Image`; embeddings come only if it names them. With `follow`, the stream waits
+    for new values until it is closed.
     """
-    selection, report = Selection(runs, tags, kinds, steps), damage_handler(on_damage)
-    source = Source(path, storage_options)
-    stop = threading.Event()
+    selection = Selection(runs, tags, EVENT_KINDS if kinds is None else kinds, steps)
+    report, stop = damage_handler(on_damage), threading.Event()
+    source = Source(path, storage_options, limits, wait=follow)
     if follow:
-        groups = _follow(source, selection, report, limits, stop)
-    else:
-        files = [file for file in source.files(report) if selection.runs(file.folder)]
-        progress.expect(sum(file.size for file in files))
-        groups = value_groups(read_ahead(files), selection, report, limits)
-    return ValueStream(groups, stop)
+        return ValueStream(Follower(source, selection, report, limits).follow(stop), stop)
+    listed = source.runs(report, configs=EMBEDDING in selection.kinds)
+    for run in listed.values() if selection.kinds <= {EMBEDDING} else ():
+        run.logs.clear()
+    chosen = source.select(selection.runs, listed)
+    progress.expect(sum(file.size for run in chosen for file in run.logs))
+
+    def groups() -> Generator[Iterable[Value], None, None]:
+        picker = Picker(selection, report)
+        yield from value_groups(chosen, picker, report, limits, Templates())
+        if selection.has_filters:
+            selection.warn_if_unmatched(listed, picker.series, picker.any_value)
+
+    return ValueStream(groups(), stop)
+
+
+def load_embeddings(
+    path: Paths,
+    *,
+    runs: Names = None,
+    tags: Names = None,
+    steps: range | None = None,
+    on_damage: OnDamage = "warn",
+    storage_options: StorageOptions = None,
+) -> list[Embedding]:
+    """The embeddings that the projector configs under a path list."""
+    values = read(
+        path,
+        runs=runs,
+        tags=tags,
+        kinds=EMBEDDING,
+        steps=steps,
+        on_damage=on_damage,
+        storage_options=storage_options,
+    )
+    return cast("list[Embedding]", list(values))
 
 
 def value_groups(
-    files: Iterable[File],
-    selection: Selection,
+    runs: list[RunFiles],
+    picker: Picker,
     report: DamageHandler,
     limits: Limits,
-    *,
-    fast: bool = True,
-) -> Generator[Iterable[Value], None, None]:
-    """Values in runs of many, so that most of them pass through no Python generator."""
-    media = not selection.kinds.isdisjoint({"image", "audio"})
-    for scanner in scanners(files, limits, Templates() if fast else None, media=media):
-        yield from _decode(scanner, scanner.to_end(), selection, report)
-        yield scanner.decoder.finish()
-
-
-def _follow(
-    source: Source,
-    selection: Selection,
-    report: DamageHandler,
-    limits: Limits,
-    stop: threading.Event,
-) -> Generator[Iterable[Value], None, None]:
-    for scanner, items in follow_source(source, selection.runs, report, limits, stop):
-        yield from _decode(scanner, items, selection, report)
-
-
-def _decode(
-    scanner: Scanner, items: Iterable[Block | Damage], selection: Selection, report: DamageHandler
+    templates: Templates | None,
 ) -> Iterator[Iterable[Value]]:
-    for item in items:
-        if isinstance(item, Damage):
-            report(item)
-            continue
-        scalars: Iterator[Value] = iter(())
-        scalars_before = [0] * len(item.parsed)
-        if item.scalars and Scalar.kind in selection.kinds:
-            columns = select(item.scalars, scanner.tags, selection)
-            scalars = _to_scalars(scanner, columns)
-            scalars_before = columns.records.searchsorted([i for i, _ in item.parsed]).tolist()
-        done = 0
-        for due, (index, entries) in zip(scalars_before, item.parsed, strict=True):
-            for entry in filter(selection.accepts, entries):
-                if due > done:
-                    yield itertools.islice(scalars, due - done)
-                    done = due
-                for value in scanner.decode(item, index, entry):
-                    if isinstance(value, Damage):
-                        report(value)
-                    else:
-                        yield (value,)
-        yield scalars
-
-
-def select(columns: ScalarColumns, tags: list[str], selection: Selection) -> ScalarColumns:
-    if not selection.tags.everything:
-        wanted = np.zeros(len(tags), bool)
-        present = np.bincount(columns.tag_ids).nonzero()[0]
-        wanted[present] = [selection.tags(tags[tag_id]) for tag_id in present.tolist()]
-        columns = columns.take(wanted.take(columns.tag_ids))
-    if selection.steps is not None:
-        columns = columns.take(within(columns.steps, selection.steps))
-    return columns
-
-
-def _to_scalars(scanner: Scanner, columns: ScalarColumns) -> Iterator[Scalar]:
-    tags = map(scanner.tags.__getitem__, columns.tag_ids.tolist())
-    steps, times, values = (column.tolist() for column in columns[2:])
-    return map(Scalar, itertools.repeat(scanner.run), tags, steps, times, values)
+    files = read_ahead(file for run in runs for file in run.logs)
+    for run in runs:
+        classifier = Classifier(run.name)
+        for file in itertools.islice(files, len(run.logs)):
+            cursor, decoder = RecordCursor(file, limits, bulk=bool(templates)), ValueDecoder(limits)
+            scanner = Scanner(file.name, classifier, templates, limits, media=picker.media)
+            for rows in scanner.scan(cursor.to_end()):
+                if isinstance(rows, Damage):
+                    report(rows)
+                else:
+                    yield from picker.pick(rows, file, decoder)
+            yield decoder.finish()
+        yield picker.pick_embeddings(run.configs)

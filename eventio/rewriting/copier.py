@@ -15,15 +15,15 @@ import numpy as np
 from eventio.arrays import Array
 from eventio.errors import Damage, InputError
 from eventio.kinds import mesh, wire
+from eventio.kinds.entry import Classifier
 from eventio.kinds.registry import NO_VALUE
 from eventio.logs.discovery import has_log_name
 from eventio.proto.event_pb2 import Event
 from eventio.proto.plugins_pb2 import MeshPluginData
 from eventio.proto.summary_pb2 import Summary
-from eventio.rewriting.plan import Plan, RewriteReport, add_up, is_curve
-from eventio.rewriting.rows import Key
+from eventio.rewriting.plan import Plan, RewriteReport, is_curve
 from eventio.rewriting.sieve import Sieve, Sifted
-from eventio.scanning.scanner import Scanner
+from eventio.scanning.rows import NO_SERIES, Key
 from eventio.storage import File
 from eventio.text import folder_path
 from eventio.tfrecord.framing import frame
@@ -31,9 +31,8 @@ from eventio.tfrecord.framing import frame
 
 def copy_runs(
     files: Iterable[File], plan: Plan, output: Path | None
-) -> tuple[RewriteReport, set[str]]:
-    """Also gives every tag that was met. With no output, nothing is written."""
-    report, tags = RewriteReport(), set()
+) -> Iterator[tuple[RewriteReport, set[str]]]:
+    """Each run's report, and every tag that was met. With no output, nothing is written."""
     for run, group in itertools.groupby(files, lambda file: file.folder):
         run_files = list(group)
         for file in run_files:
@@ -42,9 +41,7 @@ def copy_runs(
         if output:
             output.stat()  # if the caller has given up and removed it, do not make it anew
         copier.copy(output and output / safe_folder(run))
-        add_up(report, copier.report)
-        tags |= {key.tag for key in copier.met}
-    return report, tags
+        yield copier.report, {key.tag for key in copier.met}
 
 
 def safe_folder(run: str) -> str:
@@ -62,34 +59,34 @@ class _RunCopier:
 
     def copy(self, folder: Path | None) -> None:
         names: set[str] = set()
-        for scanner, blocks in Sieve(self._files, self._plan).sift():
-            with _create(folder, _new_name(scanner.cursor.file, names)) as stream:
-                for data in self._file_content(scanner, blocks):
+        sieve = Sieve(self._files, self._plan)
+        for number, (cursor, classifier, scanned) in enumerate(sieve.sift()):
+            # Restarts are told by when each file begins and ends, so dropping must move neither.
+            closing = sieve.closing_event(number) if len(self._files) > 1 else None
+            with _create(folder, _new_name(cursor.file, names)) as stream:
+                for data in self._file_content(classifier, scanned, closing):
                     self.report.bytes_written += stream.write(data)
             self.report.files += 1
-            self.report.bytes_read += scanner.cursor.splitter.consumed
+            self.report.bytes_read += cursor.splitter.consumed
 
     def _file_content(
-        self, scanner: Scanner, blocks: Iterator[Sifted | Damage]
+        self, classifier: Classifier, scanned: Iterator[Sifted | Damage], closing: bytes | None
     ) -> Iterator[bytes | memoryview]:
-        # Restarts are told by when each file begins and ends, so dropping must not move either.
-        keep_times, first, dropped_any = len(self._files) > 1, True, False
-        for sifted in blocks:
+        first, dropped_any = True, False
+        for sifted in scanned:
             if isinstance(sifted, Damage):
                 self.report.damage.append(sifted)
                 continue
-            block, rows = sifted.block, sifted.rows
-            opening = block.indices.start
-            if keep_times and first and not sifted.kept[rows.records == opening].all():
-                yield _time_only(Event.FromString(bytes(block.batch.payload(opening))).wall_time)
+            if closing and first and not sifted.kept[0]:
+                yield frame(wire.event_head(float(sifted.rows.columns.times[0]), 0))
             first, dropped_any = False, dropped_any or not sifted.kept.all()
-            yield from self._block_content(scanner, sifted)
-        if keep_times and dropped_any and scanner.history.ended:
-            yield _time_only(scanner.history.ended)
+            yield from self._rows_content(classifier, sifted)
+        if closing and dropped_any:
+            yield frame(closing)
 
-    def _block_content(self, scanner: Scanner, sifted: Sifted) -> Iterator[bytes | memoryview]:
-        batch, indices = sifted.block.batch, sifted.block.indices
-        records, kept = sifted.rows.records, sifted.kept
+    def _rows_content(self, classifier: Classifier, sifted: Sifted) -> Iterator[bytes | memoryview]:
+        batch, indices = sifted.rows.batch, sifted.rows.indices
+        records, kept = np.asarray(sifted.rows.columns.records), sifted.kept
         keys, edited = self._account(sifted)
 
         def per_record(rows: Array) -> Array:
@@ -106,17 +103,19 @@ class _RunCopier:
                 rows = slice(*records.searchsorted([index, index + 1]))
                 event = Event.FromString(bytes(batch.payload(index)))
                 yield frame(
-                    self._edit(event, keys[rows].tolist(), scanner) or bytes(batch.payload(index))
+                    self._edit(event, keys[rows].tolist(), classifier)
+                    or bytes(batch.payload(index))
                 )
 
     def _account(self, sifted: Sifted) -> tuple[Array, Array]:
         """Count the rows. Gives each row's series, or None if it goes, and which need an edit."""
         plan, report = self._plan, self.report
         keys = np.full(len(sifted.kept), None)
+        keys[sifted.kept] = _boxed(NO_SERIES)
         edited = np.zeros(len(sifted.kept), bool)
-        report.damage += sifted.rows.damage
+        report.damage += sifted.damage
         report.superseded += int(sifted.replaced.sum()) if plan.drop_superseded else 0
-        for key, members in sifted.rows.series.items():
+        for key, members in sifted.series.items():
             staying = members[sifted.kept[members]]
             if key not in self.met and not sifted.kept[members[0]]:
                 self._lost_first.add(key)
@@ -126,9 +125,7 @@ class _RunCopier:
                 report.dropped[key.kind] += len(members) - len(staying)
             if len(staying):
                 self._check_no_clash(key)
-                holder = np.empty(1, object)
-                holder[0] = key
-                keys[staying] = holder
+                keys[staying] = _boxed(key)
                 edited[staying] = key.tag in plan.renames or bool(plan.shift and _shifts(key))
                 edited[staying[0]] |= key in self._lost_first
         return keys, edited
@@ -146,7 +143,7 @@ class _RunCopier:
                     "which TensorBoard cannot show"
                 )
 
-    def _edit(self, event: Event, keys: list[Key | None], scanner: Scanner) -> bytes | None:
+    def _edit(self, event: Event, keys: list[Key | None], classifier: Classifier) -> bytes | None:
         """The new payload; None if nothing changed after all."""
         original = event.SerializeToString()
         if any(key and _shifts(key) for key in keys):
@@ -157,7 +154,7 @@ class _RunCopier:
         elif event.HasField("summary"):
             for key, value in zip(keys, event.summary.value, strict=True):
                 if key:
-                    self._edit_value(value, key, scanner.classifier.metadata.get(key.stored_tag))
+                    self._edit_value(value, key, classifier.metadata.get(key.stored_tag))
             for position in reversed([i for i, key in enumerate(keys) if key is None]):
                 del event.summary.value[position]
         payload = event.SerializeToString()
@@ -178,6 +175,13 @@ class _RunCopier:
                     value.metadata.plugin_data.content = content.SerializeToString()
 
 
+def _boxed(key: Key) -> Array:
+    """NumPy would take a tuple for several elements."""
+    box = np.empty(1, object)
+    box[0] = key
+    return box
+
+
 def _counts_as_value(key: Key) -> bool:
     """A mesh counts once, by its vertices."""
     other_part = key.kind == mesh.Mesh.kind and key.stored_tag != mesh.part_tag(
@@ -188,10 +192,6 @@ def _counts_as_value(key: Key) -> bool:
 
 def _shifts(key: Key) -> bool:
     return is_curve(key.kind) or key.kind == "session_log"
-
-
-def _time_only(wall_time: float) -> bytes:
-    return frame(wire.event_head(wall_time, 0))
 
 
 def _new_name(file: File, taken: set[str]) -> str:

@@ -24,6 +24,7 @@ class Plan:
     thin: int | None
     drop_superseded: bool
     limits: Limits
+    filters: bool  # whether anything is dropped by its tag, kind or step
 
     def keeps(self, kind: str, tag: str) -> bool:
         if kind not in self.kinds and kind != NO_VALUE:

@@ -54,19 +54,21 @@ def rewrite(
     report_damage, selection = damage_handler(on_damage), Selection(runs, tags, None, steps)
     if thin is not None:
         check_limit(thin)
-    every_kind = KINDS
     # START markers go only if they are dropped by name: without them, restarts resolve otherwise.
-    kept_kinds = kind_names(kinds, every_kind) | {"session_log"}
+    kept_kinds = (kind_names(kinds) | {"session_log"}) - kind_names(drop_kinds or ())
     plan = Plan(
         keep_tags=selection.tags,
         drop_tags=NameFilter(drop_tags or (), "drop_tags"),
         renames=dict(rename_tags or {}),
-        kinds=kept_kinds - kind_names(drop_kinds or (), every_kind),
+        kinds=kept_kinds,
         steps=steps,
         shift=operator.index(shift_steps),
         thin=thin,
         drop_superseded=drop_superseded,
         limits=limits,
+        filters=bool(
+            tags is not None or drop_tags or steps is not None or kept_kinds != set(KINDS)
+        ),
     )
     source = Source(sources, storage_options, limits, merge=True)
     _check_output(source, *locate(output, storage_options))

@@ -12,22 +12,30 @@ from eventio import progress
 from eventio.analysis.thinning import Thinner, evenly
 from eventio.arrays import Array
 from eventio.errors import Damage
+from eventio.kinds import wire
+from eventio.kinds.decoding import ValueDecoder
+from eventio.kinds.entry import Classifier
 from eventio.kinds.scalar import Scalar
+from eventio.logs.indexer import Request, index_in_turn
 from eventio.logs.restarts import Restarts
-from eventio.logs.selection import within
+from eventio.logs.selection import Selection, within
+from eventio.proto.note_pb2 import Note, NotedEvent
 from eventio.rewriting.plan import Plan, is_curve
-from eventio.rewriting.rows import Key, Rows, rows_of
-from eventio.scanning.scanner import Block, History, Scanner, Start, scanners
+from eventio.rewriting.series import OnePerValue, group_by_series
+from eventio.scanning.rows import Key, Rows
+from eventio.scanning.scanner import Scanner
 from eventio.scanning.templates import Templates
 from eventio.storage import File, read_ahead
+from eventio.tfrecord.files import RecordCursor
 
 # What a restart replaced is thinned apart from the rest, whose extremes it must not displace.
 Curve = tuple[Key, bool]
 
 
 class Sifted(NamedTuple):
-    block: Block
     rows: Rows
+    series: dict[Key, Array]  # the rows of each
+    damage: list[Damage]
     kept: Array  # a bool for each row
     replaced: Array  # likewise
 
@@ -35,48 +43,75 @@ class Sifted(NamedTuple):
 class Sieve:
     def __init__(self, files: list[File], plan: Plan) -> None:
         self._files, self._plan = files, plan
-        self._restarts = self._find_restarts() if plan.drop_superseded or plan.thin else None
+        self._restarts: Restarts | None = None
+        if plan.drop_superseded or plan.thin or (plan.filters and len(files) > 1):
+            progress.expect(sum(file.size for file in files))
+            request = Request(Selection(kinds=()), plan.limits, columns=False)
+            self._indexes = list(index_in_turn(files, request, Templates()))
+            self._restarts = Restarts(self._indexes)
         self._chosen: dict[Curve, Array] = {}
         if plan.thin:
             self._chosen = self._choose(plan.thin)
 
-    def sift(self) -> Iterator[tuple[Scanner, Iterator[Sifted | Damage]]]:
-        """Each file's scanner and its blocks. Finish one file before asking for the next."""
+    def sift(self) -> Iterator[tuple[RecordCursor, Classifier, Iterator[Sifted | Damage]]]:
+        """Each file's rows. Finish one file before asking for the next."""
         passed: collections.Counter[Curve] = collections.Counter()
-        for number, scanner in enumerate(self._scanners()):
-            blocks = self._filter(number, scanner)
-            yield scanner, self._thin(blocks, passed) if self._chosen else blocks
+        classifier, templates = OnePerValue(self._files[0].folder), Templates()
+        limits = self._plan.limits
+        for number, file in enumerate(read_ahead(self._files)):
+            cursor = RecordCursor(file, limits, as_listed=True)
+            scanned = Scanner(file.name, classifier, templates, limits).scan(cursor.to_end())
+            sifted = self._filter(number, scanned)
+            yield cursor, classifier, self._thin(sifted, passed) if self._chosen else sifted
 
-    def _scanners(self) -> Iterator[Scanner]:
-        return scanners(read_ahead(self._files), self._plan.limits, Templates())
+    def closing_event(self, number: int) -> bytes | None:
+        """What a file that has lost values must end with, for restarts to resolve as before."""
+        if not self._restarts or not (index := self._indexes[number]).ended:
+            return None
+        writer = self._restarts.writers[self._segments_of(number).start]
+        note = NotedEvent()
+        if not self._plan.drop_superseded:
+            if writer.resumes:  # the curve that showed it may have gone
+                note.note.takeover = Note.FROM_FIRST_STEP
+        elif any(x.lowest_step < x.first_step for x in writer.curves.values()):
+            note.note.takeover = Note.NOTHING  # or a step that went back would now come first
+        return wire.event_head(index.ended, 0) + note.SerializeToString()
 
-    def _filter(self, number: int, scanner: Scanner) -> Iterator[Sifted | Damage]:
-        plan = self._plan
-        seen: collections.Counter[str] = collections.Counter()
-        for block in scanner.to_end():
-            if isinstance(block, Damage):
-                yield block
+    def _segments_of(self, number: int) -> range:
+        start = sum(len(index.segments) for index in self._indexes[:number])
+        return range(start, start + len(self._indexes[number].segments))
+
+    def _filter(self, number: int, scanned: Iterator[Rows | Damage]) -> Iterator[Sifted | Damage]:
+        plan, restarts = self._plan, self._restarts
+        decoder, path = ValueDecoder(plan.limits), self._files[number].name
+        segments = iter(self._segments_of(number) if restarts else ())
+        segment = next(segments, 0)
+        for rows in scanned:
+            if isinstance(rows, Damage):
+                yield rows
                 continue
-            rows = rows_of(scanner, block)
-            kept, replaced = np.zeros((2, len(rows.records)), bool)
-            for key, members in rows.series.items():
+            if rows.marker:
+                segment = next(segments, segment)
+            series, kept, damage = group_by_series(rows, decoder, path)
+            steps, replaced = np.asarray(rows.columns.steps), np.zeros(len(kept), bool)
+            for key, members in series.items():
                 kept[members] = plan.keeps(key.kind, key.tag)
                 if is_curve(key.kind) and plan.steps is not None:
-                    kept[members] &= within(rows.steps[members], plan.steps)
-                if is_curve(key.kind) and self._restarts:
-                    name, steps = _restart_name(key), rows.steps[members]
-                    replaced[members], _ = self._restarts.replaced(number, name, steps, seen[name])
-                    seen[name] += len(members)
+                    kept[members] &= within(steps[members], plan.steps)
+                if restarts and (plan.drop_superseded or plan.thin):
+                    replaced[members], _ = restarts.replaced(segment, key, steps[members])
             replaced &= kept
-            yield Sifted(block, rows, kept & ~replaced if plan.drop_superseded else kept, replaced)
+            yield Sifted(
+                rows, series, damage, kept & ~replaced if plan.drop_superseded else kept, replaced
+            )
 
     def _thin(
-        self, blocks: Iterator[Sifted | Damage], passed: collections.Counter[Curve]
+        self, scanned: Iterator[Sifted | Damage], passed: collections.Counter[Curve]
     ) -> Iterator[Sifted | Damage]:
         # A writer's first point of a tag tells what it replaced, so it has to stay.
         keep_first = not self._plan.drop_superseded
         begun: set[Key] = set()
-        for sifted in blocks:
+        for sifted in scanned:
             if isinstance(sifted, Sifted):
                 curves = sorted(_curves(sifted), key=lambda pair: pair[1][0])
                 for curve, members in curves:
@@ -89,30 +124,6 @@ class Sieve:
                         sifted.kept[members[0]] |= keep_first and curve[0] not in begun
                     begun.add(curve[0])
             yield sifted
-
-    def _find_restarts(self) -> Restarts:
-        progress.expect(sum(file.size for file in self._files))
-        histories: list[History] = []
-        first_steps: list[dict[str, int]] = []
-        for scanner in self._scanners():
-            histories.append(scanner.history)
-            first_steps.append({})
-            seen: collections.Counter[str] = collections.Counter()
-            for block in scanner.to_end():
-                if isinstance(block, Damage):
-                    continue
-                rows = rows_of(scanner, block)
-                series = {_restart_name(key): members for key, members in rows.series.items()}
-                for record, marker in rows.starts:
-                    before = {
-                        name: int((rows.records[x] < record).sum()) for name, x in series.items()
-                    }
-                    counts = seen + collections.Counter(before)
-                    scanner.history.starts.append(Start(marker.step, marker.wall_time, counts))
-                for name, members in series.items():
-                    first_steps[-1].setdefault(name, int(rows.steps[members[0]]))
-                    seen[name] += len(members)
-        return Restarts(histories, first_steps)
 
     def _choose(self, limit: int) -> dict[Curve, Array]:
         """For each long curve, the positions that stay among the values that pass the filters."""
@@ -130,20 +141,19 @@ class Sieve:
 
     def _passing_values(self) -> Iterator[tuple[Curve, Array]]:
         progress.expect(sum(file.size for file in self._files))
-        for _, blocks in self.sift():
-            for sifted in blocks:
+        for _, _, scanned in self.sift():
+            for sifted in scanned:
                 if isinstance(sifted, Sifted):
-                    yield from ((curve, sifted.rows.values[x]) for curve, x in _curves(sifted))
+                    yield from (
+                        (curve, np.asarray(sifted.rows.columns.values)[x])
+                        for curve, x in _curves(sifted)
+                    )
 
 
 def _curves(sifted: Sifted) -> Iterator[tuple[Curve, Array]]:
     """The rows that are still kept, by curve."""
-    for key, members in sifted.rows.series.items():
+    for key, members in sifted.series.items():
         for replaced in (False, True) if is_curve(key.kind) else ():
             rows = members[sifted.kept[members] & (sifted.replaced[members] == replaced)]
             if len(rows):
                 yield (key, replaced), rows
-
-
-def _restart_name(key: Key) -> str:
-    return f"{key.kind} {key.stored_tag}"

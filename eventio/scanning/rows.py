@@ -1,51 +1,76 @@
-"""Many scalars as parallel arrays."""
+"""The table that a scan gives: a row for each value, in the order of the file."""
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
-import numpy as np
+from eventio.kinds.entry import Entry
+from eventio.kinds.registry import NO_VALUE
+from eventio.kinds.session_log import is_start
+from eventio.tfrecord.splitter import Batch
 
-from eventio.arrays import Array
-
-
-class Tally(NamedTuple):
-    """A summary of one tag's scalars."""
-
-    points: int
-    lowest_step: int
-    highest_step: int
-    last_record: int
-    last_value: float
+Column = Any  # an array from the fast path, and otherwise a list
 
 
-class ScalarColumns(NamedTuple):
-    """Scalars in file order."""
+class Key(NamedTuple):
+    """Names a series."""
 
-    records: Array  # indices into the batch
-    tag_ids: Array
-    steps: Array
-    wall_times: Array
-    values: Array
+    kind: str
+    tag: str  # as the user knows it
+    stored_tag: str  # differs for the parts of a mesh
 
-    def take(self, rows: Array | slice) -> ScalarColumns:
-        return ScalarColumns(*(column[rows] for column in self))
 
-    def tally(self) -> dict[int, Tally]:
-        """By tag id."""
-        if not len(self.tag_ids):
-            return {}
-        counts = np.bincount(self.tag_ids)
-        order = self.tag_ids.astype(np.min_scalar_type(len(counts))).argsort(kind="stable")
-        present = counts.nonzero()[0]
-        stops = counts[present].cumsum()
-        firsts, lasts, steps = stops - counts[present], order[stops - 1], self.steps.take(order)
-        columns = (
-            counts[present],
-            np.minimum.reduceat(steps, firsts),
-            np.maximum.reduceat(steps, firsts),
-            self.records[lasts],
-            self.values[lasts],
-        )
-        tallies = map(Tally, *(column.tolist() for column in columns))
-        return dict(zip(present.tolist(), tallies, strict=True))
+NO_SERIES = Key(NO_VALUE, "", "")
+
+
+class Keys(list[Key]):
+    """The series met so far. Rows refer to them by number."""
+
+    def __init__(self) -> None:
+        super().__init__([NO_SERIES])
+        self._numbers: dict[tuple[str, str, str], int] = {NO_SERIES: 0}
+
+    def number(self, *key: str) -> int:
+        number = self._numbers.get(key)  # type: ignore[arg-type]
+        if number is None:
+            number = self._numbers[Key(*key)] = len(self)
+            self.append(Key(*key))
+        return number
+
+
+class Columns(NamedTuple):
+    records: Column  # indices into the batch
+    series: Column  # numbers of keys
+    steps: Column
+    times: Column
+    values: Column  # of scalars; zero in other rows
+
+
+@dataclass(slots=True)
+class Rows:
+    """Adjacent events, each with a row or more. A START marker is always a first row.
+
+    A sound scalar is all in the columns. Any other row also has an entry, to be decoded by whoever
+    wants it. A header, and a scalar that fails to decode, are in `NO_SERIES`.
+    """
+
+    batch: Batch
+    indices: range  # of the records
+    keys: Keys
+    columns: Columns
+    entries: dict[int, Entry]  # by row, in order
+
+    def extent(self, row: int) -> tuple[int, int]:
+        """The offset and size of a row's record."""
+        return self.batch.extent(self.columns.records[row])
+
+    @property
+    def marker(self) -> Entry | None:
+        first = self.entries.get(0)
+        return first if first and is_start(first) else None
+
+    @property
+    def end(self) -> int:
+        """The offset at which a later scan can go on."""
+        return sum(self.batch.extent(self.indices[-1]))

@@ -1,195 +1,113 @@
-"""One pass over an event file: scalars as columns where possible, and all else as entries."""
+"""One pass over an event file, as rows and damage."""
 
 from __future__ import annotations
 
-import itertools
-import math
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
 
 from eventio.errors import Damage, Reason
 from eventio.kinds.base import Value
 from eventio.kinds.decoding import DECODE_ERRORS, ValueDecoder
-from eventio.kinds.entry import Classifier, Entry
-from eventio.kinds.wire import WRITER_PREFIX
+from eventio.kinds.entry import Classifier, Entry, value_tag
+from eventio.kinds.scalar import Scalar, number_in
+from eventio.kinds.session_log import is_start
 from eventio.limits import LimitError, Limits
-from eventio.proto.event_pb2 import Event
 from eventio.scanning.parsing import join_stretches, parse
-from eventio.storage import File
-from eventio.tfrecord.files import RecordCursor
+from eventio.scanning.rows import Columns, Keys, Rows
 from eventio.tfrecord.splitter import Batch
 
 if TYPE_CHECKING:
-    from eventio.arrays import Array
-    from eventio.scanning.rows import ScalarColumns
+    from eventio.scanning.matching import Matcher
     from eventio.scanning.templates import Templates
 
 _SMALLEST_FAST_BATCH = 8
-# Unknown records are parsed in growing samples, each of which may explain many of the rest.
-_FIRST_SAMPLE, _LARGEST_SAMPLE = 16, 1024
-
-Parsed = tuple[int, list[Entry]]  # a record's index in its batch, and its contents
-
-
-@dataclass(slots=True)
-class Block:
-    """Adjacent records. Each is among `scalars` or among `parsed`."""
-
-    batch: Batch
-    indices: range = range(0)
-    wall_times: Sequence[float] | Array = ()  # of each record
-    scalars: ScalarColumns | None = None
-    parsed: list[Parsed] = field(default_factory=list)
-    writers: list[tuple[int, str]] = field(default_factory=list)  # the ids in eventio's headers
-
-
-class Start(NamedTuple):
-    """A START marker."""
-
-    step: int
-    wall_time: float
-    points_before: dict[str, int]  # in its file, by tag
-
-
-@dataclass(slots=True)
-class History:
-    """Who wrote a file and when, which decides what a restart replaced."""
-
-    writer: str  # the file itself, unless its header names a writer
-    began: float = 0.0  # zero if it records no times
-    ended: float = 0.0
-    starts: list[Start] = field(default_factory=list)  # filled by whoever counts the points
-
-    def name_writer(self, writer: str) -> None:
-        if not self.writer.startswith(WRITER_PREFIX):
-            self.writer = writer
-
-    def note_time(self, wall_time: float) -> None:
-        if 0 < wall_time < math.inf:
-            self.began = self.began or wall_time
-            self.ended = max(self.ended, wall_time)
+_MOST_PARSED_ROWS = 1024  # held at once
 
 
 class Scanner:
-    """Without `templates` it takes the protobuf path alone, and needs no NumPy on a sound file.
+    """Without `templates` it takes the protobuf path alone, and needs no NumPy.
 
     Without `media`, large images and clips come back empty.
     """
 
     def __init__(
         self,
-        file: File,
+        path: str,
         classifier: Classifier,
         templates: Templates | None,
         limits: Limits,
         *,
         media: bool = True,
     ) -> None:
-        self.cursor = RecordCursor(file, limits, bulk=templates is not None)
-        self.decoder = ValueDecoder(limits)
-        self.classifier, self.run = classifier, classifier.run
-        self.tags = templates.tags if templates else []
-        self.records = 0
-        self.history = History(file.path)
+        self.classifier, self._path, self._limits = classifier, path, limits
         self._templates, self._media = templates, media
-
-    def advance(self) -> Iterator[Block | Damage]:
-        return join_stretches(self.scan(self.cursor.advance()))
-
-    def to_end(self) -> Iterator[Block | Damage]:
-        return join_stretches(self.scan(self.cursor.to_end()))
-
-    def decode(self, block: Block, index: int, entry: Entry) -> list[Value | Damage]:
-        values: list[Value | Damage] = []
-        try:
-            values.extend(self.decoder.decode(entry))
-        except DECODE_ERRORS as error:
-            reason = Reason.TOO_LARGE if isinstance(error, LimitError) else Reason.BAD_VALUE
-            detail = f"{entry.kind} {entry.tag!r} at step {entry.step}: {error}"
-            values.append(Damage(self.cursor.name, *block.batch.extent(index), reason, detail))
-        return values
-
-    def scan(self, items: Iterable[Batch | Damage]) -> Iterator[Block | Damage]:
-        for item in items:
-            if isinstance(item, Damage):
-                yield item
-                continue
-            self.records += len(item)
-            if self._templates and len(item) >= _SMALLEST_FAST_BATCH:
-                yield from self._scan_fast(item, self._templates)
-            else:
-                yield from self._scan_slowly(item)
-
-    def _scan_slowly(self, batch: Batch) -> Iterator[Block | Damage]:
-        for index in range(len(batch)):
-            block = Block(batch, range(index, index + 1))
-            event = self._parse_into(block, index)
-            if isinstance(event, Damage):
-                yield event
-            else:
-                block.wall_times = [event.wall_time]
-                self.history.note_time(event.wall_time)
-                yield block
-
-    def _scan_fast(self, batch: Batch, templates: Templates) -> Iterator[Block | Damage]:
-        import numpy as np
-
-        from eventio.scanning.stamps import Stamps
-        from eventio.scanning.templates import UNKNOWN
-
-        stamps, ids = Stamps(batch), np.full(len(batch), UNKNOWN)
-
-        def completed(block: Block, start: int, stop: int) -> Iterator[Block]:
-            if stop > start:
-                block.indices, block.wall_times = range(start, stop), stamps.times[start:stop]
-                block.scalars = templates.gather(stamps, ids, block.indices)
-                yield block
-
-        pending, learnt = np.arange(len(batch)), True
-        start, sample_size = 0, _FIRST_SAMPLE
-        while start < len(batch):
-            if learnt:
-                templates.identify(stamps, pending, ids)
-                pending, learnt = pending[ids.take(pending) == UNKNOWN], False
-            block = Block(batch)
-            for index in pending[:sample_size].tolist():
-                event = self._parse_into(block, index)
-                if isinstance(event, Damage):
-                    stamps.times[index] = 0
-                    yield from completed(block, start, index)
-                    yield event
-                    start, block = index + 1, Block(batch)
-                else:
-                    stamps.times[index] = event.wall_time
-                    learnt |= templates.learn(stamps, index, event, block.parsed[-1][1])
-            pending = pending[sample_size:]
-            stop = int(pending[0]) if len(pending) else len(batch)
-            yield from completed(block, start, stop)
-            start, sample_size = stop, min(4 * sample_size, _LARGEST_SAMPLE)
-
-        times = stamps.times[(stamps.times > 0) & (stamps.times < math.inf)]
-        if len(times):
-            self.history.note_time(float(times[0]))
-            self.history.note_time(float(times.max()))
-
-    def _parse_into(self, block: Block, index: int) -> Event | Damage:
-        event = parse(block.batch, index, self.cursor.name, self._media)
-        if not isinstance(event, Damage):
-            block.parsed.append((index, self.classifier.entries(event)))
-            if event.file_version and event.source_metadata.writer.startswith(WRITER_PREFIX):
-                block.writers.append((index, event.source_metadata.writer))
-                self.history.name_writer(event.source_metadata.writer)
-        return event
-
-
-def scanners(
-    files: Iterable[File], limits: Limits, templates: Templates | None, *, media: bool = True
-) -> Iterator[Scanner]:
-    """A scanner for each of the files, which come run by run. Finish one before the next."""
-    for run, run_files in itertools.groupby(files, lambda file: file.folder):
-        classifier = Classifier(run)
         if templates:
-            templates.start_run()
-        for file in run_files:
-            yield Scanner(file, classifier, templates, limits, media=media)
+            templates.serve(classifier)
+        self.keys = templates.keys if templates else Keys()
+
+    def scan(self, items: Iterable[Batch | Damage]) -> Iterator[Rows | Damage]:
+        """`items` are a cursor's, from any offset."""
+        scanned = ([x] if isinstance(x, Damage) else self._scan_batch(x) for x in items)
+        return join_stretches(item for group in scanned for item in group)
+
+    def _scan_batch(self, batch: Batch) -> Iterator[Rows | Damage]:
+        matcher: Matcher | None = None
+        if self._templates and len(batch) >= _SMALLEST_FAST_BATCH:
+            from eventio.scanning import matching
+
+            matcher = matching.Matcher(batch, self._templates)
+        start = 0
+        parsed: list[tuple[int, int, int, float, float]] = []
+        kept: dict[int, Entry] = {}
+
+        def rows_up_to(stop: int) -> Iterator[Rows]:
+            nonlocal start, parsed, kept
+            indices, entries = range(start, stop), kept
+            columns = Columns(*(map(list, zip(*parsed, strict=True)) if parsed else [[]] * 5))
+            start, parsed, kept = stop, [], {}
+            if matcher and indices:
+                columns, entries = matcher.complete(indices, columns, entries)
+            if indices:
+                yield Rows(batch, indices, self.keys, columns, entries)
+
+        for index in matcher.unknown() if matcher else range(len(batch)):
+            event = parse(batch, index, self._path, self._media)
+            if isinstance(event, Damage):
+                yield from rows_up_to(index)
+                yield event
+                start += 1
+                continue
+            entries = self.classifier.entries(event)
+            if len(parsed) >= _MOST_PARSED_ROWS or is_start(entries[0]):
+                yield from rows_up_to(index)
+            for entry in entries:
+                series, number = self._series_and_number(entry)
+                if number is None:
+                    kept[len(parsed)], number = entry, 0.0
+                parsed.append((index, series, entry.step, entry.wall_time, number))
+            if matcher:
+                matcher.learn(index, event, entries)
+        yield from rows_up_to(len(batch))
+
+    def _series_and_number(self, entry: Entry) -> tuple[int, float | None]:
+        if entry.kind != Scalar.kind:
+            stored_tag = value_tag(entry.source) if entry.kind == "mesh" else entry.tag
+            return self.keys.number(entry.kind, entry.tag, stored_tag), None
+        try:
+            number = number_in(entry, self._limits)
+        except DECODE_ERRORS:
+            return 0, None
+        return self.keys.number(entry.kind, entry.tag, entry.tag), number
+
+
+def decode_row(decoder: ValueDecoder, rows: Rows, row: int, path: str) -> list[Value | Damage]:
+    """The values of a row that has an entry. Damage, if there is any, comes last."""
+    entry = rows.entries[row]
+    values: list[Value | Damage] = []
+    try:
+        values.extend(decoder.decode(entry))
+    except DECODE_ERRORS as error:
+        reason = Reason.TOO_LARGE if isinstance(error, LimitError) else Reason.BAD_VALUE
+        detail = f"{entry.kind} {entry.tag!r} at step {entry.step}: {error}"
+        values.append(Damage(path, *rows.extent(row), reason, detail))
+    return values

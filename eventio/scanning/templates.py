@@ -13,17 +13,18 @@ from collections.abc import Sequence
 import numpy as np
 
 from eventio.arrays import Array, all_true, view_at_every_byte
-from eventio.kinds.entry import Entry
+from eventio.kinds.entry import Classifier, Entry
 from eventio.proto.event_pb2 import Event
 from eventio.proto.summary_pb2 import Summary
 from eventio.proto.tensor_pb2 import DT_DOUBLE, DT_FLOAT
-from eventio.scanning.rows import ScalarColumns
+from eventio.scanning.rows import Columns, Keys
 from eventio.scanning.stamps import Stamps
 
 UNKNOWN = -1
 
 _MEMORY_BUDGET = 12 << 20
 _TEMPLATE_OVERHEAD = 300
+_KEY_SIZE = 100
 _MOST_FAMILIES_PER_SIZE = 16
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 
@@ -71,35 +72,31 @@ class _Family:
 
 
 class Templates:
-    """The templates learnt so far. Tag ids index `tags`."""
+    """The templates learnt so far, for one scanner after another."""
 
     def __init__(self) -> None:
+        self._classifier: Classifier | None = None
         self._reset()
 
     def _reset(self) -> None:
-        self.tags: list[str] = []
-        self._tag_ids: dict[str, int] = {}
+        self.keys = Keys()
         self._families: dict[int, list[_Family]] = {}
-        # A template has a slot for each value: those from its first slot up to the next template's.
+        # A template has a slot for each value: those from its first slot up to the next one's.
         self._first_slots = array.array("q", [0])
-        self._slots = array.array("q")  # triples: tag id, bytes from the body's end, width
+        self._slots = array.array("q")  # triples: series, bytes from the body's end, width
         self._any_wide = self._needs_metadata = False
         self._size = 0
 
-    def start_run(self) -> None:
-        """What a tensor means depends on the metadata that its own run has given."""
-        if self._needs_metadata or self._size > _MEMORY_BUDGET:
-            self._reset()
-
-    def tag_id(self, tag: str) -> int:
-        if tag not in self._tag_ids:
-            self._tag_ids[tag] = len(self.tags)
-            self.tags.append(tag)
-        return self._tag_ids[tag]
+    def serve(self, classifier: Classifier) -> None:
+        """Each classifier must see metadata for itself, and a tensor's meaning depends on that."""
+        if classifier is not self._classifier:
+            self._classifier = classifier
+            if self._needs_metadata or self._size + _KEY_SIZE * len(self.keys) > _MEMORY_BUDGET:
+                self._reset()
 
     def learn(self, stamps: Stamps, row: int, event: Event, entries: Sequence[Entry]) -> bool:
         """Learn the template of a parsed record, if it holds scalars and nothing else."""
-        if not entries or any(entry.kind != "scalar" for entry in entries):
+        if any(entry.kind != "scalar" for entry in entries):
             return False
         size, end = int(stamps.sizes[row]), int(stamps.ends[row])
         if size <= 0 or self._size > _MEMORY_BUDGET or len(entries) != len(event.summary.value):
@@ -120,7 +117,8 @@ class Templates:
 
         family.members[family.key(body)] = len(self._first_slots) - 1
         for entry, (start, width) in zip(entries, places, strict=True):
-            self._slots.extend((self.tag_id(entry.tag), size - start, width))
+            series = self.keys.number(entry.kind, entry.tag, entry.tag)
+            self._slots.extend((series, size - start, width))
             self._any_wide |= width == 8
             self._needs_metadata |= entry.form == "tensor" or entry.source.HasField("metadata")
         self._first_slots.append(len(self._slots) // 3)
@@ -140,7 +138,7 @@ class Templates:
                 if family is not self._families[size][-1]:
                     group = group[found == UNKNOWN]
 
-    def gather(self, stamps: Stamps, ids: Array, indices: range) -> ScalarColumns | None:
+    def gather(self, stamps: Stamps, ids: Array, indices: range) -> Columns | None:
         """The scalars in those of the records that were identified."""
         rows = (ids[indices.start : indices.stop] != UNKNOWN).nonzero()[0]
         if not len(rows):
@@ -160,10 +158,8 @@ class Templates:
         if self._any_wide:
             wide = table[:, 2].take(slots) == 8
             values[wide] = view_at_every_byte(stamps.buffer, "<f8")[positions[wide]]
-        tag_ids = table[:, 0].take(slots)
-        return ScalarColumns(
-            rows, tag_ids, stamps.steps.take(rows), stamps.times.take(rows), values
-        )
+        series = table[:, 0].take(slots)
+        return Columns(rows, series, stamps.steps.take(rows), stamps.times.take(rows), values)
 
 
 def _locate_numbers(body: bytes, summary: Summary) -> tuple[bytes, list[tuple[int, int]]] | None:

@@ -55,6 +55,8 @@ class File:
 
     def read(self, offset: int, size: int) -> bytes:
         """Fewer bytes only where the file ends."""
+        if self.head and len(self.head) >= min(offset + size, self.size):
+            return self.head[offset : offset + size]
         return self.store.fetch(self, offset, size)
 
     def chunks(self) -> Iterator[bytes]:

@@ -150,8 +150,8 @@ class RemoteStore(Store):
         if not file.seekable:
             return super().fetch(file, offset, size)
         end = min(offset + size, file.size)
-        if end <= max(offset, len(file.head)):
-            return file.head[offset:end]
+        if end <= offset:
+            return b""
         with self.failures("read", file.path):
             return bytes(self.fs.cat_file(file.path, start=offset, end=end))
 

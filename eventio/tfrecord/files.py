@@ -33,11 +33,17 @@ class RecordCursor:
     ) -> None:
         self.file, self.name = file, file.name
         self.splitter = StreamSplitter(self.name, limits, bulk=bulk, offset=offset)
+        self.records = 0
         self.failed = False  # to read the file, which may pass
+        self.finishing = False  # what comes now might read otherwise if the file went on
         self._stop = file.size if as_listed and file.seekable else sys.maxsize
 
-    def advance(self) -> Iterator[Batch | Damage]:
-        """What stays true however the file goes on. `splitter.finish()` gives the rest."""
+    def to_end(self) -> Iterator[Batch | Damage]:
+        for item in self._split():
+            self.records += len(item) if isinstance(item, Batch) else 0
+            yield item
+
+    def _split(self) -> Iterator[Batch | Damage]:
         splitter = self.splitter
         try:
             with self.file.open(splitter.consumed) as stream:
@@ -50,10 +56,8 @@ class RecordCursor:
             self.failed = True
             cause = error.strerror or str(error)
             yield Damage(self.name, splitter.consumed, 0, Reason.UNREADABLE, cause)
-
-    def to_end(self) -> Iterator[Batch | Damage]:
-        yield from self.advance()
-        yield from self.splitter.finish()
+        self.finishing = True
+        yield from splitter.finish()
 
 
 def read_records(

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from eventio.errors import Damage, Reason
+from eventio.lazy import importing
 from eventio.limits import Limits, describe_excess
 from eventio.tfrecord.diagnosis import SAMPLE_SIZE, diagnose
 from eventio.tfrecord.framing import (
@@ -254,7 +255,8 @@ class Splitter:
 
     def _all_headers(self) -> tuple[Sequence[int], Sequence[int]]:
         if self._headers is None:
-            from eventio.tfrecord.bulk import find_headers
+            with importing:
+                from eventio.tfrecord.bulk import find_headers
 
             self._headers = find_headers(self._buffer)
         return self._headers

@@ -14,7 +14,6 @@ from eventio.errors import InputError, warn
 from eventio.kinds import scalar, wire
 from eventio.lazy import fork_safe_lock, importing, loaded_class
 from eventio.limits import Limits, check_size
-from eventio.storage import read_ahead
 from eventio.text import describe
 from eventio.tfrecord.framing import frame, frame_parts, header_for
 from eventio.writing.outputs.base import Output
@@ -79,32 +78,33 @@ class Run:
             subject = f"tag {tag!r}: " if tag else ""
             warn(f"{subject}{alteration}" + (f" ({detail})" if detail else ""))
 
-    def consult(self) -> None:
-        """Read what earlier writers left in the folder, once."""
+    def consult(self) -> list[tuple[float, float]]:
+        """Read what earlier writers left in the folder, once. Then gives their files' times."""
         if self._consulted:
-            return
+            return []
         files = [x for x in self.output.earlier_files(self.name) if "tfevents" in x.base_name]
-        if files:
-            with importing:  # reading goes on importing, kind by kind
-                from eventio.logs.discovery import LogSorter, RunFiles
-                from eventio.writing.survey import survey
+        if not files:
+            self._consulted = True
+            return []
+        with importing:
+            from eventio.writing.survey import survey
 
-                sorter = LogSorter(self.limits, bulk=False)
-                run = RunFiles(self.name, sorter.logs_among(files, lambda damage: None))
-                sorter.put_in_order([run])
-                found = survey(read_ahead(run.logs), self.limits)
-            for tag, kind in found.kinds.items():
-                # The run's graph has no tag. No purge hides it, so a new one must go above it.
-                ceiling = self._purged_from - 1 if tag else wire.STEP_MAX
-                self._note(tag, kind, min(found.highest[tag], ceiling))
-            self.last_metrics = found.last_scalars | self.last_metrics
-            if self.hparams is None and found.hparams is not None:
-                self.hparams, self.inherited_hparams = found.hparams, True
+        found = survey(files, self.limits)
+        for tag, kind in found.kinds.items():
+            # The run's graph has no tag. No purge hides it, so a new one must go above it.
+            ceiling = self._purged_from - 1 if tag else wire.STEP_MAX
+            self._note(tag, kind, min(found.highest[tag], ceiling))
+        self.last_metrics = found.last_scalars | self.last_metrics
+        if self.hparams is None and found.hparams is not None:
+            self.hparams, self.inherited_hparams = found.hparams, True
         self._consulted = True
+        return found.times
 
     def note(self, entry: Entry) -> None:
         """Take account of a value that came ready-made."""
-        if entry.takes_tag:
+        from eventio.kinds.entry import takes_tag
+
+        if takes_tag(entry.kind):
             self._note(entry.tag, entry.kind, entry.step)
         if entry.kind == "hparams" and self.hparams is None:
             from eventio.kinds import hparams
@@ -182,9 +182,14 @@ class Run:
         return frame_parts(head, body)
 
     def write_start(self, step: int) -> None:
-        """TensorBoard's Python loader ignores a run's first START, so there are two."""
+        """TensorBoard's Python loader ignores a run's first START, so there are two.
+
+        They say how far the earlier files had come, since the hosts' clocks may disagree.
+        """
         self._purged_from = step
-        self.write(frame(wire.start_event(time.time(), step)) * 2)
+        earlier = self.consult()
+        marker = wire.start_event(time.time(), step)
+        self.write(frame(marker) + frame(marker + wire.earlier_files_note(earlier)))
 
 
 def _exact_integer(step: Any) -> int | None:

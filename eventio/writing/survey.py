@@ -3,66 +3,67 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from eventio.errors import Damage
-from eventio.kinds.entry import Entry
+from eventio.kinds.entry import takes_tag
 from eventio.kinds.scalar import Scalar
-from eventio.kinds.session_log import is_start
+from eventio.kinds.wire import STEP_MIN
+from eventio.lazy import importing
 from eventio.limits import Limits
-from eventio.scanning.scanner import Block, Scanner, scanners
+from eventio.logs.discovery import LogSorter, RunFiles
+from eventio.logs.indexer import Request, index_in_turn
+from eventio.logs.restarts import Restarts
+from eventio.logs.selection import Selection
 from eventio.storage import File
 
 if TYPE_CHECKING:
     from eventio.kinds.hparams import HParam
+    from eventio.scanning.templates import Templates
+
+# Reading so many bytes without NumPy takes about as long as importing it.
+_WORTH_NUMPY = 1 << 20
 
 
 @dataclass(slots=True)
 class Survey:
     kinds: dict[str, str] = field(default_factory=dict)  # each tag's first
-    highest: dict[str, int] = field(default_factory=dict)
+    highest: dict[str, int] = field(default_factory=dict)  # below what restarts have replaced
     last_scalars: dict[str, float] = field(default_factory=dict)
     hparams: dict[str, HParam] | None = None
-
-    def note(self, tag: str, kind: str, step: int) -> None:
-        self.kinds.setdefault(tag, kind)
-        self.highest[tag] = max(step, self.highest.get(tag, step))
+    times: list[tuple[float, float]] = field(default_factory=list)  # each file's first and latest
 
 
-def survey(files: Iterable[File], limits: Limits) -> Survey:
+def survey(files: list[File], limits: Limits) -> Survey:
     """Damage is no concern of the writer's, and is passed over."""
-    found = Survey()
-    templates = None
-    if "numpy" in sys.modules:  # a program that logs only Python numbers is not made to load it
-        from eventio.scanning.templates import Templates
+    fast = "numpy" in sys.modules or sum(file.size for file in files) > _WORTH_NUMPY
+    templates = _fast_path() if fast else None
+    sorter = LogSorter(limits, bulk=fast)
+    run = RunFiles("", sorter.logs_among(files, lambda damage: None))
+    sorter.put_in_order([run])
+    request = Request(Selection(kinds=()), limits, columns=False)
+    indexes = list(index_in_turn(run.logs, request, templates))
 
-        templates = Templates()
-    for scanner in scanners(files, limits, templates, media=False):
-        for item in scanner.to_end():
-            if isinstance(item, Damage):
-                continue
-            for index, entries in item.parsed:
-                for entry in entries:
-                    _note_entry(found, scanner, item, index, entry)
-            if item.scalars:
-                for tag_id, tally in item.scalars.tally().items():
-                    found.note(scanner.tags[tag_id], Scalar.kind, tally.highest_step)
-                    found.last_scalars[scanner.tags[tag_id]] = tally.last_value
+    found, restarts = Survey(), Restarts(indexes)
+    found.hparams = next((x.hparams for x in indexes if x.hparams is not None), None)
+    found.times = [(x.began, x.ended) for x in indexes if x.began]
+    for number, segment in enumerate(restarts.segments):
+        for key, track in segment.tracks.items():
+            if takes_tag(key.kind):
+                highest = int(min(track.highest_step, restarts.ceiling(number, key) - 1))
+                found.kinds.setdefault(key.tag, key.kind)
+                found.highest[key.tag] = max(highest, found.highest.get(key.tag, STEP_MIN - 1))
+            if key.kind == Scalar.kind:
+                found.last_scalars[key.tag] = track.last_number
     return found
 
 
-def _note_entry(found: Survey, scanner: Scanner, block: Block, index: int, entry: Entry) -> None:
-    if is_start(entry):
-        found.highest = {
-            tag: min(x, entry.step - 1) if tag else x for tag, x in found.highest.items()
-        }
-    if entry.takes_tag:
-        found.note(entry.tag, entry.kind, entry.step)
-    if entry.kind == Scalar.kind or (entry.kind == "hparams" and found.hparams is None):
-        for value in scanner.decode(block, index, entry):
-            if isinstance(value, Scalar):
-                found.last_scalars[entry.tag] = value.value
-            elif not isinstance(value, Damage):
-                found.hparams = value.values  # type: ignore[attr-defined]
+def _fast_path() -> Templates:
+    """All its imports at once. A fork waits for those, and not for the reading."""
+    with importing:
+        import eventio.logs.dealing
+        import eventio.scanning.matching
+        import eventio.tfrecord.bulk  # noqa: F401
+        from eventio.scanning.templates import Templates
+
+    return Templates()

@@ -88,7 +88,7 @@ def test_dataframes(small, tmp_path, package, method):
         assert re.match(
             "categor|dictionary", str(getattr(column, "dtype", None) or column.type).lower()
         )
-    for result in (small.reduce(), small.compare(), eventio.load_scalars(tmp_path, tags="none")):
+    for result in (small.reduce(), small.compare(), eventio.load_scalars(tmp_path, tags=[])):
         assert len(getattr(result, method)()) == {"Reduction": 4, "Comparison": 2}.get(
             type(result).__name__, 0
         )

@@ -7,12 +7,9 @@ import tempfile
 from pathlib import Path
 
 import eventio
-from eventio.logs.discovery import Source
-from eventio.logs.selection import Selection
 from eventio.presenting.strict_json import to_json
-from eventio.reading.stream import value_groups
 from eventio.tfrecord.compression import StreamSplitter
-from tests.support import NAME, ROOT, record
+from tests.support import NAME, ROOT, record, scanned
 
 LIMITS = eventio.Limits(record_bytes=1 << 18)
 SEPARATOR = b"|||"
@@ -37,15 +34,14 @@ def events(data):
     with tempfile.TemporaryDirectory() as folder:
         payloads = data.split(SEPARATOR)[:6]
         Path(folder, NAME).write_bytes(b"".join(map(record, payloads)) * (18 // len(payloads) + 1))
-        fast, slow = [], []
-        for found in (fast, slow):
-            files = Source(folder, None).files(print)
-            for group in value_groups(files, Selection(), found.append, LIMITS, fast=found is fast):
-                found.extend(group)
+        fast, slow = scanned(folder, True, LIMITS), scanned(folder, False, LIMITS)
         assert list(map(to_json, fast)) == list(map(to_json, slow))
         for value in fast[:8]:
             _use(value)
         eventio.load_scalars(folder, on_damage="ignore", limits=LIMITS)
+        run = eventio.Logs(folder, resume="all", on_damage="ignore", limits=LIMITS)["."]
+        indexed = [to_json(value) for tag in run.tags for value in run.values(tag)]
+        assert sorted(indexed) == sorted(to_json(x) for x in fast if isinstance(x, eventio.Value))
         eventio.rewrite(folder, "unused", dry_run=True, thin=2, on_damage="ignore", limits=LIMITS)
 
 

@@ -52,7 +52,6 @@ def test_files_come_in_the_order_started(tmp_path):
     [
         ("val/*", ["val/acc", "val/a[0]"]),
         ("val/a[0]", ["val/a[0]"]),
-        ("acc", []),
         (["train/acc", re.compile("0")], ["val/a[0]", "train/acc"]),
         ([], []),
     ],

@@ -47,9 +47,9 @@ def test_marker_spares_a_writer_that_was_still_running(tmp_path):
 
 
 def test_restart_without_a_marker_cuts_tag_by_tag_and_warns(tmp_path):
-    files = points(range(9), 10) + points(range(9), 11, "b"), points([6, 7], 20), points([3], 30)
+    files = points(range(9), 10) + points(range(9), 11, "b"), points([6, 7], 20), points([3, 4], 30)
     with warns_once('resume="all"'):
-        assert load(tmp_path, *files) == ({"a": [0, 1, 2, 3], "b": list(range(9))}, 8)
+        assert load(tmp_path, *files) == ({"a": [0, 1, 2, 3, 4], "b": list(range(9))}, 8)
 
 
 @pytest.mark.parametrize(

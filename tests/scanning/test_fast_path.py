@@ -12,13 +12,10 @@ from hypothesis import given, settings, strategies as st
 import eventio
 from eventio import proto
 from eventio.logs import small_files
-from eventio.logs.discovery import Source
-from eventio.logs.selection import Selection
-from eventio.reading.stream import value_groups
 from eventio.scanning import scanner, templates
 from eventio.scanning.media_skipping import without_media
 from eventio.tfrecord import compression
-from tests.support import NAME, event, record, scalar, start, tensor, write_log
+from tests.support import NAME, event, record, scalar, scanned, start, tensor, write_log
 
 TAGS = ["a", "b", "ab", "loss/1", "loss/2", "損失", "t" * 200, ""]
 STEPS = [0, 1, 127, 128, 2**14, 2**35, 2**56 - 1, 2**56, 2**63 - 1, -1, -(2**63)]
@@ -66,18 +63,9 @@ def random_log(rng, count, forms, twist_rate, damage):
     return data
 
 
-def stream(path, fast):
-    """Values and damage, in the order they came."""
-    items = []
-    files = Source(path, None).files(items.append)
-    for group in value_groups(files, Selection(), items.append, eventio.Limits(), fast=fast):
-        items.extend(group)
-    return items
-
-
 def assert_paths_agree(path):
-    expected = stream(path, fast=False)
-    assert stream(path, fast=True) == expected
+    expected = scanned(path, fast=False)
+    assert scanned(path, fast=True) == expected
     curves = {}
     for value in expected:
         if isinstance(value, eventio.Scalar):
@@ -134,7 +122,7 @@ def test_small_files_load_together_as_they_do_alone(tmp_path):
             table = eventio.load_scalars(tmp_path, on_damage=damage.append)
         return dict(table), table.superseded, damage
 
-    with mock.patch.object(small_files, "_load_in_turn", wraps=small_files._load_in_turn) as alone:
+    with mock.patch.object(small_files, "index_file", wraps=small_files.index_file) as alone:
         together = load()
     assert alone.call_count < 50
     with mock.patch.object(small_files, "_SMALL_FILE", 0):

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from eventio.errors import InputError
 from eventio.kinds import wire
 from eventio.kinds.base import DecodeError, Value, Warn
-from eventio.lazy import loaded_class
+from eventio.lazy import importing, loaded_class
 from eventio.text import describe
 
 if TYPE_CHECKING:
@@ -109,7 +109,8 @@ def number_in(entry: Entry, limits: Limits) -> float:
     tensor = entry.source.tensor
     if tensor.dtype == _DT_FLOAT and len(tensor.float_val) == len(tensor.double_val) == 1:
         return float(tensor.double_val[0])
-    from eventio.kinds.tensor_proto import decode_tensor
+    with importing:
+        from eventio.kinds.tensor_proto import decode_tensor
 
     array = decode_tensor(tensor, limits)
     if array.size != 1 or array.dtype.kind not in "biuf":

@@ -1,0 +1,116 @@
+"""A run's series across its files, with restarts and the filter on steps applied."""
+
+from __future__ import annotations
+
+import heapq
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from eventio.arrays import Array, all_true
+from eventio.logs.index import FileIndex, Track
+from eventio.logs.restarts import Restarts
+from eventio.logs.selection import within
+from eventio.logs.stored import Address, Place
+from eventio.scanning.rows import Key
+
+_PLACES = np.dtype("<i8, <i8, V4, <u4, <i4, <i4")  # as `index.PLACE` packs them
+_PLACES.names = "offset", "size", "checksum", "position", "has_plugin", "count"
+
+
+class Curve(NamedTuple):
+    """A copy of one series."""
+
+    steps: Array
+    times: Array
+    numbers: Array
+    kept: Array | None  # which of the written rows these are; None if all
+    replaced: int
+    unasked: int  # of those replaced, how many with no marker
+    abandoned: Array | None  # which rows are of an attempt that a restart gave up
+
+
+def join(
+    key: Key,
+    tracks: Sequence[tuple[int, Track]],
+    restarts: Restarts | None,
+    wanted_steps: range | None,
+    *,
+    copy: bool = True,
+) -> Curve:
+    """`tracks` come with their segments' numbers. Without `copy`, a lone one is shared."""
+    buffers: Sequence[bytearray] = tracks[0][1].buffers or ()
+    if copy or len(tracks) > 1:
+        buffers = [
+            bytearray().join(x) for x in zip(*(t.buffers or () for _, t in tracks), strict=True)
+        ]
+    steps = np.frombuffer(buffers[0], np.int64)
+    times, numbers = np.frombuffer(buffers[1]), np.frombuffer(buffers[2])
+    if restarts is None and wanted_steps is None:
+        return Curve(steps, times, numbers, None, 0, 0, None)
+
+    kept, unasked, abandoned = np.ones(len(steps), bool), 0, None
+    if restarts:
+        kept, unasked, abandoned = _apply(restarts, key, tracks, steps, times)
+    replaced_count = len(kept) - int(np.count_nonzero(kept))
+    if wanted_steps is not None:
+        kept &= within(steps, wanted_steps)
+    if all_true(kept):
+        return Curve(steps, times, numbers, None, 0, 0, abandoned)
+    abandoned = None if abandoned is None else abandoned[kept]
+    return Curve(steps[kept], times[kept], numbers[kept], kept, replaced_count, unasked, abandoned)
+
+
+def _apply(
+    restarts: Restarts, key: Key, tracks: Sequence[tuple[int, Track]], steps: Array, times: Array
+) -> tuple[Array, int, Array | None]:
+    kept, abandoned = np.ones((2, len(steps)), bool)
+    start = unasked = 0
+    for segment, track in tracks:
+        rows = slice(start, start := start + track.rows)
+        replaced, without_marker = restarts.replaced(segment, key, steps[rows])
+        kept[rows], unasked = ~replaced, unasked + without_marker
+        given_up = segment in restarts.rollbacks
+        abandoned[rows] = given_up and restarts.abandoned(segment, steps[rows], times[rows])
+    return kept, unasked, abandoned if (abandoned & kept).any() else None
+
+
+class Addresses:
+    """Where each value of a tag is, for any kind but scalars. `curves` are its series' own."""
+
+    def __init__(self, files: Sequence[FileIndex], curves: dict[Key, Curve]) -> None:
+        self._keys = list(curves)
+        parts = []
+        for number, (key, curve) in enumerate(curves.items()):
+            packed = [file.places.get(key, b"") for file in files]
+            places = np.frombuffer(b"".join(packed), _PLACES)
+            homes = np.arange(len(files)).repeat([len(x) // _PLACES.itemsize for x in packed])
+            kept = slice(None) if curve.kept is None else curve.kept
+            parts.append(
+                (places[kept], homes[kept], np.full(len(curve.steps), number), curve.steps)
+            )
+        places, homes, numbers, steps = map(np.concatenate, zip(*parts, strict=True))
+        order = np.lexsort((places["position"], places["offset"], homes))
+        # An entry with which no value begins is a mesh's further part, or else holds nothing.
+        order = order[places["count"][order] >= (0 if self._keys[0].kind == "mesh" else 1)]
+        self._places, self._homes, self._numbers = places[order], homes[order], numbers[order]
+        counts = self._places["count"]
+        self._firsts = np.append(counts.nonzero()[0], len(order))
+        self._stops = counts[self._firsts[:-1]].cumsum()
+        self.steps = steps[order].repeat(counts)
+
+    def of(self, numbers: range) -> Iterator[Address]:
+        for number in numbers:
+            entry = int(self._stops.searchsorted(number, side="right"))
+            rows = range(self._firsts[entry], self._firsts[entry + 1])
+            yield list(map(self._place, rows)), number - int(self._stops[entry - 1] if entry else 0)
+
+    def _place(self, row: int) -> Place:
+        offset, size, checksum, position, has_plugin, _ = self._places[row].item()
+        key = self._keys[self._numbers[row]]
+        return Place(int(self._homes[row]), offset, position, size, checksum, has_plugin, key)
+
+
+def as_written(tags: Sequence[Addresses]) -> Iterator[Address]:
+    return heapq.merge(*(addresses.of(range(len(addresses.steps))) for addresses in tags))

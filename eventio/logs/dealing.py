@@ -1,0 +1,80 @@
+"""Dealing rows out to their series, in NumPy."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from eventio.arrays import Array, all_true
+from eventio.kinds.registry import NO_VALUE
+from eventio.logs.index import FileIndex, Track
+from eventio.scanning.rows import Columns, Key, Keys
+
+
+def deal(
+    parts: list[Columns],
+    keys: Keys,
+    keeps: Callable[[Key], bool],
+    indexes: Sequence[FileIndex],
+    first_rows: Array | Sequence[int] = (0,),
+) -> None:
+    """Add rows to the last segment of their file. Each file begins at one of `first_rows`."""
+    series, steps, times, numbers = (
+        np.concatenate([part[column] for part in parts]) for column in range(1, 5)
+    )
+    _note_times(times, indexes, np.asarray(first_rows))
+    # NumPy sorts integers of up to 16 bits by radix, in linear time.
+    series = series.astype(np.min_scalar_type(len(keys)))
+    order = series.argsort(kind="stable")
+    series, steps, times, numbers = (x.take(order) for x in (series, steps, times, numbers))
+    breaks = series[1:] != series[:-1]
+    if len(indexes) > 1:
+        files = np.arange(len(indexes)).repeat(np.diff(first_rows, append=len(order))).take(order)
+        breaks |= files[1:] != files[:-1]
+    starts = np.append(0, breaks.nonzero()[0] + 1)
+    stops = np.append(starts[1:], len(order))
+
+    homes = files[starts] if len(indexes) > 1 else np.zeros(len(starts), int)
+    lowest, highest = np.minimum.reduceat(steps, starts), np.maximum.reduceat(steps, starts)
+    columns = (
+        series[starts],
+        homes,
+        starts,
+        stops,
+        steps[starts],
+        lowest,
+        highest,
+        numbers[stops - 1],
+    )
+    as_met = order[starts].argsort()  # so that each segment lists its series in that order
+    kept = {x: keeps(keys[x]) for x in np.unique(columns[0]).tolist() if keys[x].kind != NO_VALUE}
+    segments = [index.segments[-1] for index in indexes]
+    step_view, time_view, number_view = steps.data, times.data, numbers.data
+    for number, home, a, b, first, low, high, last in zip(
+        *(column[as_met].tolist() for column in columns), strict=True
+    ):
+        if number in kept:
+            buffers = None
+            if kept[number]:
+                buffers = (
+                    bytearray(step_view[a:b]),
+                    bytearray(time_view[a:b]),
+                    bytearray(number_view[a:b]),
+                )
+            segments[home].add(keys[number], Track(first, low, high, b - a, last, buffers))
+
+
+def _note_times(times: Array, indexes: Sequence[FileIndex], first_rows: Array) -> None:
+    real = (times > 0) & (times < np.inf)
+    firsts = first_rows
+    if not all_true(real):
+        times = np.where(real, times, 0)
+        rows = np.append(real.nonzero()[0], len(times) - 1)
+        firsts = rows[rows.searchsorted(first_rows)]
+    spans = zip(
+        times[firsts].tolist(), np.maximum.reduceat(times, first_rows).tolist(), strict=True
+    )
+    for index, (first, latest) in zip(indexes, spans, strict=True):
+        if latest:
+            index.note_times(first, latest)

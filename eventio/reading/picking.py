@@ -1,0 +1,99 @@
+"""From rows to the typed values that a selection asks for."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from eventio.arrays import Array, all_true
+from eventio.errors import Damage, DamageHandler
+from eventio.kinds.base import Value
+from eventio.kinds.decoding import ValueDecoder
+from eventio.kinds.registry import EMBEDDING, NO_VALUE
+from eventio.kinds.scalar import Scalar
+from eventio.logs.selection import Selection, within
+from eventio.scanning.rows import Keys, Rows
+from eventio.scanning.scanner import decode_row
+from eventio.storage import File
+
+
+class Picker:
+    """Gives values in groups of many, so that most of them pass through no Python generator."""
+
+    def __init__(self, selection: Selection, report: DamageHandler) -> None:
+        self.selection, self._report = selection, report
+        self.media = not selection.kinds.isdisjoint({"image", "audio"})
+        self.series: set[tuple[str, str]] = set()  # the kinds and tags met, if there is a filter
+        self.any_value = False
+        self._keys = Keys()
+        self._tags: list[str] = []  # this and the next by the number of a key
+        self._is_wanted_scalar = bytearray()
+        self._embeddings: set[tuple[str, str]] = set()
+
+    def pick(
+        self, rows: Rows, file: File, decoder: ValueDecoder, first_record: int = 0
+    ) -> Iterator[Iterable[Value]]:
+        selection, records = self.selection, rows.columns.records
+        chosen, scalars = self._scalars(rows, file.folder, first_record)
+        done = 0
+        for due, (row, entry) in zip(
+            chosen.searchsorted(list(rows.entries)).tolist(), rows.entries.items(), strict=True
+        ):
+            wanted = selection.has_series(entry.kind, entry.tag) and selection.has_step(entry.step)
+            if wanted and records[row] >= first_record:
+                yield itertools.islice(scalars, due - done)
+                done, self.any_value = due, True
+                for value in decode_row(decoder, rows, row, file.name):
+                    if isinstance(value, Damage):
+                        self._report(value)
+                    else:
+                        yield (value,)
+        yield scalars
+
+    def _scalars(self, rows: Rows, run: str, first_record: int) -> tuple[Array, Iterator[Value]]:
+        """The rows of the selected scalars, and their values."""
+        self._meet(rows.keys)
+        if (
+            len(rows.entries) == len(rows.columns.records)
+            or Scalar.kind not in self.selection.kinds
+        ):
+            return np.empty(0, int), iter(())
+        records, *columns = map(np.asarray, rows.columns)
+        wanted = np.frombuffer(self._is_wanted_scalar, bool).take(columns[0])
+        if self.selection.steps is not None:
+            wanted &= within(columns[1], self.selection.steps)
+        if first_record > records[0]:
+            wanted &= records >= first_record
+        chosen = wanted.nonzero()[0]
+        self.any_value |= bool(len(chosen))
+        series, *others = ((x if all_true(wanted) else x.take(chosen)).tolist() for x in columns)
+        tags = map(self._tags.__getitem__, series)
+        return chosen, map(Scalar, itertools.repeat(run), tags, *others)
+
+    def _meet(self, keys: Keys) -> None:
+        if keys is not self._keys:
+            self._keys, self._tags, self._is_wanted_scalar = keys, [], bytearray()
+        for kind, tag, _ in keys[len(self._tags) :]:
+            self._tags.append(tag)
+            self._is_wanted_scalar.append(kind == Scalar.kind and self.selection.tags(tag))
+            if self.selection.has_filters and kind != NO_VALUE:
+                self.series.add((kind, tag))
+
+    def pick_embeddings(self, configs: list[File], *, once: bool = False) -> Iterator[Value]:
+        """With `once`, only those that no earlier call has given."""
+        if not configs:
+            return
+        from eventio.logs.projector import list_embeddings, load_selected
+
+        listed = list(list_embeddings(configs, self._report))
+        self.series |= {(EMBEDDING, x.tag) for x in listed}
+        if once:
+            listed = [
+                x for x in listed if (x.config.folder, x.entry.tensor_name) not in self._embeddings
+            ]
+            self._embeddings |= {(x.config.folder, x.entry.tensor_name) for x in listed}
+        for value in load_selected(listed, self.selection, self._report):
+            self.any_value = True
+            yield value

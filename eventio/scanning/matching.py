@@ -1,0 +1,55 @@
+"""The fast path over one batch: which records protobuf must parse, and the rows of them all."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from eventio.kinds.entry import Entry
+from eventio.proto.event_pb2 import Event
+from eventio.scanning.rows import Columns
+from eventio.scanning.stamps import Stamps
+from eventio.scanning.templates import UNKNOWN, Templates
+from eventio.tfrecord.splitter import Batch
+
+# Unknown records are parsed in growing samples, each of which may explain many of the rest.
+_FIRST_SAMPLE, _LARGEST_SAMPLE = 16, 1024
+
+
+class Matcher:
+    def __init__(self, batch: Batch, templates: Templates) -> None:
+        self._templates, self._stamps = templates, Stamps(batch)
+        self._ids = np.full(len(batch), UNKNOWN)
+        self._learnt = True
+
+    def unknown(self) -> Iterator[int]:
+        """The records that fit no template, in order. Hand each to `learn` before the next."""
+        pending, sample_size = np.arange(len(self._ids)), _FIRST_SAMPLE
+        while len(pending):
+            if self._learnt:
+                self._templates.identify(self._stamps, pending, self._ids)
+                pending, self._learnt = pending[self._ids.take(pending) == UNKNOWN], False
+            yield from pending[:sample_size].tolist()
+            pending, sample_size = pending[sample_size:], min(4 * sample_size, _LARGEST_SAMPLE)
+
+    def learn(self, index: int, event: Event, entries: list[Entry]) -> None:
+        self._learnt |= self._templates.learn(self._stamps, index, event, entries)
+
+    def complete(
+        self, indices: range, parsed: Columns, entries: dict[int, Entry]
+    ) -> tuple[Columns, dict[int, Entry]]:
+        """Put the rows of the matched records among the parsed ones."""
+        matched = self._templates.gather(self._stamps, self._ids, indices)
+        if matched is None:
+            return parsed, entries
+        if not parsed.records:
+            return matched, entries
+        places = matched.records.searchsorted(parsed.records) + np.arange(len(parsed.records))
+        others = np.ones(len(matched.records) + len(places), bool)
+        others[places] = False
+        merged = Columns(*(np.empty(len(others), column.dtype) for column in matched))
+        for whole, many, few in zip(merged, matched, parsed, strict=True):
+            whole[others], whole[places] = many, few
+        rows = places.tolist()
+        return merged, {rows[row]: entry for row, entry in entries.items()}
