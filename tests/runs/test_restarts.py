@@ -1,4 +1,11 @@
+import itertools
+import random
+import time
+from unittest import mock
+
+import numpy as np
 import pytest
+from hypothesis import given, settings, strategies as st
 
 import eventio
 from tests.support import NAME, scalar, start, warns_once, write_log
@@ -79,3 +86,163 @@ def test_purge_step_reaches_sub_runs(tmp_path):
             for step in steps:
                 writer.add_scalars("a", {"x": 1}, step)
     assert load(tmp_path) == ({"a": [0, 1, 2, 3, 4]}, 5)
+
+
+quietly = pytest.mark.filterwarnings("ignore::eventio.RestartWarning")
+
+
+def test_an_evaluation_replaces_only_its_own_step(tmp_path):
+    training = points(range(1, 9), 10) + points(range(9), 11, "b")
+    evaluation = points([4], 20) + points([0], 20, "b") + points(range(3), 21, "per class")
+    with pytest.warns(eventio.RestartWarning, match="2 points"):
+        steps, superseded = load(tmp_path, training, evaluation)
+    assert (steps["a"], steps["b"], superseded) == ([1, 2, 3, 5, 6, 7, 8, 4], [*range(1, 9), 0], 2)
+
+
+@quietly
+def test_a_restart_cuts_a_tag_that_it_has_logged_only_once(tmp_path):
+    files = (
+        points(range(9), 10) + points([2, 5, 8], 11, "b"),
+        points([4, 5], 20) + points([5], 21, "b"),
+    )
+    assert load(tmp_path / "in", *files)[0]["b"] == [2, 5]
+    eventio.rewrite(tmp_path / "in", tmp_path / "out", drop_tags="a")
+    assert load(tmp_path / "out")[0] == {"b": [2, 5]}
+
+
+def test_each_run_is_warned_of_once(tmp_path):
+    load(tmp_path, points(range(9), 10), points([4, 5], 20), resume="all")
+    logs = eventio.Logs(tmp_path)
+    with warns_once("5 points in run '.'"):
+        assert len(logs.scalars()[".", "a"]) == len(logs["."].values("a")) == 6
+
+
+class Host:
+    """A writer on a machine with a clock of its own."""
+
+    def __init__(self, folder, now, purge_step=None):
+        self.clock = mock.patch.object(time, "time", itertools.count(now).__next__)
+        with self.clock:
+            self.writer = eventio.SummaryWriter(folder, purge_step=purge_step)
+
+    def log(self, steps, tag="a"):
+        with self.clock:
+            for step in steps:
+                self.writer.add_scalar(tag, 1.0, step, time.time())
+        return self
+
+
+@pytest.mark.parametrize(
+    "clocks", [*itertools.product([1000, 1995, 2003, 5000], repeat=2)], ids=str
+)
+def test_purge_step_is_honoured_whatever_the_clocks_say(tmp_path, clocks):
+    folder = tmp_path / "in"
+    Host(folder, 2000).log(range(9)).log(range(9), "b")
+    Host(folder, clocks[0], purge_step=5).log(range(5, 20))
+    assert load(folder)[0] == {"a": list(range(20)), "b": list(range(5))}
+    Host(folder, clocks[1], purge_step=5).log([5, 6])
+    expected = {"a": list(range(7)), "b": list(range(5))}
+    assert load(folder)[0] == expected
+    for number, options in enumerate(
+        [{"thin": 50}, {"drop_superseded": True}, {"steps": range(8)}]
+    ):
+        eventio.rewrite(folder, tmp_path / str(number), **options)
+        assert load(tmp_path / str(number))[0] == expected
+
+
+def test_a_writer_without_a_marker_follows_one_whose_clock_was_behind(tmp_path):
+    Host(tmp_path, 2000).log(range(9))
+    Host(tmp_path, 1000, purge_step=5).log([5, 6])
+    Host(tmp_path, 1100).log([7, 8, 9])
+    assert load(tmp_path) == ({"a": list(range(10))}, 4)
+
+
+@pytest.mark.parametrize("clocks", [*itertools.product([1000, 3000, 9000], repeat=2)], ids=str)
+def test_ranks_that_resume_together_keep_each_others_points(tmp_path, clocks):
+    Host(tmp_path, 2000).log(range(9))
+    first = Host(tmp_path, clocks[0], purge_step=5).log([5, 6])
+    Host(tmp_path, clocks[1] + 0.5, purge_step=5).log([5, 6])
+    first.log([7])
+    assert load(tmp_path) == ({"a": [0, 1, 2, 3, 4, 5, 6, 7, 5, 6]}, 4)
+
+
+def test_ranks_with_tags_of_their_own_may_even_take_turns(tmp_path):
+    Host(tmp_path, 1000).log(range(9)).log(range(9), "b")
+    Host(tmp_path, 2000, purge_step=5).log([5, 6])
+    Host(tmp_path, 3000, purge_step=5).log([5], "b")
+    assert load(tmp_path)[0] == {"a": list(range(7)), "b": list(range(6))}
+
+
+@quietly
+@pytest.mark.parametrize("marker", [False, True])
+def test_restarts_apply_to_every_kind_with_steps(tmp_path, marker):
+    for attempt, steps in enumerate([range(5), [2, 3]]):
+        with eventio.SummaryWriter(
+            tmp_path / "in", purge_step=steps[0] if marker else None
+        ) as writer:
+            for step in steps:
+                writer.add_image("image", np.full((2, 2), attempt, np.uint8), step)
+                writer.add_histogram("histogram", [attempt], step)
+                writer.add_mesh("mesh", [[attempt] * 3], [[9, 9, 9]], global_step=step)
+                writer.add_text("text", str(attempt), step)
+    run = eventio.Logs(tmp_path / "in")["."]
+    assert {run.tags[tag].count for tag in ("image", "histogram", "mesh", "text")} == {4}
+    assert [x.vertices.max() for x in run.values("mesh")] == [0, 0, 1, 1]
+    assert eventio.export(tmp_path / "in", tmp_path / "latest").superseded == 12
+    eventio.export(tmp_path / "in", tmp_path / "all", resume="all")
+    assert [x.read_text() for x in sorted((tmp_path / "latest").rglob("*.md"))] == list("0011")
+    assert len(list((tmp_path / "all").rglob("*.png"))) == 7
+
+
+@quietly
+@settings(max_examples=150)
+@given(st.integers())
+def test_dropping_what_was_replaced_changes_nothing_that_loads(tmp_path_factory, seed):
+    rng, folder = random.Random(seed), tmp_path_factory.mktemp("log")
+    files = []
+    for _ in range(rng.randrange(2, 5)):
+        clock = itertools.count(rng.randrange(1, 80))
+        files.append(
+            [
+                start(step, next(clock))
+                if rng.random() < 0.08
+                else scalar(rng.choice("ab"), step, rng.random(), next(clock))
+                for step in rng.choices(range(8), k=rng.randrange(1, 8))
+            ]
+        )
+    load(folder / "in", *files)
+    eventio.rewrite(folder / "in", folder / "out", drop_superseded=True)
+    expected = eventio.load_scalars(folder / "in")
+    assert eventio.load_scalars(folder / "out") == expected
+    assert eventio.load_scalars(folder / "out", resume="all") == expected
+
+
+def interrupted(folder, resume_at, accuracy_step):
+    """A training of 100 steps that scores itself every 25, and is then taken up again."""
+    for value, steps in ((1.0, range(100)), (2.0, range(resume_at, resume_at + 10))):
+        with eventio.SummaryWriter(folder) as writer:
+            for step in steps:
+                writer.add_scalar("loss", value, step)
+                if step % 25 == 24:
+                    writer.add_scalar("acc", step, accuracy_step(step))
+                if step in (24, 49):
+                    writer.add_scalar("early", step, accuracy_step(step))
+
+
+@quietly
+@pytest.mark.parametrize("accuracy_step", [lambda x: x, lambda x: x // 25], ids=["steps", "epochs"])
+def test_compare_marks_what_an_abandoned_attempt_left(tmp_path, cli, accuracy_step):
+    interrupted(tmp_path / "rolled back", 50, accuracy_step)
+    interrupted(tmp_path / "went on", 100, accuracy_step)
+    table = eventio.load_scalars(tmp_path)
+    comparison = table.compare()
+    rolled_back, went_on = comparison.rows
+    assert [x for x in comparison.columns if x.endswith("note")] == ["acc note"]
+    assert (rolled_back["acc"], rolled_back["loss"], went_on["acc note"]) == (99, 2, None)
+    assert "abandoned attempt" in rolled_back["acc note"]
+    assert "acc note" not in table.compare(minimize="acc").columns  # the first score still holds
+    _, first, second, footnote = cli("compare", tmp_path)[1].splitlines()
+    assert ("*99 @" in first, "*" in second) == (True, False)
+    assert footnote == f"* {rolled_back['acc note']}"
+    if accuracy_step(50) == 50:  # without the loss's times, only the steps can tell
+        assert "acc note" in eventio.load_scalars(tmp_path, tags="acc").compare().columns
