@@ -107,3 +107,20 @@ def test_foreign_embeddings(tmp_path):
     (value,) = eventio.load_embeddings(tmp_path, on_damage=damage.append)
     assert (value.vectors[1, 0], value.labels) == (8, ["a", "b"])
     assert "outside the config's folder" in str(*damage)
+
+
+def test_projector_paths_may_be_absolute_within_the_folder(tmp_path):
+    (run := tmp_path / "run").mkdir()
+    for folder in (run, tmp_path):
+        (folder / "vectors.tsv").write_text("1\t2\n")
+    paths = run / "vectors.tsv", tmp_path / "vectors.tsv", run / "../vectors.tsv"
+    entries = (f'embeddings {{ tensor_name: "e" tensor_path: "{x.as_posix()}" }}' for x in paths)
+    (run / "projector_config.pbtxt").write_text("\n".join(entries))
+    damage = []
+    (found,) = eventio.load_embeddings(run, on_damage=damage.append)
+    assert (found.vectors.tolist(), ["outside" in x.detail for x in damage]) == (
+        [[1, 2]],
+        [True] * 2,
+    )
+    eventio.rewrite(run, tmp_path / "copy", on_damage="ignore")
+    assert eventio.load_embeddings(tmp_path / "copy") == [found]
