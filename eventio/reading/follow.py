@@ -54,27 +54,33 @@ class Follower:
         self._watched: dict[object, _Watched] = {}
         self._gone: dict[bytes, list[_Watched]] = {}  # by their first checksum
         self._config_stamps: dict[str, object] = {}
+        self._judged_filters, self._pause = False, _SHORTEST_PAUSE
 
     def follow(self, stop: threading.Event) -> Generator[Iterable[Value], None, None]:
-        selection, checked_filters = self._selection, False
-        local = all(root.store.local for root in self._source.roots)
         while not stop.is_set():
-            began = time.monotonic()
-            try:
-                configs = EMBEDDING in selection.kinds
-                listed = self._source.runs(self._report_once, configs=configs, required=False)
-            except StorageError as error:  # an outage, which may pass
-                self._report_once(Damage(self._source.name, 0, 0, Reason.UNREADABLE, str(error)))
-                stop.wait(_LONGEST_PAUSE)
-                continue
-            pause = (time.monotonic() - began) * _PAUSE_PER_LISTING_TIME
-            yield from self._round(self._source.select(selection.runs, listed))
-            if not checked_filters and (self._picker.series or (listed and not self._watched)):
-                checked_filters = True
-                selection.warn_if_unmatched(listed, self._picker.series, any_value=True)
-            stop.wait(min(max(pause, _SHORTEST_PAUSE if local else _LONGEST_PAUSE), _LONGEST_PAUSE))
+            yield from self.look()
+            stop.wait(self._pause)
 
-    def _round(self, runs: list[RunFiles]) -> Iterator[Iterable[Value]]:
+    def look(self) -> Iterator[Iterable[Value]]:
+        """What is new since the last look."""
+        selection, began = self._selection, time.monotonic()
+        self._pause = _LONGEST_PAUSE
+        try:
+            configs = EMBEDDING in selection.kinds
+            listed = self._source.runs(self._report_once, configs=configs, required=False)
+        except StorageError as error:  # an outage, which may pass
+            self._report_once(Damage(self._source.name, 0, 0, Reason.UNREADABLE, str(error)))
+            return
+        if all(root.store.local for root in self._source.roots):
+            pause = (time.monotonic() - began) * _PAUSE_PER_LISTING_TIME
+            self._pause = min(max(pause, _SHORTEST_PAUSE), _LONGEST_PAUSE)
+        yield from self._read_runs(self._source.select(selection.runs, listed))
+        # Names can be judged once there is something to compare them with.
+        if not self._judged_filters and (self._picker.series or (listed and not self._watched)):
+            self._judged_filters = True
+            selection.warn_if_unmatched(listed, self._picker.series, any_value=True)
+
+    def _read_runs(self, runs: list[RunFiles]) -> Iterator[Iterable[Value]]:
         before, self._watched, due = self._watched, {}, []
         for file in (file for run in runs for file in run.logs):
             key = file.folder, file.inode or file.key
