@@ -58,12 +58,14 @@ class Classifier:
         """At least one, of all its values or `only` one. A trace gives two: it is also a graph."""
         what = event.WhichOneof("what")
         when = event.step, event.wall_time
-        if what != "summary" or not event.summary.value:
+        values = event.summary.value if what == "summary" else ()
+        if not values:
             kind, tag = KIND_OF_FIELD.get(what, NO_VALUE), event.tagged_run_metadata.tag
             return [Entry(kind, self.run, tag, *when, what, event, _NO_METADATA)]
         entries = []
-        values = event.summary.value
-        for position, value in enumerate(values) if only is None else [(only, values[only])]:
+        # Indexing a repeated field is several times quicker than iterating over it.
+        for position in range(len(values)) if only is None else (only,):
+            value = values[position]
             tag, form = value_tag(value), value.WhichOneof("value")
             metadata = self._metadata_for(tag, form, value)
             kinds = _kinds(form, metadata)

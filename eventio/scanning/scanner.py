@@ -85,7 +85,7 @@ class Scanner:
                 if number is None:
                     kept[len(parsed)], number = entry, 0.0
                 parsed.append((index, series, entry.step, entry.wall_time, number))
-            if matcher:
+            if matcher and entries[0].kind == Scalar.kind:
                 matcher.learn(index, event, entries)
         yield from rows_up_to(len(batch))
 

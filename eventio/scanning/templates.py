@@ -34,8 +34,7 @@ class _Family:
 
     def __init__(self, mask: bytes) -> None:
         self.mask = mask  # zero where the numbers are; padded in front to whole words
-        self._mask_words = np.frombuffer(mask, "<u8")
-        weights = np.arange(1, len(self._mask_words) + 1, dtype=np.uint64) * _GOLDEN_RATIO
+        weights = np.arange(1, len(mask) // 8 + 1, dtype=np.uint64) * _GOLDEN_RATIO
         self._weights = (weights ^ weights >> np.uint64(29)) * _GOLDEN_RATIO | np.uint64(1)
         self.members: dict[bytes, int] = {}
         self._hashes: Array = np.empty(0)  # sorted, with `_rows` and `_ids` in the same order
@@ -57,7 +56,7 @@ class _Family:
         rows = (
             view_at_every_byte(buffer, f"V{size}")[ends - size].view("<u8").reshape(len(ends), -1)
         )
-        rows &= self._mask_words
+        rows &= np.frombuffer(self.mask * len(ends), "<u8").reshape(rows.shape)  # no short loops
         # The hash only proposes a template. Equal bytes decide.
         proposed = self._hashes[:-1].searchsorted(self._hash(rows))
         equal = rows == self._rows.take(proposed, axis=0)
@@ -68,7 +67,9 @@ class _Family:
 
     def _hash(self, rows: Array) -> Array:
         # Products carry only upwards, so high bytes are folded down first.
-        return (rows ^ rows >> np.uint64(32)) @ self._weights  # type: ignore[no-any-return]
+        folded = rows >> np.uint64(32)
+        folded ^= rows
+        return np.einsum("ij,j->i", folded, self._weights)  # type: ignore[no-any-return]
 
 
 class Templates:
@@ -144,22 +145,27 @@ class Templates:
         if not len(rows):
             return None
         rows += indices.start
-        slots = ids.take(rows)
+        same_rows = len(rows) == len(indices)
+        slots = ids[indices.start : indices.stop] if same_rows else ids.take(rows)
         table = np.frombuffer(self._slots, np.int64).reshape(-1, 3)
         if len(table) >= len(self._first_slots):  # some template has several values
             firsts = np.frombuffer(self._first_slots, np.int64)
             counts = firsts[1:].take(slots) - firsts.take(slots)
-            rows = rows.repeat(counts)
+            rows, same_rows = rows.repeat(counts), False
             slots = (firsts.take(slots) - counts.cumsum() + counts).repeat(counts)
             slots += np.arange(len(rows))
-        positions = stamps.ends.take(rows) - table[:, 1].take(slots)
+        ends, steps, times = (
+            column[indices.start : indices.stop] if same_rows else column.take(rows)
+            for column in (stamps.ends, stamps.steps, stamps.times)
+        )
+        positions = ends - table[:, 1].take(slots)
         with np.errstate(invalid="ignore"):  # a signalling NaN
             values = view_at_every_byte(stamps.buffer, "<f4")[positions].astype(np.float64)
         if self._any_wide:
             wide = table[:, 2].take(slots) == 8
             values[wide] = view_at_every_byte(stamps.buffer, "<f8")[positions[wide]]
         series = table[:, 0].take(slots)
-        return Columns(rows, series, stamps.steps.take(rows), stamps.times.take(rows), values)
+        return Columns(rows, series, steps, times, values)
 
 
 def _locate_numbers(body: bytes, summary: Summary) -> tuple[bytes, list[tuple[int, int]]] | None:

@@ -22,6 +22,10 @@ from eventio.tfrecord.framing import (
 _WINDOW = 1 << 20
 _DELTA = np.uint32(MASK_DELTA)
 
+# A chunk's temporary arrays take some megabytes. glibc would give those back to the system after
+# each chunk, and fault them in again, until it has once seen a larger block freed.
+np.empty(8 << 20, np.uint8)
+
 
 def _byte_effects(size: int, position: int) -> Array:
     """What each value of one byte adds, by XOR, to the CRC of `size` bytes. CRCs are linear."""
@@ -52,16 +56,26 @@ def _candidates(buffer: bytes, length_bytes: int) -> Array:
     count = len(buffer) - HEADER_SIZE + 1
     if count <= 0:
         return np.empty(0, np.intp)
-    zero = np.frombuffer(buffer, np.uint8) == 0
-    pair = zero[:-1] & zero[1:]
-    four = pair[:-2] & pair[2:]
-    likely = four[4 : 4 + count] > four[8 : 8 + count]
+    # A bit for each byte, so that each operation covers 64 positions at a time.
+    packed = np.packbits(np.frombuffer(buffer, np.uint8) == 0, bitorder="little")
+    zero = np.append(packed, np.zeros(-len(packed) % 8, np.uint8)).view("<u8")
+    pair = zero & _ahead(zero, 1)
+    four = pair & _ahead(pair, 2)
+    likely = _ahead(four, 4) & ~_ahead(four, 8)
     if length_bytes == 2:
-        likely &= pair[2 : 2 + count]
+        likely &= _ahead(pair, 2)
         # A length under 256 also matches a byte early, as a high byte. Dropping those costs the
         # rare longer record whose checksum starts with a zero, which only breaks a chain.
-        likely[:-1] &= zero[1:count] >= likely[1:]
-    return likely.nonzero()[0]  # type: ignore[no-any-return]
+        likely &= _ahead(zero | ~likely, 1)
+    flags = np.unpackbits(likely.astype("<u8").view(np.uint8), count=count, bitorder="little")
+    return flags.view(bool).nonzero()[0]
+
+
+def _ahead(bits: Array, distance: int) -> Array:
+    """At each position, the bit that lies so far ahead."""
+    moved = bits >> np.uint64(distance)
+    moved[:-1] |= bits[1:] << np.uint64(64 - distance)
+    return moved
 
 
 def find_headers(buffer: bytes) -> tuple[Sequence[int], Sequence[int]]:
@@ -83,8 +97,8 @@ class Chains:
 
     def __init__(self, buffer: bytes) -> None:
         starts = _candidates(buffer, length_bytes=2)
-        lengths = view_at_every_byte(buffer, "<u2")[starts].astype(np.intp)
-        checksums = view_at_every_byte(buffer, "<u4")[8:][starts]
+        headers = view_at_every_byte(buffer, f"V{HEADER_SIZE}")[starts].view("<u4")
+        lengths, checksums = headers[::3].astype(np.intp), headers[2::3]
         ends = starts + lengths + OVERHEAD
         valid = (_SMALL_CHECKSUMS.take(lengths) == checksums) & (ends <= len(buffer))
         if not all_true(valid):

@@ -147,11 +147,12 @@ class Splitter:
         """The intact records that start before `stop`, checked one by one."""
         buffer, view = self._buffer, memoryview(self._buffer)
         stop, longest = min(stop, len(buffer) - OVERHEAD + 1), self._limits.record_bytes
+        last_footer = len(buffer) - FOOTER_SIZE
         starts, ends = [], []
         while position < stop:
             length = _read_header(buffer, position)[0]
             footer = position + HEADER_SIZE + length
-            if length > longest or footer + FOOTER_SIZE > len(buffer):
+            if length > longest or footer > last_footer:
                 break
             if not buffer.startswith(header_for(length), position):
                 break
