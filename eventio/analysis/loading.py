@@ -15,6 +15,7 @@ from eventio.errors import InputError, OnDamage, UnknownNameError, damage_handle
 from eventio.kinds.scalar import Scalar
 from eventio.limits import DEFAULT_LIMITS, Limits
 from eventio.logs import run_names
+from eventio.logs.columns import as_arrays
 from eventio.logs.discovery import Source
 from eventio.logs.indexer import Request
 from eventio.logs.paths import Paths
@@ -187,6 +188,12 @@ class TableBuilder:
         """Without `keep`, the run gives its columns up, which spares a copy."""
         name, selection = run.name, self._selection
         self._runs.append(name)
+        if not keep and (segment := run._holdings.lone_segment):  # the usual run, in few calls
+            for (kind, tag, _), x in sorted(segment.tracks.items()):
+                if x.steps is not None and kind == Scalar.kind:
+                    steps, times, numbers = as_arrays(x.steps, x.times, x.numbers)
+                    self._curves.append(Series(name, tag, steps, numbers, times))
+            return
         for tag, curve in run._holdings.scalars(selection.tags, keep=keep):
             steps, times, numbers, _, replaced, unasked, abandoned = curve
             if selection.steps is not None:

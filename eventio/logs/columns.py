@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import heapq
+import operator
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,10 +26,20 @@ class Curve(NamedTuple):
     steps: Array
     times: Array
     numbers: Array
-    kept: Array | None  # which of the written rows these are; None if all
-    replaced: int
-    unasked: int  # of those replaced, how many with no marker
-    abandoned: Array | None  # which rows are of an attempt that a restart gave up
+    kept: Array | None = None  # which of the written rows these are; None if all
+    replaced: int = 0
+    unasked: int = 0  # of those replaced, how many with no marker
+    abandoned: Array | None = None  # which rows are of an attempt that a restart gave up
+
+
+_columns_of = operator.attrgetter("steps", "times", "numbers")
+_INTEGER = np.dtype(np.int64)
+
+
+def as_arrays(steps: Any, times: Any, numbers: Any) -> tuple[Array, Array, Array]:
+    if type(steps) is np.ndarray:
+        return steps, times, numbers
+    return np.frombuffer(steps, _INTEGER), np.frombuffer(times), np.frombuffer(numbers)
 
 
 def join(
@@ -40,16 +51,13 @@ def join(
     copy: bool = True,
 ) -> Curve:
     """`tracks` come with their segments' numbers. Without `copy`, a lone one is shared."""
-    buffers: Sequence[bytearray] = tracks[0][1].buffers or ()
     if copy or len(tracks) > 1:
-        buffers = [
-            bytearray().join(x) for x in zip(*(t.buffers or () for _, t in tracks), strict=True)
-        ]
-    steps = np.frombuffer(buffers[0], np.int64)
-    times, numbers = np.frombuffer(buffers[1]), np.frombuffer(buffers[2])
+        columns = zip(*map(_columns_of, (track for _, track in tracks)), strict=True)
+        steps, times, numbers = as_arrays(*map(bytearray().join, columns))
+    else:
+        steps, times, numbers = as_arrays(*_columns_of(tracks[0][1]))
     if restarts is None and wanted_steps is None:
-        return Curve(steps, times, numbers, None, 0, 0, None)
-
+        return Curve(steps, times, numbers)
     kept, unasked, abandoned = np.ones(len(steps), bool), 0, None
     if restarts:
         kept, unasked, abandoned = _apply(restarts, key, tracks, steps, times)

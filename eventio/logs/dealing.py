@@ -27,7 +27,10 @@ def deal(
     # NumPy sorts integers of up to 16 bits by radix, in linear time.
     series = series.astype(np.min_scalar_type(len(keys)))
     order = series.argsort(kind="stable")
-    series, steps, times, numbers = (x.take(order) for x in (series, steps, times, numbers))
+    series = series.take(order)
+    steps = steps.take(order)  # one by one, so that each can reuse the memory of the last
+    times = times.take(order)
+    numbers = numbers.take(order)
     breaks = series[1:] != series[:-1]
     if len(indexes) > 1:
         files = np.arange(len(indexes)).repeat(np.diff(first_rows, append=len(order))).take(order)
@@ -50,19 +53,17 @@ def deal(
     as_met = order[starts].argsort()  # so that each segment lists its series in that order
     kept = {x: keeps(keys[x]) for x in np.unique(columns[0]).tolist() if keys[x].kind != NO_VALUE}
     segments = [index.segments[-1] for index in indexes]
-    step_view, time_view, number_view = steps.data, times.data, numbers.data
+    as_slices = len(indexes) > 1 and all(kept.values())  # they keep the whole arrays alive
     for number, home, a, b, first, low, high, last in zip(
         *(column[as_met].tolist() for column in columns), strict=True
     ):
         if number in kept:
-            buffers = None
+            track = Track(first, low, high, b - a, last)
             if kept[number]:
-                buffers = (
-                    bytearray(step_view[a:b]),
-                    bytearray(time_view[a:b]),
-                    bytearray(number_view[a:b]),
-                )
-            segments[home].add(keys[number], Track(first, low, high, b - a, last, buffers))
+                track.steps, track.times, track.numbers = steps[a:b], times[a:b], numbers[a:b]
+                if not as_slices:
+                    track.steps, track.times, track.numbers = track.buffers()
+            segments[home].add(keys[number], track)
 
 
 def _note_times(times: Array, indexes: Sequence[FileIndex], first_rows: Array) -> None:

@@ -21,7 +21,7 @@ from eventio.tfrecord.diagnosis import TEXT, diagnose
 _COMPRESSED = (".bz2", ".xz")  # gzip and zlib are told by their first bytes, when they are read
 # What browsers, downloaders, editors, Hadoop, Unity, SageMaker and checksum tools leave behind.
 _NOTE = re.compile(
-    r"(Zone\.Identifier|@Syno\w+|\.(aria2|crc|lock|md5|meta|metadata|sagemaker-\w+|sha\d+|sw[op]))$"
+    r"[.@](Identifier|Syno\w+|aria2|crc|lock|md5|meta|metadata|sagemaker-\w+|sha\d+|sw[op])$"
 )
 _ADDED_SUFFIX = re.compile(r"\.?(.*)[.:][A-Za-z]\w*")
 
@@ -124,12 +124,8 @@ class LogSorter:
     def logs_among(self, found: Iterable[File], report: DamageHandler) -> list[File]:
         files = [file for file in found if has_log_name(file.base_name)]
         names = {file.relative for file in files}
-        return [
-            log
-            for file in files
-            if not self._is_note(file, lambda name: name in names)
-            for log in self.unpack(file, report)
-        ]
+        kept = (file for file in files if not self._is_note(file, names.__contains__))
+        return [log for file in kept for log in self.unpack(file, report)]
 
     def is_log(self, file: File) -> bool:
         if not has_log_name(file.base_name):

@@ -22,7 +22,7 @@ from eventio.kinds.base import Value
 from eventio.kinds.registry import EMBEDDING, KINDS
 from eventio.kinds.scalar import Scalar
 from eventio.logs.columns import Addresses, Curve, as_written, join
-from eventio.logs.index import FileIndex, Track
+from eventio.logs.index import FileIndex, Segment, Track
 from eventio.logs.indexer import Request
 from eventio.logs.restarts import Restarts
 from eventio.logs.selection import NameFilter
@@ -79,7 +79,7 @@ class Holdings:
         tracks: dict[Key, list[tuple[int, Track]]] = {}
         for number, segment in enumerate(x for index in self.indexes for x in index.segments):
             for key, track in segment.tracks.items():
-                if track.buffers:
+                if track.steps is not None:
                     tracks.setdefault(key, []).append((number, track))
         return tracks
 
@@ -92,18 +92,25 @@ class Holdings:
         restarts = self.restarts if self._has_restarts else None
         return join(key, tracks, restarts, self._selection.steps, copy=copy)
 
+    @property
+    def lone_segment(self) -> Segment | None:
+        """The only segment, if its tracks are the run's series as they stand."""
+        if len(self.indexes) != 1 or self._selection.steps is not None:
+            return None
+        first, *others = self.indexes[0].segments
+        return None if others else first
+
     def scalars(self, tags: NameFilter, *, keep: bool) -> Iterator[tuple[str, Curve]]:
         """By tag. Without `keep`, each gives its columns up, so that none is held twice."""
         tracks = self.tracks()
-        segments = [segment for index in self.indexes for segment in index.segments]
         needed = {x.key for x in self.restarts.rollbacks.values()} if self._has_restarts else ()
         for key in sorted(tracks):
             if key.kind == Scalar.kind and tags(key.tag):
                 parts = tracks.pop(key)
                 curve = self.curve(key, parts, copy=keep)
                 if not keep and (len(parts) > 1 or curve.kept is not None) and key not in needed:
-                    for number, track in parts:
-                        segments[number].tracks[key] = track._replace(buffers=None)
+                    for _, track in parts:
+                        track.drop_columns()
                 yield key.tag, curve
 
     @functools.cached_property
@@ -174,8 +181,8 @@ class Holdings:
         vars(self).pop("series", None)
         for index in self.indexes:
             index.places.clear()
-            for _, tracks in index.segments:
-                tracks.update({key: x._replace(buffers=None) for key, x in tracks.items()})
+            for track in (track for x in index.segments for track in x.tracks.values()):
+                track.drop_columns()
 
     @functools.cached_property
     def _stored_files(self) -> list[StoredFile]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import struct
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from eventio.errors import Damage
 from eventio.logs.identity import Fingerprint
@@ -13,35 +13,56 @@ from eventio.scanning.rows import Key
 if TYPE_CHECKING:
     from eventio.kinds.hparams import HParam
 
-# Steps, times and numbers. A bytearray grows in place, and crosses to another process cheaply.
-Buffers = tuple[bytearray, bytearray, bytearray]
 
 # Where a row's entry is: its record's offset, size and checksum, its position there, whether it
 # had a plugin, and how many values begin with it. That is -1 if it is damaged.
 PLACE = struct.Struct("<qq4sIii")
 
 
-class Track(NamedTuple):
-    """The rows of one series in a segment: a tally and, if they were asked for, the columns."""
+@dataclass(slots=True)
+class Track:
+    """The rows of one series in a segment: a tally and, if they were asked for, the columns.
+
+    A column is a bytearray, which grows in place and crosses to another process cheaply. Until it
+    has to do either, that of a small file is a slice of an array, which is quicker to make.
+    """
 
     first_step: int
     lowest_step: int
     highest_step: int
     rows: int
     last_number: float
-    buffers: Buffers | None
+    steps: Any = None
+    times: Any = None
+    numbers: Any = None
 
-    def extended(self, more: Track) -> Track:
-        """The buffers grow in place, so this track is not to be used again."""
-        for buffer, addition in zip(self.buffers or (), more.buffers or (), strict=True):
-            buffer += addition
-        low, high = (
-            min(self.lowest_step, more.lowest_step),
-            max(self.highest_step, more.highest_step),
-        )
-        return Track(
-            self.first_step, low, high, self.rows + more.rows, more.last_number, self.buffers
-        )
+    def extend(self, more: Track) -> None:
+        if more.lowest_step < self.lowest_step:
+            self.lowest_step = more.lowest_step
+        if more.highest_step > self.highest_step:
+            self.highest_step = more.highest_step
+        self.rows += more.rows
+        self.last_number = more.last_number
+        if self.steps is not None:
+            self.steps, self.times, self.numbers = self.buffers()
+            self.steps += more.steps
+            self.times += more.times
+            self.numbers += more.numbers
+
+    def buffers(self) -> tuple[Any, Any, Any]:
+        if self.steps is None or type(self.steps) is bytearray:
+            return self.steps, self.times, self.numbers
+        return bytearray(self.steps.data), bytearray(self.times.data), bytearray(self.numbers.data)
+
+    def drop_columns(self) -> None:
+        self.steps = self.times = self.numbers = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        tally = self.first_step, self.lowest_step, self.highest_step, self.rows, self.last_number
+        return Track, tally + self.buffers()
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Track) and self.__reduce__() == other.__reduce__()
 
 
 class Marker(NamedTuple):
@@ -59,8 +80,8 @@ class Segment(NamedTuple):
     tracks: dict[Key, Track]  # in the order that they began
 
     def add(self, key: Key, track: Track) -> None:
-        known = self.tracks.get(key)
-        self.tracks[key] = known.extended(track) if known else track
+        if (known := self.tracks.setdefault(key, track)) is not track:
+            known.extend(track)
 
 
 @dataclass(slots=True)

@@ -29,8 +29,8 @@ from eventio.tfrecord.files import RecordCursor
 if TYPE_CHECKING:
     from eventio.scanning.templates import Templates
 
-# Rows are sorted by series in groups of this many, which bounds the temporary memory.
-_GROUP_SIZE = 1 << 18
+# Rows are sorted by series in groups: small enough for the cache, or else worth a turn per series.
+_SMALLEST_GROUP, _LARGEST_GROUP, _ROWS_PER_SERIES = 1 << 16, 1 << 19, 128
 _LONGEST_BRIEF = 200
 _LISTED_ROW_WEIGHT = 8  # a row in lists takes that much more memory than in arrays
 
@@ -189,7 +189,7 @@ class _Group:
         self._parts.append(rows.columns._replace(records=None))
         self._keys = rows.keys
         self._size += len(series) * (_LISTED_ROW_WEIGHT if isinstance(series, list) else 1)
-        if self._size >= _GROUP_SIZE:
+        if self._size >= min(_SMALLEST_GROUP + _ROWS_PER_SERIES * len(rows.keys), _LARGEST_GROUP):
             self.deal()
 
     def deal(self) -> None:
@@ -215,6 +215,7 @@ def _deal_without_numpy(
         if (key := keys[series]).kind != NO_VALUE:
             steps, times, numbers = zip(*points, strict=True)
             columns = array.array("q", steps), array.array("d", times), array.array("d", numbers)
-            buffers = tuple(map(bytearray, columns)) if keeps(key) else None
             tally = steps[0], min(steps), max(steps), len(steps), numbers[-1]
-            index.segments[-1].add(key, Track(*tally, buffers))  # type: ignore[arg-type]
+            index.segments[-1].add(
+                key, Track(*tally, *map(bytearray, columns if keeps(key) else ()))
+            )

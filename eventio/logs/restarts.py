@@ -12,6 +12,7 @@ A marker also cuts what its own writer wrote before it. The rules need only each
 from __future__ import annotations
 
 import bisect
+import dataclasses
 import functools
 import itertools
 import math
@@ -52,7 +53,7 @@ class Writer:
         for segment in (segment for file in self.files for segment in file.segments):
             for key, track in segment.tracks.items():
                 if key.kind in CURVE_KINDS:
-                    total.add(key, track._replace(buffers=None))
+                    total.add(key, dataclasses.replace(track, steps=None, times=None, numbers=None))
         return total.tracks
 
 
@@ -239,10 +240,10 @@ class Restarts:
 
         step, key = self.rollbacks[segment]
         cut = self.segments[segment].tracks.get(key)
-        if cut and cut.buffers and cut.highest_step >= step:
+        if cut and cut.steps is not None and cut.highest_step >= step:
             cut_steps, cut_times = (
-                np.frombuffer(cut.buffers[0], np.int64),
-                np.frombuffer(cut.buffers[1]),
+                np.frombuffer(cut.steps, np.int64),
+                np.frombuffer(cut.times),
             )
             if times[0] < cut_times[-1] and cut_times[0] < times[-1]:
                 later: Array = (times > cut_times[(cut_steps >= step).argmax()]) | (steps == step)

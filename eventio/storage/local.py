@@ -4,23 +4,20 @@ from __future__ import annotations
 
 import collections
 import contextlib
+import io
 import os
 import stat
 import time
 from collections.abc import Callable, Iterator
-from typing import IO, NamedTuple
+from typing import IO
 
 from eventio.errors import Damage, DamageHandler, Reason
-from eventio.storage.base import File, Store
+from eventio.storage.base import File, Store, storage_error
 
 _COARSEST_CLOCK = 2.0  # seconds between the modification times that a file system can tell apart
 
 
-class _Place(NamedTuple):
-    path: str
-    relative: str
-    real: str
-    is_folder: bool
+_Place = tuple[str, str, str, bool]  # path, relative path, real path, and whether it is a folder
 
 
 class LocalStore(Store):
@@ -69,25 +66,25 @@ class LocalStore(Store):
             links: list[_Place] = []
             pending = [start]
             while pending:
-                place = pending.pop()
-                if place.real in visited or place.real in in_tree:
+                path, relative, real, is_folder = place = pending.pop()
+                if real in visited or real in in_tree:
                     continue
-                visited.add(place.real)
+                visited.add(real)
                 try:
-                    if place.is_folder:
+                    if is_folder:
                         for child, is_link in _children(place, wanted):
                             (links if is_link else pending).append(child)
-                    elif (file := self._file(place.path, place.relative[1:])).seekable:
+                    elif (file := self._file(path, relative[1:])).seekable:
                         files.append(file)
                     else:
                         raise OSError("not a regular file")  # opening a pipe would hang
                 except OSError as error:
-                    if not isinstance(error, FileNotFoundError) or os.path.islink(place.path):
+                    if not isinstance(error, FileNotFoundError) or os.path.islink(path):
                         cause = error.strerror or str(error)
-                        report(Damage(self.display(place.path), 0, 0, Reason.UNREADABLE, cause))
+                        report(Damage(self.display(path), 0, 0, Reason.UNREADABLE, cause))
             return sorted(links)
 
-        for link in visit(_Place(root, "", os.path.realpath(root), True), in_tree):
+        for link in visit((root, "", os.path.realpath(root), True), in_tree):
             visited: set[str] = set()
             queue = collections.deque([link])
             while queue:
@@ -96,22 +93,22 @@ class LocalStore(Store):
 
     def _file(self, path: str, relative: str) -> File:
         status = os.stat(path)
-        return File(
-            self,
-            path,
-            relative,
-            status.st_size,
-            version=status.st_mtime_ns,
-            inode=status.st_ino,
-            fresh=abs(time.time() - status.st_mtime) < _COARSEST_CLOCK,
-            seekable=stat.S_ISREG(status.st_mode),
-        )
+        fresh = abs(time.time() - status.st_mtime) < _COARSEST_CLOCK
+        stamp = status.st_size, status.st_mtime_ns, status.st_ino
+        return File(self, path, relative, *stamp, fresh, stat.S_ISREG(status.st_mode))
 
     def open(self, file: File, offset: int) -> IO[bytes]:
-        stream = open(file.path, "rb", buffering=0)  # noqa: SIM115
+        stream = io.FileIO(file.path)
         if offset:
             stream.seek(offset)
         return stream
+
+    def fetch(self, file: File, offset: int, size: int) -> bytes:
+        try:  # `failures` would cost as much as reading a small file
+            with file.open(offset) as stream:
+                return stream.read(size)
+        except OSError as error:
+            raise storage_error("read", file.name, error) from error
 
     def open_seekable(self, path: str) -> IO[bytes]:
         return open(path, "rb")
@@ -123,9 +120,10 @@ class LocalStore(Store):
 
 def _children(folder: _Place, wanted: Callable[[str], bool]) -> Iterator[tuple[_Place, bool]]:
     """The folders and wanted files in a folder, each with whether it is a link."""
-    for entry in os.scandir(folder.path):
+    path, relative, real_folder, _ = folder
+    for entry in os.scandir(path):
         is_link = entry.is_symlink()
         is_folder = os.path.isdir(entry.path) if is_link else entry.is_dir()
         if is_folder or wanted(entry.name):
-            real = os.path.realpath(entry) if is_link else f"{folder.real}{os.sep}{entry.name}"
-            yield _Place(entry.path, f"{folder.relative}/{entry.name}", real, is_folder), is_link
+            real = os.path.realpath(entry) if is_link else f"{real_folder}{os.sep}{entry.name}"
+            yield (entry.path, f"{relative}/{entry.name}", real, is_folder), is_link
