@@ -42,6 +42,9 @@ class Writer:
     ahead: float = 0.0  # how far that clock is ahead of its own
     resumes: bool = False  # it takes a curve of the run on
 
+    def time_of(self, marker: Marker) -> float:
+        return max(marker.wall_time + self.ahead, self.began)
+
     @functools.cached_property
     def markers(self) -> list[Marker]:
         return [x.marker for file in self.files for x in file.segments if x.marker]
@@ -71,41 +74,41 @@ def writers_of(files: Iterable[FileIndex]) -> list[Writer]:
 def _agree_on_a_clock(writers: list[Writer]) -> None:
     """Move times such that they tell what eventio's markers saw, whatever each host's clock said.
 
-    A marker lists the files that were there, so its writer began after all that it saw of them. A
-    writer that has gone on since was still at work, as is a rank that resumes along with it.
+    A marker lists the files that were there, so its writer began after all that it saw of them.
+    Ranks that resume together are made to overlap, so that neither replaces the other.
     """
-    by_start: dict[float, list[tuple[Writer, FileIndex]]] = {}
+    by_start: dict[float, list[Writer]] = {}
     for writer in writers:
         for file in writer.files:
-            by_start.setdefault(file.began, []).append((writer, file))
+            by_start.setdefault(file.began, []).append(writer)
     moved: Writer | None = None
     for writer in writers:
-        seen = {x: ended for marker in writer.markers for x, ended in sorted(marker.earlier)}
-        others = {x: None for time in seen for x, _ in by_start.get(time, ()) if x is not writer}
-        after = [
-            seen[x.began] + other.ahead for other in others for x in other.files if x.began in seen
+        marker = next((x for x in writer.markers if x.earlier), None)
+        seen = dict(sorted(marker.earlier)) if marker else {}
+        others = [
+            (x, seen[time]) for time in seen for x in by_start.get(time, ()) if x is not writer
         ]
+        after = [ended + other.ahead for other, ended in others]
         if moved and not seen and writer.files[0].writer and writer.began < moved.began:
             # Our files sort after those that were there, so this clock is behind as the last was.
             after = [moved.began, writer.began + moved.ahead]
-        if writer.began and after and writer.began <= max(after):
+        if after and 0 < writer.began <= max(after):
             began = math.nextafter(max(after), math.inf)
             writer.ahead = began - writer.began
             writer.began, writer.ended = began, max(began, writer.ended + writer.ahead)
             moved = writer
-        for other in others:
-            gone_on = any(x.ended > seen.get(x.began, 0) for x in other.files)
-            if gone_on or _are_ranks(writer, other):
-                latest = max(
-                    writer.began, *(x.wall_time + writer.ahead for x in writer.markers if x.earlier)
-                )
-                other.ended = max(other.ended, math.nextafter(latest, math.inf))
+        for other in dict(others):
+            if marker and _is_fellow_rank(other, writer, seen):
+                overlap = math.nextafter(writer.time_of(marker), math.inf)
+                other.ended = max(other.ended, overlap)
 
 
-def _are_ranks(a: Writer, b: Writer) -> bool:
-    """A second try from one checkpoint would log the same tags as the first."""
-    same_start = bool(b.markers) and a.markers[0].step == b.markers[0].step
-    return same_start and bool(a.curves) and a.curves.keys().isdisjoint(b.curves)
+def _is_fellow_rank(other: Writer, writer: Writer, seen: dict[float, float]) -> bool:
+    """An earlier try from the same checkpoint would have stopped, and would have the same tags."""
+    if not other.markers or other.markers[0].step != writer.markers[0].step:
+        return False
+    gone_on = any(file.ended > seen.get(file.began, 0) for file in other.files)
+    return gone_on or (bool(writer.curves) and writer.curves.keys().isdisjoint(other.curves))
 
 
 class _LowestAfter:
@@ -163,7 +166,7 @@ class Restarts:
         pairs = list(zip(self.segments, self.writers, strict=True))
         markers = sorted(
             (
-                (x.marker.step, max(x.marker.wall_time + writer.ahead, writer.began), writer)
+                (x.marker.step, writer.time_of(x.marker), writer)
                 for x, writer in pairs
                 if x.marker and x.marker.wall_time > 0
             ),

@@ -150,6 +150,14 @@ def test_purge_step_is_honoured_whatever_the_clocks_say(tmp_path, clocks):
         assert load(tmp_path / str(number))[0] == expected
 
 
+def test_purge_step_cuts_what_arrives_late_from_before_it(tmp_path):
+    write_log(tmp_path, points(range(7), 10))
+    Host(tmp_path, 1_700_000_100, purge_step=5).log([5, 6])
+    assert load(tmp_path)[1] == 2
+    write_log(tmp_path, points(range(9), 10))
+    assert load(tmp_path) == ({"a": list(range(7))}, 4)
+
+
 def test_a_writer_without_a_marker_follows_one_whose_clock_was_behind(tmp_path):
     Host(tmp_path, 2000).log(range(9))
     Host(tmp_path, 1000, purge_step=5).log([5, 6])
