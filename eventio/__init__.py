@@ -66,7 +66,8 @@ if TYPE_CHECKING:
     from eventio.kinds.tensor import Tensor as Tensor
     from eventio.kinds.text import Text as Text
     from eventio.limits import Limits as Limits
-    from eventio.logs.run import Attempt as Attempt, Run as Run, TagInfo as TagInfo
+    from eventio.logs.holdings import TagInfo as TagInfo
+    from eventio.logs.run import Attempt as Attempt, Run as Run
     from eventio.logs.stored import Values as Values
     from eventio.presenting.export import ExportReport as ExportReport, export as export
     from eventio.reading.events import read_events as read_events
@@ -110,7 +111,8 @@ else:
             "analysis.graphs": "GraphReport GraphSummary TraceSummary summarize_graphs",
             "analysis.comparison": "Comparison",
             "analysis.reduction": "Reduction Statistics",
-            "logs.run": "Attempt Run TagInfo",
+            "logs.holdings": "TagInfo",
+            "logs.run": "Attempt Run",
             "logs.stored": "Values",
             "presenting.export": "ExportReport export",
             "reading.inventory": "CheckReport TagSummary check ls",

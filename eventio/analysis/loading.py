@@ -6,18 +6,17 @@ import collections
 import threading
 from collections.abc import ItemsView, Iterator, Mapping, ValuesView
 from concurrent.futures import Executor
-from typing import Literal
 
 from eventio.analysis.series import Series
 from eventio.analysis.table import ScalarTable
 from eventio.arrays import Array
-from eventio.errors import InputError, OnDamage, UnknownNameError, damage_handler
+from eventio.errors import OnDamage, UnknownNameError
 from eventio.kinds.scalar import Scalar
 from eventio.limits import DEFAULT_LIMITS, Limits
 from eventio.logs import run_names
 from eventio.logs.columns import as_arrays
-from eventio.logs.discovery import Source
-from eventio.logs.indexer import Request
+from eventio.logs.holdings import Holdings
+from eventio.logs.indexer import Request, Resume
 from eventio.logs.paths import Paths
 from eventio.logs.run import Run
 from eventio.logs.run_names import HParamsByRun, run_order
@@ -25,8 +24,6 @@ from eventio.logs.selection import Names, Selection, within
 from eventio.logs.tree import Tree
 from eventio.storage import StorageOptions
 from eventio.text import count, no_such
-
-Resume = Literal["latest", "all"]
 
 
 class Logs(Mapping[str, Run]):
@@ -49,8 +46,9 @@ class Logs(Mapping[str, Run]):
         limits: Limits = DEFAULT_LIMITS,
         storage_options: StorageOptions = None,
     ) -> None:
-        request = Request(Selection(runs, tags, None, steps), limits, lasting=True)
-        self._tree = open_tree(path, request, resume, on_damage, executor, storage_options)
+        request = Request(Selection(runs, tags, None, steps), limits, resume, lasting=True)
+        self._tree = Tree(path, request, on_damage, executor, storage_options)
+        self._runs: dict[str, Run] = {}
         self._refreshing = threading.Lock()
         self.refresh()
         if self._tree.listed:
@@ -58,11 +56,13 @@ class Logs(Mapping[str, Run]):
 
     def refresh(self) -> list[str]:
         """Read what is new. Gives the names of the runs that have come, changed or gone."""
+        tree = self._tree
         with self._refreshing:
-            for _ in self._tree.update():
-                pass
-            self._tree.update_hparams()
-            changed, self._tree.changed = self._tree.changed, set()
+            try:
+                collections.deque(tree.update(), maxlen=0)
+            finally:
+                self._runs = {x: self._runs.get(x) or Run(x, tree) for x in tree.runs}
+            changed, tree.changed = tree.changed, set()
         return sorted(changed, key=run_order)
 
     def scalars(
@@ -70,40 +70,40 @@ class Logs(Mapping[str, Run]):
     ) -> ScalarTable:
         """A table of the scalars as they are now, which later refreshes leave alone."""
         tree, selection = self._tree, Selection(runs, tags, Scalar, steps)
-        with tree.shared.lock:
+        with tree.lock:
             chosen = [run for name, run in tree.runs.items() if selection.runs(name)]
             builder = TableBuilder(tree, selection)
             for run in chosen:
                 builder.add(run)
             table = builder.table()
             names = list(tree.runs)
-            series = {x for run in chosen if selection.has_filters for x in run._holdings.series}
-        builder.warn_of_restarts()
+            series = {x for run in chosen if selection.has_filters for x in run.series}
+        tree.warn_of_restarts(builder.unasked)
         if selection.has_filters:
             selection.warn_if_unmatched(names, series, bool(table))
         return table
 
     def __getitem__(self, name: str) -> Run:
-        runs = self._tree.runs
+        runs = self._runs
         if name not in runs:
             raise UnknownNameError(no_such("run", str(name), runs))
         return runs[name]
 
     def __contains__(self, name: object) -> bool:
-        return name in self._tree.runs
+        return name in self._runs
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._tree.runs)
+        return iter(self._runs)
 
     def __len__(self) -> int:
-        return len(self._tree.runs)
+        return len(self._runs)
 
     # A refresh puts a new dict in place, so these stay whole if a run goes meanwhile.
     def values(self) -> ValuesView[Run]:
-        return self._tree.runs.values()
+        return self._runs.values()
 
     def items(self) -> ItemsView[str, Run]:
-        return self._tree.runs.items()
+        return self._runs.items()
 
     def __repr__(self) -> str:
         return f"Logs({self._tree.source.name!r}, {count(len(self), 'run')})"
@@ -125,14 +125,13 @@ def load_scalars(
 
     `resume="latest"` drops the points that a restart replaced; "all" keeps every point.
     """
-    selection = Selection(runs, tags, Scalar, steps)
-    tree = open_tree(path, Request(selection, limits), resume, on_damage, executor, storage_options)
+    request = Request(Selection(runs, tags, Scalar, steps), limits, resume)
+    tree = Tree(path, request, on_damage, executor, storage_options)
     builder = TableBuilder(tree, Selection())
     for run in tree.update(required=True):
         builder.add(run, keep=False)
-    tree.update_hparams()
     table = builder.table()
-    builder.warn_of_restarts()
+    tree.warn_of_restarts(builder.unasked)
     tree.warn_if_unmatched(bool(table))
     return table
 
@@ -158,21 +157,6 @@ def load_hparams(
     ).hparams
 
 
-def open_tree(
-    path: Paths,
-    request: Request,
-    resume: Resume,
-    on_damage: OnDamage,
-    executor: Executor | None,
-    storage_options: StorageOptions,
-) -> Tree:
-    if resume not in ("latest", "all"):
-        raise InputError(f"resume is {resume!r}; use 'latest' or 'all'")
-    report = damage_handler(on_damage)
-    source = Source(path, storage_options, request.limits)
-    return Tree(source, request, report, executor, resolve_restarts=resume == "latest")
-
-
 class TableBuilder:
     """Collects the scalars of a tree's runs, with a further selection."""
 
@@ -184,17 +168,17 @@ class TableBuilder:
         self._superseded = 0
         self.unasked: collections.Counter[str] = collections.Counter()  # replaced with no marker
 
-    def add(self, run: Run, *, keep: bool = True) -> None:
+    def add(self, run: Holdings, *, keep: bool = True) -> None:
         """Without `keep`, the run gives its columns up, which spares a copy."""
         name, selection = run.name, self._selection
         self._runs.append(name)
-        if not keep and (segment := run._holdings.lone_segment):  # the usual run, in few calls
+        if not keep and (segment := run.lone_segment):  # the usual run, in few calls
             for (kind, tag, _), x in sorted(segment.tracks.items()):
                 if x.steps is not None and kind == Scalar.kind:
                     steps, times, numbers = as_arrays(x.steps, x.times, x.numbers)
                     self._curves.append(Series(name, tag, steps, numbers, times))
             return
-        for tag, curve in run._holdings.scalars(selection.tags, keep=keep):
+        for tag, curve in run.scalars(selection.tags, keep=keep):
             steps, times, numbers, _, replaced, unasked, abandoned = curve
             if selection.steps is not None:
                 rows = within(steps, selection.steps)
@@ -214,6 +198,3 @@ class TableBuilder:
         table = ScalarTable(self._curves, hparams, self._superseded)
         table._owners, table._abandoned = owners, self._abandoned
         return table
-
-    def warn_of_restarts(self) -> None:
-        self._tree.shared.warn_of_restarts(self.unasked)

@@ -4,93 +4,98 @@ from __future__ import annotations
 
 import functools
 import itertools
-import threading
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from eventio.errors import (
-    Damage,
-    DamagedFileError,
-    DamageHandler,
-    RestartWarning,
-    warn,
-)
 from eventio.kinds.base import Value
 from eventio.kinds.registry import EMBEDDING, KINDS
 from eventio.kinds.scalar import Scalar
 from eventio.logs.columns import Addresses, Curve, as_written, join
 from eventio.logs.index import FileIndex, Segment, Track
 from eventio.logs.indexer import Request
+from eventio.logs.projector import Listed, Projector, select
 from eventio.logs.restarts import Restarts
 from eventio.logs.selection import NameFilter
-from eventio.logs.stored import StoredFile, Values, load_values
+from eventio.logs.stored import Address, StoredFile, Values, load_values
 from eventio.scanning.rows import Key
 from eventio.storage import File
-from eventio.text import count
 
-if TYPE_CHECKING:
-    from eventio.logs.projector import Listed
+# The tracks of each series, with their segments' numbers.
+Tracks = dict[Key, list[tuple[int, Track]]]
 
 
-@dataclass(slots=True)
-class Shared:
-    """What the runs of one tree have in common."""
+@dataclass(frozen=True, slots=True)
+class TagInfo:
+    """`first_step` and `last_step` are those of the first and the last value."""
 
-    request: Request
-    resolves_restarts: bool
-    # Held to change a run, or to copy from it. No file is read meanwhile.
-    lock: threading.RLock = field(default_factory=threading.RLock)
-    told_of_restarts: set[str] = field(default_factory=set)
-
-    def warn_of_restarts(self, unasked: dict[str, int]) -> None:
-        """Given how many values of each run were replaced with no marker. Each is told once."""
-        news = {run: x for run, x in unasked.items() if x and run not in self.told_of_restarts}
-        self.told_of_restarts.update(news)
-        if news:
-            more = f" and {count(len(news) - 1, 'more run')}" if len(news) > 1 else ""
-            warn(
-                RestartWarning(
-                    f"a later restart replaced {count(sum(news.values()), 'point')} in run "
-                    f'{next(iter(news))!r}{more}; resume="all" keeps what is left out'
-                )
-            )
+    tag: str
+    kind: str
+    count: int
+    first_step: int
+    last_step: int
+    display_name: str
+    description: str
 
 
 class Holdings:
-    """A run as of one refresh. Use it under the lock: the next refresh grows its indexes."""
+    """A run as of one update. Use it under the tree's lock: the next update grows its indexes."""
 
     def __init__(
-        self, shared: Shared, files: list[File], indexes: list[FileIndex], embeddings: list[Listed]
+        self,
+        name: str,
+        request: Request,
+        files: Sequence[File] = (),
+        indexes: Sequence[FileIndex] = (),
+        projector: Projector | None = None,
     ) -> None:
-        self.files, self.indexes, self.embeddings = files, indexes, embeddings
-        self._shared, self._selection = shared, shared.request.selection
+        self.name, self.files, self.indexes = name, files, indexes
+        self.projector = projector or Projector()
+        self.damage = [x for index in indexes for x in index.damage] + self.projector.damage
+        self._selection, self._limits = request.selection, request.limits
         several = len(indexes) > 1 or (indexes and len(indexes[0].segments) > 1)
-        self._has_restarts = bool(several and shared.resolves_restarts)
+        self._has_restarts = bool(several and request.resume == "latest")
+
+    def holds_the_same_as(self, other: Holdings) -> bool:
+        """As when a file has been touched, or copied over itself."""
+        ours, theirs = (
+            (
+                [(x.segments, x.places, x.ended) for x in run.indexes],
+                [x.entry for x in run.projector.listed],
+            )
+            for run in (self, other)
+        )
+        return ours == theirs
 
     @functools.cached_property
     def restarts(self) -> Restarts:
         return Restarts(self.indexes)
 
-    def tracks(self) -> dict[Key, list[tuple[int, Track]]]:
-        """The selected series, each with its tracks and their segments' numbers."""
-        tracks: dict[Key, list[tuple[int, Track]]] = {}
+    @functools.cached_property
+    def series(self) -> dict[tuple[str, str], Tracks]:
+        """The selected ones, by kind and tag. A mesh has several, and an embedding no tracks."""
+        series: dict[tuple[str, str], Tracks] = {}
         for number, segment in enumerate(x for index in self.indexes for x in index.segments):
             for key, track in segment.tracks.items():
                 if track.steps is not None:
-                    tracks.setdefault(key, []).append((number, track))
-        return tracks
+                    series.setdefault(key[:2], {}).setdefault(key, []).append((number, track))
+        return series | {(EMBEDDING, x.tag): {} for x in self.embeddings}
+
+    @functools.cached_property
+    def embeddings(self) -> list[Listed]:
+        return select(self.projector.listed, self._selection)
 
     def all_series(self) -> set[tuple[str, str]]:
         """The kinds and tags, selected or not."""
         keys = (key for index in self.indexes for x in index.segments for key in x.tracks)
-        return {(key.kind, key.tag) for key in keys} | {(EMBEDDING, x.tag) for x in self.embeddings}
+        return {(key.kind, key.tag) for key in keys} | {
+            (EMBEDDING, x.tag) for x in self.projector.listed
+        }
 
-    def curve(self, key: Key, tracks: list[tuple[int, Track]], *, copy: bool = True) -> Curve:
-        restarts = self.restarts if self._has_restarts else None
-        return join(key, tracks, restarts, self._selection.steps, copy=copy)
+    def _curves(self, tracks: Tracks, *, copy: bool = True) -> dict[Key, Curve]:
+        restarts, steps = self.restarts if self._has_restarts else None, self._selection.steps
+        return {key: join(key, x, restarts, steps, copy=copy) for key, x in tracks.items()}
 
     @property
     def lone_segment(self) -> Segment | None:
@@ -102,28 +107,13 @@ class Holdings:
 
     def scalars(self, tags: NameFilter, *, keep: bool) -> Iterator[tuple[str, Curve]]:
         """By tag. Without `keep`, each gives its columns up, so that none is held twice."""
-        tracks = self.tracks()
         needed = {x.key for x in self.restarts.rollbacks.values()} if self._has_restarts else ()
-        for key in sorted(tracks):
-            if key.kind == Scalar.kind and tags(key.tag):
-                parts = tracks.pop(key)
-                curve = self.curve(key, parts, copy=keep)
-                if not keep and (len(parts) > 1 or curve.kept is not None) and key not in needed:
-                    for _, track in parts:
-                        track.drop_columns()
-                yield key.tag, curve
-
-    @functools.cached_property
-    def series(self) -> dict[tuple[str, str], dict[Key, list[tuple[int, Track]]]]:
-        """`tracks` by kind and tag. An embedding has none."""
-        return self._series()
-
-    def _series(self) -> dict[tuple[str, str], dict[Key, list[tuple[int, Track]]]]:
-        series: dict[tuple[str, str], dict[Key, list[tuple[int, Track]]]] = {}
-        for key, tracks in self.tracks().items():
-            series.setdefault((key.kind, key.tag), {})[key] = tracks
-        tags = (x.tag for x in self.embeddings if self._selection.tags(x.tag))
-        return series | {(EMBEDDING, tag): {} for tag in tags}
+        for (kind, tag), tracks in sorted(self.series.items()):
+            if kind == Scalar.kind and tags(tag):
+                ((key, curve),) = self._curves(tracks, copy=keep).items()
+                for _, track in () if keep or key in needed else tracks[key]:
+                    track.drop_columns()
+                yield tag, curve
 
     @functools.cached_property
     def names(self) -> dict[str, tuple[str, str]]:
@@ -138,58 +128,55 @@ class Holdings:
                 name = f"{name}/{kind}"
         return dict(sorted(names.items()))
 
-    def values(self, run: str, kind: str, tag: str) -> tuple[Values, int]:
+    @functools.cached_property
+    def tags(self) -> dict[str, TagInfo]:
+        tags = {}
+        for name, (kind, tag) in self.names.items():
+            if len(steps := self.values(kind, tag)[0].steps):
+                stored = sorted(key.stored_tag for key in self.series[kind, tag])
+                texts = filter(None, (x.descriptions.get(t) for x in self.indexes for t in stored))
+                span = len(steps), int(steps[0]), int(steps[-1])
+                tags[name] = TagInfo(tag, kind, *span, *next(texts, ("", "")))
+        return tags
+
+    def values(self, kind: str, tag: str) -> tuple[Values, int]:
         """Also how many were replaced with no marker."""
         if kind == EMBEDDING:
-            listed = [
-                x for x in self.embeddings if x.tag == tag and self._selection.has_step(x.step)
-            ]
+            listed = [x for x in self.embeddings if x.tag == tag]
             steps = np.array([x.step for x in listed], np.int64)
-            return Values(steps, lambda numbers: (_loaded(listed[x]) for x in numbers)), 0
-        curves = {key: self.curve(key, tracks) for key, tracks in self.series[kind, tag].items()}
-        unasked = max(curve.unasked for curve in curves.values())
+            return Values(steps, lambda numbers: (listed[x].load() for x in numbers)), 0
+        curves = self._curves(self.series[kind, tag])
+        first = next(iter(curves.values()))
         if kind == Scalar.kind:
-            (curve,) = curves.values()
-            return Values(curve.steps, functools.partial(_scalars, run, tag, curve)), unasked
-        addresses, files = Addresses(self.indexes, curves), self._stored_files
-        limits = self._shared.request.limits
-        return Values(
-            addresses.steps, lambda x: load_values(files, addresses.of(x), limits)
-        ), unasked
+            return Values(
+                first.steps, functools.partial(_scalars, self.name, tag, first)
+            ), first.unasked
+        addresses, load = Addresses(self.indexes, curves), self._load
+        return Values(addresses.steps, lambda numbers: load(addresses.of(numbers))), first.unasked
 
     def stored_values(self) -> tuple[Iterator[Value], int, int]:
         """All but scalars and embeddings, in order. Also their `replaced` and `unasked`."""
         tags = [
-            {key: self.curve(key, tracks) for key, tracks in series.items()}
-            for (kind, _), series in self._series().items()
-            if kind not in (Scalar.kind, EMBEDDING)
+            self._curves(x) for (kind, _), x in self.series.items() if x and kind != Scalar.kind
         ]
-        addresses = as_written([Addresses(self.indexes, curves) for curves in tags])
-        replaced = sum(max(curve.replaced for curve in curves.values()) for curves in tags)
-        unasked = sum(max(curve.unasked for curve in curves.values()) for curves in tags)
-        values = load_values(self._stored_files, addresses, self._shared.request.limits)
-        return values, replaced, unasked
+        values = self._load(as_written([Addresses(self.indexes, curves) for curves in tags]))
+        firsts = [next(iter(curves.values())) for curves in tags]
+        return values, sum(x.replaced for x in firsts), sum(x.unasked for x in firsts)
 
-    def load_embeddings(self, report: DamageHandler) -> Iterator[Value]:
-        if self.embeddings:
-            from eventio.logs.projector import load_selected
-
-            yield from load_selected(self.embeddings, self._selection, report)
+    @functools.cached_property
+    def _load(self) -> Callable[[Iterable[Address]], Iterator[Value]]:
+        files = [
+            StoredFile(file, index.compressed, (index.metadata or {}) | index.inherited)
+            for file, index in zip(self.files, self.indexes, strict=True)
+        ]
+        return functools.partial(load_values, files, limits=self._limits)
 
     def drop_columns(self) -> None:
         """For a caller that is done with the run."""
-        vars(self).pop("series", None)
         for index in self.indexes:
             index.places.clear()
             for track in (track for x in index.segments for track in x.tracks.values()):
                 track.drop_columns()
-
-    @functools.cached_property
-    def _stored_files(self) -> list[StoredFile]:
-        return [
-            StoredFile(file, index.compressed, (index.metadata or {}) | index.inherited)
-            for file, index in zip(self.files, self.indexes, strict=True)
-        ]
 
 
 def _scalars(run: str, tag: str, curve: Curve, numbers: range) -> Iterator[Value]:
@@ -198,10 +185,3 @@ def _scalars(run: str, tag: str, curve: Curve, numbers: range) -> Iterator[Value
         rows = np.arange(part.start, part.stop, part.step)
         columns = (column[rows].tolist() for column in curve[:3])
         yield from map(Scalar, itertools.repeat(run), itertools.repeat(tag), *columns)
-
-
-def _loaded(listed: Listed) -> Value:
-    value = listed.load()
-    if isinstance(value, Damage):
-        raise DamagedFileError(value)
-    return value

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Container, Iterator
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from crc32c import crc32c
@@ -18,7 +19,8 @@ _SAMPLE_SIZE = 2048
 _OPENING_SIZE = 128  # a file's header, and the time of the event after it
 
 
-class Fingerprint(NamedTuple):
+@dataclass(slots=True)
+class Fingerprint:
     """A file as it was listed, with a checksum of its first and last bytes."""
 
     size: int
@@ -32,9 +34,13 @@ class Fingerprint(NamedTuple):
         return cls(file.size, file.version, file.inode, file.fresh, _sample(file, file.size))
 
     def matches(self, file: File) -> bool:
-        """Whether the file is as it was."""
-        same = file.stamp == (self.size, self.version, self.inode)
-        return same and not (self.fresh and self.ends != _sample(file, self.size))
+        """Whether the file is as it was. Once it is no longer fresh, that takes no reading."""
+        if file.stamp != (self.size, self.version, self.inode):
+            return False
+        if self.fresh and self.ends != _sample(file, self.size):
+            return False
+        self.fresh = file.fresh
+        return True
 
     def grew_into(self, file: File) -> bool:
         """Whether the file has only been appended to. Another inode is another file."""

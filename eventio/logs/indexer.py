@@ -6,9 +6,9 @@ import array
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
-from eventio.errors import Damage
+from eventio.errors import Damage, InputError
 from eventio.kinds.decoding import DECODE_ERRORS, ValueDecoder
 from eventio.kinds.entry import Classifier, Entry
 from eventio.kinds.registry import NO_VALUE
@@ -29,6 +29,8 @@ from eventio.tfrecord.files import RecordCursor
 if TYPE_CHECKING:
     from eventio.scanning.templates import Templates
 
+Resume = Literal["latest", "all"]
+
 # Rows are sorted by series in groups: small enough for the cache, or else worth a turn per series.
 _SMALLEST_GROUP, _LARGEST_GROUP, _ROWS_PER_SERIES = 1 << 16, 1 << 19, 128
 _LONGEST_BRIEF = 200
@@ -44,9 +46,14 @@ class Request:
 
     selection: Selection
     limits: Limits
+    resume: Resume = "all"  # "latest" leaves out what restarts replaced
     columns: bool = True  # of the selected series
     lasting: bool = False  # also descriptions, and the fingerprint that a refresh needs
     briefs: bool = False  # a few words on each tag's last selected value
+
+    def __post_init__(self) -> None:
+        if self.resume not in ("latest", "all"):
+            raise InputError(f"resume is {self.resume!r}; use 'latest' or 'all'")
 
     @property
     def media(self) -> bool:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 import posixpath
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePath
 from typing import NamedTuple
 
-from eventio.errors import Damage, DamageHandler, Reason
+from eventio.errors import Damage, DamagedFileError, DamageHandler, Reason
 from eventio.kinds import embedding
 from eventio.kinds.base import DecodeError
 from eventio.kinds.embedding import Embedding
@@ -26,11 +26,11 @@ class Listed(NamedTuple):
     tag: str
     step: int
 
-    def load(self) -> Embedding | Damage:
+    def load(self) -> Embedding:
         try:
             return self._load()
         except (OSError, ValueError) as error:
-            return config_damage(self.config, error, self.entry)
+            raise DamagedFileError(config_damage(self.config, error, self.entry)) from None
 
     def _load(self) -> Embedding:
         def read(name: str) -> bytes:
@@ -53,21 +53,36 @@ class Listed(NamedTuple):
         return value
 
 
-def list_embeddings(configs: Iterable[File], report: DamageHandler) -> Iterator[Listed]:
-    for config in configs:
-        for entry in load_config(config, report).embeddings:
-            yield Listed(config, entry, *embedding.tag_and_step(entry.tensor_name))
+class Projector:
+    """What a run's configs list."""
+
+    def __init__(self, configs: Sequence[File] = ()) -> None:
+        self._stamps = [(config.key, config.stamp) for config in configs]
+        self._fresh = any(config.fresh for config in configs)
+        self.damage: list[Damage] = []
+        self.listed = [
+            Listed(config, entry, *embedding.tag_and_step(entry.tensor_name))
+            for config in configs
+            for entry in load_config(config, self.damage.append).embeddings
+        ]
+
+    def updated(self, configs: Sequence[File]) -> Projector:
+        same = not self._fresh and self._stamps == [(x.key, x.stamp) for x in configs]
+        return self if same else Projector(configs)
 
 
-def load_selected(
-    listed: Iterable[Listed], selection: Selection, report: DamageHandler
-) -> Iterator[Embedding]:
+def select(listed: Iterable[Listed], selection: Selection) -> list[Listed]:
+    return [x for x in listed if selection.tags(x.tag) and selection.has_step(x.step)]
+
+
+def load_all(listed: Iterable[Listed], report: DamageHandler) -> Iterator[Embedding]:
     for item in listed:
-        if selection.tags(item.tag) and selection.has_step(item.step):
-            if isinstance(value := item.load(), Damage):
-                report(value)
-            else:
-                yield value
+        try:
+            value = item.load()
+        except DamagedFileError as error:
+            report(error.damage)
+        else:
+            yield value
 
 
 def load_config(config: File, report: DamageHandler) -> ProjectorConfig:

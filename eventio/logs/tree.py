@@ -5,241 +5,165 @@ After an update, every run is as a first load would have found it.
 
 from __future__ import annotations
 
+import dataclasses
 import functools
-from collections.abc import Iterator, Sequence
+import threading
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor
-from dataclasses import dataclass, field
 
-from eventio import progress
-from eventio.errors import Damage, DamageHandler
+from eventio.errors import Damage, OnDamage, RestartWarning, damage_handler, warn
 from eventio.kinds.registry import EMBEDDING
 from eventio.logs import run_names
+from eventio.logs.changes import Change, find_changes, read_changes
 from eventio.logs.discovery import RunFiles, Source
-from eventio.logs.holdings import Holdings, Shared
-from eventio.logs.index import FileIndex
-from eventio.logs.indexer import Request, index_file
+from eventio.logs.holdings import Holdings
+from eventio.logs.indexer import Request
 from eventio.logs.parallel import map_files
-from eventio.logs.run import Run
+from eventio.logs.paths import Paths
 from eventio.logs.run_names import HParamsByRun
 from eventio.logs.selection import Selection
 from eventio.logs.small_files import index_files
 from eventio.scanning.templates import Templates
-from eventio.storage import File
-
-
-@dataclass(slots=True)
-class _Change:
-    """What has become of one file."""
-
-    file: File
-    known: FileIndex | None = None  # what still holds of it
-    grown: bool = False
-    read: FileIndex | None = None  # the whole file, or its growth
-
-    @property
-    def latest(self) -> FileIndex:
-        return self.read or self.known  # type: ignore[return-value]
-
-
-@dataclass(slots=True)
-class _Seen:
-    """What an update compares a run with."""
-
-    configs: Sequence[object] = field(default_factory=list)
-    config_damage: list[Damage] = field(default_factory=list)
-    reported: frozenset[tuple[object, ...]] = frozenset()
+from eventio.storage import File, StorageOptions
+from eventio.text import count
 
 
 class Tree:
+    """`lock` is held to change a run, or to copy from it. No file is read meanwhile."""
+
     def __init__(
         self,
-        source: Source,
+        paths: Paths,
         request: Request,
-        report: DamageHandler,
+        on_damage: OnDamage,
         executor: Executor | None,
-        *,
-        resolve_restarts: bool = False,
+        storage_options: StorageOptions,
     ) -> None:
-        self.source, self.selection = source, request.selection
-        self.shared = Shared(request, resolve_restarts)
+        self.request, self.report, self._executor = request, damage_handler(on_damage), executor
+        self.source = Source(paths, storage_options, request.limits)
+        self.lock = threading.RLock()
         self.listed: dict[str, RunFiles] = {}
-        self.runs: dict[str, Run] = {}  # the selected ones
+        self.runs: dict[str, Holdings] = {}  # the selected ones; a new dict whenever they change
         self.hparams: HParamsByRun = {}  # by the run that has them, selected or not
         self.adopted: dict[str, str] = {}
-        self._report, self._executor = report, executor
-        self._helpers: dict[str, Run] = {}  # not selected, and read for their hparams alone
-        self._for_helpers = Shared(
-            Request(Selection(kinds=()), request.limits, columns=False, lasting=request.lasting),
-            False,
-        )
-        self._seen: dict[str, _Seen] = {}
-        self._faults: set[Damage] = set()
-        self._templates = Templates()
         self.changed: set[str] = set()  # until the caller clears it
+        self._unselected: dict[str, Holdings] = {}  # read for their hparams alone
+        self._listing_faults: list[Damage] = []
+        self._told_of_restarts: set[str] = set()
+        self._templates = Templates()
 
-    def update(self, *, required: bool = False) -> Iterator[Run]:
+    def update(self, *, required: bool = False, hparams: bool = True) -> Iterator[Holdings]:
         """Read what is new. Yields each selected run once it is up to date."""
-        faults: list[Damage] = []
-        configs = EMBEDDING in self.selection.kinds
+        selection, faults = self.request.selection, list[Damage]()
+        configs = EMBEDDING in selection.kinds
         self.listed = self.source.runs(faults.append, configs=configs, required=required)
-        news, self._faults = [x for x in faults if x not in self._faults], set(faults)
-        for fault in news:
-            self._report(fault)
-        chosen = self.source.select(self.selection.runs, self.listed)
-        runs = {x.name: self.runs.get(x.name) or Run(x.name, self.shared) for x in chosen}
+        known, self._listing_faults = self._listing_faults, faults
+        self._report_new(faults, known)
+
+        runs, found = {name: x for name, x in self.runs.items() if name in self.listed}, None
         try:
-            for files, run in self._read(chosen, runs, self.shared.request):
-                self._take_in(files, run)
+            for before, run in self._read(selection.runs, runs, self.request):
+                self._report_new(run.damage, before.damage)
                 yield run
-        finally:
-            with self.shared.lock:
-                for name in self.runs.keys() - runs.keys():
-                    self.runs[name]._holdings = Holdings(self.shared, [], [], [])
-                    self._seen.pop(name, None)
+            found = self._find_hparams(runs) if hparams else {}
+        finally:  # after an error, the next update goes on from here
+            with self.lock:
+                runs = {name: runs[name] for name in self.listed if name in runs}
                 self.changed |= self.runs.keys() ^ runs.keys()
+                if found is not None:
+                    self._set_hparams(found)
                 self.runs = runs
 
-    def update_hparams(self) -> None:
+    def _read(
+        self, wanted: Callable[[str], bool], runs: dict[str, Holdings], request: Request
+    ) -> Iterator[tuple[Holdings, Holdings]]:
+        """Update `runs`. Yields each as it was and as it is."""
+        chosen, nothing = self.source.select(wanted, self.listed), Holdings("", request)
+        befores = [runs.get(files.name, nothing) for files in chosen]
+        plans = [
+            find_changes(a.logs, b.files, b.indexes) for a, b in zip(chosen, befores, strict=True)
+        ]
+        unknown = [change.file for changes in plans for change in changes if not change.known]
+        new = map_files(functools.partial(index_files, request=request), unknown, self._executor)
+        for files, before, changes in zip(chosen, befores, plans, strict=True):
+            read_changes(changes, new, request, self._templates)
+            runs[files.name] = run = self._apply(files, changes, before, request)
+            changes.clear()
+            yield before, run
+        next(new, None)  # an executor tells of its failures last
+
+    def _apply(
+        self, files: RunFiles, changes: list[Change], before: Holdings, request: Request
+    ) -> Holdings:
+        projector = before.projector.updated(files.configs)
+        untouched = projector is before.projector and not any(x.read for x in changes)
+        if untouched and _names(files.logs) == _names(before.files):
+            return before
+        with self.lock:
+            grown = any(change.grown and change.latest.records for change in changes)
+            indexes = [change.apply() for change in changes]
+            run = Holdings(files.name, request, files.logs, indexes, projector)
+            if run.name in self.runs:
+                self.runs[run.name] = run
+                if grown or not run.holds_the_same_as(before):
+                    self.changed.add(run.name)
+        return run
+
+    def _find_hparams(self, runs: dict[str, Holdings]) -> HParamsByRun:
         """Filters apply last, so this also reads the runs that the selected ones inherit from."""
-        own = _own_hparams(self.runs)
-        if not self.selection.runs.everything:
-            wanted = run_names.hparams_sources(self.runs, own, self.listed)
-            chosen = self.source.select(wanted.__contains__, self.listed)
-            known = self._helpers
-            self._helpers = {
-                x.name: known.get(x.name) or Run(x.name, self._for_helpers) for x in chosen
-            }
-            for _ in self._read(chosen, self._helpers, self._for_helpers.request):
-                pass
-            own |= _own_hparams(self._helpers)
-        with self.shared.lock:
-            self.adopted = run_names.adoptions(own, self.listed)
-            self.hparams = {self.adopted.get(x, x): own[x] for x in self.listed if x in own}
-            for name, run in self.runs.items():
-                settings = run_names.settings_of(name, self.hparams) if self.hparams else {}
-                if settings is not run._hparams and repr(settings) != repr(run._hparams):
-                    run._hparams = settings
-                    self.changed.add(name)
+        found = _own_hparams(runs.values())
+        if not self.request.selection.runs.everything:
+            wanted = run_names.hparams_sources(runs, found, self.listed)
+            self._unselected = {name: x for name, x in self._unselected.items() if name in wanted}
+            request = dataclasses.replace(self.request, selection=Selection(kinds=()))
+            found |= _own_hparams(
+                x for _, x in self._read(wanted.__contains__, self._unselected, request)
+            )
+        return found
+
+    def _set_hparams(self, found: HParamsByRun) -> None:
+        before, self.adopted = self.hparams, run_names.adoptions(found, self.listed)
+        self.hparams = {self.adopted.get(x, x): found[x] for x in self.listed if x in found}
+        for name in self.runs:
+            old, new = (run_names.settings_of(name, x) for x in (before, self.hparams))
+            if old is not new and repr(old) != repr(new):  # under which NaN is equal, and 1 no True
+                self.changed.add(name)
+
+    def _report_new(self, damage: list[Damage], known: list[Damage]) -> None:
+        """A damaged stretch at a file's end may have grown."""
+        reported = {dataclasses.replace(item, size=0) for item in known}
+        for item in damage:
+            if not reported or dataclasses.replace(item, size=0) not in reported:
+                self.report(item)
 
     def warn_if_unmatched(self, any_value: bool) -> None:
-        if self.selection.has_filters:
-            series = {x for run in self.runs.values() for x in run._holdings.all_series()}
-            self.selection.warn_if_unmatched(self.listed, series, any_value)
+        if self.request.selection.has_filters:
+            series = {x for run in self.runs.values() for x in run.all_series()}
+            self.request.selection.warn_if_unmatched(self.listed, series, any_value)
 
-    def _read(
-        self, chosen: list[RunFiles], runs: dict[str, Run], request: Request
-    ) -> Iterator[tuple[RunFiles, Run]]:
-        plans = [_changes(x.logs, runs[x.name]._holdings) for x in chosen]
-        new = [change.file for plan in plans for change in plan if not change.known]
-        indexes = map_files(functools.partial(index_files, request=request), new, self._executor)
-        for files, plan in zip(chosen, plans, strict=True):
-            for change in plan:
-                if not change.known:
-                    change.read = next(indexes)
-                elif change.grown:
-                    change.read = index_file(
-                        change.file, request, self._templates, known=change.known
-                    )
-            self._pass_metadata_on(plan, request)
-            self._commit(runs[files.name], plan)
-            yield files, runs[files.name]
-        next(indexes, None)  # an executor tells of its failures last
-
-    def _pass_metadata_on(self, plan: list[_Change], request: Request) -> None:
-        """TensorFlow 1 gave a tag's metadata only once. Read again what assumed otherwise."""
-        needing = [n for n, x in enumerate(plan) if x.latest.assumed]
-        inherited: dict[str, bytes] = {}
-        for change in plan[: needing[-1] + 1] if needing else ():
-            index = change.latest
-            if index.metadata is None or any(
-                inherited.get(t) != x for t, x in index.assumed.items()
-            ):
-                progress.expect(change.file.size)
-                change.known, change.read = (
-                    None,
-                    index_file(change.file, request, self._templates, inherited),
+    def warn_of_restarts(self, unasked: dict[str, int]) -> None:
+        """Given how many values of each run were replaced with no marker. Each is told once."""
+        news = {run: x for run, x in unasked.items() if x and run not in self._told_of_restarts}
+        self._told_of_restarts.update(news)
+        if news:
+            more = f" and {count(len(news) - 1, 'more run')}" if len(news) > 1 else ""
+            what = f"{count(sum(news.values()), 'point')} in run {next(iter(news))!r}{more}"
+            warn(
+                RestartWarning(
+                    f'a later restart replaced {what}; resume="all" keeps what is left out'
                 )
-            inherited = (change.latest.metadata or {}) | inherited
-
-    def _commit(self, run: Run, plan: list[_Change]) -> None:
-        before = run._holdings
-        with self.shared.lock:
-            grown = False
-            for change in plan:
-                if change.known and change.read:
-                    grown |= bool(change.read.records)
-                    change.known.extend(change.read)
-            files, indexes = [x.file for x in plan], [x.known or x.latest for x in plan]
-            changed = grown or not _same(indexes, before.indexes)
-            if changed or any(x.read for x in plan) or _paths(files) != _paths(before.files):
-                run._holdings = Holdings(run._shared, files, indexes, before.embeddings)
-            if changed and run._shared is self.shared:
-                self.changed.add(run.name)
-        plan.clear()
-
-    def _take_in(self, files: RunFiles, run: Run) -> None:
-        """Bring the embeddings up to date, and report the damage that is new."""
-        seen = self._seen.get(run.name) or _Seen()
-        configs = [(x.key, x.stamp, x.fresh) for x in files.configs]
-        if configs != seen.configs or any(x.fresh for x in files.configs):
-            from eventio.logs.projector import list_embeddings
-
-            seen.configs, seen.config_damage = configs, []
-            listed = list(list_embeddings(files.configs, seen.config_damage.append))
-            with self.shared.lock:
-                before = run._holdings
-                run._holdings = Holdings(self.shared, before.files, before.indexes, listed)
-            if [x.entry for x in listed] != [x.entry for x in before.embeddings]:
-                self.changed.add(run.name)
-        damage = [x for index in run._holdings.indexes for x in index.damage] + seen.config_damage
-        if damage or configs or seen.reported:
-            self._seen[run.name], reported = seen, seen.reported
-            seen.reported = frozenset(map(_identity, damage))
-            for item in damage:
-                if _identity(item) not in reported:
-                    self._report(item)
+            )
 
 
-def _changes(files: list[File], before: Holdings) -> list[_Change]:
-    """A renamed file is found by its inode."""
-    if not before.files:
-        return list(map(_Change, files))
-    known = {x.inode or x.key: index for x, index in zip(before.files, before.indexes, strict=True)}
-    changes = []
-    for file in files:
-        index = known.pop(file.inode or file.key, None)
-        if index and index.fingerprint and index.fingerprint.matches(file):
-            index.fingerprint = index.fingerprint._replace(fresh=file.fresh)
-            changes.append(_Change(file, index))
-        elif index and index.fingerprint and index.resume_at and index.fingerprint.grew_into(file):
-            changes.append(_Change(file, index, grown=True))
-        else:
-            changes.append(_Change(file))
-    return changes
+def _names(files: Iterable[File]) -> list[object]:
+    return [(file.key, file.inode) for file in files]
 
 
-def _same(new: list[FileIndex], old: list[FileIndex]) -> bool:
-    """Whether they hold the same, as when a file has been touched or copied over itself."""
-    return len(new) == len(old) and all(
-        a is b or (a.segments, a.places, a.ended) == (b.segments, b.places, b.ended)
-        for a, b in zip(new, old, strict=True)
-    )
-
-
-def _paths(files: list[File]) -> list[str]:
-    return [file.path for file in files]
-
-
-def _identity(damage: Damage) -> tuple[object, ...]:
-    """A damaged stretch at a file's end may grow."""
-    return damage.path, damage.offset, damage.reason, damage.detail
-
-
-def _own_hparams(runs: dict[str, Run]) -> HParamsByRun:
+def _own_hparams(runs: Iterable[Holdings]) -> HParamsByRun:
     """TensorBoard keeps a run's first."""
     return {
-        name: index.hparams
-        for name, run in runs.items()
-        for index in reversed(run._holdings.indexes)
+        run.name: index.hparams
+        for run in runs
+        for index in reversed(run.indexes)
         if index.hparams is not None
     }

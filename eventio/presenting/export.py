@@ -7,15 +7,17 @@ from collections.abc import Iterator
 from concurrent.futures import Executor
 from dataclasses import dataclass
 
-from eventio.analysis.loading import Resume, TableBuilder, open_tree
+from eventio.analysis.loading import TableBuilder
 from eventio.analysis.table import table_columns
-from eventio.errors import InputError, OnDamage, damage_handler
+from eventio.errors import InputError, OnDamage
 from eventio.kinds.base import Value
 from eventio.kinds.scalar import Scalar
 from eventio.limits import DEFAULT_LIMITS, Limits
-from eventio.logs.indexer import Request
+from eventio.logs.indexer import Request, Resume
 from eventio.logs.paths import Paths
+from eventio.logs.projector import load_all
 from eventio.logs.selection import Kinds, Names, Selection, kind_names
+from eventio.logs.tree import Tree
 from eventio.presenting.files import TABLE_WRITERS, write_csv, write_files
 from eventio.presenting.plots import PICTURE_SUFFIXES
 from eventio.storage import PathLike, StorageOptions
@@ -65,16 +67,18 @@ def export(
     write_table = TABLE_WRITERS.get(suffix)
     if write_table and Scalar.kind not in kinds:
         raise InputError(f"a {suffix} file holds scalars; for other kinds, name a folder")
-    request = Request(Selection(runs, tags, Scalar if write_table else kinds, steps), limits)
-    tree = open_tree(path, request, resume, on_damage, executor, storage_options)
+    request = Request(
+        Selection(runs, tags, Scalar if write_table else kinds, steps), limits, resume
+    )
+    tree = Tree(path, request, on_damage, executor, storage_options)
     builder, report = TableBuilder(tree, Selection()), ExportReport()
 
     def other_values() -> Iterator[Value]:
         for run in tree.update(required=True):
-            values, replaced, unasked = run._holdings.stored_values()
+            values, replaced, unasked = run.stored_values()
             report.superseded += replaced
             yield from values
-            yield from run._holdings.load_embeddings(damage_handler(on_damage))
+            yield from load_all(run.embeddings, tree.report)
             builder.add(run, keep=False)
             builder.unasked[run.name] += unasked
 
@@ -85,11 +89,10 @@ def export(
         else:
             draft.mkdir()
             report.files = write_files(other_values(), draft)
-        tree.update_hparams()
         table = builder.table()
         report.points = sum(map(len, table.values()))
         report.superseded += table.superseded
-        builder.warn_of_restarts()
+        tree.warn_of_restarts(builder.unasked)
         tree.warn_if_unmatched(bool(report.points or report.files))
         if write_table and not table and (runs is not None or tags is not None):
             raise InputError("no scalars match; `eventio ls` shows what the logs hold")

@@ -21,6 +21,7 @@ from eventio.kinds.registry import EMBEDDING
 from eventio.limits import Limits
 from eventio.logs.discovery import RunFiles, Source
 from eventio.logs.identity import Fingerprint
+from eventio.logs.projector import Projector
 from eventio.logs.selection import Selection
 from eventio.reading.picking import Picker
 from eventio.scanning.scanner import Scanner
@@ -53,7 +54,7 @@ class Follower:
         self._classifiers: dict[str, Classifier] = {}
         self._watched: dict[object, _Watched] = {}
         self._gone: dict[bytes, list[_Watched]] = {}  # by their first checksum
-        self._config_stamps: dict[str, object] = {}
+        self._projectors: dict[str, tuple[Projector, set[str]]] = {}  # with the names given
         self._judged_filters, self._pause = False, _SHORTEST_PAUSE
 
     def follow(self, stop: threading.Event) -> Generator[Iterable[Value], None, None]:
@@ -87,7 +88,6 @@ class Follower:
             watched = before.get(key)
             fingerprint = watched and watched.fingerprint
             if watched and fingerprint and fingerprint.matches(file):
-                watched.fingerprint = fingerprint._replace(fresh=file.fresh)
                 while watched.at_the_end:
                     self._report_once(watched.at_the_end.pop(0), watched)
             else:
@@ -102,11 +102,16 @@ class Follower:
                 self._gone.setdefault(bytes(gone.checksums[:4]), []).append(gone)
         for file, watched in due:
             yield from self._read(file, watched)
-        for run in runs:
-            stamps = [(config.stamp, config.fresh) for config in run.configs]
-            if stamps != self._config_stamps.get(run.name, []):
-                self._config_stamps[run.name] = stamps
-                yield self._picker.pick_embeddings(run.configs, once=True)
+        yield from (self._new_embeddings(run) for run in runs if run.configs)
+
+    def _new_embeddings(self, run: RunFiles) -> Iterator[Value]:
+        before, given = self._projectors.get(run.name, (Projector(), set()))
+        projector = before.updated(run.configs)
+        for damage in projector.damage:
+            self._report_once(damage)
+        news = [x for x in projector.listed if x.entry.tensor_name not in given]
+        self._projectors[run.name] = projector, given | {x.entry.tensor_name for x in news}
+        return self._picker.pick_embeddings(news)
 
     def _read(self, file: File, watched: _Watched) -> Iterator[Iterable[Value]]:
         if file.folder not in self._classifiers:

@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
 
-from eventio.errors import Damage, DamageHandler, OnDamage, damage_handler
+from eventio.errors import Damage, DamageHandler, OnDamage
 from eventio.kinds.registry import EMBEDDING
 from eventio.kinds.scalar import Scalar
 from eventio.limits import DEFAULT_LIMITS, Limits
-from eventio.logs.discovery import Source
 from eventio.logs.holdings import Holdings
 from eventio.logs.indexer import Request
 from eventio.logs.paths import Paths
+from eventio.logs.projector import load_all
 from eventio.logs.selection import Kinds, Names, Selection
 from eventio.logs.tree import Tree
 from eventio.storage import StorageOptions
@@ -45,31 +45,30 @@ def ls(
 ) -> dict[str, list[TagSummary]]:
     """A summary of each tag, by run. It counts the values as written, replaced ones too."""
     request = Request(Selection(runs, tags, kinds, steps), limits, briefs=True)
-    report = damage_handler(on_damage)
-    tree = Tree(Source(path, storage_options, limits), request, report, executor)
+    tree = Tree(path, request, on_damage, executor, storage_options)
     found = {}
-    for run in tree.update(required=True):
-        summaries = _summaries(run.name, run._holdings, report)
+    for run in tree.update(required=True, hparams=False):
+        summaries = _summaries(run, tree.report)
         found[run.name] = sorted(summaries, key=lambda x: (natural_key(x.tag), x.kind))
-        run._holdings.drop_columns()
+        run.drop_columns()
     tree.warn_if_unmatched(any(found.values()))
     return found
 
 
-def _summaries(run: str, holdings: Holdings, report: DamageHandler) -> Iterator[TagSummary]:
-    briefs = {key: text for index in holdings.indexes for key, text in index.briefs.items()}
-    for kind, tag in holdings.series:
-        if kind != EMBEDDING and (values := holdings.values(run, kind, tag)[0]):
+def _summaries(run: Holdings, report: DamageHandler) -> Iterator[TagSummary]:
+    briefs = {key: text for index in run.indexes for key, text in index.briefs.items()}
+    for kind, tag in run.series:
+        if kind != EMBEDDING and (values := run.values(kind, tag)[0]):
             value = values[-1] if kind == Scalar.kind else None
             last = value.value if isinstance(value, Scalar) else briefs[kind, tag]
             span = int(values.steps.min()), int(values.steps.max())
-            yield TagSummary(run, tag, kind, len(values), *span, last)
+            yield TagSummary(run.name, tag, kind, len(values), *span, last)
     embeddings: dict[str, list[tuple[int, str]]] = {}
-    for value in holdings.load_embeddings(report):
+    for value in load_all(run.embeddings, report):
         embeddings.setdefault(value.tag, []).append((value.step, value._brief()))
     for tag, found in embeddings.items():
         yield TagSummary(
-            run, tag, EMBEDDING, len(found), min(found)[0], max(found)[0], found[-1][1]
+            run.name, tag, EMBEDDING, len(found), min(found)[0], max(found)[0], found[-1][1]
         )
 
 
@@ -97,15 +96,15 @@ def check(
 ) -> CheckReport:
     """Verify every checksum and decode every value. The logs are sound if `damage` is empty."""
     result, request = CheckReport(), Request(Selection(runs), limits, columns=False)
-    tree = Tree(Source(path, storage_options, limits), request, result.damage.append, executor)
-    for run in tree.update(required=True):
-        for file, index in zip(run._holdings.files, run._holdings.indexes, strict=True):
+    tree = Tree(path, request, result.damage.append, executor, storage_options)
+    for run in tree.update(required=True, hparams=False):
+        for file, index in zip(run.files, run.indexes, strict=True):
             result.files += 1
             result.records += index.records
             if index.unfinished:
                 result.unfinished[file.name] = index.unfinished
         result.copies |= tree.listed[run.name].copies
-        for _ in run._holdings.load_embeddings(result.damage.append):
+        for _ in load_all(run.embeddings, tree.report):
             pass
     tree.warn_if_unmatched(bool(tree.runs))
     return result

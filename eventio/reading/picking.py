@@ -13,6 +13,8 @@ from eventio.kinds.base import Value
 from eventio.kinds.decoding import ValueDecoder
 from eventio.kinds.registry import EMBEDDING, NO_VALUE
 from eventio.kinds.scalar import Scalar
+from eventio.logs import projector
+from eventio.logs.projector import Listed
 from eventio.logs.selection import Selection, within
 from eventio.scanning.rows import Keys, Rows
 from eventio.scanning.scanner import decode_row
@@ -30,7 +32,6 @@ class Picker:
         self._keys = Keys()
         self._tags: list[str] = []  # this and the next by the number of a key
         self._is_wanted_scalar = bytearray()
-        self._embeddings: set[tuple[str, str]] = set()
 
     def pick(
         self, rows: Rows, file: File, decoder: ValueDecoder, first_record: int = 0
@@ -81,19 +82,8 @@ class Picker:
             if self.selection.has_filters and kind != NO_VALUE:
                 self.series.add((kind, tag))
 
-    def pick_embeddings(self, configs: list[File], *, once: bool = False) -> Iterator[Value]:
-        """With `once`, only those that no earlier call has given."""
-        if not configs:
-            return
-        from eventio.logs.projector import list_embeddings, load_selected
-
-        listed = list(list_embeddings(configs, self._report))
+    def pick_embeddings(self, listed: list[Listed]) -> Iterator[Value]:
         self.series |= {(EMBEDDING, x.tag) for x in listed}
-        if once:
-            listed = [
-                x for x in listed if (x.config.folder, x.entry.tensor_name) not in self._embeddings
-            ]
-            self._embeddings |= {(x.config.folder, x.entry.tensor_name) for x in listed}
-        for value in load_selected(listed, self.selection, self._report):
-            self.any_value = True
-            yield value
+        chosen = projector.select(listed, self.selection)
+        self.any_value |= bool(chosen)
+        return projector.load_all(chosen, self._report)

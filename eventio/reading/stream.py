@@ -17,6 +17,7 @@ from eventio.kinds.registry import EMBEDDING, EVENT_KINDS
 from eventio.limits import DEFAULT_LIMITS, Limits
 from eventio.logs.discovery import RunFiles, Source
 from eventio.logs.paths import Paths
+from eventio.logs.projector import Projector
 from eventio.logs.selection import Kinds, Names, Selection
 from eventio.reading.follow import Follower
 from eventio.reading.picking import Picker
@@ -134,4 +135,7 @@ def value_groups(
                 else:
                     yield from picker.pick(rows, file, decoder)
             yield decoder.finish()
-        yield picker.pick_embeddings(run.configs)
+        projector = Projector(run.configs)
+        for damage in projector.damage:
+            report(damage)
+        yield picker.pick_embeddings(projector.listed)

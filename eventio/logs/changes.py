@@ -1,0 +1,68 @@
+"""What has become of a run's files since they were indexed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from eventio import progress
+from eventio.logs.index import FileIndex
+from eventio.logs.indexer import Request, index_file
+from eventio.scanning.templates import Templates
+from eventio.storage import File
+
+
+@dataclass(slots=True)
+class Change:
+    file: File
+    known: FileIndex | None = None  # what still holds of it
+    grown: bool = False
+    read: FileIndex | None = None  # the whole file, or its growth
+
+    @property
+    def latest(self) -> FileIndex:
+        return self.read or self.known  # type: ignore[return-value]
+
+    def apply(self) -> FileIndex:
+        if self.known and self.read:
+            self.known.extend(self.read)
+        return self.known or self.latest
+
+
+def find_changes(
+    files: list[File], before: Sequence[File], indexes: Sequence[FileIndex]
+) -> list[Change]:
+    """A renamed file is found by its inode."""
+    known = {file.inode or file.key: index for file, index in zip(before, indexes, strict=True)}
+    changes = list(map(Change, files))
+    for change in changes if known else ():
+        file = change.file
+        if (index := known.pop(file.inode or file.key, None)) and index.fingerprint:
+            if index.fingerprint.matches(file):
+                change.known = index
+            elif index.resume_at and index.fingerprint.grew_into(file):
+                change.known, change.grown = index, True
+    return changes
+
+
+def read_changes(
+    changes: list[Change], new: Iterator[FileIndex], request: Request, templates: Templates
+) -> None:
+    """`new` has an index for each file of which nothing is known, as it reads on its own."""
+    last_to_inherit = -1
+    for number, change in enumerate(changes):
+        if not change.known:
+            change.read = next(new)
+        elif change.grown:
+            change.read = index_file(change.file, request, templates, known=change.known)
+        last_to_inherit = number if change.latest.assumed else last_to_inherit
+
+    # TensorFlow 1 gave a tag's metadata only once. Read again what assumed otherwise.
+    inherited: dict[str, bytes] = {}
+    for change in changes[: last_to_inherit + 1]:
+        index = change.latest
+        if index.metadata is None or any(inherited.get(x) != y for x, y in index.assumed.items()):
+            progress.expect(change.file.size)
+            index = change.read = index_file(change.file, request, templates, inherited)
+            change.known = None
+        inherited = (index.metadata or {}) | inherited
