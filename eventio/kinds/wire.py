@@ -102,8 +102,8 @@ def start_event(wall_time: float, step: int) -> bytes:
     return event_head(wall_time, step) + field(7, integer(1, _START))
 
 
-def earlier_files_note(times: list[tuple[float, float]]) -> bytes:
-    """The field `NotedEvent.note`, with the first and the latest time of some files."""
-    columns = (struct.pack(f"<{len(times)}d", *column) for column in zip(*times, strict=True))
+def earlier_files_note(files: list[tuple[float, float]]) -> bytes:
+    """The field `NotedEvent.note`, with the first time and the size of some files."""
+    columns = (struct.pack(f"<{len(files)}d", *column) for column in zip(*files, strict=True))
     note = b"".join(field(number, column) for number, column in enumerate(columns, 1))
     return note and varint(_NOTE << 3 | 2) + varint(len(note)) + note

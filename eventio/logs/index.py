@@ -70,7 +70,7 @@ class Marker(NamedTuple):
 
     step: int
     wall_time: float
-    earlier: tuple[tuple[float, float], ...]  # the first and latest time of each file that it saw
+    earlier: tuple[tuple[float, float], ...]  # the first time and the size of files that it saw
 
 
 class Segment(NamedTuple):
@@ -97,6 +97,8 @@ class FileIndex:
     writer: str = ""  # eventio's id, which all files of one writer share
     began: float = 0.0  # zero if it records no times
     ended: float = 0.0
+    size: int = 0  # up to its last event
+    original_size: int = 0  # the same before any rewrite, if one has changed it
     outcome: str | None = None
     takeover: int = 0  # a `Note.Takeover`
 
@@ -131,6 +133,10 @@ class FileIndex:
         self.damage = [x for x in self.damage if x.offset < self.resume_at] + more.damage
         self.writer = self.writer or more.writer
         self.note_times(more.began, more.ended)
+        self.size, self.original_size = (
+            more.size or self.size,
+            self.original_size or more.original_size,
+        )
         self.outcome, self.takeover = more.outcome or self.outcome, more.takeover or self.takeover
         self.metadata, self.assumed = more.metadata, more.assumed
         self.descriptions = more.descriptions | self.descriptions

@@ -117,7 +117,9 @@ class Indexer:
             if writer.startswith(WRITER_PREFIX):
                 self.index.writer = self.index.writer or writer
         elif isinstance(entry.source, Event):
-            self.index.takeover = _note(entry).takeover or self.index.takeover
+            note = _note(entry)
+            self.index.takeover = note.takeover or self.index.takeover
+            self.index.original_size = self.index.original_size or note.original_size
 
 
 def _note(entry: Entry) -> Note:
@@ -153,12 +155,13 @@ def index_file(
         if first := rows.marker:
             group.deal()
             note = _note(first)
-            earlier = tuple(zip(note.earlier_began, note.earlier_ended, strict=False))
+            earlier = tuple(zip(note.earlier_began, note.earlier_size, strict=False))
             index.segments.append(Segment(Marker(first.step, first.wall_time, earlier), {}))
         for row in rows.entries:
             indexer.add_entry(rows, row)
         group.add(rows)
-        index.resume_at, settled = rows.end, not cursor.finishing
+        index.resume_at = index.size = rows.end
+        settled = not cursor.finishing
     group.deal()
 
     index.records, index.unfinished = cursor.records, cursor.splitter.unfinished

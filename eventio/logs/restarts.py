@@ -12,16 +12,15 @@ A marker also cuts what its own writer wrote before it. The rules need only each
 from __future__ import annotations
 
 import bisect
-import dataclasses
 import functools
 import itertools
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
 from eventio.kinds.registry import CURVE_KINDS
-from eventio.logs.index import FileIndex, Marker, Segment, Track
+from eventio.logs.index import FileIndex
+from eventio.logs.writers import Moment, Writer, writers_of
 from eventio.proto.note_pb2 import Note
 from eventio.scanning.rows import Key
 
@@ -31,96 +30,16 @@ if TYPE_CHECKING:
 _NEVER = math.inf
 
 
-@dataclass(eq=False)
-class Writer:
-    """The files of one `SummaryWriter`, or one file of any other."""
-
-    files: list[FileIndex] = field(default_factory=list)
-    # On a clock that all the run's writers agree on; zero if it recorded no times.
-    began: float = 0.0
-    ended: float = 0.0
-    ahead: float = 0.0  # how far that clock is ahead of its own
-    resumes: bool = False  # it takes a curve of the run on
-
-    def time_of(self, marker: Marker) -> float:
-        return max(marker.wall_time + self.ahead, self.began)
-
-    @functools.cached_property
-    def markers(self) -> list[Marker]:
-        return [x.marker for file in self.files for x in file.segments if x.marker]
-
-    @functools.cached_property
-    def curves(self) -> dict[Key, Track]:
-        """Tallies over all its segments."""
-        total = Segment(None, {})
-        for segment in (segment for file in self.files for segment in file.segments):
-            for key, track in segment.tracks.items():
-                if key.kind in CURVE_KINDS:
-                    total.add(key, dataclasses.replace(track, steps=None, times=None, numbers=None))
-        return total.tracks
-
-
-def writers_of(files: Iterable[FileIndex]) -> list[Writer]:
-    writers: dict[object, Writer] = {}
-    for file in files:
-        writer = writers.setdefault(file.writer or id(file), Writer())
-        writer.files.append(file)
-        if file.began:
-            writer.began = min(file.began, writer.began or math.inf)
-            writer.ended = max(file.ended, writer.ended)
-    return list(writers.values())
-
-
-def _agree_on_a_clock(writers: list[Writer]) -> None:
-    """Move times such that they tell what eventio's markers saw, whatever each host's clock said.
-
-    A marker lists the files that were there, so its writer began after all that it saw of them.
-    Ranks that resume together are made to overlap, so that neither replaces the other.
-    """
-    by_start: dict[float, list[Writer]] = {}
-    for writer in writers:
-        for file in writer.files:
-            by_start.setdefault(file.began, []).append(writer)
-    moved: Writer | None = None
-    for writer in writers:
-        marker = next((x for x in writer.markers if x.earlier), None)
-        seen = dict(sorted(marker.earlier)) if marker else {}
-        others = [
-            (x, seen[time]) for time in seen for x in by_start.get(time, ()) if x is not writer
-        ]
-        after = [ended + other.ahead for other, ended in others]
-        if moved and not seen and writer.files[0].writer and writer.began < moved.began:
-            # Our files sort after those that were there, so this clock is behind as the last was.
-            after = [moved.began, writer.began + moved.ahead]
-        if after and 0 < writer.began <= max(after):
-            began = math.nextafter(max(after), math.inf)
-            writer.ahead = began - writer.began
-            writer.began, writer.ended = began, max(began, writer.ended + writer.ahead)
-            moved = writer
-        for other in dict(others):
-            if marker and _is_fellow_rank(other, writer, seen):
-                overlap = math.nextafter(writer.time_of(marker), math.inf)
-                other.ended = max(other.ended, overlap)
-
-
-def _is_fellow_rank(other: Writer, writer: Writer, seen: dict[float, float]) -> bool:
-    """An earlier try from the same checkpoint would have stopped, and would have the same tags."""
-    if not other.markers or other.markers[0].step != writer.markers[0].step:
-        return False
-    gone_on = any(file.ended > seen.get(file.began, 0) for file in other.files)
-    return gone_on or (bool(writer.curves) and writer.curves.keys().isdisjoint(other.curves))
-
-
 class _LowestAfter:
     """Answers: of the steps named after some time, which is the lowest?"""
 
-    def __init__(self, times_and_steps: Iterable[tuple[float, int]]) -> None:
+    def __init__(self, times_and_steps: Iterable[tuple[Moment, int]]) -> None:
         pairs = sorted(times_and_steps)
         self._times = [time for time, _ in pairs]
         steps = (step for _, step in reversed(pairs))
         self._lowest = list(itertools.accumulate(steps, min, initial=_NEVER))[::-1]
 
-    def __call__(self, time: float) -> float:
+    def __call__(self, time: Moment) -> float:
         return self._lowest[bisect.bisect_right(self._times, time)]
 
 
@@ -136,28 +55,31 @@ class Restarts:
 
     def __init__(self, files: Sequence[FileIndex]) -> None:
         writers = writers_of(files)
-        if any(marker.earlier for writer in writers for marker in writer.markers):
-            _agree_on_a_clock(writers)
         writer_of = {id(file): writer for writer in writers for file in writer.files}
         self.segments = [segment for file in files for segment in file.segments]
         self.writers = [writer_of[id(file)] for file in files for _ in file.segments]
         self._marked = self._marked_steps()
 
-        resumed: dict[Key, list[tuple[float, int]]] = {}
-        self._revisited: dict[Key, dict[int, float]] = {}  # the latest time for each lone step
+        resumed: dict[Key, list[tuple[Moment, int]]] = {}
+        self._revisited: dict[
+            Key, dict[int, int]
+        ] = {}  # the last writer, by its turn, at each lone step
         earlier: set[Key] = set()
-        timed = [writer for writer in writers if writer.began]
-        for writer in sorted(timed, key=lambda x: x.began) if len(timed) > 1 else ():
+        timed = sorted((x for x in writers if x.first_time), key=lambda x: x.began)
+        self._beginnings = [writer.began for writer in timed]
+        self.resumers: set[Writer] = set()  # those that take a curve of the run on
+        for turn, writer in enumerate(timed if len(timed) > 1 else ()):
             takeover = max(file.takeover for file in writer.files)
             shared = {key: x for key, x in writer.curves.items() if key in earlier}
             earlier.update(writer.curves)
             advances = any(x.lowest_step < x.highest_step for x in shared.values())
-            writer.resumes = takeover == Note.FROM_FIRST_STEP or (advances and not takeover)
+            if takeover == Note.FROM_FIRST_STEP or (advances and not takeover):
+                self.resumers.add(writer)
             for key, track in shared.items() if takeover != Note.NOTHING else ():
-                if writer.resumes:
+                if writer in self.resumers:
                     resumed.setdefault(key, []).append((writer.began, track.first_step))
                 else:
-                    self._revisited.setdefault(key, {})[track.first_step] = writer.began
+                    self._revisited.setdefault(key, {})[track.first_step] = turn
         self._resumed = {key: _LowestAfter(starts) for key, starts in resumed.items()}
         self._revisits: dict[Key, tuple[Array, Array]] = {}
 
@@ -166,17 +88,28 @@ class Restarts:
         pairs = list(zip(self.segments, self.writers, strict=True))
         markers = sorted(
             (
-                (x.marker.step, writer.time_of(x.marker), writer)
-                for x, writer in pairs
-                if x.marker and x.marker.wall_time > 0
+                ((x.generation, y.marker.wall_time), y.marker.step, x)
+                for y, x in pairs
+                if y.marker and y.marker.wall_time > 0
             ),
             key=lambda marker: marker[0],
         )
+        moments = [moment for moment, _, _ in markers]
+        lowest_after = _LowestAfter(marker[:2] for marker in markers)
 
         @functools.cache
         def by_others(writer: Writer) -> float:
-            later = (step for step, time, x in markers if x is not writer and time >= writer.ended)
-            return next(later, _NEVER) if writer.began else _NEVER
+            """Those at its very last moment may be its own."""
+            at_its_end = markers[
+                bisect.bisect_left(moments, writer.ended) : bisect.bisect_right(
+                    moments, writer.ended
+                )
+            ]
+            steps = [
+                lowest_after(writer.ended),
+                *(step for _, step, x in at_its_end if x is not writer),
+            ]
+            return min(steps) if writer.first_time else _NEVER
 
         by_itself: dict[Writer, float] = {}
         steps = []
@@ -188,7 +121,11 @@ class Restarts:
 
     def _taken_over(self, segment: int, key: Key) -> float:
         writer = self.writers[segment]
-        return self._resumed[key](writer.ended) if writer.began and key in self._resumed else _NEVER
+        return (
+            self._resumed[key](writer.ended)
+            if writer.first_time and key in self._resumed
+            else _NEVER
+        )
 
     def ceiling(self, segment: int, key: Key) -> float:
         """The step from which all of a series is replaced in a segment; infinity if none."""
@@ -201,18 +138,19 @@ class Restarts:
         if key.kind not in CURVE_KINDS:
             return _from_step(steps, _NEVER), 0
         replaced, writer = _from_step(steps, self.ceiling(segment, key)), self.writers[segment]
-        if key in self._revisited and writer.began:
-            lone_steps, times = self._revisits_of(key)
+        if key in self._revisited and writer.first_time:
+            lone_steps, turns = self._revisits_of(key)
             nearest = lone_steps[:-1].searchsorted(steps)
-            replaced |= (lone_steps[nearest] == steps) & (times[nearest] > writer.ended)
+            later = turns[nearest] >= bisect.bisect_right(self._beginnings, writer.ended)
+            replaced |= (lone_steps[nearest] == steps) & later
         return replaced, int((replaced & ~_from_step(steps, self._marked[segment])).sum())
 
     def _revisits_of(self, key: Key) -> tuple[Array, Array]:
         import numpy as np
 
         if key not in self._revisits:
-            steps, times = zip(*sorted(self._revisited[key].items()), strict=True)
-            self._revisits[key] = np.array(steps), np.array(times)
+            steps, turns = zip(*sorted(self._revisited[key].items()), strict=True)
+            self._revisits[key] = np.array(steps), np.array(turns)
         return self._revisits[key]
 
     @functools.cached_property

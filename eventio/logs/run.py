@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 from eventio.errors import UnknownNameError
 from eventio.kinds.scalar import Scalar
 from eventio.logs.holdings import Holdings, TagInfo
-from eventio.logs.restarts import writers_of
 from eventio.logs.run_names import settings_of
 from eventio.logs.stored import Values
 from eventio.logs.tree import Tree
+from eventio.logs.writers import writers_of
 from eventio.text import count, no_such
 
 if TYPE_CHECKING:
@@ -70,7 +70,9 @@ class Run:
                 scalars = [x for key, x in curves.items() if key.kind == Scalar.kind]
                 step = min((x.first_step for x in scalars or curves.values()), default=None)
                 outcome = next((x.outcome for x in reversed(writer.files) if x.outcome), None)
-                attempts.append(Attempt(writer.began or None, writer.ended or None, step, outcome))
+                attempts.append(
+                    Attempt(writer.first_time or None, writer.last_time or None, step, outcome)
+                )
         return attempts
 
     def __repr__(self) -> str:

@@ -90,7 +90,8 @@ def _index_joined(files: list[File], scanner: Scanner, request: Request) -> dict
             x.stored_tag in described for x in index.segments[0].tracks
         )
         if not (index.damage or has_description or indexer.decoder.incomplete or number in unusual):
-            index.records, index.resume_at = firsts[number + 1] - firsts[number], file.size
+            index.records = firsts[number + 1] - firsts[number]
+            index.resume_at = index.size = file.size
             if request.lasting:
                 index.fingerprint = Fingerprint.of(dataclasses.replace(file, head=contents[number]))
             ordinary[number] = index

@@ -13,7 +13,7 @@ class NotedEvent(_message.Message):
     def __init__(self, note: _Optional[_Union[Note, _Mapping]] = ...) -> None: ...
 
 class Note(_message.Message):
-    __slots__ = ("earlier_began", "earlier_ended", "takeover")
+    __slots__ = ("earlier_began", "earlier_size", "takeover", "original_size")
     class Takeover(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = ()
         AS_THE_VALUES_TELL: _ClassVar[Note.Takeover]
@@ -23,9 +23,11 @@ class Note(_message.Message):
     FROM_FIRST_STEP: Note.Takeover
     NOTHING: Note.Takeover
     EARLIER_BEGAN_FIELD_NUMBER: _ClassVar[int]
-    EARLIER_ENDED_FIELD_NUMBER: _ClassVar[int]
+    EARLIER_SIZE_FIELD_NUMBER: _ClassVar[int]
     TAKEOVER_FIELD_NUMBER: _ClassVar[int]
+    ORIGINAL_SIZE_FIELD_NUMBER: _ClassVar[int]
     earlier_began: _containers.RepeatedScalarFieldContainer[float]
-    earlier_ended: _containers.RepeatedScalarFieldContainer[float]
+    earlier_size: _containers.RepeatedScalarFieldContainer[float]
     takeover: Note.Takeover
-    def __init__(self, earlier_began: _Optional[_Iterable[float]] = ..., earlier_ended: _Optional[_Iterable[float]] = ..., takeover: _Optional[_Union[Note.Takeover, str]] = ...) -> None: ...
+    original_size: int
+    def __init__(self, earlier_began: _Optional[_Iterable[float]] = ..., earlier_size: _Optional[_Iterable[float]] = ..., takeover: _Optional[_Union[Note.Takeover, str]] = ..., original_size: _Optional[int] = ...) -> None: ...

@@ -19,6 +19,7 @@ from eventio.kinds.entry import Classifier
 from eventio.kinds.registry import NO_VALUE
 from eventio.logs.discovery import has_log_name
 from eventio.proto.event_pb2 import Event
+from eventio.proto.note_pb2 import Note, NotedEvent
 from eventio.proto.plugins_pb2 import MeshPluginData
 from eventio.proto.summary_pb2 import Summary
 from eventio.rewriting.plan import Plan, RewriteReport, is_curve
@@ -61,28 +62,40 @@ class _RunCopier:
         names: set[str] = set()
         sieve = Sieve(self._files, self._plan)
         for number, (cursor, classifier, scanned) in enumerate(sieve.sift()):
-            # Restarts are told by when each file begins and ends, so dropping must move neither.
-            closing = sieve.closing_event(number) if len(self._files) > 1 else None
+            takeover = sieve.takeover(number) if len(self._files) > 1 else None
             with _create(folder, _new_name(cursor.file, names)) as stream:
-                for data in self._file_content(classifier, scanned, closing):
+                for data in self._file_content(classifier, scanned, takeover):
                     self.report.bytes_written += stream.write(data)
             self.report.files += 1
             self.report.bytes_read += cursor.splitter.consumed
 
     def _file_content(
-        self, classifier: Classifier, scanned: Iterator[Sifted | Damage], closing: bytes | None
+        self,
+        classifier: Classifier,
+        scanned: Iterator[Sifted | Damage],
+        takeover: Note.Takeover | None,
     ) -> Iterator[bytes | memoryview]:
-        first, dropped_any = True, False
+        """Restarts among several files are told by their times and sizes, so those are kept."""
+        size = written = 0
+        began, ended, dropped_any = False, 0.0, False
         for sifted in scanned:
             if isinstance(sifted, Damage):
                 self.report.damage.append(sifted)
                 continue
-            if closing and first and not sifted.kept[0]:
-                yield frame(wire.event_head(float(sifted.rows.columns.times[0]), 0))
-            first, dropped_any = False, dropped_any or not sifted.kept.all()
-            yield from self._rows_content(classifier, sifted)
-        if closing and dropped_any:
-            yield frame(closing)
+            times = np.asarray(sifted.rows.columns.times)
+            if takeover is not None and len(
+                timed := np.flatnonzero((times > 0) & (times < np.inf))
+            ):
+                if not began and not sifted.kept[timed[0]]:
+                    yield frame(wire.event_head(times[timed[0]], 0))
+                began, ended = True, max(ended, times[timed].max())
+            size, dropped_any = sifted.rows.end, dropped_any or not sifted.kept.all()
+            for data in self._rows_content(classifier, sifted):
+                written += len(data)
+                yield data
+        if began and (dropped_any or written != size):
+            note = Note(takeover=takeover if dropped_any else None, original_size=size)
+            yield frame(wire.event_head(ended, 0) + NotedEvent(note=note).SerializeToString())
 
     def _rows_content(self, classifier: Classifier, sifted: Sifted) -> Iterator[bytes | memoryview]:
         batch, indices = sifted.rows.batch, sifted.rows.indices

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -12,14 +13,13 @@ from eventio import progress
 from eventio.analysis.thinning import Thinner, evenly
 from eventio.arrays import Array
 from eventio.errors import Damage
-from eventio.kinds import wire
 from eventio.kinds.decoding import ValueDecoder
 from eventio.kinds.entry import Classifier
 from eventio.kinds.scalar import Scalar
 from eventio.logs.indexer import Request, index_in_turn
 from eventio.logs.restarts import Restarts
 from eventio.logs.selection import Selection, within
-from eventio.proto.note_pb2 import Note, NotedEvent
+from eventio.proto.note_pb2 import Note
 from eventio.rewriting.plan import Plan, is_curve
 from eventio.rewriting.series import OnePerValue, group_by_series
 from eventio.scanning.rows import Key, Rows
@@ -47,8 +47,9 @@ class Sieve:
         if plan.drop_superseded or plan.thin or (plan.filters and len(files) > 1):
             progress.expect(sum(file.size for file in files))
             request = Request(Selection(kinds=()), plan.limits, columns=False)
-            self._indexes = list(index_in_turn(files, request, Templates()))
-            self._restarts = Restarts(self._indexes)
+            indexes = list(index_in_turn(files, request, Templates()))
+            self._first_segments = [0, *itertools.accumulate(len(x.segments) for x in indexes)]
+            self._restarts = Restarts(indexes)
         self._chosen: dict[Curve, Array] = {}
         if plan.thin:
             self._chosen = self._choose(plan.thin)
@@ -64,27 +65,21 @@ class Sieve:
             sifted = self._filter(number, scanned)
             yield cursor, classifier, self._thin(sifted, passed) if self._chosen else sifted
 
-    def closing_event(self, number: int) -> bytes | None:
-        """What a file that has lost values must end with, for restarts to resolve as before."""
-        if not self._restarts or not (index := self._indexes[number]).ended:
-            return None
-        writer = self._restarts.writers[self._segments_of(number).start]
-        note = NotedEvent()
-        if not self._plan.drop_superseded:
-            if writer.resumes:  # the curve that showed it may have gone
-                note.note.takeover = Note.FROM_FIRST_STEP
-        elif any(x.lowest_step < x.first_step for x in writer.curves.values()):
-            note.note.takeover = Note.NOTHING  # or a step that went back would now come first
-        return wire.event_head(index.ended, 0) + note.SerializeToString()
-
-    def _segments_of(self, number: int) -> range:
-        start = sum(len(index.segments) for index in self._indexes[:number])
-        return range(start, start + len(self._indexes[number].segments))
+    def takeover(self, number: int) -> Note.Takeover:
+        """What a file that has lost values must say, for restarts to resolve as before."""
+        if not self._restarts:
+            return Note.AS_THE_VALUES_TELL
+        writer = self._restarts.writers[self._first_segments[number]]
+        if writer not in self._restarts.resumers:
+            return Note.AS_THE_VALUES_TELL
+        # A step that went back may now come first, and the curve that showed it to resume be gone.
+        went_back = any(x.lowest_step < x.first_step for x in writer.curves.values())
+        return Note.NOTHING if went_back and self._plan.drop_superseded else Note.FROM_FIRST_STEP
 
     def _filter(self, number: int, scanned: Iterator[Rows | Damage]) -> Iterator[Sifted | Damage]:
         plan, restarts = self._plan, self._restarts
         decoder, path = ValueDecoder(plan.limits), self._files[number].name
-        segments = iter(self._segments_of(number) if restarts else ())
+        segments = iter(range(*self._first_segments[number : number + 2]) if restarts else ())
         segment = next(segments, 0)
         for rows in scanned:
             if isinstance(rows, Damage):

@@ -14,6 +14,7 @@ from eventio.errors import InputError, warn
 from eventio.kinds import scalar, wire
 from eventio.lazy import fork_safe_lock, importing, loaded_class
 from eventio.limits import Limits, check_size
+from eventio.storage import File
 from eventio.text import describe
 from eventio.tfrecord.framing import frame, frame_parts, header_for
 from eventio.writing.outputs.base import Output
@@ -78,27 +79,24 @@ class Run:
             subject = f"tag {tag!r}: " if tag else ""
             warn(f"{subject}{alteration}" + (f" ({detail})" if detail else ""))
 
-    def consult(self) -> list[tuple[float, float]]:
-        """Read what earlier writers left in the folder, once. Then gives their files' times."""
-        if self._consulted:
-            return []
-        files = [x for x in self.output.earlier_files(self.name) if "tfevents" in x.base_name]
-        if not files:
-            self._consulted = True
-            return []
-        with importing:
-            from eventio.writing.survey import survey
+    def _earlier_logs(self) -> list[File]:
+        return [x for x in self.output.earlier_files(self.name) if "tfevents" in x.base_name]
 
-        found = survey(files, self.limits)
-        for tag, kind in found.kinds.items():
-            # The run's graph has no tag. No purge hides it, so a new one must go above it.
-            ceiling = self._purged_from - 1 if tag else wire.STEP_MAX
-            self._note(tag, kind, min(found.highest[tag], ceiling))
-        self.last_metrics = found.last_scalars | self.last_metrics
-        if self.hparams is None and found.hparams is not None:
-            self.hparams, self.inherited_hparams = found.hparams, True
+    def consult(self) -> None:
+        """Read what earlier writers left in the folder, once."""
+        if not self._consulted and (files := self._earlier_logs()):
+            with importing:
+                from eventio.writing.survey import survey
+
+            found = survey(files, self.limits)
+            for tag, kind in found.kinds.items():
+                # The run's graph has no tag. No purge hides it, so a new one must go above it.
+                ceiling = self._purged_from - 1 if tag else wire.STEP_MAX
+                self._note(tag, kind, min(found.highest[tag], ceiling))
+            self.last_metrics = found.last_scalars | self.last_metrics
+            if self.hparams is None and found.hparams is not None:
+                self.hparams, self.inherited_hparams = found.hparams, True
         self._consulted = True
-        return found.times
 
     def note(self, entry: Entry) -> None:
         """Take account of a value that came ready-made."""
@@ -186,10 +184,14 @@ class Run:
 
         They say how far the earlier files had come, since the hosts' clocks may disagree.
         """
-        self._purged_from = step
-        earlier = self.consult()
+        self._purged_from, note = step, b""
+        if files := self._earlier_logs():
+            with importing:
+                from eventio.writing.survey import unnoted_sizes
+
+            note = wire.earlier_files_note(unnoted_sizes(files, self.limits))
         marker = wire.start_event(time.time(), step)
-        self.write(frame(marker) + frame(marker + wire.earlier_files_note(earlier)))
+        self.write(frame(marker) + frame(marker + note))
 
 
 def _exact_integer(step: Any) -> int | None:

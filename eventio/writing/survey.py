@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import sys
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -11,11 +12,12 @@ from eventio.kinds.scalar import Scalar
 from eventio.kinds.wire import STEP_MIN
 from eventio.lazy import importing
 from eventio.limits import Limits
-from eventio.logs.discovery import LogSorter, RunFiles
-from eventio.logs.indexer import Request, index_in_turn
+from eventio.logs.discovery import LogSorter, RunFiles, has_log_name
+from eventio.logs.indexer import Request, index_file, index_in_turn
 from eventio.logs.restarts import Restarts
 from eventio.logs.selection import Selection
-from eventio.storage import File
+from eventio.storage import File, read_ahead
+from eventio.tfrecord.framing import HEADER_SIZE, whole_records_size
 
 if TYPE_CHECKING:
     from eventio.kinds.hparams import HParam
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
 
 # Reading so many bytes without NumPy takes about as long as importing it.
 _WORTH_NUMPY = 1 << 20
+_OPENING_SIZE = 4096  # holds a file's header and markers
 
 
 @dataclass(slots=True)
@@ -31,7 +34,6 @@ class Survey:
     highest: dict[str, int] = field(default_factory=dict)  # below what restarts have replaced
     last_scalars: dict[str, float] = field(default_factory=dict)
     hparams: dict[str, HParam] | None = None
-    times: list[tuple[float, float]] = field(default_factory=list)  # each file's first and latest
 
 
 def survey(files: list[File], limits: Limits) -> Survey:
@@ -46,7 +48,6 @@ def survey(files: list[File], limits: Limits) -> Survey:
 
     found, restarts = Survey(), Restarts(indexes)
     found.hparams = next((x.hparams for x in indexes if x.hparams is not None), None)
-    found.times = [(x.began, x.ended) for x in indexes if x.began]
     for number, segment in enumerate(restarts.segments):
         for key, track in segment.tracks.items():
             if takes_tag(key.kind):
@@ -56,6 +57,24 @@ def survey(files: list[File], limits: Limits) -> Survey:
             if key.kind == Scalar.kind:
                 found.last_scalars[key.tag] = track.last_number
     return found
+
+
+def unnoted_sizes(files: list[File], limits: Limits) -> list[tuple[float, float]]:
+    """For a marker: each file's first time and size, unless an earlier marker has those already."""
+    request = Request(Selection(kinds=()), limits, columns=False)
+    sizes, noted = set(), set[tuple[float, float]]()
+    for file in read_ahead((x for x in files if has_log_name(x.base_name)), _OPENING_SIZE):
+        try:
+            head = file.read(0, _OPENING_SIZE)
+        except OSError:
+            continue
+        if len(head) < file.size:  # a cut record would set off a search for damage
+            head = head[: whole_records_size(head, len(head) - HEADER_SIZE)]
+        opening = index_file(dataclasses.replace(file, size=len(head), head=head), request, None)
+        noted.update(x for marker, _ in opening.segments if marker for x in marker.earlier)
+        if opening.began and not opening.compressed:
+            sizes.add((opening.began, float(file.size)))
+    return sorted(sizes - noted)
 
 
 def _fast_path() -> Templates:

@@ -144,10 +144,15 @@ def test_purge_step_is_honoured_whatever_the_clocks_say(tmp_path, clocks):
     expected = {"a": list(range(7)), "b": list(range(5))}
     assert load(folder)[0] == expected
     for number, options in enumerate(
-        [{"thin": 50}, {"drop_superseded": True}, {"steps": range(8)}]
+        [
+            {"thin": 50},
+            {"rename_tags": {"a": "longer"}},
+            {"drop_superseded": True},
+            {"steps": range(8)},
+        ]
     ):
         eventio.rewrite(folder, tmp_path / str(number), **options)
-        assert load(tmp_path / str(number))[0] == expected
+        assert sorted(load(tmp_path / str(number))[0].values()) == sorted(expected.values())
 
 
 def test_purge_step_cuts_what_arrives_late_from_before_it(tmp_path):
@@ -156,6 +161,32 @@ def test_purge_step_cuts_what_arrives_late_from_before_it(tmp_path):
     assert load(tmp_path)[1] == 2
     write_log(tmp_path, points(range(9), 10))
     assert load(tmp_path) == ({"a": list(range(7))}, 4)
+
+
+def test_a_marker_spares_what_another_program_writes_later(tmp_path):
+    Host(tmp_path, 1_800_000_000).log(range(9))
+    Host(tmp_path, 1_700_000_000, purge_step=5).log([5, 6])
+    write_log(tmp_path, points([7, 8], 1_700_000_100, "b"))
+    assert load(tmp_path) == ({"a": list(range(7)), "b": [7, 8]}, 4)
+
+
+def test_a_marker_cuts_a_file_whose_name_sorts_after_its_own(tmp_path):
+    write_log(tmp_path, points(range(9), 5000), "events.out.tfevents.model")
+    Host(tmp_path, 1000, purge_step=5).log([5, 6])
+    assert sorted(load(tmp_path)[0]["a"]) == list(range(7))
+
+
+def test_a_purge_from_step_zero_leaves_nothing(tmp_path):
+    Host(tmp_path, 1000, purge_step=0).log(range(9))
+    Host(tmp_path, 2000, purge_step=0).log([0, 1], "b")
+    assert load(tmp_path) == ({"b": [0, 1]}, 9)
+
+
+def test_markers_do_not_grow_with_the_number_of_restarts(tmp_path):
+    for step in range(1, 40):
+        Host(tmp_path, 9000 - 10 * step, purge_step=step).log([step, step + 1])
+    assert load(tmp_path) == ({"a": list(range(1, 41))}, 38)
+    assert max(path.stat().st_size for path in tmp_path.iterdir()) < 300
 
 
 def test_a_writer_without_a_marker_follows_one_whose_clock_was_behind(tmp_path):
@@ -172,6 +203,15 @@ def test_ranks_that_resume_together_keep_each_others_points(tmp_path, clocks):
     Host(tmp_path, clocks[1] + 0.5, purge_step=5).log([5, 6])
     first.log([7])
     assert load(tmp_path) == ({"a": [0, 1, 2, 3, 4, 5, 6, 7, 5, 6]}, 4)
+
+
+@pytest.mark.parametrize("tags", ["abc", "aaa"])
+def test_ranks_that_resume_again_and_again_from_one_checkpoint(tmp_path, tags):
+    for purge_step, steps in [(None, range(9)), *[(3, [3, 4, 5])] * 3]:
+        ranks = [eventio.SummaryWriter(tmp_path, purge_step=purge_step) for _ in tags]
+        for step, (tag, rank) in itertools.product(steps, zip(tags, ranks, strict=True)):
+            rank.add_scalar(tag, 1.0, step)
+    assert sorted(itertools.chain(*load(tmp_path)[0].values())) == sorted([*range(6)] * 3)
 
 
 def test_ranks_with_tags_of_their_own_may_even_take_turns(tmp_path):

@@ -66,6 +66,16 @@ def test_a_long_log_takes_the_fast_path(tmp_path):
     assert steps_in(tmp_path)[-1] == 100_000
 
 
+def test_purge_step_reads_only_the_start_of_a_long_log(tmp_path):
+    eventio.SummaryWriter(tmp_path).add_series("a", np.zeros(100_000))
+    code = """
+        eventio.SummaryWriter(args[0], purge_step=9).add_scalar("a", 1, 9)
+        print("numpy" in sys.modules)
+    """
+    assert python(code, tmp_path).stdout == "False\n"
+    assert len(eventio.load_scalars(tmp_path)[".", "a"]) == 10
+
+
 @posix_only
 def test_a_fork_does_not_wait_for_the_reading(tmp_path):
     write_log(tmp_path, [scalar("a", 4, 1)])
