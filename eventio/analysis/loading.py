@@ -14,7 +14,7 @@ from eventio.errors import OnDamage, UnknownNameError
 from eventio.kinds.scalar import Scalar
 from eventio.limits import DEFAULT_LIMITS, Limits
 from eventio.logs import run_names
-from eventio.logs.columns import as_arrays
+from eventio.logs.curves import as_arrays
 from eventio.logs.holdings import Holdings
 from eventio.logs.indexer import Request, Resume
 from eventio.logs.paths import Paths

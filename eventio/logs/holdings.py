@@ -12,7 +12,7 @@ import numpy as np
 from eventio.kinds.base import Value
 from eventio.kinds.registry import EMBEDDING, KINDS
 from eventio.kinds.scalar import Scalar
-from eventio.logs.columns import Addresses, Curve, as_written, join
+from eventio.logs.curves import Addresses, Curve, as_written, join
 from eventio.logs.index import FileIndex, Segment, Track
 from eventio.logs.indexer import Request
 from eventio.logs.projector import Listed, Projector, select
