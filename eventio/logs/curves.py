@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from eventio.arrays import Array, all_true
+from eventio.kinds.scalar import Scalar
 from eventio.logs.index import FileIndex, Track
 from eventio.logs.restarts import Restarts
 from eventio.logs.selection import within
@@ -64,10 +65,23 @@ def join(
     replaced_count = len(kept) - int(np.count_nonzero(kept))
     if wanted_steps is not None:
         kept &= within(steps, wanted_steps)
-    if all_true(kept):
-        return Curve(steps, times, numbers, None, 0, 0, abandoned)
-    abandoned = None if abandoned is None else abandoned[kept]
-    return Curve(steps[kept], times[kept], numbers[kept], kept, replaced_count, unasked, abandoned)
+    is_late = [bool(restarts and restarts.is_evaluation(segment, key)) for segment, _ in tracks]
+    rows = kept
+    if any(is_late) and key.kind == Scalar.kind:
+        late = np.repeat(is_late, [track.rows for _, track in tracks])
+        rows = kept.nonzero()[0][_order_with_evaluations(steps[kept], late[kept])]
+    elif all_true(kept):
+        return Curve(steps, times, numbers, abandoned=abandoned)
+    abandoned = None if abandoned is None else abandoned[rows]
+    return Curve(steps[rows], times[rows], numbers[rows], kept, replaced_count, unasked, abandoned)
+
+
+def _order_with_evaluations(steps: Array, late: Array) -> Array:
+    """As written, but that each late row goes before the first of the others at a higher step."""
+    others, places = (~late).nonzero()[0], np.arange(len(steps), dtype=float)
+    higher = np.maximum.accumulate(steps[others]).searchsorted(steps[late], side="right")
+    places[late] = np.append(others, len(steps))[higher] - 0.5
+    return np.lexsort((steps, places))
 
 
 def _apply(

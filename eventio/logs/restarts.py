@@ -64,14 +64,16 @@ class Restarts:
         self._revisited: dict[
             Key, dict[int, int]
         ] = {}  # the last writer, by its turn, at each lone step
-        earlier: set[Key] = set()
+        self._evaluated: dict[Writer, set[Key]] = {}
+        earlier: dict[Key, Moment] = {}  # when the first to end of each curve's writers did
         timed = sorted((x for x in writers if x.first_time), key=lambda x: x.began)
         self._beginnings = [writer.began for writer in timed]
         self.resumers: set[Writer] = set()  # those that take a curve of the run on
         for turn, writer in enumerate(timed if len(timed) > 1 else ()):
             takeover = max(file.takeover for file in writer.files)
             shared = {key: x for key, x in writer.curves.items() if key in earlier}
-            earlier.update(writer.curves)
+            for key in writer.curves:
+                earlier[key] = min(writer.ended, earlier.get(key, writer.ended))
             advances = any(x.lowest_step < x.highest_step for x in shared.values())
             if takeover == Note.FROM_FIRST_STEP or (advances and not takeover):
                 self.resumers.add(writer)
@@ -80,6 +82,8 @@ class Restarts:
                     resumed.setdefault(key, []).append((writer.began, track.first_step))
                 else:
                     self._revisited.setdefault(key, {})[track.first_step] = turn
+                    if earlier[key] < writer.began:
+                        self._evaluated.setdefault(writer, set()).add(key)
         self._resumed = {key: _LowestAfter(starts) for key, starts in resumed.items()}
         self._revisits: dict[Key, tuple[Array, Array]] = {}
 
@@ -144,6 +148,10 @@ class Restarts:
             later = turns[nearest] >= bisect.bisect_right(self._beginnings, writer.ended)
             replaced |= (lone_steps[nearest] == steps) & later
         return replaced, int((replaced & ~_from_step(steps, self._marked[segment])).sum())
+
+    def is_evaluation(self, segment: int, key: Key) -> bool:
+        """Whether the segment adds to an ended writer's curve at one step only."""
+        return key in self._evaluated.get(self.writers[segment], ())
 
     def _revisits_of(self, key: Key) -> tuple[Array, Array]:
         import numpy as np

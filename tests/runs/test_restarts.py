@@ -96,7 +96,10 @@ def test_an_evaluation_replaces_only_its_own_step(tmp_path):
     evaluation = points([4], 20) + points([0], 20, "b") + points(range(3), 21, "per class")
     with pytest.warns(eventio.RestartWarning, match="2 points"):
         steps, superseded = load(tmp_path, training, evaluation)
-    assert (steps["a"], steps["b"], superseded) == ([1, 2, 3, 5, 6, 7, 8, 4], [*range(1, 9), 0], 2)
+    assert (steps["a"], steps["b"], superseded) == ([*range(1, 9)], [*range(9)], 2)
+    with pytest.warns(eventio.RestartWarning):
+        curve = eventio.load_scalars(tmp_path)[".", "a"]
+    assert curve.values.tolist() == [10, 10, 10, 20, 10, 10, 10, 10]
 
 
 @quietly
@@ -262,7 +265,7 @@ def test_dropping_what_was_replaced_changes_nothing_that_loads(tmp_path_factory,
     eventio.rewrite(folder / "in", folder / "out", drop_superseded=True)
     expected = eventio.load_scalars(folder / "in")
     assert eventio.load_scalars(folder / "out") == expected
-    assert eventio.load_scalars(folder / "out", resume="all") == expected
+    assert eventio.load_scalars(folder / "out").superseded == 0
 
 
 def interrupted(folder, resume_at, accuracy_step):
