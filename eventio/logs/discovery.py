@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import dataclasses
+import os
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
-from eventio.errors import Damage, DamageHandler, LogNotFoundError, Reason
+from eventio.errors import Damage, DamageHandler, InputError, LogNotFoundError, Reason
 from eventio.kinds.registry import PROJECTOR_CONFIG
 from eventio.lazy import importing
 from eventio.limits import Limits
@@ -23,6 +24,8 @@ _COMPRESSED = (".bz2", ".xz")  # gzip and zlib are told by their first bytes, wh
 _NOTE = re.compile(
     r"[.@](Identifier|Syno\w+|aria2|crc|lock|md5|meta|metadata|sagemaker-\w+|sha\d+|sw[op])$"
 )
+# Where rsync keeps a file until it is whole.
+_STAGING_FOLDER = re.compile(r"\.(?<![^/]\.)(rsync-partial|~tmp~)/")
 _ADDED_SUFFIX = re.compile(r"\.?(.*)[.:][A-Za-z]\w*")
 
 
@@ -48,7 +51,8 @@ class Source:
     ) -> None:
         self.roots = find_roots(paths, storage_options, merge=merge)
         for root in self.roots:
-            if not (root.exists or wait):
+            is_link = len(self.roots) > 1 and root.store.local and os.path.islink(root.path)
+            if not (root.exists or wait or is_link):  # a broken one is passed over, as in a tree
                 raise LogNotFoundError(f"{root.name} does not exist")
         self.name = self.roots[0].name + " and the other paths" * (len(self.roots) > 1)
         self.sorter = LogSorter(limits)
@@ -72,9 +76,10 @@ class Source:
             return runs.get(name) or runs.setdefault(name, RunFiles(name))
 
         for root in self.roots:
-            files, logs = root.files(wanted, faults.append), []
+            files, logs = self._list(root, wanted, faults.append), []
             for file in files:
-                if configs and file.path.endswith(".pbtxt") and "tfevents" not in file.base_name:
+                file.relative = _STAGING_FOLDER.sub("", file.relative)
+                if configs and self._is_config(file):
                     run_of(file).configs.append(file)
                 else:
                     logs.append(file)
@@ -97,6 +102,20 @@ class Source:
         chosen = [files for name, files in runs.items() if wanted(name)]
         self.sorter.put_in_order(chosen)
         return chosen
+
+    def _is_config(self, file: File) -> bool:
+        named_alone = len(self.roots) == 1 and self.roots[0].is_lone_file
+        return file.base_name == PROJECTOR_CONFIG or (named_alone and file.path.endswith(".pbtxt"))
+
+    def _list(self, root: Root, wanted: Callable[[str], bool], report: DamageHandler) -> list[File]:
+        """One broken archive among several paths is damage."""
+        try:
+            return root.files(wanted, report)
+        except InputError as error:
+            if len(self.roots) == 1:
+                raise
+            report(Damage(root.name, 0, 0, Reason.UNREADABLE, str(error)))
+            return []
 
     def _logs_among(self, files: list[File], root: Root, report: DamageHandler) -> list[File]:
         """A file that is named alone is a log. Among several, as from `runs/*`, it may be none."""
@@ -172,7 +191,7 @@ class LogSorter:
         """Leave out the copies. The fullest is read, in the place of the one named most simply."""
         runs = [run for run in runs if len(run.logs) > 1]
         for run in runs:
-            run.logs.sort(key=lambda file: (len(file.relative), file.relative))
+            run.logs.sort(key=lambda file: (not file.seekable, len(file.path), file.path))
         originals = self._contents.originals([[x for x in run.logs if x.size] for run in runs])
         for run in runs:
             kept: dict[object, File] = {}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -78,11 +79,16 @@ class Contents:
     def openings(self, files: list[File]) -> list[bytes | None]:
         """Each file's first bytes, decompressed; None if it cannot be read."""
         unknown = [x for x in files if self._openings.get(x.key, (None,))[0] != x.stamp]
-        for file in read_ahead(unknown, _SAMPLE_SIZE):
+        for file, fetched in zip(unknown, read_ahead(unknown, _SAMPLE_SIZE), strict=True):
             self._openings.pop(file.key, None)
-            with contextlib.suppress(OSError):
-                opening = expand_start(file.read(0, _SAMPLE_SIZE))[:_OPENING_SIZE]
-                self._openings[file.key] = None if file.fresh else file.stamp, opening
+            try:
+                start = fetched.read(0, _SAMPLE_SIZE)
+            except OSError as error:  # whoever reads the file reports that
+                _limit_to(file, 0 if error.errno == errno.ENOENT else file.size)
+                continue
+            _limit_to(file, len(start) if len(start) < _SAMPLE_SIZE else file.size)
+            opening = expand_start(start)[:_OPENING_SIZE]
+            self._openings[file.key] = None if file.fresh else file.stamp, opening
         return [self._openings.get(file.key, (None, None))[1] for file in files]
 
     def originals(self, runs: list[list[File]]) -> dict[object, File]:
@@ -118,9 +124,17 @@ class Contents:
                 parts.append(batch.checksums(range(len(batch))))
                 end = sum(batch.extent(-1))
         known = _Checksums(fingerprint, b"".join(parts), 0 if cursor.splitter.compressed else end)
-        if not cursor.failed:
+        if file.store.local and not cursor.splitter.abandoned:
+            _limit_to(file, cursor.splitter.consumed)
+        if not cursor.failed and file.size == fingerprint.size:
             self._checksums[file.key] = known
         return known.of_records
+
+
+def _limit_to(file: File, size: int) -> None:
+    """A file that is being copied anew must not be read further than it has been compared."""
+    if file.seekable:
+        file.size = min(file.size, size)
 
 
 def _alike(openings: list[bytes | None]) -> Iterator[list[int]]:

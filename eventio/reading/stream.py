@@ -127,7 +127,9 @@ def value_groups(
     for run in runs:
         classifier = Classifier(run.name)
         for file in itertools.islice(files, len(run.logs)):
-            cursor, decoder = RecordCursor(file, limits, bulk=bool(templates)), ValueDecoder(limits)
+            # Files are known not to be copies of each other only as far as they were listed.
+            cursor = RecordCursor(file, limits, bulk=bool(templates), as_listed=len(run.logs) > 1)
+            decoder = ValueDecoder(limits)
             scanner = Scanner(file.name, classifier, templates, limits, media=picker.media)
             for rows in scanner.scan(cursor.to_end()):
                 if isinstance(rows, Damage):

@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import io
+import itertools
 import lzma
 import os
 import random
@@ -10,10 +11,12 @@ import re
 import shutil
 import tarfile
 import zipfile
+from unittest import mock
 
 import pytest
 
 import eventio
+from eventio.storage.local import LocalStore
 from tests.support import NAME, posix_only, read_all, record, scalar, steps_in, write_log
 
 POINTS = [scalar("loss", step, step, time=10 + step) for step in range(40)]
@@ -152,6 +155,28 @@ def test_a_copy_is_read_once(tmp_path, name, data, swapped):
     assert table[".", "loss"].steps.tolist() == list(range(-1, 40))
 
 
+@pytest.mark.parametrize("folder", [".rsync-partial", ".~tmp~"])
+def test_rsyncs_staging_folder_is_no_run(tmp_path, folder):
+    write_log(tmp_path / "run", POINTS[:10])
+    write_log(tmp_path / "run" / folder, POINTS[:30])
+    assert (steps_in(tmp_path), runs_in(tmp_path)) == (list(range(30)), ["run"])
+
+
+@pytest.mark.parametrize("moment", range(5))
+@pytest.mark.parametrize("meanwhile", [lambda x: x.write_bytes(b""), lambda x: x.unlink()])
+def test_a_log_that_is_copied_anew_while_it_is_compared_is_not_doubled(tmp_path, moment, meanwhile):
+    path, opens, real_open = write_log(tmp_path, POINTS), itertools.count(), LocalStore.open
+    shutil.copy(path, f"{path}.bak")
+
+    def open_(*arguments):
+        meanwhile(path) if next(opens) == moment else path.write_bytes(WHOLE)
+        return real_open(*arguments)
+
+    with mock.patch.object(LocalStore, "open", open_):
+        table = eventio.load_scalars(tmp_path, resume="all", on_damage="ignore")
+    assert table[".", "loss"].steps.tolist() == list(range(40))
+
+
 def test_files_that_only_begin_alike_are_both_read(tmp_path):
     write_log(tmp_path, POINTS)
     write_log(tmp_path, [*POINTS[:20], scalar("loss", 99, 0)], NAME + ".2")
@@ -183,10 +208,20 @@ def test_a_folders_contents_read_as_the_folder_does(runs):
     (runs / "notes.txt").write_text("what each run was for")
     (runs / "model.pt").write_bytes(random.Random(0).randbytes(500))
     (runs / "empty").mkdir()
+    (runs / "dead").symlink_to("nowhere")
+    (runs / "graph.pbtxt").write_text("node {}")
     (runs / "latest").symlink_to("b")
     write_log(runs, POINTS)
     (runs / f"{NAME}.json").write_text("{}")
     assert runs_in(runs.iterdir()) == runs_in(runs) == [".", "a", "b", "c/deep"]
+    assert eventio.check(runs.iterdir()).damage == []
+
+
+def test_a_broken_archive_among_several_paths_is_damage(runs):
+    pytest.importorskip("fsspec")
+    (runs / "data.zip").write_text("not yet downloaded")
+    report = eventio.check(runs.iterdir())
+    assert (report.files, [item.path for item in report.damage]) == (3, [str(runs / "data.zip")])
 
 
 def test_paths_in_different_stores(runs, monkeypatch):
