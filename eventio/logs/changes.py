@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from eventio import progress
+from eventio.limits import Limits
+from eventio.logs.identity import has_healed
 from eventio.logs.index import FileIndex
 from eventio.logs.indexer import Request, index_file
 from eventio.scanning.templates import Templates
@@ -30,7 +32,7 @@ class Change:
 
 
 def find_changes(
-    files: list[File], before: Sequence[File], indexes: Sequence[FileIndex]
+    files: list[File], before: Sequence[File], indexes: Sequence[FileIndex], limits: Limits
 ) -> list[Change]:
     """A renamed file is found by its inode."""
     known = {file.inode or file.key: index for file, index in zip(before, indexes, strict=True)}
@@ -41,7 +43,9 @@ def find_changes(
             if index.fingerprint.matches(file):
                 change.known = index
             elif index.resume_at and index.fingerprint.grew_into(file):
-                change.known, change.grown = index, True
+                skipped = (item for item in index.damage if item.offset < index.resume_at)
+                if not has_healed(file, skipped, limits):
+                    change.known, change.grown = index, True
     return changes
 
 

@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import errno
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from crc32c import crc32c
 
-from eventio.errors import Damage
+from eventio.errors import Damage, Reason
 from eventio.limits import Limits
 from eventio.storage import File, read_ahead
 from eventio.tfrecord.compression import expand_start
 from eventio.tfrecord.files import RecordCursor
+from eventio.tfrecord.splitter import Batch
 
+_GAPS = Reason.BAD_HEADER, Reason.BAD_CHECKSUM, Reason.TORN_RECORD
 _SAMPLE_SIZE = 2048
 _OPENING_SIZE = 128  # a file's header, and the time of the event after it
 
@@ -47,6 +50,17 @@ class Fingerprint:
         """Whether the file has only been appended to. Another inode is another file."""
         grew = self.ends is not None and file.inode == self.inode and file.size > self.size
         return grew and self.ends == _sample(file, self.size)
+
+
+def has_healed(file: File, damage: Iterable[Damage], limits: Limits) -> bool:
+    """Whether a stretch that was skipped now holds records, as when a download fills a hole."""
+    for item in damage:
+        if item.reason in _GAPS:
+            stretch = dataclasses.replace(file, size=item.offset + item.size)
+            cursor = RecordCursor(stretch, limits, offset=item.offset, as_listed=True)
+            if any(isinstance(x, Batch) for x in cursor.to_end()):
+                return True
+    return False
 
 
 def _sample(file: File, size: int) -> int | None:

@@ -81,7 +81,8 @@ class Tree:
         chosen, nothing = self.source.select(wanted, self.listed), Holdings("", request)
         befores = [runs.get(files.name, nothing) for files in chosen]
         plans = [
-            find_changes(a.logs, b.files, b.indexes) for a, b in zip(chosen, befores, strict=True)
+            find_changes(a.logs, b.files, b.indexes, request.limits)
+            for a, b in zip(chosen, befores, strict=True)
         ]
         unknown = [change.file for changes in plans for change in changes if not change.known]
         new = map_files(functools.partial(index_files, request=request), unknown, self._executor)

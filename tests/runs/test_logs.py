@@ -239,3 +239,12 @@ def test_snapshots_are_whole_while_another_thread_refreshes(tmp_path):
         sys.setswitchinterval(interval)
     assert done.is_set()
     assert len(lengths) > 1
+
+
+def test_a_hole_that_is_filled_while_the_file_grows(tmp_path):
+    whole = b"".join(record(scalar("a", step, 1)) for step in range(2000))
+    (tmp_path / NAME).write_bytes(whole[:9000] + bytes(9000) + whole[18_000:40_000])
+    logs = Logs(tmp_path, on_damage="ignore")
+    with open(tmp_path / NAME, "r+b") as file:
+        file.write(whole)
+    assert (logs.refresh(), logs["."].tags["a"].count) == (["."], 2000)
