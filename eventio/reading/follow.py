@@ -20,10 +20,11 @@ from eventio.kinds.entry import Classifier
 from eventio.kinds.registry import EMBEDDING
 from eventio.limits import Limits
 from eventio.logs.discovery import RunFiles, Source
-from eventio.logs.identity import Fingerprint
+from eventio.logs.identity import Fingerprint, has_healed
 from eventio.logs.projector import Projector
 from eventio.logs.selection import Selection
 from eventio.reading.picking import Picker
+from eventio.reading.repeats import Trail, Trails
 from eventio.scanning.scanner import Scanner
 from eventio.scanning.templates import Templates
 from eventio.storage import File
@@ -36,12 +37,16 @@ _PAUSE_PER_LISTING_TIME = 50
 
 @dataclass(eq=False, slots=True)
 class _Watched:
+    trail: Trail
     decoder: ValueDecoder
     fingerprint: Fingerprint | None = None
     resume_at: int = 0
-    checksums: bytearray = field(default_factory=bytearray)  # of each event so far
-    forerunners: list[_Watched] = field(default_factory=list)  # gone, and alike so far
+    skipped: list[Damage] = field(default_factory=list)
     at_the_end: list[Damage] = field(default_factory=list)  # reported once the file stays so
+
+    def can_go_on(self, file: File, limits: Limits) -> bool:
+        grew = self.resume_at and self.fingerprint and self.fingerprint.grew_into(file)
+        return bool(grew) and not has_healed(file, self.skipped, limits)
 
 
 class Follower:
@@ -53,7 +58,7 @@ class Follower:
         self._picker, self._templates = Picker(selection, self._report_once), Templates()
         self._classifiers: dict[str, Classifier] = {}
         self._watched: dict[object, _Watched] = {}
-        self._gone: dict[bytes, list[_Watched]] = {}  # by their first checksum
+        self._trails = Trails()
         self._projectors: dict[str, tuple[Projector, set[str]]] = {}  # with the names given
         self._judged_filters, self._pause = False, _SHORTEST_PAUSE
 
@@ -86,20 +91,15 @@ class Follower:
         for file in (file for run in runs for file in run.logs):
             key = file.folder, file.inode or file.key
             watched = before.get(key)
-            fingerprint = watched and watched.fingerprint
-            if watched and fingerprint and fingerprint.matches(file):
+            if watched and watched.fingerprint and watched.fingerprint.matches(file):
                 while watched.at_the_end:
                     self._report_once(watched.at_the_end.pop(0), watched)
             else:
-                if not (
-                    watched and fingerprint and watched.resume_at and fingerprint.grew_into(file)
-                ):
-                    watched = _Watched(ValueDecoder(self._limits))
+                if not (watched and watched.can_go_on(file, self._limits)):
+                    watched = _Watched(Trail(file.folder), ValueDecoder(self._limits))
                 due.append((file, watched))
             self._watched[key] = watched
-        for gone in set(before.values()).difference(self._watched.values()):
-            if gone.checksums:
-                self._gone.setdefault(bytes(gone.checksums[:4]), []).append(gone)
+        self._trails.watch([watched.trail for watched in self._watched.values()])
         for file, watched in due:
             yield from self._read(file, watched)
         yield from (self._new_embeddings(run) for run in runs if run.configs)
@@ -125,35 +125,19 @@ class Follower:
                 if cursor.finishing and rows.reason is not Reason.UNREADABLE:
                     watched.at_the_end.append(rows)
                 elif not cursor.failed or not file.store.local or file.store.exists(file.path):
+                    watched.skipped.append(rows)
                     self._report_once(rows, watched)
             elif not cursor.finishing:
-                repeated = self._note(watched, rows.batch.checksums(rows.indices))
+                new = self._trails.extend(watched.trail, rows.batch.checksums(rows.indices))
                 watched.resume_at = 0 if cursor.splitter.compressed else rows.end
-                if repeated < len(rows.indices):
-                    first = rows.indices.start + repeated
-                    yield from self._picker.pick(rows, file, watched.decoder, first)
+                if new.any():
+                    new_rows = new[np.asarray(rows.columns.records) - rows.indices.start]
+                    yield from self._picker.pick(rows, file, watched.decoder, new_rows)
         watched.fingerprint = None if cursor.failed else fingerprint
-
-    def _note(self, watched: _Watched, checksums: bytes) -> int:
-        """Add events to what a file has given. How many of them had a forerunner given?"""
-        start = len(watched.checksums)
-        watched.checksums += checksums
-        gone = self._gone.get(bytes(watched.checksums[:4]), [])
-        new, most, alike = np.frombuffer(checksums, "<u4"), 0, []
-        for other in watched.forerunners if start else list(gone):
-            old = np.frombuffer(other.checksums[start : start + len(checksums)], "<u4")
-            common = int(np.append(old != new[: len(old)], True).argmax())
-            most = max(most, common)
-            if start + 4 * common == len(other.checksums) and other in gone:
-                gone.remove(other)  # this file has taken its place in full
-            elif common == len(new):
-                alike.append(other)
-        watched.forerunners = alike
-        return most
 
     def _report_once(self, damage: Damage, watched: _Watched | None = None) -> None:
         """A file is read again after a failure, or under another name."""
-        file = bytes(watched.checksums[-16:]) if watched and watched.checksums else damage.path
+        file = (watched and bytes(watched.trail.checksums[-16:])) or damage.path
         identity = file, damage.offset, damage.reason, damage.detail
         if identity not in self._reported:
             self._reported.add(identity)

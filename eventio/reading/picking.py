@@ -34,16 +34,17 @@ class Picker:
         self._is_wanted_scalar = bytearray()
 
     def pick(
-        self, rows: Rows, file: File, decoder: ValueDecoder, first_record: int = 0
+        self, rows: Rows, file: File, decoder: ValueDecoder, only: Array | None = None
     ) -> Iterator[Iterable[Value]]:
-        selection, records = self.selection, rows.columns.records
-        chosen, scalars = self._scalars(rows, file.folder, first_record)
+        """`only` has a bool for each row."""
+        selection = self.selection
+        chosen, scalars = self._scalars(rows, file.folder, only)
         done = 0
         for due, (row, entry) in zip(
             chosen.searchsorted(list(rows.entries)).tolist(), rows.entries.items(), strict=True
         ):
             wanted = selection.has_series(entry.kind, entry.tag) and selection.has_step(entry.step)
-            if wanted and records[row] >= first_record:
+            if wanted and (only is None or only[row]):
                 yield itertools.islice(scalars, due - done)
                 done, self.any_value = due, True
                 for value in decode_row(decoder, rows, row, file.name):
@@ -53,7 +54,7 @@ class Picker:
                         yield (value,)
         yield scalars
 
-    def _scalars(self, rows: Rows, run: str, first_record: int) -> tuple[Array, Iterator[Value]]:
+    def _scalars(self, rows: Rows, run: str, only: Array | None) -> tuple[Array, Iterator[Value]]:
         """The rows of the selected scalars, and their values."""
         self._meet(rows.keys)
         if (
@@ -61,12 +62,12 @@ class Picker:
             or Scalar.kind not in self.selection.kinds
         ):
             return np.empty(0, int), iter(())
-        records, *columns = map(np.asarray, rows.columns)
+        columns = list(map(np.asarray, rows.columns[1:]))
         wanted = np.frombuffer(self._is_wanted_scalar, bool).take(columns[0])
         if self.selection.steps is not None:
             wanted &= within(columns[1], self.selection.steps)
-        if first_record > records[0]:
-            wanted &= records >= first_record
+        if only is not None:
+            wanted &= only
         chosen = wanted.nonzero()[0]
         self.any_value |= bool(len(chosen))
         series, *others = ((x if all_true(wanted) else x.take(chosen)).tolist() for x in columns)

@@ -158,6 +158,41 @@ def test_another_log_takes_the_name(tmp_path, watch, count, in_place):
     assert watch() == news(range(count), "b")
 
 
+@posix_only
+def test_a_mirrored_log_that_is_linked_into_two_groups(tmp_path):
+    (tmp_path / "view").mkdir()
+    for group in "AB":
+        (tmp_path / "view" / group).symlink_to(tmp_path / "base")
+    watch = Watch(tmp_path / "view")
+    for size in (20, 40):
+        write_log(tmp_path / "base", [], "draft").write_bytes(log(range(size)))
+        os.replace(tmp_path / "base/draft", tmp_path / "base" / NAME)
+        assert watch() == [x for run in "AB" for x in news(range(size - 20, size), run=run)]
+
+
+def test_a_run_that_is_copied_while_it_is_mirrored(tmp_path, watch):
+    (tmp_path / NAME).write_bytes(b"")
+    write_log(tmp_path / "copy", []).write_bytes(log(range(100)))
+    assert watch() == news(range(100), run="copy")
+    (tmp_path / NAME).write_bytes(log(range(100)))
+
+
+@pytest.mark.parametrize("in_place", [False, True])
+def test_a_mirror_that_is_damaged_and_repaired(tmp_path, in_place):
+    def mirror(size, hole):
+        steps = [log([step]) for step in range(size)]
+        steps[hole] = [bytes(len(x)) for x in steps[hole]]
+        (tmp_path / (NAME if in_place else "draft")).write_bytes(b"".join(steps))
+        if not in_place:
+            os.replace(tmp_path / "draft", tmp_path / NAME)
+        return [step for _, _, step in watch()]
+
+    watch = Watch(tmp_path)
+    assert mirror(300, slice(100, 110)) == [*range(100), *range(110, 300)]
+    assert mirror(310, slice(0)) == [*range(100, 110), *range(300, 310)]
+    assert mirror(320, slice(150, 160)) == list(range(310, 320))
+
+
 def test_a_pointer_is_named_once_and_its_log_read_when_it_comes(tmp_path):
     (tmp_path / NAME).write_text("version https://git-lfs.github.com/spec/v1\noid sha256:0\n")
     watch = Watch(tmp_path)
