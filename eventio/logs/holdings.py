@@ -78,13 +78,22 @@ class Holdings:
         series: dict[tuple[str, str], Tracks] = {}
         for number, segment in enumerate(x for index in self.indexes for x in index.segments):
             for key, track in segment.tracks.items():
-                if track.steps is not None:
+                if track.steps is not None and self._selection.has_series(key.kind, key.tag):
                     series.setdefault(key[:2], {}).setdefault(key, []).append((number, track))
         return series | {(EMBEDDING, x.tag): {} for x in self.embeddings}
 
     @functools.cached_property
     def embeddings(self) -> list[Listed]:
         return select(self.projector.listed, self._selection)
+
+    def cut_curves_without_columns(self) -> Iterator[tuple[int, Key]]:
+        """By file: what a filter has left out, though it tells which values were abandoned."""
+        if self._has_restarts and not self._selection.tags.everything and self.series:
+            files = [n for n, index in enumerate(self.indexes) for _ in index.segments]
+            for segment, (_, key) in self.restarts.rollbacks.items():
+                track = self.restarts.segments[segment].tracks.get(key)
+                if track and track.steps is None and key.kind == Scalar.kind:
+                    yield files[segment], key
 
     def all_series(self) -> set[tuple[str, str]]:
         """The kinds and tags, selected or not."""

@@ -43,7 +43,9 @@ class Track:
             self.highest_step = more.highest_step
         self.rows += more.rows
         self.last_number = more.last_number
-        if self.steps is not None:
+        if more.steps is None:
+            self.drop_columns()
+        elif self.steps is not None:
             self.steps, self.times, self.numbers = self.buffers()
             self.steps += more.steps
             self.times += more.times

@@ -17,12 +17,14 @@ from eventio.logs import run_names
 from eventio.logs.changes import Change, find_changes, read_changes
 from eventio.logs.discovery import RunFiles, Source
 from eventio.logs.holdings import Holdings
-from eventio.logs.indexer import Request
+from eventio.logs.index import FileIndex
+from eventio.logs.indexer import Request, index_file
 from eventio.logs.parallel import map_files
 from eventio.logs.paths import Paths
 from eventio.logs.run_names import HParamsByRun
 from eventio.logs.selection import Selection
 from eventio.logs.small_files import index_files
+from eventio.scanning.rows import Key
 from eventio.scanning.templates import Templates
 from eventio.storage import File, StorageOptions
 from eventio.text import count
@@ -108,7 +110,18 @@ class Tree:
                 self.runs[run.name] = run
                 if grown or not run.holds_the_same_as(before):
                     self.changed.add(run.name)
+            wanted = set(run.cut_curves_without_columns())
+        for number, key in wanted:
+            self._add_columns(run.files[number], run.indexes[number], key)
         return run
+
+    def _add_columns(self, file: File, index: FileIndex, key: Key) -> None:
+        request = Request(Selection(tags=key.tag, kinds=key.kind), self.request.limits)
+        again = index_file(file, request, self._templates, index.inherited)
+        with self.lock:
+            for old, new in zip(index.segments, again.segments, strict=False):
+                if (a := old.tracks.get(key)) and (b := new.tracks.get(key)) and a.rows == b.rows:
+                    a.steps, a.times, a.numbers = b.buffers()
 
     def _find_hparams(self, runs: dict[str, Holdings]) -> HParamsByRun:
         """Filters apply last, so this also reads the runs that the selected ones inherit from."""

@@ -295,5 +295,8 @@ def test_compare_marks_what_an_abandoned_attempt_left(tmp_path, cli, accuracy_st
     _, first, second, footnote = cli("compare", tmp_path)[1].splitlines()
     assert ("*99 @" in first, "*" in second) == (True, False)
     assert footnote == f"* {rolled_back['acc note']}"
-    if accuracy_step(50) == 50:  # without the loss's times, only the steps can tell
-        assert "acc note" in eventio.load_scalars(tmp_path, tags="acc").compare().columns
+    for filtered in (
+        eventio.load_scalars(tmp_path, tags="acc"),
+        eventio.Logs(tmp_path, tags="acc").scalars(),
+    ):
+        assert filtered.compare().columns == ["run", "acc", "acc step", "acc note"]
