@@ -18,7 +18,7 @@ from eventio.kinds.registry import KINDS
 from eventio.storage.local import LocalStore
 from tests.reading.test_corpus import TOTALS
 from tests.released import FIRST_LOG
-from tests.support import NAME, event, record, scalar, tensor, write_log
+from tests.support import NAME, event, posix_only, python, record, scalar, tensor, write_log
 
 
 @pytest.fixture
@@ -248,3 +248,19 @@ def test_a_hole_that_is_filled_while_the_file_grows(tmp_path):
     with open(tmp_path / NAME, "r+b") as file:
         file.write(whole)
     assert (logs.refresh(), logs["."].tags["a"].count) == (["."], 2000)
+
+
+@posix_only
+def test_a_pipe_gives_scalars_and_refuses_what_would_be_read_again():
+    code = """
+        run = eventio.Logs("/dev/stdin")["."]
+        print(len(run.values("loss")))
+        run.values("note")[0]
+    """
+    done = python(
+        code,
+        check=False,
+        input=(FIRST_LOG / NAME).read_bytes().decode("latin-1"),
+        encoding="latin-1",
+    )
+    assert (done.stdout, "is a pipe" in done.stderr) == ("3\n", True)
