@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from eventio.cli.console import print_table, say, size_text
+from eventio.cli.console import notice, print_table, say, size_text
 from eventio.cli.options import Common, Json, with_common
 from eventio.errors import InputError
 from eventio.presenting.strict_json import to_json
@@ -46,6 +46,10 @@ def rewrite(
       eventio rewrite part1 part2 -o whole --rename-tag loss=train/loss
     """
     common.tag = keep_tag
+    if len(sources) > 1:
+        notice(
+            "the sources are merged, run by run; to keep them apart, give their parent and --run"
+        )
     with common.working() as executor:
         report = rewrite_logs(
             sources,

@@ -212,6 +212,13 @@ def test_reduce_and_rewrite(cli, sweep, tmp_path):
     assert re.search(rf"scalar +{sum(map(len, table.values()))} ", out)
 
 
+def test_rewrite_says_that_it_merges_several_paths(cli, sweep, tmp_path):
+    paths = sorted((sweep / "lr0.05").iterdir())[:2]
+    assert "merged" in cli("rewrite", *paths, "-o", tmp_path / "merged")[2]
+    eventio.rewrite({path.name: path for path in paths}, tmp_path / "apart")
+    assert eventio.load_scalars(tmp_path / "apart") == eventio.load_scalars(paths)
+
+
 @pytest.mark.parametrize("with_arrow", [False, True])
 def test_csv_holds_no_formula(cli, tmp_path, monkeypatch, with_arrow):
     if with_arrow:
