@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import TYPE_CHECKING
 
 from eventio.errors import UnknownNameError
@@ -45,10 +47,10 @@ class Run:
         return dict(settings_of(self.name, self._tree.hparams))
 
     @property
-    def tags(self) -> dict[str, TagInfo]:
+    def tags(self) -> Mapping[str, TagInfo]:
         """What has no tag, such as the run's graph, is under the name of its kind."""
         with self._tree.lock:
-            return dict(self._holdings.tags)
+            return MappingProxyType(self._holdings.tags)
 
     def values(self, tag: str) -> Values:
         """A sequence of the tag's values, which reads each only when it is asked for."""
