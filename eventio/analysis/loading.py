@@ -46,7 +46,7 @@ class Logs(Mapping[str, Run]):
         limits: Limits = DEFAULT_LIMITS,
         storage_options: StorageOptions = None,
     ) -> None:
-        request = Request(Selection(runs, tags, None, steps), limits, resume, lasting=True)
+        request = Request(Selection(runs, tags, None, steps), limits, resume, refreshable=True)
         self._tree = Tree(path, request, on_damage, executor, storage_options)
         self._runs: dict[str, Run] = {}
         self._refreshing = threading.Lock()
@@ -78,7 +78,7 @@ class Logs(Mapping[str, Run]):
             table = builder.table()
             names = list(tree.runs)
             series = {x for run in chosen if selection.has_filters for x in run.series}
-        tree.warn_of_restarts(builder.unasked)
+        tree.warn_of_restarts(builder.unmarked)
         if selection.has_filters:
             selection.warn_if_unmatched(names, series, bool(table))
         return table
@@ -131,7 +131,7 @@ def load_scalars(
     for run in tree.update(required=True):
         builder.add(run, keep=False)
     table = builder.table()
-    tree.warn_of_restarts(builder.unasked)
+    tree.warn_of_restarts(builder.unmarked)
     tree.warn_if_unmatched(bool(table))
     return table
 
@@ -166,7 +166,7 @@ class TableBuilder:
         self._curves: list[Series] = []
         self._abandoned: dict[tuple[str, str], Array] = {}
         self._superseded = 0
-        self.unasked: collections.Counter[str] = collections.Counter()  # replaced with no marker
+        self.unmarked: collections.Counter[str] = collections.Counter()  # replaced with no marker
 
     def add(self, run: Holdings, *, keep: bool = True) -> None:
         """Without `keep`, the run gives its columns up, which spares a copy."""
@@ -179,7 +179,7 @@ class TableBuilder:
                     self._curves.append(Series(name, tag, steps, numbers, times))
             return
         for tag, curve in run.scalars(selection.tags, keep=keep):
-            steps, times, numbers, _, replaced, unasked, abandoned = curve
+            steps, times, numbers, _, replaced, unmarked, abandoned = curve
             if selection.steps is not None:
                 rows = within(steps, selection.steps)
                 steps, times, numbers = steps[rows], times[rows], numbers[rows]
@@ -187,7 +187,7 @@ class TableBuilder:
             self._curves.append(Series(name, tag, steps, numbers, times))
             if replaced:
                 self._superseded += replaced
-                self.unasked[name] += unasked
+                self.unmarked[name] += unmarked
             if abandoned is not None and abandoned.any():
                 self._abandoned[name, tag] = abandoned
 

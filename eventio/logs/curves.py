@@ -29,7 +29,7 @@ class Curve(NamedTuple):
     numbers: Array
     kept: Array | None = None  # which of the written rows these are; None if all
     replaced: int = 0
-    unasked: int = 0  # of those replaced, how many with no marker
+    unmarked: int = 0  # of those replaced, how many with no marker
     abandoned: Array | None = None  # which rows are of an attempt that a restart gave up
 
 
@@ -59,9 +59,9 @@ def join(
         steps, times, numbers = as_arrays(*_columns_of(tracks[0][1]))
     if restarts is None and wanted_steps is None:
         return Curve(steps, times, numbers)
-    kept, unasked, abandoned = np.ones(len(steps), bool), 0, None
+    kept, unmarked, abandoned = np.ones(len(steps), bool), 0, None
     if restarts:
-        kept, unasked, abandoned = _apply(restarts, key, tracks, steps, times)
+        kept, unmarked, abandoned = _apply(restarts, key, tracks, steps, times)
     replaced_count = len(kept) - int(np.count_nonzero(kept))
     if wanted_steps is not None:
         kept &= within(steps, wanted_steps)
@@ -73,7 +73,7 @@ def join(
     elif all_true(kept):
         return Curve(steps, times, numbers, abandoned=abandoned)
     abandoned = None if abandoned is None else abandoned[rows]
-    return Curve(steps[rows], times[rows], numbers[rows], kept, replaced_count, unasked, abandoned)
+    return Curve(steps[rows], times[rows], numbers[rows], kept, replaced_count, unmarked, abandoned)
 
 
 def _order_with_evaluations(steps: Array, late: Array) -> Array:
@@ -88,14 +88,14 @@ def _apply(
     restarts: Restarts, key: Key, tracks: Sequence[tuple[int, Track]], steps: Array, times: Array
 ) -> tuple[Array, int, Array | None]:
     kept, abandoned = np.ones((2, len(steps)), bool)
-    start = unasked = 0
+    start = unmarked = 0
     for segment, track in tracks:
         rows = slice(start, start := start + track.rows)
         replaced, without_marker = restarts.replaced(segment, key, steps[rows])
-        kept[rows], unasked = ~replaced, unasked + without_marker
+        kept[rows], unmarked = ~replaced, unmarked + without_marker
         given_up = segment in restarts.rollbacks
         abandoned[rows] = given_up and restarts.abandoned(segment, steps[rows], times[rows])
-    return kept, unasked, abandoned if (abandoned & kept).any() else None
+    return kept, unmarked, abandoned if (abandoned & kept).any() else None
 
 
 class Addresses:

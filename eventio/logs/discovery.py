@@ -12,7 +12,7 @@ from eventio.errors import Damage, DamageHandler, InputError, LogNotFoundError, 
 from eventio.kinds.registry import PROJECTOR_CONFIG
 from eventio.lazy import importing
 from eventio.limits import Limits
-from eventio.logs.identity import Contents
+from eventio.logs.identity import Comparer
 from eventio.logs.paths import Paths, Root, find_roots
 from eventio.logs.run_names import run_order
 from eventio.storage import ARCHIVE, File, StorageOptions
@@ -131,13 +131,13 @@ class LogSorter:
     """Tells logs from the notes, packs and copies that also have "tfevents" in their names."""
 
     def __init__(self, limits: Limits, *, bulk: bool = True) -> None:
-        self._contents = Contents(limits, bulk=bulk)
+        self._comparer = Comparer(limits, bulk=bulk)
         self._packs: dict[object, tuple[object, list[File]]] = {}
 
     def keep_only(self, files: Iterable[File]) -> None:
         """Forget what is known of any other file."""
         keys = {file.key for file in files}
-        self._contents.keep_only(keys)
+        self._comparer.keep_only(keys)
         self._packs = {key: known for key, known in self._packs.items() if key in keys}
 
     def logs_among(self, found: Iterable[File], report: DamageHandler) -> list[File]:
@@ -158,13 +158,13 @@ class LogSorter:
         usual, stem = _NOTE.search(name), _ADDED_SUFFIX.fullmatch(name)
         if not (usual or (stem and exists(file.relative.removesuffix(name) + stem[1]))):
             return False
-        (opening,) = self._contents.openings([file])
+        (opening,) = self._comparer.openings([file])
         if opening is None or ARCHIVE.search(name):
             return False
         return bool(diagnose(opening)) if usual else diagnose(opening) == TEXT
 
     def _starts_with_a_record(self, file: File) -> bool:
-        return not diagnose(self._contents.openings([file])[0] or b"")
+        return not diagnose(self._comparer.openings([file])[0] or b"")
 
     def unpack(self, file: File, report: DamageHandler) -> list[File]:
         """The logs in a pack, or else the file itself."""
@@ -192,7 +192,7 @@ class LogSorter:
         runs = [run for run in runs if len(run.logs) > 1]
         for run in runs:
             run.logs.sort(key=lambda file: (not file.seekable, len(file.path), file.path))
-        originals = self._contents.originals([[x for x in run.logs if x.size] for run in runs])
+        originals = self._comparer.originals([[x for x in run.logs if x.size] for run in runs])
         for run in runs:
             kept: dict[object, File] = {}
             for file in run.logs:

@@ -15,7 +15,7 @@ from eventio.kinds.scalar import Scalar
 from eventio.logs.curves import Addresses, Curve, as_written, join
 from eventio.logs.index import FileIndex, Segment, Track
 from eventio.logs.indexer import Request
-from eventio.logs.projector import Listed, Projector, select
+from eventio.logs.projector import ListedEmbedding, Projector, select
 from eventio.logs.restarts import Restarts
 from eventio.logs.selection import NameFilter
 from eventio.logs.stored import Address, StoredFile, Values, load_values
@@ -83,7 +83,7 @@ class Holdings:
         return series | {(EMBEDDING, x.tag): {} for x in self.embeddings}
 
     @functools.cached_property
-    def embeddings(self) -> list[Listed]:
+    def embeddings(self) -> list[ListedEmbedding]:
         return select(self.projector.listed, self._selection)
 
     def cut_curves_without_columns(self) -> Iterator[tuple[int, Key]]:
@@ -159,18 +159,18 @@ class Holdings:
         if kind == Scalar.kind:
             return Values(
                 first.steps, functools.partial(_scalars, self.name, tag, first)
-            ), first.unasked
+            ), first.unmarked
         addresses, load = Addresses(self.indexes, curves), self._load
-        return Values(addresses.steps, lambda numbers: load(addresses.of(numbers))), first.unasked
+        return Values(addresses.steps, lambda numbers: load(addresses.of(numbers))), first.unmarked
 
     def stored_values(self) -> tuple[Iterator[Value], int, int]:
-        """All but scalars and embeddings, in order. Also their `replaced` and `unasked`."""
+        """All but scalars and embeddings, in order. Also their `replaced` and `unmarked`."""
         tags = [
             self._curves(x) for (kind, _), x in self.series.items() if x and kind != Scalar.kind
         ]
         values = self._load(as_written([Addresses(self.indexes, curves) for curves in tags]))
         firsts = [next(iter(curves.values())) for curves in tags]
-        return values, sum(x.replaced for x in firsts), sum(x.unasked for x in firsts)
+        return values, sum(x.replaced for x in firsts), sum(x.unmarked for x in firsts)
 
     @functools.cached_property
     def _load(self) -> Callable[[Iterable[Address]], Iterator[Value]]:

@@ -78,7 +78,7 @@ class _Checksums(NamedTuple):
     resume_at: int  # zero if the file can only be read from its start
 
 
-class Contents:
+class Comparer:
     """What has been learnt of files' contents. It is kept for as long as they are listed."""
 
     def __init__(self, limits: Limits, *, bulk: bool = True) -> None:

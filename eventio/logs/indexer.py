@@ -48,7 +48,7 @@ class Request:
     limits: Limits
     resume: Resume = "all"  # "latest" leaves out what restarts replaced
     columns: bool = True  # of the selected series
-    lasting: bool = False  # also descriptions, and the fingerprint that a refresh needs
+    refreshable: bool = False  # also descriptions, and the fingerprint that a refresh needs
     briefs: bool = False  # a few words on each tag's last selected value
 
     def __post_init__(self) -> None:
@@ -143,7 +143,7 @@ def index_file(
         classifier.metadata, classifier.assumed = dict(known.metadata or {}), dict(known.assumed)
     indexer = Indexer(file, request)
     index = indexer.index
-    fingerprint = Fingerprint.of(file) if request.lasting else None
+    fingerprint = Fingerprint.of(file) if request.refreshable else None
     cursor = RecordCursor(file, request.limits, bulk=bool(templates), offset=start, as_listed=True)
     scanner = Scanner(cursor.name, classifier, templates, request.limits, media=request.media)
     group = _Group(index, request, fast=bool(templates))

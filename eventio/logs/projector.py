@@ -18,7 +18,7 @@ from eventio.proto.plugins_pb2 import ProjectorConfig
 from eventio.storage import File
 
 
-class Listed(NamedTuple):
+class ListedEmbedding(NamedTuple):
     """An embedding that has not been loaded."""
 
     config: File
@@ -61,7 +61,7 @@ class Projector:
         self._fresh = any(config.fresh for config in configs)
         self.damage: list[Damage] = []
         self.listed = [
-            Listed(config, entry, *embedding.tag_and_step(entry.tensor_name))
+            ListedEmbedding(config, entry, *embedding.tag_and_step(entry.tensor_name))
             for config in configs
             for entry in load_config(config, self.damage.append).embeddings
         ]
@@ -71,11 +71,11 @@ class Projector:
         return self if same else Projector(configs)
 
 
-def select(listed: Iterable[Listed], selection: Selection) -> list[Listed]:
+def select(listed: Iterable[ListedEmbedding], selection: Selection) -> list[ListedEmbedding]:
     return [x for x in listed if selection.tags(x.tag) and selection.has_step(x.step)]
 
 
-def load_all(listed: Iterable[Listed], report: DamageHandler) -> Iterator[Embedding]:
+def load_all(listed: Iterable[ListedEmbedding], report: DamageHandler) -> Iterator[Embedding]:
     for item in listed:
         try:
             value = item.load()

@@ -58,8 +58,8 @@ class Run:
             names = self._holdings.names
             if tag not in names:
                 raise UnknownNameError(f"in run {self.name!r}, {no_such('tag', str(tag), names)}")
-            values, unasked = self._holdings.values(*names[tag])
-        self._tree.warn_of_restarts({self.name: unasked})
+            values, unmarked = self._holdings.values(*names[tag])
+        self._tree.warn_of_restarts({self.name: unmarked})
         return values
 
     @property

@@ -82,7 +82,7 @@ def _index_joined(files: list[File], scanner: Scanner, request: Request) -> dict
     first_rows = np.concatenate([part.records for part in parts]).searchsorted(firsts[:-1])
     deal(parts, scanner.keys, request.keeps, indexes, first_rows)
 
-    described = scanner.classifier.descriptions if request.lasting else {}
+    described = scanner.classifier.descriptions if request.refreshable else {}
     ordinary = {}
     for number, (file, indexer) in enumerate(zip(files, indexers, strict=True)):
         index = indexer.index
@@ -92,7 +92,7 @@ def _index_joined(files: list[File], scanner: Scanner, request: Request) -> dict
         if not (index.damage or has_description or indexer.decoder.incomplete or number in unusual):
             index.records = firsts[number + 1] - firsts[number]
             index.resume_at = index.size = file.size
-            if request.lasting:
+            if request.refreshable:
                 index.fingerprint = Fingerprint.of(dataclasses.replace(file, head=contents[number]))
             ordinary[number] = index
     progress.advance(sum(files[number].size for number in ordinary))

@@ -155,9 +155,9 @@ class Tree:
             series = {x for run in self.runs.values() for x in run.all_series()}
             self.request.selection.warn_if_unmatched(self.listed, series, any_value)
 
-    def warn_of_restarts(self, unasked: dict[str, int]) -> None:
+    def warn_of_restarts(self, unmarked: dict[str, int]) -> None:
         """Given how many values of each run were replaced with no marker. Each is told once."""
-        news = {run: x for run, x in unasked.items() if x and run not in self._told_of_restarts}
+        news = {run: x for run, x in unmarked.items() if x and run not in self._told_of_restarts}
         self._told_of_restarts.update(news)
         if news:
             more = f" and {count(len(news) - 1, 'more run')}" if len(news) > 1 else ""

@@ -75,12 +75,12 @@ def export(
 
     def other_values() -> Iterator[Value]:
         for run in tree.update(required=True):
-            values, replaced, unasked = run.stored_values()
+            values, replaced, unmarked = run.stored_values()
             report.superseded += replaced
             yield from values
             yield from load_all(run.embeddings, tree.report)
             builder.add(run, keep=False)
-            builder.unasked[run.name] += unasked
+            builder.unmarked[run.name] += unmarked
 
     with staged(output, storage_options, overwrite=overwrite and bool(write_table)) as draft:
         if write_table:
@@ -92,7 +92,7 @@ def export(
         table = builder.table()
         report.points = sum(map(len, table.values()))
         report.superseded += table.superseded
-        tree.warn_of_restarts(builder.unasked)
+        tree.warn_of_restarts(builder.unmarked)
         tree.warn_if_unmatched(bool(report.points or report.files))
         if write_table and not table and (runs is not None or tags is not None):
             raise InputError("no scalars match; `eventio ls` shows what the logs hold")

@@ -19,7 +19,7 @@ from eventio.analysis.thinning import Thinner
 from eventio.arrays import Array
 from eventio.lazy import require
 from eventio.logs.run_names import run_order
-from eventio.text import printable, shorten_name
+from eventio.text import count, printable, shorten_name
 
 PICTURE_SUFFIXES = (".png", ".svg", ".pdf")
 
@@ -77,7 +77,9 @@ def charts_of(source: ScalarTable | Reduction, style: Style) -> Charts:
                 drawable(_lower_edge(item, style)),
                 drawable(item.mean + np.nan_to_num(item.std)),
             )
-            line = Line(f"{name} ({len(source.groups[name])} runs)", x, drawable(item.mean), band)
+            line = Line(
+                f"{name} ({count(len(source.groups[name]), 'run')})", x, drawable(item.mean), band
+            )
         charts.setdefault(tag, []).append(line)
     return charts
 

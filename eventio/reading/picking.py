@@ -14,7 +14,7 @@ from eventio.kinds.decoding import ValueDecoder
 from eventio.kinds.registry import EMBEDDING, NO_VALUE
 from eventio.kinds.scalar import Scalar
 from eventio.logs import projector
-from eventio.logs.projector import Listed
+from eventio.logs.projector import ListedEmbedding
 from eventio.logs.selection import Selection, within
 from eventio.scanning.rows import Keys, Rows
 from eventio.scanning.scanner import decode_row
@@ -83,7 +83,7 @@ class Picker:
             if self.selection.has_filters and kind != NO_VALUE:
                 self.series.add((kind, tag))
 
-    def pick_embeddings(self, listed: list[Listed]) -> Iterator[Value]:
+    def pick_embeddings(self, listed: list[ListedEmbedding]) -> Iterator[Value]:
         self.series |= {(EMBEDDING, x.tag) for x in listed}
         chosen = projector.select(listed, self.selection)
         self.any_value |= bool(chosen)

@@ -29,7 +29,7 @@ from eventio.storage import File, read_ahead
 from eventio.tfrecord.files import RecordCursor
 
 # What a restart replaced is thinned apart from the rest, whose extremes it must not displace.
-Curve = tuple[Key, bool]
+Strand = tuple[Key, bool]
 
 
 class Sifted(NamedTuple):
@@ -50,13 +50,13 @@ class Sieve:
             indexes = list(index_in_turn(files, request, Templates()))
             self._first_segments = [0, *itertools.accumulate(len(x.segments) for x in indexes)]
             self._restarts = Restarts(indexes)
-        self._chosen: dict[Curve, Array] = {}
+        self._chosen: dict[Strand, Array] = {}
         if plan.thin:
             self._chosen = self._choose(plan.thin)
 
     def sift(self) -> Iterator[tuple[RecordCursor, Classifier, Iterator[Sifted | Damage]]]:
         """Each file's rows. Finish one file before asking for the next."""
-        passed: collections.Counter[Curve] = collections.Counter()
+        passed: collections.Counter[Strand] = collections.Counter()
         classifier, templates = OnePerValue(self._files[0].folder), Templates()
         limits = self._plan.limits
         for number, file in enumerate(read_ahead(self._files)):
@@ -101,7 +101,7 @@ class Sieve:
             )
 
     def _thin(
-        self, scanned: Iterator[Sifted | Damage], passed: collections.Counter[Curve]
+        self, scanned: Iterator[Sifted | Damage], passed: collections.Counter[Strand]
     ) -> Iterator[Sifted | Damage]:
         # A writer's first point of a tag tells what it replaced, so it has to stay.
         keep_first = not self._plan.drop_superseded
@@ -120,9 +120,9 @@ class Sieve:
                     begun.add(curve[0])
             yield sifted
 
-    def _choose(self, limit: int) -> dict[Curve, Array]:
+    def _choose(self, limit: int) -> dict[Strand, Array]:
         """For each long curve, the positions that stay among the values that pass the filters."""
-        totals: collections.Counter[Curve] = collections.Counter()
+        totals: collections.Counter[Strand] = collections.Counter()
         for curve, values in self._passing_values():
             totals[curve] += len(values)
         long = {curve: total for curve, total in totals.items() if total > limit}
@@ -134,7 +134,7 @@ class Sieve:
                 thinners[curve].feed(values)
         return {x: thinners[x].chosen() if x in thinners else evenly(long[x], limit) for x in long}
 
-    def _passing_values(self) -> Iterator[tuple[Curve, Array]]:
+    def _passing_values(self) -> Iterator[tuple[Strand, Array]]:
         progress.expect(sum(file.size for file in self._files))
         for _, _, scanned in self.sift():
             for sifted in scanned:
@@ -145,7 +145,7 @@ class Sieve:
                     )
 
 
-def _curves(sifted: Sifted) -> Iterator[tuple[Curve, Array]]:
+def _curves(sifted: Sifted) -> Iterator[tuple[Strand, Array]]:
     """The rows that are still kept, by curve."""
     for key, members in sifted.series.items():
         for replaced in (False, True) if is_curve(key.kind) else ():

@@ -17,7 +17,7 @@ from eventio.storage.base import File, Store, storage_error
 _COARSEST_CLOCK = 2.0  # seconds between the modification times that a file system can tell apart
 
 
-_Place = tuple[str, str, str, bool]  # path, relative path, real path, and whether it is a folder
+_Found = tuple[str, str, str, bool]  # path, relative path, real path, and whether it is a folder
 
 
 class LocalStore(Store):
@@ -61,9 +61,9 @@ class LocalStore(Store):
         files: list[File] = []
         in_tree: set[str] = set()
 
-        def visit(start: _Place, visited: set[str]) -> list[_Place]:
+        def visit(start: _Found, visited: set[str]) -> list[_Found]:
             """Collect the files at and below a place. Gives the links that were met."""
-            links: list[_Place] = []
+            links: list[_Found] = []
             pending = [start]
             while pending:
                 path, relative, real, is_folder = place = pending.pop()
@@ -118,7 +118,7 @@ class LocalStore(Store):
         return open(path, "wb")
 
 
-def _children(folder: _Place, wanted: Callable[[str], bool]) -> Iterator[tuple[_Place, bool]]:
+def _children(folder: _Found, wanted: Callable[[str], bool]) -> Iterator[tuple[_Found, bool]]:
     """The folders and wanted files in a folder, each with whether it is a link."""
     path, relative, real_folder, _ = folder
     for entry in os.scandir(path):
