@@ -59,29 +59,36 @@ def join(
         steps, times, numbers = as_arrays(*_columns_of(tracks[0][1]))
     if restarts is None and wanted_steps is None:
         return Curve(steps, times, numbers)
-    kept, unmarked, abandoned = np.ones(len(steps), bool), 0, None
+    kept, unmarked, abandoned, order = np.ones(len(steps), bool), 0, None, None
     if restarts:
         kept, unmarked, abandoned = _apply(restarts, key, tracks, steps, times)
-    replaced_count = len(kept) - int(np.count_nonzero(kept))
+        if key.kind == Scalar.kind:
+            order = _order_with_evaluations(restarts, tracks, steps, kept)
+    replaced = len(kept) - int(np.count_nonzero(kept))
     if wanted_steps is not None:
         kept &= within(steps, wanted_steps)
-    is_late = [bool(restarts and restarts.is_evaluation(segment, key)) for segment, _ in tracks]
-    rows = kept
-    if any(is_late) and key.kind == Scalar.kind:
-        late = np.repeat(is_late, [track.rows for _, track in tracks])
-        rows = kept.nonzero()[0][_order_with_evaluations(steps[kept], late[kept])]
-    elif all_true(kept):
+    if order is None and all_true(kept):
         return Curve(steps, times, numbers, abandoned=abandoned)
+    rows = kept if order is None else order[kept[order]]
     abandoned = None if abandoned is None else abandoned[rows]
-    return Curve(steps[rows], times[rows], numbers[rows], kept, replaced_count, unmarked, abandoned)
+    return Curve(steps[rows], times[rows], numbers[rows], kept, replaced, unmarked, abandoned)
 
 
-def _order_with_evaluations(steps: Array, late: Array) -> Array:
-    """As written, but that each late row goes before the first of the others at a higher step."""
-    others, places = (~late).nonzero()[0], np.arange(len(steps), dtype=float)
-    higher = np.maximum.accumulate(steps[others]).searchsorted(steps[late], side="right")
-    places[late] = np.append(others, len(steps))[higher] - 0.5
-    return np.lexsort((steps, places))
+def _order_with_evaluations(
+    restarts: Restarts, tracks: Sequence[tuple[int, Track]], steps: Array, kept: Array
+) -> Array | None:
+    """The kept rows, with an evaluation's before the first at a higher step. None if as written."""
+    left = steps[kept]
+    if all_true(left[1:] >= left[:-1]):
+        return None
+    segments = np.repeat([segment for segment, _ in tracks], [x.rows for _, x in tracks])[kept]
+    numbers, starts = np.unique(segments, return_index=True)
+    by_segment = dict(zip(numbers.tolist(), np.split(left, starts[1:]), strict=True))
+    late = np.isin(segments, list(restarts.evaluations(by_segment)))
+    others, places = (~late).nonzero()[0], np.arange(len(left), dtype=float)
+    higher = np.maximum.accumulate(left[others]).searchsorted(left[late], side="right")
+    places[late] = np.append(others, len(left))[higher] - 0.5
+    return kept.nonzero()[0][np.lexsort((left, places))]
 
 
 def _apply(

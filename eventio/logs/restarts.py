@@ -64,16 +64,14 @@ class Restarts:
         self._revisited: dict[
             Key, dict[int, int]
         ] = {}  # the last writer, by its turn, at each lone step
-        self._evaluated: dict[Writer, set[Key]] = {}
-        earlier: dict[Key, Moment] = {}  # when the first to end of each curve's writers did
+        earlier: set[Key] = set()
         timed = sorted((x for x in writers if x.first_time), key=lambda x: x.began)
         self._beginnings = [writer.began for writer in timed]
         self.resumers: set[Writer] = set()  # those that take a curve of the run on
         for turn, writer in enumerate(timed if len(timed) > 1 else ()):
             takeover = max(file.takeover for file in writer.files)
             shared = {key: x for key, x in writer.curves.items() if key in earlier}
-            for key in writer.curves:
-                earlier[key] = min(writer.ended, earlier.get(key, writer.ended))
+            earlier.update(writer.curves)
             advances = any(x.lowest_step < x.highest_step for x in shared.values())
             if takeover == Note.FROM_FIRST_STEP or (advances and not takeover):
                 self.resumers.add(writer)
@@ -82,8 +80,6 @@ class Restarts:
                     resumed.setdefault(key, []).append((writer.began, track.first_step))
                 else:
                     self._revisited.setdefault(key, {})[track.first_step] = turn
-                    if earlier[key] < writer.began:
-                        self._evaluated.setdefault(writer, set()).add(key)
         self._resumed = {key: _LowestAfter(starts) for key, starts in resumed.items()}
         self._revisits: dict[Key, tuple[Array, Array]] = {}
 
@@ -149,9 +145,15 @@ class Restarts:
             replaced |= (lone_steps[nearest] == steps) & later
         return replaced, int((replaced & ~_from_step(steps, self._marked[segment])).sum())
 
-    def is_evaluation(self, segment: int, key: Key) -> bool:
-        """Whether the segment adds to an ended writer's curve at one step only."""
-        return key in self._evaluated.get(self.writers[segment], ())
+    def evaluations(self, steps: dict[int, Array]) -> set[int]:
+        """Given what is left of a curve by segment: those that add one step after another's end."""
+        spans: dict[Writer, set[int]] = {}
+        for segment, left in steps.items():
+            if len(left) and (writer := self.writers[segment]).first_time:
+                spans.setdefault(writer, set()).update((left.min(), left.max()))
+        first_end = min((writer.ended for writer in spans), default=(0, 0.0))
+        late = {x for x, span in spans.items() if len(span) == 1 and x.began > first_end}
+        return {segment for segment in steps if self.writers[segment] in late}
 
     def _revisits_of(self, key: Key) -> tuple[Array, Array]:
         import numpy as np
