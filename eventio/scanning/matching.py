@@ -45,11 +45,8 @@ class Matcher:
             return parsed, entries
         if not parsed.records:
             return matched, entries
-        places = matched.records.searchsorted(parsed.records) + np.arange(len(parsed.records))
-        others = np.ones(len(matched.records) + len(places), bool)
-        others[places] = False
-        merged = Columns(*(np.empty(len(others), column.dtype) for column in matched))
-        for whole, many, few in zip(merged, matched, parsed, strict=True):
-            whole[others], whole[places] = many, few
-        rows = places.tolist()
+        both = [np.concatenate(pair) for pair in zip(parsed, matched, strict=True)]
+        order = both[0].argsort(kind="stable")
+        rows = (order < len(parsed.records)).nonzero()[0].tolist()
+        merged = Columns(*[column.take(order) for column in both])
         return merged, {rows[row]: entry for row, entry in entries.items()}

@@ -8,8 +8,8 @@ LARGE = 32 << 10
 
 # At each depth, the fields that lead to the encoded bytes: summary, value, image or audio, data.
 _PATH = ((5,), (1,), (4, 6), (4,))
-_FIXED_SIZES = {key: 9 if key & 7 == 1 else 5 for key in range(0x80) if key & 3 == 1}  # with it
-_DELIMITED = 2
+_FIXED_SIZES = {1: 8, 5: 4}  # by wire type
+_VARINT, _DELIMITED = 0, 2
 
 
 def without_media(message: memoryview, depth: int = 0) -> bytes | memoryview:
@@ -18,15 +18,13 @@ def without_media(message: memoryview, depth: int = 0) -> bytes | memoryview:
     try:
         for _ in range(8):  # the bytes come after a few small fields, or not at all
             key, field_start = message[position], position
-            if key in _FIXED_SIZES:
-                position += _FIXED_SIZES[key]
+            if key & 7 in _FIXED_SIZES and key < 0x80:
+                position += 1 + _FIXED_SIZES[key & 7]
                 continue
-            if key & 0x85:  # neither a varint nor delimited, or a key of several bytes
+            if key & 7 not in (_VARINT, _DELIMITED) or key >= 0x80:
                 break
-            number, position = message[position + 1], position + 2
-            if number > 0x7F:
-                number, position = _read_varint(message, position - 1)
-            if not key & _DELIMITED:
+            number, position = _read_varint(message, position + 1)
+            if key & 7 == _VARINT:
                 continue
             start, position = position, position + number
             if number >= LARGE and key >> 3 in _PATH[depth] and position <= len(message):
