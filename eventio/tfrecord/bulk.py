@@ -24,7 +24,7 @@ _DELTA = np.uint32(MASK_DELTA)
 
 # A chunk's temporary arrays take some megabytes. glibc would give those back to the system after
 # each chunk, and fault them in again, until it has once seen a larger block freed.
-np.empty(8 << 20, np.uint8)
+np.empty(4 << 20, np.uint8)
 
 
 def _byte_effects(size: int, position: int) -> Array:
