@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 import struct
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -18,13 +19,15 @@ if TYPE_CHECKING:
 # had a plugin, and how many values begin with it. That is -1 if it is damaged.
 PLACE = struct.Struct("<qq4sIii")
 
+_LONGEST_JOINED = 1 << 14  # rows
+
 
 @dataclass(slots=True)
 class Track:
     """The rows of one series in a segment: a tally and, if they were asked for, the columns.
 
-    A column is a bytearray, which grows in place and crosses to another process cheaply. Until it
-    has to do either, that of a small file is a slice of an array, which is quicker to make.
+    A column is a bytearray, which grows in place. Until it has to, that of a small file is a slice
+    of an array, which is quicker to make.
     """
 
     first_step: int
@@ -59,12 +62,15 @@ class Track:
     def drop_columns(self) -> None:
         self.steps = self.times = self.numbers = None
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        tally = self.first_step, self.lowest_step, self.highest_step, self.rows, self.last_number
-        return Track, tally + self.buffers()
+    @property
+    def tally(self) -> tuple[int, int, int, int, float]:
+        return self.first_step, self.lowest_step, self.highest_step, self.rows, self.last_number
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Track) and self.__reduce__() == other.__reduce__()
+        return isinstance(other, Track) and (self.tally, self.buffers()) == (
+            other.tally,
+            other.buffers(),
+        )
 
 
 class Marker(NamedTuple):
@@ -84,6 +90,38 @@ class Segment(NamedTuple):
     def add(self, key: Key, track: Track) -> None:
         if (known := self.tracks.setdefault(key, track)) is not track:
             known.extend(track)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Short columns cross from a worker joined, since each object costs the caller its time."""
+        tracks = list(self.tracks.values())
+        kept = [x for x in tracks if x.steps is not None]
+        if any(x.rows > _LONGEST_JOINED for x in kept):
+            return Segment, tuple(self)
+        columns = (
+            bytearray().join([getattr(x, name) for x in kept])
+            for name in ("steps", "times", "numbers")
+        )
+        return _split_segment, (
+            self.marker,
+            list(self.tracks),
+            [(x.tally, x.steps is not None) for x in tracks],
+            *columns,
+        )
+
+
+def _split_segment(
+    marker: Marker | None, keys: list[Key], tallies: list[Any], *joined: bytearray
+) -> Segment:
+    import numpy as np
+
+    steps, times, numbers = map(np.frombuffer, joined, (np.int64, float, float))
+    tracks, stop = {}, 0
+    for key, (tally, has_columns) in zip(keys, tallies, strict=True):
+        track = tracks[key] = Track(*tally)
+        if has_columns:
+            rows = slice(stop, stop := stop + track.rows)
+            track.steps, track.times, track.numbers = steps[rows], times[rows], numbers[rows]
+    return Segment(marker, tracks)
 
 
 @dataclass(slots=True)
@@ -115,6 +153,9 @@ class FileIndex:
     compressed: bool = False
     unfinished: int = 0  # bytes of a last record that was cut short
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return FileIndex, _fields_of_index(self)  # several times quicker than the default
+
     @property
     def inherited(self) -> dict[str, bytes]:
         return {tag: metadata for tag, metadata in self.assumed.items() if metadata}
@@ -144,3 +185,6 @@ class FileIndex:
         self.descriptions = more.descriptions | self.descriptions
         self.fingerprint, self.resume_at = more.fingerprint, more.resume_at
         self.unfinished = more.unfinished
+
+
+_fields_of_index = operator.attrgetter(*FileIndex.__slots__)
