@@ -12,6 +12,12 @@ class NotedEvent(_message.Message):
     note: Note
     def __init__(self, note: _Optional[_Union[Note, _Mapping]] = ...) -> None: ...
 
+class NotedValue(_message.Message):
+    __slots__ = ("exact",)
+    EXACT_FIELD_NUMBER: _ClassVar[int]
+    exact: float
+    def __init__(self, exact: _Optional[float] = ...) -> None: ...
+
 class Note(_message.Message):
     __slots__ = ("earlier_began", "earlier_size", "takeover", "original_size")
     class Takeover(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):

@@ -9,11 +9,13 @@ from __future__ import annotations
 import array
 import struct
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from eventio.arrays import Array, all_true, view_at_every_byte
 from eventio.kinds.entry import Classifier, Entry
+from eventio.kinds.scalar import EXACT_KEY, exact_number
 from eventio.proto.event_pb2 import Event
 from eventio.proto.summary_pb2 import Summary
 from eventio.proto.tensor_pb2 import DT_DOUBLE, DT_FLOAT
@@ -27,6 +29,16 @@ _TEMPLATE_OVERHEAD = 300
 _KEY_SIZE = 100
 _MOST_FAMILIES_PER_SIZE = 16
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
+
+
+class _Place(NamedTuple):
+    """Where a scalar's numbers start, in bytes from the body's end; zero for one that it lacks.
+
+    The float64 is the value, if it rounds to the float32 or there is none.
+    """
+
+    single: int
+    double: int
 
 
 class _Family:
@@ -84,7 +96,7 @@ class Templates:
         self._families: dict[int, list[_Family]] = {}
         # A template has a slot for each value: those from its first slot up to the next one's.
         self._first_slots = array.array("q", [0])
-        self._slots = array.array("q")  # triples: series, bytes from the body's end, width
+        self._slots = array.array("q")  # rows of a series and a `_Place`
         self._any_wide = self._needs_metadata = False
         self._size = 0
 
@@ -117,10 +129,10 @@ class Templates:
             self._families.setdefault(size, []).append(family := _Family(mask))
 
         family.members[family.key(body)] = len(self._first_slots) - 1
-        for entry, (start, width) in zip(entries, places, strict=True):
+        for entry, place in zip(entries, places, strict=True):
             series = self.keys.number(entry.kind, entry.tag, entry.tag)
-            self._slots.extend((series, size - start, width))
-            self._any_wide |= width == 8
+            self._slots.extend((series, *place))
+            self._any_wide |= bool(place.double)
             self._needs_metadata |= entry.form == "tensor" or entry.source.HasField("metadata")
         self._first_slots.append(len(self._slots) // 3)
         self._size += 3 * size + 24 * len(entries) + _TEMPLATE_OVERHEAD
@@ -158,18 +170,21 @@ class Templates:
             column[indices.start : indices.stop] if same_rows else column.take(rows)
             for column in (stamps.ends, stamps.steps, stamps.times)
         )
-        positions = ends - table[:, 1].take(slots)
-        with np.errstate(invalid="ignore"):  # a signalling NaN
-            values = view_at_every_byte(stamps.buffer, "<f4")[positions].astype(np.float64)
-        if self._any_wide:
-            wide = table[:, 2].take(slots) == 8
-            values[wide] = view_at_every_byte(stamps.buffer, "<f8")[positions[wide]]
+        singles = table[:, 1].take(slots)
+        with np.errstate(invalid="ignore", over="ignore"):  # a signalling NaN, a vast number
+            values = view_at_every_byte(stamps.buffer, "<f4")[ends - singles].astype(np.float64)
+            if self._any_wide:
+                doubles = table[:, 2].take(slots)
+                wide = doubles.nonzero()[0]
+                exact = view_at_every_byte(stamps.buffer, "<f8")[ends[wide] - doubles[wide]]
+                holds = (singles[wide] == 0) | (exact.astype(np.float32) == values[wide])
+                values[wide[holds]] = exact[holds]
         series = table[:, 0].take(slots)
         return Columns(rows, series, steps, times, values)
 
 
-def _locate_numbers(body: bytes, summary: Summary) -> tuple[bytes, list[tuple[int, int]]] | None:
-    """A mask over the numbers' bytes, and the start and width of each value.
+def _locate_numbers(body: bytes, summary: Summary) -> tuple[bytes, list[_Place]] | None:
+    """A mask over the numbers' bytes, and the place of each value.
 
     The message is serialised with two different fillings, and what differs is the numbers. That
     holds for `body` only if serialising the message as it is gives `body` back.
@@ -187,10 +202,14 @@ def _locate_numbers(body: bytes, summary: Summary) -> tuple[bytes, list[tuple[in
     difference = int.from_bytes(fillings[0], "big") ^ int.from_bytes(fillings[1], "big")
     mask = difference.to_bytes(size, "big").translate(b"\xff" + bytes(255))
     places, position = [], 0
-    for value_widths in widths:
+    for value, value_widths in zip(summary.value, widths, strict=True):
+        from_end = {4: 0, 8: 0}
         for width in value_widths:
             position = mask.index(0, position) + width
-        places.append((position - width, width))  # a float64 comes after its float32, and wins
+            from_end[width] = size - position + width
+        # In a tensor, the float64 wins whatever the float32 is.
+        in_doubt = value.HasField("simple_value") or not from_end[8]
+        places.append(_Place(from_end[4] if in_doubt else 0, from_end[8]))
     return bytes(-size % 8) + mask, places
 
 
@@ -199,7 +218,15 @@ def _fill(value: Summary.Value, filler: bytes) -> tuple[int, ...]:
     (single,), (double,) = struct.unpack("<f", filler * 4), struct.unpack("<d", filler * 8)
     if value.HasField("simple_value"):
         value.simple_value = single
-        return (4,)
+        if exact_number(value) is None:
+            return (4,)
+        data = value.SerializeToString()
+        bare = type(value).FromString(data)
+        bare.DiscardUnknownFields()
+        if data[:-8] != bare.SerializeToString() + EXACT_KEY:  # there are other unknown fields
+            return ()
+        value.ParseFromString(data[:-8] + filler * 8)
+        return (4, 8)
     tensor = value.tensor
     shape = [dim.size for dim in tensor.tensor_shape.dim]
     width = {DT_FLOAT: 4, DT_DOUBLE: 8}.get(tensor.dtype)

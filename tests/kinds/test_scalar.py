@@ -9,7 +9,7 @@ from hypothesis import given, strategies as st
 
 import eventio
 from eventio import Scalar
-from tests.support import read_all, steps_in, warns_once
+from tests.support import read_all, steps_in, warns_once, write_log
 
 STEPS = st.integers(-(2**63), 2**63 - 1)
 
@@ -97,6 +97,37 @@ def test_series_keeps_what_float32_would_lose(writer, tmp_path):
     table = eventio.load_scalars(tmp_path)
     assert table[".", "a"].values.tolist() == [1e300, 1e-50] * 100
     assert table[".", "b"].values.tolist() == [16_777_217, 1]
+
+
+def test_other_readers_get_every_point(writer, tmp_path):
+    accumulator = pytest.importorskip("tensorboard.backend.event_processing.event_accumulator")
+    numbers = [16_000_001, 17_000_001, 1e-50, 1e300, 0.1] * 60
+    for step, number in enumerate(numbers):
+        writer.add_scalar("plain", number, step)
+        writer.add_scalar("described", number, step, display_name="name")
+        writer.add_scalar("double", number, step, double_precision=True)
+        writer.log({"logged": number}, step)
+    writer.add_series("series", numbers)
+    table = eventio.load_scalars(tmp_path)
+    table.reduce().write(tmp_path / "reduced", "mean")
+    assert table[".", "double"].values.tolist() == table[".", "series"].values.tolist() == numbers
+    for tag in ("plain", "described", "logged"):
+        assert table[".", tag].values[-5:-1].tolist() == numbers[:4]
+    with np.errstate(over="ignore"):
+        rounded = np.float32(numbers).tolist()
+    for folder in (tmp_path, tmp_path / "reduced/all/mean"):
+        found = accumulator.EventAccumulator(str(folder)).Reload()
+        for tag in table.tags:
+            assert [x.value for x in found.Scalars(tag)] == rounded
+
+
+def test_a_number_that_another_tool_has_changed_wins_over_the_exact_one(writer, tmp_path):
+    writer.add_series("a", [16_777_217] * 100)
+    events = list(eventio.read_events(tmp_path))
+    for event in events[51:]:
+        event.summary.value[0].simple_value = 5
+    edited = eventio.load_scalars(write_log(tmp_path / "edited", events))
+    assert edited[".", "a"].values.tolist() == [16_777_217] * 50 + [5] * 50
 
 
 def test_fractional_step(writer, tmp_path):

@@ -19,12 +19,22 @@ from tests.support import NAME, event, record, scalar, scanned, start, tensor, w
 
 TAGS = ["a", "b", "ab", "loss/1", "loss/2", "損失", "t" * 200, ""]
 STEPS = [0, 1, 127, 128, 2**14, 2**35, 2**56 - 1, 2**56, 2**63 - 1, -1, -(2**63)]
+
+
+def exact(tag, single, double, more=b""):
+    value = proto.Summary.Value(tag=tag, simple_value=single).SerializeToString()
+    return proto.Summary.Value.FromString(value + b"\xc1\x3e" + struct.pack("<d", double) + more)
+
+
 FORMS = [
+    lambda tag, x: exact(tag, x, x),
+    lambda tag, x: exact(tag, abs(x), x),
     lambda tag, x: proto.Summary.Value(tag=tag, simple_value=x),
     lambda tag, x: proto.Summary.Value(node_name=tag, simple_value=x),
     lambda tag, x: tensor(tag, "DT_FLOAT", [], "scalars", tensor_content=struct.pack("<f", x)),
     lambda tag, x: tensor(tag, "DT_FLOAT", [], "scalars", float_val=[x], double_val=[x / 3]),
     lambda tag, x: tensor(tag, "DT_DOUBLE", [1], "scalars", double_val=[x]),
+    lambda tag, x: exact(tag, x, x, b"\xc9\x3e" + bytes(8)),
     lambda tag, x: tensor(tag, "DT_FLOAT", float_val=[x]),
     lambda tag, x: tensor(tag, "DT_FLOAT", [], "other", float_val=[x]),
     lambda tag, x: tensor(tag, "DT_FLOAT", [2], "scalars", float_val=[x]),
@@ -159,7 +169,7 @@ def test_equal_hashes_do_not_mix_tags_up(tmp_path):
         assert_paths_agree(tmp_path)
 
 
-@pytest.mark.parametrize("form", FORMS[:5])
+@pytest.mark.parametrize("form", FORMS[:7])
 @pytest.mark.parametrize("width", [1, 4])
 def test_real_logs_take_the_fast_path(tmp_path, form, width):
     events = (

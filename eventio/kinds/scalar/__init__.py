@@ -17,11 +17,13 @@ from eventio.text import describe
 if TYPE_CHECKING:
     from eventio.kinds.entry import Entry
     from eventio.limits import Limits
+    from eventio.proto.summary_pb2 import Summary
 
 FLOAT32_MAX = 3.4028234663852886e38
 FLOAT32_TINY = 1.1754943508222875e-38  # below this, float32 starts to lose digits
 FLOAT32_LONGEST_INT = 1 << 24
 FLOAT32 = struct.Struct("<f")
+EXACT_KEY = wire.varint(1000 << 3 | 1)  # of `NotedValue.exact`
 
 _FLOAT64 = struct.Struct("<d")
 _SIMPLE_VALUE_KEY = b"\x15"
@@ -88,15 +90,28 @@ def simple_prefix(tag: str) -> bytes:
 def encode(
     number: float, *, wide: bool, as_tensor: bool = False, name: str = "", description: str = ""
 ) -> bytes:
-    """`wide` keeps the float64 beside the float32, which is all that TensorBoard looks at."""
+    """`wide` keeps the float64 beside the float32, which is all that other readers look at."""
     single = FLOAT32.pack(as_float32(number))
-    if not (wide or as_tensor or name or description):
-        return _SIMPLE_VALUE_KEY + single
-    metadata = wire.metadata("scalars", b"", wire.SCALAR_CLASS, name, description)
-    if not (wide or as_tensor):
-        return _SIMPLE_VALUE_KEY + single + metadata
-    double = wire.field(6, _FLOAT64.pack(number)) if wide else b""
-    return wire.field(8, wire.integer(1, _DT_FLOAT), wire.field(5, single), double) + metadata
+    metadata = b""
+    if as_tensor or name or description:
+        metadata = wire.metadata("scalars", b"", wire.SCALAR_CLASS, name, description)
+    if as_tensor:
+        double = wire.field(6, _FLOAT64.pack(number)) if wide else b""
+        return wire.field(8, wire.integer(1, _DT_FLOAT), wire.field(5, single), double) + metadata
+    exact = EXACT_KEY + _FLOAT64.pack(number) if wide else b""
+    return _SIMPLE_VALUE_KEY + single + metadata + exact
+
+
+def exact_number(value: Summary.Value) -> float | None:
+    """The float64 that a `simple_value` carries, whether or not the two agree."""
+    data = value.SerializeToString()
+    if EXACT_KEY not in data:
+        return None
+    with importing:
+        from eventio.proto.note_pb2 import NotedValue
+
+    noted = NotedValue.FromString(data)
+    return noted.exact if noted.HasField("exact") else None
 
 
 def decode(entry: Entry, limits: Limits) -> Iterator[Scalar]:
@@ -105,7 +120,9 @@ def decode(entry: Entry, limits: Limits) -> Iterator[Scalar]:
 
 def number_in(entry: Entry, limits: Limits) -> float:
     if entry.form == "simple_value":
-        return float(entry.source.simple_value)
+        # A tool that changes the one number leaves the other, which it does not know, as it was.
+        single, exact = float(entry.source.simple_value), exact_number(entry.source)
+        return exact if exact is not None and as_float32(exact) == single else single
     tensor = entry.source.tensor
     if tensor.dtype == _DT_FLOAT and len(tensor.float_val) == len(tensor.double_val) == 1:
         return float(tensor.double_val[0])

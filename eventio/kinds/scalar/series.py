@@ -116,9 +116,8 @@ def _frame_alike(tag: str, values: Array, steps: Array, times: Array, wide: bool
 
     end = len(template)
     if wide:
-        end -= len(wire.metadata("scalars", data_class=wire.SCALAR_CLASS))
         place(end - 8, values.astype("<f8"))
-        end -= len(wire.field(6, bytes(8)))
+        end -= len(scalar.EXACT_KEY) + 8
     with np.errstate(over="ignore"):
         place(end - 4, values.astype("<f4"))
     return frame_rows(bytes(template), columns)
