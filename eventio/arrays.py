@@ -35,7 +35,9 @@ def to_numbers(value: Any, warn: Callable[[str], None] | None = None) -> Array:
     if array.dtype.kind == "c" and warn:
         warn("only the real part of complex numbers is logged")
         return array.real
-    if array.dtype.kind in "OSUmM":  # huge integers, decimals, digits as text, times
+    if array.dtype.kind in "mM":
+        return np.where(np.isnat(array), np.nan, array.astype(np.float64))
+    if array.dtype.kind in "OSU":  # huge integers, decimals, digits as text
         try:
             return array.astype(np.float64)
         except (TypeError, ValueError, OverflowError):

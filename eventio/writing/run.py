@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from eventio.errors import InputError, warn
 from eventio.kinds import scalar, wire
+from eventio.kinds.wall_time import to_seconds
 from eventio.lazy import fork_safe_lock, importing, loaded_class
 from eventio.limits import Limits, check_size
 from eventio.storage import File
@@ -166,10 +167,11 @@ class Run:
         if wall_time is None:
             return time.time()
         try:
-            seconds = wall_time.timestamp() if hasattr(wall_time, "timestamp") else wall_time
-            seconds = float(scalar.to_number(seconds))
+            seconds = to_seconds(wall_time)
         except (InputError, OverflowError):
-            raise InputError(f"walltime is {describe(wall_time)}; use seconds since 1970") from None
+            raise InputError(
+                f"walltime is {describe(wall_time)}; use a date or seconds since 1970"
+            ) from None
         if not math.isfinite(seconds):  # TensorBoard would drop the rest of the file
             self.warn(tag, "a walltime that is not finite is replaced by the current time")
             return time.time()

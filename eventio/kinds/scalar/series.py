@@ -12,6 +12,7 @@ from eventio.arrays import Array, to_numbers
 from eventio.errors import InputError
 from eventio.kinds import scalar, wire
 from eventio.kinds.base import Warn
+from eventio.kinds.wall_time import array_to_seconds
 from eventio.text import describe
 from eventio.tfrecord.bulk import frame_rows
 from eventio.tfrecord.framing import frame
@@ -51,9 +52,9 @@ def to_steps(steps: Any, count: int, warn: Warn) -> Array:
 
 
 def to_times(times: Any, count: int) -> Array:
-    array = to_numbers(times).astype(np.float64)
+    array: Array = array_to_seconds(times)
     if not np.isfinite(array).all():
-        raise InputError("wall times must be finite")
+        raise InputError("wall times must be finite, and not NaT")
     return array if array.ndim == 0 else _one_per_value(array, count, "wall times")
 
 
