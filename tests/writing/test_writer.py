@@ -66,9 +66,24 @@ def test_bad_input_names_its_cause_and_writes_nothing(
 def test_log_writes_all_or_nothing(writer, tmp_path):
     writer.log({"a": 1.0, "b": 1.0}, 0)
     with pytest.raises(ValueError, match="tag 'b'"):
-        writer.log({"a": 1.0, "b": "high"}, 9)
+        writer.log({"a": 1.0, "c": "text", "b": 10**400}, 9)
     writer.log({"a": 1.0})
     assert steps_in(tmp_path) == [0, 0, 1]
+
+
+def test_log_takes_whatever_a_dict_of_metrics_holds(writer, tmp_path):
+    metrics = {
+        "n": "1.5",
+        "none": None,
+        "s": "warm-up",
+        "x": {"h": np.ones(3)},
+        "names": ["a", "b"],
+    }
+    for step in range(2):
+        writer.log(metrics, step)
+    number, phase, histogram, names = eventio.read(tmp_path, steps=range(1, 2))
+    assert (number.value, phase.text, names.text) == (1.5, "warm-up", "['a', 'b']")
+    assert (histogram.tag, histogram.count) == ("x/h", 3)
 
 
 def test_nan_walltime_is_replaced(writer, last):

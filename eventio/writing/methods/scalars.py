@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import struct
 from collections.abc import Mapping
@@ -17,7 +18,8 @@ from eventio.lazy import importing
 from eventio.limits import check_size
 from eventio.text import describe, folder_path
 from eventio.tfrecord.framing import ALL_ONES, FOOTER, MASK_DELTA, frame
-from eventio.writing.core import Call, WriterCore
+from eventio.writing.core import Call
+from eventio.writing.methods.media import MediaMethods
 from eventio.writing.run import HPARAMS_STEP_LIMIT
 
 _pack_float32 = scalar.FLOAT32.pack
@@ -28,7 +30,7 @@ _opening = functools.lru_cache(maxsize=256)(functools.partial(wire.opening, 5))
 _step_field = functools.lru_cache(maxsize=64)(functools.partial(wire.integer, 2))
 
 
-class ScalarMethods(WriterCore):
+class ScalarMethods(MediaMethods):
     def add_scalar(
         self,
         tag: str,
@@ -92,16 +94,20 @@ class ScalarMethods(WriterCore):
     ) -> None:
         """Log many scalars in one record. `step` is another name for `global_step`.
 
-        The keys of nested dicts are joined with "/".
+        The keys of nested dicts are joined with "/". None is skipped, an array becomes a histogram,
+        and whatever else is no number becomes text.
         """
         step = global_step if step is None else step
         if not double_precision and self._log_quickly(values, step, walltime):
             return
         wall_time = self._run.to_time("", walltime)
         step = self._run.to_step("", step)
-        checked = []
+        checked, others = [], []
         for tag, value in _flatten(values, ""):
             with self._call(tag, step, wall_time) as call:
+                if not _is_number(value):
+                    others += [] if value is None else [(call.tag, value)]
+                    continue
                 number, wide = scalar.to_float(value, call.warn)
             checked.append((call.tag, scalar.encode(number, wide=wide or double_precision)))
         by_step: dict[int, list[bytes]] = {}  # several, if no step is given and the tags differ
@@ -112,6 +118,14 @@ class ScalarMethods(WriterCore):
         events = (wire.summary_event(wall_time, at, b"".join(x)) for at, x in by_step.items())
         if by_step:
             self._run.write(b"".join(map(self._run.record, events)))
+        for tag, value in others:
+            self._log_other(tag, value, step, wall_time)
+
+    def _log_other(self, tag: str, value: Any, step: int | None, wall_time: float) -> None:
+        if not isinstance(value, str):
+            with contextlib.suppress(InputError):
+                return self.add_histogram(tag, value, step, walltime=wall_time)
+        return self.add_text(tag, str(value), step, wall_time)
 
     def _remember(self, tag: str) -> None:
         if tag not in self._scalar_tracks:
@@ -202,6 +216,14 @@ class ScalarMethods(WriterCore):
 @functools.lru_cache(maxsize=4096)
 def _sub_run_name(main_tag: str, key: str) -> str:
     return folder_path(f"{main_tag.replace('/', '_')}_{key}")
+
+
+def _is_number(value: Any) -> bool:
+    try:
+        scalar.to_number(value)
+    except InputError:
+        return False
+    return True
 
 
 def _items(values: Any) -> list[tuple[Any, Any]]:
