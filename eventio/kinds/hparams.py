@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from crc32c import crc32c
 
 from eventio.arrays import to_array
 from eventio.errors import InputError
@@ -28,7 +29,8 @@ HParam = bool | int | float | str
 
 _LONGEST_EXACT_INT = 1 << 53
 _BRACKETS: dict[type, str] = {list: "[{}]", tuple: "({})", set: "{{{}}}", frozenset: "{{{}}}"}
-_DEEPEST_LIST = 8
+_DEEPEST_LIST, _DEEPEST_DICT = 8, 64
+_LARGEST_ARRAY = 100  # elements, of one that is spelled out
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+>")
 
 
@@ -52,16 +54,15 @@ def flatten(config: Any) -> dict[str, HParam]:
     flat: dict[str, HParam] = {}
 
     def add(node: Any, prefix: str, ancestors: tuple[int, ...]) -> None:
-        if id(node) in ancestors:
-            raise InputError(f"{prefix[:-1]!r} contains itself")
         for key, value in (_members(node) or {}).items():
             name = encodable(f"{prefix}{key}")
-            if _members(value):
+            nested = len(ancestors) < _DEEPEST_DICT and id(value) not in (*ancestors, id(node))
+            if nested and _has_members(value):
                 add(value, name + "/", (*ancestors, id(node)))
             elif name in flat:
                 raise InputError(f"two keys are both {name!r} when flattened; rename one")
             else:
-                flat[name] = _leaf(value)
+                flat[name] = _any_leaf(value)
 
     add(config, "", ())
     return flat
@@ -77,13 +78,30 @@ def _members(node: Any) -> Mapping[Any, Any] | None:
     return None
 
 
+def _has_members(value: Any) -> bool:
+    try:
+        return bool(dict(_members(value) or {}))
+    except Exception:  # a lazy config whose values do not resolve, say
+        return False
+
+
+def _any_leaf(value: Any) -> HParam:
+    """A setting that cannot even be spelled must not end the training."""
+    try:
+        leaf = _leaf(value)
+        str(leaf)  # Python refuses to print a vast integer
+    except Exception:
+        return f"<{type(value).__name__}>"
+    return leaf
+
+
 def _leaf(value: Any) -> HParam:
     if isinstance(value, enum.Enum):
         return f"{type(value).__name__}.{value.name}"
     if hasattr(value, "__array__") and not isinstance(value, type):
         array = to_array(value)
         if array.size != 1:
-            value = array.tolist()
+            value = array
         elif array.dtype.kind == "f":
             value = float(str(array.flat[0]))  # a float32 0.1 is meant as 0.1
         else:
@@ -95,7 +113,14 @@ def _leaf(value: Any) -> HParam:
 
 
 def _stable_text(value: Any, spell: Callable[[Any], str] = repr, depth: int = 0) -> str:
-    """Text that is whole, and the same in every process, so that a resumed run knows it again."""
+    """Text that is the same in every process, so that a resumed run knows it again."""
+    if hasattr(value, "__array__") and not isinstance(value, type | np.generic):
+        array = to_array(value)
+        if array.size > _LARGEST_ARRAY:
+            content = (
+                _stable_text(array.tolist()).encode() if array.dtype == object else array.tobytes()
+            )
+            return f"<{array.dtype} array of shape {array.shape}, crc32c {crc32c(content):08x}>"
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if type(value) in _BRACKETS and value and depth < _DEEPEST_LIST:

@@ -110,7 +110,35 @@ def test_torchs_names_for_the_run_itself(writer, tmp_path, name):
 
 def test_text_is_whole_and_stable_and_true_is_not_one(writer, tmp_path):
     for number in (1, 1.0, True):
-        writer.add_hparams({"n": number, "mixed": [np.arange(2000), object(), (3,), {"b", "a"}]})
+        writer.add_hparams({"n": number, "mixed": [np.arange(100), object(), (3,), {"b", "a"}]})
     first, second = eventio.load_hparams(tmp_path).values()
-    assert first["mixed"] == f"[{list(range(2000))}, <object object>, (3,), {{'a', 'b'}}]"
+    assert first["mixed"] == f"[{list(range(100))}, <object object>, (3,), {{'a', 'b'}}]"
     assert second["n"] is True
+
+
+def test_a_large_array_is_described(writer, tmp_path):
+    for last in (0, 0, 1):
+        writer.add_hparams({"a": np.append(np.zeros(10**5), last), "b": [np.zeros((20, 20))]})
+    first, second = eventio.load_hparams(tmp_path).values()
+    assert first["a"].startswith("<float64 array of shape (100001,)")
+    assert (first["a"] != second["a"], len(first["b"]) < 80) == (True, True)
+
+
+def test_any_object_is_taken(writer, tmp_path):
+    def fail(*arguments, **options):
+        raise KeyError("broken")
+
+    class Unresolved(dict):
+        __iter__ = items = keys = __str__ = fail
+
+    values = {
+        name: type(name, (), {method: fail})()
+        for name, method in {"mute": "__str__", "lazy": "__array__", "odd": "__getattr__"}.items()
+    }
+    values |= {"vast": 10**5000, "unresolved": Unresolved(a=1), "ring": {"n": 1}}
+    values["ring"]["again"] = values["ring"]
+    writer.add_hparams(values)
+    assert eventio.load_hparams(tmp_path)["."] == {
+        "mute": "<mute>", "lazy": "<lazy>", "odd": "<odd>", "vast": "<int>",
+        "unresolved": "<Unresolved>", "ring/n": 1, "ring/again": "{'n': 1, 'again': {...}}",
+    }  # fmt: skip
