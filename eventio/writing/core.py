@@ -67,6 +67,13 @@ class Call:
             run.write(record())
 
 
+def one_step(global_step: Any, step: Any) -> Any:
+    """`step` is another name for `global_step`."""
+    if step is not None and global_step is not None:
+        raise InputError("global_step and step are the same argument; give one")
+    return global_step if step is None else step
+
+
 def to_tag(tag: Any) -> str:
     try:
         if isinstance(tag, bytes):

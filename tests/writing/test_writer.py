@@ -1,4 +1,5 @@
 import copy
+import inspect
 import math
 import os
 
@@ -259,3 +260,24 @@ def test_oddities_that_torch_accepts(writer, tmp_path):
     assert [(x.tag, x.labels[0]) for x in eventio.load_embeddings(tmp_path)] == [
         ("default:best", ["0", "1"])
     ]
+
+
+def test_step_is_another_name_for_global_step(writer, tmp_path):
+    class ByKeyword:
+        def __getattr__(self, name):
+            def call(*arguments, **options):
+                method = getattr(writer, name)
+                given = inspect.signature(method).bind(*arguments, **options).arguments
+                given.pop("global_step", None)
+                method(**given, **({} if name == "add_custom_scalars" else {"step": 7}))
+
+            return call
+
+    log_every_method(ByKeyword())
+    writer.add_video("video", np.zeros((2, 1, 4, 4)), step=7)
+    writer.add_tensor("tensor", [1], step=7)
+    writer.add_run_metadata(eventio.RunMetadata(), "trace", step=7)
+    values = [*eventio.read(tmp_path), *eventio.load_embeddings(tmp_path)]
+    assert {value.step for value in values if value.kind != "custom_scalars"} == {7}
+    with pytest.raises(eventio.InputError, match="give one"):
+        writer.add_scalar("loss", 1.0, 1, step=2)

@@ -12,7 +12,7 @@ from eventio.kinds.base import DecodeError
 from eventio.kinds.registry import PROJECTOR_CONFIG
 from eventio.lazy import importing
 from eventio.text import file_name
-from eventio.writing.core import WriterCore
+from eventio.writing.core import WriterCore, one_step
 
 
 class DashboardMethods(WriterCore):
@@ -25,8 +25,11 @@ class DashboardMethods(WriterCore):
         num_thresholds: int = 127,
         weights: Any = None,
         walltime: float | None = None,
+        *,
+        step: Any = None,
     ) -> None:
         """`labels` are true or false, and `predictions` are probabilities."""
+        global_step = one_step(global_step, step)
         with importing:
             from eventio.kinds import pr_curve
 
@@ -47,8 +50,11 @@ class DashboardMethods(WriterCore):
         num_thresholds: int = 127,
         weights: Any = None,
         walltime: float | None = None,
+        *,
+        step: Any = None,
     ) -> None:
         """The arrays' length is the number of thresholds. As in torch, `weights` is unused."""
+        global_step = one_step(global_step, step)
         with importing:
             from eventio.kinds import pr_curve
 
@@ -66,8 +72,11 @@ class DashboardMethods(WriterCore):
         config_dict: Mapping[str, Any] | None = None,
         global_step: Any = None,
         walltime: float | None = None,
+        *,
+        step: Any = None,
     ) -> None:
         """Each array is N × 3 or batch × N × 3. Without `faces`, it is a point cloud."""
+        global_step = one_step(global_step, step)
         with importing:
             from eventio.kinds import mesh
 
@@ -110,8 +119,11 @@ class DashboardMethods(WriterCore):
         global_step: Any = None,
         tag: str = "default",
         metadata_header: Sequence[str] | None = None,
+        *,
+        step: Any = None,
     ) -> None:
         """Log vectors for the projector, each with an optional label and thumbnail."""
+        global_step = one_step(global_step, step)
         with importing:
             from eventio.kinds import embedding, image
 

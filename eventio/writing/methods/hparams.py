@@ -12,7 +12,7 @@ from eventio.kinds import scalar, wire
 from eventio.kinds.base import same
 from eventio.lazy import importing
 from eventio.text import describe, digest, folder_path
-from eventio.writing.core import Call, WriterCore
+from eventio.writing.core import Call, WriterCore, one_step
 from eventio.writing.outputs.base import TOP_RUN
 from eventio.writing.run import HPARAMS_STEP_LIMIT, Run
 
@@ -30,12 +30,14 @@ class ExperimentMethods(WriterCore):
         global_step: Any = None,
         *,
         name: str | None = None,
+        step: Any = None,
     ) -> None:
         """Record this run's settings: a dict, a dataclass or a Namespace, nested or not.
 
         With `run_name`, or if the run already has other settings, they go into a sub-run.
         TensorBoard works out each setting's domain, so `hparam_domain_discrete` is not stored.
         """
+        global_step = one_step(global_step, step)
         with importing:
             from eventio.kinds import hparams
 

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from eventio.lazy import importing
-from eventio.writing.core import Call, WriterCore
+from eventio.writing.core import Call, WriterCore, one_step
 
 if TYPE_CHECKING:
     from eventio.kinds.image.pixels import FloatScale
@@ -27,8 +27,11 @@ class MediaMethods(WriterCore):
         bins: Any = None,
         walltime: float | None = None,
         max_bins: int | None = None,
+        *,
+        step: Any = None,
     ) -> None:
         """`bins` is a count, edges, "tensorflow" or a NumPy rule. The default is log-spaced."""
+        global_step = one_step(global_step, step)
         with importing:
             from eventio.kinds import histogram
 
@@ -49,8 +52,11 @@ class MediaMethods(WriterCore):
         bucket_counts: Any,
         global_step: Any = None,
         walltime: float | None = None,
+        *,
+        step: Any = None,
     ) -> None:
         """Log a histogram that is already counted. Each limit is its bucket's right edge."""
+        global_step = one_step(global_step, step)
         with importing:
             from eventio.kinds import histogram
 
@@ -68,8 +74,10 @@ class MediaMethods(WriterCore):
         dataformats: str | None = None,
         *,
         value_range: ValueRange = None,
+        step: Any = None,
     ) -> None:
         """Log an array or a PIL image. `value_range` gives the values of black and white."""
+        global_step = one_step(global_step, step)
         with self._call(tag, global_step, walltime) as call:
             self._emit_image(call, img_tensor, dataformats, value_range)
 
@@ -82,8 +90,10 @@ class MediaMethods(WriterCore):
         dataformats: str | None = None,
         *,
         value_range: ValueRange = None,
+        step: Any = None,
     ) -> None:
         """Log a batch or a list of images as one grid, eight to a row."""
+        global_step = one_step(global_step, step)
         with importing:
             from eventio.kinds.image import pixels
 
@@ -102,8 +112,10 @@ class MediaMethods(WriterCore):
         labels: Sequence[str] | None = None,
         *,
         value_range: ValueRange = None,
+        step: Any = None,
     ) -> None:
         """Each row of `box_tensor` is xmin, ymin, xmax, ymax, in pixels."""
+        global_step = one_step(global_step, step)
         with importing:
             from eventio.kinds.image import drawing, pixels
 
@@ -120,8 +132,11 @@ class MediaMethods(WriterCore):
         global_step: Any = None,
         close: bool = True,
         walltime: float | None = None,
+        *,
+        step: Any = None,
     ) -> None:
         """Log a matplotlib figure, or a list of them, as an image."""
+        global_step = one_step(global_step, step)
         with importing:
             from eventio.kinds.image import drawing
 
@@ -138,8 +153,10 @@ class MediaMethods(WriterCore):
         *,
         dataformats: str | None = None,
         value_range: ValueRange = None,
+        step: Any = None,
     ) -> None:
         """Log NTCHW or NTHWC, with or without N, as an animated GIF."""
+        global_step = one_step(global_step, step)
         with importing:
             from eventio.kinds.image import drawing, pixels
 
@@ -155,8 +172,11 @@ class MediaMethods(WriterCore):
         global_step: Any = None,
         sample_rate: float = 44100,
         walltime: float | None = None,
+        *,
+        step: Any = None,
     ) -> None:
         """Log floats from -1 to 1, or integer samples. The shorter axis is the channels."""
+        global_step = one_step(global_step, step)
         with importing:
             from eventio.kinds import audio
 
@@ -164,9 +184,16 @@ class MediaMethods(WriterCore):
             call.emit("audio", audio.encode(snd_tensor, sample_rate, call.warn))
 
     def add_text(
-        self, tag: str, text_string: Any, global_step: Any = None, walltime: float | None = None
+        self,
+        tag: str,
+        text_string: Any,
+        global_step: Any = None,
+        walltime: float | None = None,
+        *,
+        step: Any = None,
     ) -> None:
         """Log Markdown, or a table as a list of rows."""
+        global_step = one_step(global_step, step)
         with importing:
             from eventio.kinds import text
 
@@ -174,9 +201,16 @@ class MediaMethods(WriterCore):
             call.emit("text", text.encode(text_string, call.warn))
 
     def add_tensor(
-        self, tag: str, tensor: Any, global_step: Any = None, walltime: float | None = None
+        self,
+        tag: str,
+        tensor: Any,
+        global_step: Any = None,
+        walltime: float | None = None,
+        *,
+        step: Any = None,
     ) -> None:
         """Log an array as it is, for scripts to read. No dashboard shows it."""
+        global_step = one_step(global_step, step)
         with importing:
             from eventio.kinds.tensor import encode
 

@@ -10,7 +10,7 @@ from eventio.kinds import wire
 from eventio.kinds.base import Value
 from eventio.lazy import importing, loaded_class
 from eventio.text import describe
-from eventio.writing.core import WriterCore
+from eventio.writing.core import WriterCore, one_step
 
 MessageType = TypeVar("MessageType")
 
@@ -54,9 +54,16 @@ class MessageMethods(WriterCore):
         self.add_graph(convert(prototxt))
 
     def add_run_metadata(
-        self, run_metadata: Any, tag: str, global_step: Any = None, walltime: float | None = None
+        self,
+        run_metadata: Any,
+        tag: str,
+        global_step: Any = None,
+        walltime: float | None = None,
+        *,
+        step: Any = None,
     ) -> None:
         """Log a trace, by which TensorBoard colours the run's graph."""
+        global_step = one_step(global_step, step)
         with importing:
             from eventio.kinds.run_metadata import spell_out_devices
             from eventio.proto.trace_pb2 import RunMetadata

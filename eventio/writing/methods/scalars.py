@@ -18,7 +18,7 @@ from eventio.lazy import importing
 from eventio.limits import check_size
 from eventio.text import describe, folder_path
 from eventio.tfrecord.framing import ALL_ONES, FOOTER, MASK_DELTA, frame
-from eventio.writing.core import Call
+from eventio.writing.core import Call, one_step
 from eventio.writing.methods.media import MediaMethods
 from eventio.writing.run import HPARAMS_STEP_LIMIT
 
@@ -42,8 +42,11 @@ class ScalarMethods(MediaMethods):
         *,
         display_name: str = "",
         summary_description: str = "",
+        step: Any = None,
     ) -> None:
         """Log a number, rounded to float32 unless `double_precision` is set."""
+        if step is not None:
+            global_step = one_step(global_step, step)
         # The common case, spelled out: each function call here costs a tenth of the whole.
         track = self._scalar_tracks.get(tag) if type(tag) is str else None
         if (
@@ -171,8 +174,11 @@ class ScalarMethods(MediaMethods):
         tag_scalar_dict: Mapping[str, Any],
         global_step: Any = None,
         walltime: float | None = None,
+        *,
+        step: Any = None,
     ) -> None:
         """Draw several curves in one chart. Each goes into a sub-run named `<main_tag>_<key>`."""
+        global_step = one_step(global_step, step)
         with self._call(main_tag, global_step, walltime) as call:
             checked = [
                 (key, *scalar.to_float(value, call.warn)) for key, value in _items(tag_scalar_dict)
