@@ -20,6 +20,8 @@ from eventio.kinds.image import pixels
 from eventio.proto.plugins_pb2 import ProjectorConfig
 from eventio.text import describe
 
+_LONGEST_SPRITE = 8192  # pixels, in either direction
+
 _BREAKS = re.compile("[\t\n\r\x0b\x0c\x1c-\x1e\x85\u2028\u2029]")
 _NAME = re.compile(r"(.*):(-?[0-9]{1,19})( \([0-9]+\))?", re.DOTALL)
 
@@ -77,13 +79,30 @@ def encode(matrix: Any, labels: Any, header: Any, images: Any, warn: Warn) -> En
         if len(batch) != len(vectors):
             raise InputError(f"got {len(batch)} images for {len(vectors)} points; give one each")
         side = math.ceil(math.sqrt(len(batch)))
-        sheet = pixels.tile(pixels.to_bytes(batch, None, pixels.FloatScale(), warn), side, side)
+        batch = _fit_sprite(pixels.to_bytes(batch, None, pixels.FloatScale(), warn), side, warn)
+        sheet = pixels.tile(batch, side, side)
         encoded.files["sprite.png"] = image.to_png(image.to_pil(sheet))
         encoded.thumbnail_size = batch.shape[2], batch.shape[1]
     return encoded
 
 
+def _fit_sprite(batch: Array, side: int, warn: Warn) -> Array:
+    """From uint8 NHWC, of which `side` go in a row."""
+    _, height, width, _ = batch.shape
+    longest = max(_LONGEST_SPRITE // side, 1)
+    if max(height, width) <= longest:
+        return batch
+    size = [max(x * longest // max(height, width), 1) for x in (width, height)]
+    warn("thumbnails are shrunk to fit the projector", f"{width}×{height} to {size[0]}×{size[1]}")
+    shrunk = (image.to_pil(thumbnail).resize((size[0], size[1])) for thumbnail in batch)
+    return np.stack([np.atleast_3d(np.asarray(thumbnail)) for thumbnail in shrunk])
+
+
 def _label_table(labels: Any, header: Any, count: int, warn: Warn) -> bytes:
+    if hasattr(labels, "columns"):  # a dataframe, whose columns keep their own types
+        columns = list(getattr(labels, "column_names", labels.columns))
+        header = columns if header is None else header
+        labels = list(zip(*(_to_builtin(labels[name]) for name in columns), strict=True))
     try:
         items = list(_to_builtin(labels))
         names = [] if header is None else [header] if isinstance(header, str) else list(header)

@@ -124,3 +124,22 @@ def test_projector_paths_may_be_absolute_within_the_folder(tmp_path):
     )
     eventio.rewrite(run, tmp_path / "copy", on_damage="ignore")
     assert eventio.load_embeddings(tmp_path / "copy") == [found]
+
+
+@pytest.mark.parametrize(
+    ("package", "make"), [("pandas", "DataFrame"), ("polars", "DataFrame"), ("pyarrow", "table")]
+)
+def test_a_dataframe_as_labels(writer, tmp_path, package, make):
+    frame = getattr(pytest.importorskip(package), make)({"id": [1, 2], "score": [0.5, 2.0]})
+    writer.add_embedding(np.eye(2), frame)
+    (found,) = eventio.load_embeddings(tmp_path)
+    assert (found.header, found.labels) == (["id", "score"], [["1", "0.5"], ["2", "2.0"]])
+
+
+def test_a_sprite_is_shrunk_to_fit_the_projector(writer, tmp_path):
+    shades = np.arange(5, dtype=np.uint8).reshape(5, 1, 1, 1) * 50
+    with warns_once("3000×30 to 2730×27"):
+        writer.add_embedding(np.eye(5), label_img=np.tile(shades, (1, 1, 30, 3000)))
+    (found,) = eventio.load_embeddings(tmp_path)
+    assert (found.sprite.width, found.thumbnail_size) == (8190, (2730, 27))
+    assert found.sprite.to_numpy()[13::27, 9::2730].ravel().tolist()[:5] == shades.ravel().tolist()
