@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from eventio.errors import InputError
@@ -67,6 +68,13 @@ class Call:
             run.write(record())
 
 
+def by_position(extra: tuple[Any, ...], *keywords: Any) -> tuple[Any, ...]:
+    """Arguments that are keywords here, and that tensorboardX also takes in a row after torch's."""
+    if len(extra) > len(keywords):
+        raise TypeError(f"{len(extra) - len(keywords)} positional arguments too many")
+    return extra + keywords[len(extra) :]
+
+
 def one_step(global_step: Any, step: Any) -> Any:
     """`step` is another name for `global_step`."""
     if step is not None and global_step is not None:
@@ -96,13 +104,21 @@ class WriterCore:
         max_queue: int = 10,
         flush_secs: float = 120,
         filename_suffix: str = "",
-        *,
+        *tensorboardx_order: Any,
         background: bool = False,
         logdir: PathLike | None = None,
         write_to_disk: bool = True,
         limits: Limits = DEFAULT_LIMITS,
         storage_options: StorageOptions = None,
+        comet_config: Mapping[str, Any] | None = None,
     ) -> None:
+        write_to_disk, logdir, comet_config = by_position(
+            tensorboardx_order, write_to_disk, logdir, comet_config
+        )
+        if comet_config and not comet_config.get("disabled", False):
+            raise InputError(
+                "eventio does not send to Comet; leave comet_config out, or disable it"
+            )
         given = log_dir or logdir or default_log_dir(comment)
         store, root = locate(given, storage_options)
         filename_suffix = encodable(filename_suffix or "")

@@ -25,7 +25,9 @@ def test_arguments_have_torchs_names_and_order():
     for name in methods:
         theirs = inspect.signature(getattr(TorchWriter, name)).parameters
         ours = inspect.signature(getattr(SummaryWriter, name)).parameters
-        assert [x for x in ours if ours[x].kind != ours[x].KEYWORD_ONLY] == list(theirs), name
+        assert [x for x in ours if ours[x].kind == ours[x].POSITIONAL_OR_KEYWORD] == list(theirs), (
+            name
+        )
         for x in theirs.keys() - {"bins", "dataformats", "metric_dict"}:
             assert ours[x].default == theirs[x].default, (name, x)
 

@@ -281,3 +281,17 @@ def test_step_is_another_name_for_global_step(writer, tmp_path):
     assert {value.step for value in values if value.kind != "custom_scalars"} == {7}
     with pytest.raises(eventio.InputError, match="give one"):
         writer.add_scalar("loss", 1.0, 1, step=2)
+
+
+def test_tensorboardxs_positional_forms(tmp_path):
+    SummaryWriter(tmp_path / "off", "", None, 10, 120, "", False).add_scalar("a", 1)
+    with SummaryWriter(None, "", None, 10, 120, "", True, tmp_path, {"disabled": True}) as writer:
+        boxes = np.zeros((30, 40, 3)), [[2, 2, 30, 20]], 0, 1.0
+        writer.add_image_with_boxes("boxes", *boxes, "HWC", ["cat"])
+        writer.add_image_with_boxes("boxes", *boxes, dataformats="HWC", labels=["cat"])
+        writer.add_video("video", np.zeros((1, 2, 3, 5, 3)), 0, 4, None, "NTHWC")
+        writer.add_hparams({"lr": 0.1}, {"acc": 0.5}, "trial", 7)
+    by_position, by_keyword, video, _, metric = eventio.read(tmp_path)
+    assert (by_position, video.width, metric.run, metric.step) == (by_keyword, 5, "trial", 7)
+    with pytest.raises(eventio.InputError, match="Comet"):
+        SummaryWriter(tmp_path, comet_config={"disabled": False})

@@ -25,7 +25,7 @@ class ExperimentMethods(WriterCore):
         self,
         hparam_dict: Any,
         metric_dict: Mapping[str, Any] | None = None,
-        hparam_domain_discrete: Mapping[str, list[Any]] | None = None,
+        hparam_domain_discrete: Mapping[str, list[Any]] | str | None = None,
         run_name: str | None = None,
         global_step: Any = None,
         *,
@@ -37,6 +37,9 @@ class ExperimentMethods(WriterCore):
         With `run_name`, or if the run already has other settings, they go into a sub-run.
         TensorBoard works out each setting's domain, so `hparam_domain_discrete` is not stored.
         """
+        # tensorboardX has a name and a step in the third and fourth places.
+        if isinstance(third := hparam_domain_discrete, str):
+            run_name, global_step = third, global_step if run_name is None else run_name
         global_step = one_step(global_step, step)
         with importing:
             from eventio.kinds import hparams

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from eventio.lazy import importing
-from eventio.writing.core import Call, WriterCore, one_step
+from eventio.writing.core import Call, WriterCore, by_position, one_step
 
 if TYPE_CHECKING:
     from eventio.kinds.image.pixels import FloatScale
@@ -107,7 +107,7 @@ class MediaMethods(WriterCore):
         box_tensor: Any,
         global_step: Any = None,
         walltime: float | None = None,
-        rescale: float = 1,
+        rescale: Any = 1,
         dataformats: str | None = None,
         labels: Sequence[str] | None = None,
         *,
@@ -116,6 +116,12 @@ class MediaMethods(WriterCore):
     ) -> None:
         """Each row of `box_tensor` is xmin, ymin, xmax, ymax, in pixels."""
         global_step = one_step(global_step, step)
+        if isinstance(rescale, str):  # tensorboardX has no `rescale` before these two
+            rescale, dataformats, labels = (
+                1,
+                rescale,
+                labels if dataformats is None else dataformats,
+            )
         with importing:
             from eventio.kinds.image import drawing, pixels
 
@@ -150,13 +156,14 @@ class MediaMethods(WriterCore):
         global_step: Any = None,
         fps: float = 4,
         walltime: float | None = None,
-        *,
+        *tensorboardx_order: Any,
         dataformats: str | None = None,
         value_range: ValueRange = None,
         step: Any = None,
     ) -> None:
         """Log NTCHW or NTHWC, with or without N, as an animated GIF."""
         global_step = one_step(global_step, step)
+        (dataformats,) = by_position(tensorboardx_order, dataformats)
         with importing:
             from eventio.kinds.image import drawing, pixels
 
