@@ -16,10 +16,18 @@ from torch.utils.weak import WeakIdKeyDictionary
 
 from eventio.errors import InputError
 from eventio.kinds.graph import Graph, Node
+from eventio.writing import script_graph
+
+
+class ExampleError(InputError, RuntimeError):
+    """Callers of torch's writer catch the latter."""
 
 
 def trace(model: Any, example: Any) -> Graph:
     args, kwargs = _arguments(model, _cloned(example))
+    no_example = example is None or (isinstance(example, list | tuple) and not example)
+    if no_example and isinstance(model, torch.jit.ScriptModule):
+        return script_graph.convert(model)
     recorder = _Recorder(model)
     for label, tensor in _tensors({**_named(model, args), **kwargs}):
         recorder.add(f"input/{label}", "Input", [], [tensor])
@@ -28,7 +36,7 @@ def trace(model: Any, example: Any) -> Graph:
             output = model(*args, **kwargs)
     except Exception as error:
         advice = "; pass an example as input_to_model" if example is None else ""
-        raise InputError(f"the model failed on the example input: {error}{advice}") from error
+        raise ExampleError(f"the model failed on the example input: {error}{advice}") from error
     for label, tensor in _tensors(output):
         recorder.add(f"output/{label or 'result'}", "Output", [tensor], [tensor])
     return Graph(recorder.nodes)

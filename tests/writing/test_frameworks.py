@@ -119,3 +119,28 @@ def test_model_that_fails_is_left_as_it_was(writer):
         writer.add_graph(model, (x.T, bias))
     assert model.training
     assert model.calls == 0
+
+
+@pytest.mark.full
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
+@pytest.mark.parametrize("form", ["traced", "loaded", "scripted"])
+def test_a_compiled_module_needs_no_example(writer, last, tmp_path, form):
+    import torch
+
+    model = torch.nn.Sequential(torch.nn.Linear(3, 2), torch.nn.Sequential(torch.nn.ReLU()))
+    compiled = (
+        torch.jit.script(model) if form == "scripted" else torch.jit.trace(model, torch.ones(1, 3))
+    )
+    if form == "loaded":
+        compiled.save(str(tmp_path / "model.pt"))
+        compiled = torch.jit.load(str(tmp_path / "model.pt"))
+    writer.add_graph(compiled, [])
+    graph, node, chain = last(), "output/result", []
+    while graph[node].inputs:
+        node = graph[node].inputs[0]
+        chain.append(graph[node].op)
+    assert chain == ["relu", "linear", "Input"]
+    assert [x.op for x in graph].count("Parameter") == 2
+    with pytest.raises(RuntimeError, match="failed on the example") as error:
+        writer.add_graph(model, torch.ones(1, 5))
+    assert isinstance(error.value, eventio.InputError)
