@@ -427,3 +427,21 @@ def test_file_replaced_by_its_copy(tmp_path):
         os.replace(shutil.copy(path, tmp_path / "copy"), path)
         writer.add_scalar("a", 1)
     assert steps_in(tmp_path) == [0, 1, 2]
+
+
+@pytest.mark.parametrize("closes", [False, True])
+def test_a_call_that_interrupts_the_making_of_a_file(writer, tmp_path, monkeypatch, closes):
+    from eventio.kinds import wire
+
+    def interrupted(*arguments):
+        monkeypatch.undo()
+        writer.add_scalar("a", 1.0, 0)
+        if closes:
+            writer.close()
+        return wire.header_event(*arguments)
+
+    writer.close()
+    monkeypatch.setattr(wire, "header_event", interrupted)
+    for step in (1, 2):
+        writer.add_scalar("a", 1.0, step)
+    assert steps_in(tmp_path) == [0, 1, 2]

@@ -39,7 +39,7 @@ class EventFile:
         # Re-entrant, because a signal handler may log while its thread is in the middle of a call.
         self._lock = threading.RLock()
         self._check_at = 0.0
-        self._checked_size = 0
+        self._checked_size = self._creations = 0
 
     def write(self, records: bytes) -> None:
         with self._lock:
@@ -60,8 +60,11 @@ class EventFile:
         with self._lock:
             try:
                 rescued = self._rescue_if_deleted()
-                if self._fd == _CLOSED:
-                    self._fd = os.open(self.path, _APPEND) if self.path else self._create()
+                while self._fd == _CLOSED:
+                    if self.path:
+                        self._fd = os.open(self.path, _APPEND)
+                    else:
+                        self._create()
                 self._checked_size = os.fstat(self._fd).st_size
             except OSError as error:
                 raise self._failure(error, kept=0) from error
@@ -117,7 +120,8 @@ class EventFile:
             with contextlib.suppress(Exception):
                 os.close(self._fd)
 
-    def _create(self) -> int:
+    def _create(self) -> None:
+        self._creations = attempt = self._creations + 1
         os.makedirs(self.folder, exist_ok=True)
         while True:
             path = os.path.join(self.folder, self._next_name())
@@ -132,8 +136,11 @@ class EventFile:
             os.close(fd)
             os.unlink(path)  # or a full disk would collect an empty file for each call
             raise
-        self.path = path
-        return fd
+        if attempt == self._creations:
+            self._fd, self.path = fd, path
+        else:  # a signal handler has begun another file meanwhile, which this one may precede
+            os.close(fd)
+            os.unlink(path)
 
     def _finish(self, records: bytes, written: int) -> None:
         """After a short write. Until the record is whole, nothing else may be appended."""
