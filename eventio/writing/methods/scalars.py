@@ -108,10 +108,13 @@ class ScalarMethods(MediaMethods):
         checked, others = [], []
         for tag, value in _flatten(values, ""):
             with self._call(tag, step, wall_time) as call:
-                if not _is_number(value):
-                    others += [] if value is None else [(call.tag, value)]
+                try:
+                    number = scalar.to_number(value)
+                except InputError:
+                    if value is not None:
+                        others.append((call.tag, value))
                     continue
-                number, wide = scalar.to_float(value, call.warn)
+                number, wide = scalar.to_float(number, call.warn)
             checked.append((call.tag, scalar.encode(number, wide=wide or double_precision)))
         by_step: dict[int, list[bytes]] = {}  # several, if no step is given and the tags differ
         for tag, fields in checked:
@@ -222,14 +225,6 @@ class ScalarMethods(MediaMethods):
 @functools.lru_cache(maxsize=4096)
 def _sub_run_name(main_tag: str, key: str) -> str:
     return folder_path(f"{main_tag.replace('/', '_')}_{key}")
-
-
-def _is_number(value: Any) -> bool:
-    try:
-        scalar.to_number(value)
-    except InputError:
-        return False
-    return True
 
 
 def _items(values: Any) -> list[tuple[Any, Any]]:
