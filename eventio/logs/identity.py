@@ -98,9 +98,11 @@ class Comparer:
             try:
                 start = fetched.read(0, _SAMPLE_SIZE)
             except OSError as error:  # whoever reads the file reports that
-                _limit_to(file, 0 if error.errno == errno.ENOENT else file.size)
+                if error.errno == errno.ENOENT:
+                    _limit_to(file, 0)
                 continue
-            _limit_to(file, len(start) if len(start) < _SAMPLE_SIZE else file.size)
+            if len(start) < _SAMPLE_SIZE:
+                _limit_to(file, len(start))
             opening = expand_start(start)[:_OPENING_SIZE]
             self._openings[file.key] = None if file.fresh else file.stamp, opening
         return [self._openings.get(file.key, (None, None))[1] for file in files]
