@@ -12,7 +12,8 @@ from eventio.kinds.base import DecodeError
 from eventio.kinds.registry import PROJECTOR_CONFIG
 from eventio.lazy import importing
 from eventio.text import file_name
-from eventio.writing.core import WriterCore, one_step
+from eventio.writing.call import one_step
+from eventio.writing.core import WriterCore
 
 
 class DashboardMethods(WriterCore):

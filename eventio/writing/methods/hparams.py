@@ -12,7 +12,8 @@ from eventio.kinds import scalar, wire
 from eventio.kinds.base import same
 from eventio.lazy import importing
 from eventio.text import describe, digest, folder_path
-from eventio.writing.core import Call, WriterCore, one_step
+from eventio.writing.call import Call, one_step
+from eventio.writing.core import WriterCore
 from eventio.writing.outputs.base import TOP_RUN
 from eventio.writing.run import HPARAMS_STEP_LIMIT, Run
 

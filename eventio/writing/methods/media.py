@@ -10,7 +10,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from eventio.lazy import importing
-from eventio.writing.core import Call, WriterCore, by_position, one_step
+from eventio.writing.call import Call, by_position, one_step
+from eventio.writing.core import WriterCore
 
 if TYPE_CHECKING:
     from eventio.kinds.image.pixels import FloatScale

@@ -10,7 +10,8 @@ from eventio.kinds import wire
 from eventio.kinds.base import Value
 from eventio.lazy import importing, loaded_class
 from eventio.text import describe
-from eventio.writing.core import WriterCore, one_step
+from eventio.writing.call import one_step
+from eventio.writing.core import WriterCore
 
 MessageType = TypeVar("MessageType")
 

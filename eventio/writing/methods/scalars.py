@@ -18,7 +18,7 @@ from eventio.lazy import importing
 from eventio.limits import check_size
 from eventio.text import describe, folder_path
 from eventio.tfrecord.framing import ALL_ONES, FOOTER, MASK_DELTA, frame
-from eventio.writing.core import Call, one_step
+from eventio.writing.call import Call, one_step
 from eventio.writing.methods.media import MediaMethods
 from eventio.writing.run import HPARAMS_STEP_LIMIT
 

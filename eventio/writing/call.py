@@ -1,0 +1,82 @@
+"""The steps that all `add_` methods share."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from eventio.errors import InputError
+from eventio.kinds import wire
+from eventio.kinds.base import Encode
+from eventio.limits import check_size
+from eventio.text import describe
+from eventio.writing.run import Run
+
+
+class Call:
+    """One call's tag, step and time, checked. Errors raised inside `with` get the tag's name."""
+
+    __slots__ = ("run", "step", "tag", "wall_time")
+
+    def __init__(self, run: Run, tag: Any, step: Any = None, wall_time: Any = None) -> None:
+        self.run, self.tag = run, to_tag(tag)
+        with self:
+            self.step = run.to_step(self.tag, step)
+            self.wall_time = run.to_time(self.tag, wall_time)
+
+    def warn(self, alteration: str, detail: str = "") -> None:
+        self.run.warn(self.tag, alteration, detail)
+
+    def __enter__(self) -> Call:
+        return self
+
+    def __exit__(self, type_: object, error: BaseException | None, traceback: object) -> None:
+        if self.tag and isinstance(error, InputError):
+            error.args = (f"tag {self.tag!r}: {error}",)
+
+    def emit(self, kind: str, fields: bytes | Encode, size: int = 0) -> None:
+        """Write one value. If `fields` is a function, it works on about `size` bytes of input."""
+        run = self.run
+        # Input near the limit is encoded now, so that a refusal comes at this call.
+        if callable(fields) and not (run.output.defers and 2 * size < run.limits.record_bytes):
+            fields = fields()
+        if not callable(fields):
+            check_size("a record", len(fields), run.limits)  # before the tag is taken
+        track, step = run.place(self.tag, kind, self.step)
+
+        def record() -> bytes:
+            body = fields() if callable(fields) else fields
+            return run.record(
+                wire.lone_value_head(self.wall_time, step, track.tag, len(body)), body
+            )
+
+        if callable(fields):
+            run.output.submit(run.name, record, size, getattr(fields, "__qualname__", kind))
+        else:
+            run.write(record())
+
+
+def by_position(extra: tuple[Any, ...], *keywords: Any) -> tuple[Any, ...]:
+    """Arguments that are keywords here, and that tensorboardX also takes in a row after torch's."""
+    if len(extra) > len(keywords):
+        raise TypeError(f"{len(extra) - len(keywords)} positional arguments too many")
+    return extra + keywords[len(extra) :]
+
+
+def one_step(global_step: Any, step: Any) -> Any:
+    """`step` is another name for `global_step`."""
+    if step is not None and global_step is not None:
+        raise InputError("global_step and step are the same argument; give one")
+    return global_step if step is None else step
+
+
+def to_tag(tag: Any) -> str:
+    try:
+        if isinstance(tag, bytes):
+            return tag.decode()
+        if isinstance(tag, str):
+            return str.encode(tag).decode()  # a plain str, also from an enum's member
+    except UnicodeError:
+        raise InputError(f"the tag {tag!r} is not valid Unicode") from None
+    if tag is None or isinstance(tag, int):  # torch takes None for the empty tag
+        return "" if tag is None else str(tag)
+    raise InputError(f"the tag is {describe(tag)}; use a string")
