@@ -1,5 +1,7 @@
 """`SummaryWriter`, put together from its groups of methods."""
 
+from types import FunctionType
+
 from eventio.writing.methods.dashboards import DashboardMethods
 from eventio.writing.methods.hparams import ExperimentMethods
 from eventio.writing.methods.media import MediaMethods
@@ -18,3 +20,10 @@ class SummaryWriter(
     `purge_step` marks a resumed run: earlier points from that step on are hidden.
     `flush_secs` caps the time between uploads to a URL, and `max_queue` has nothing to limit.
     """
+
+
+# Python's own messages, as on a missing argument, name a method by the class that defines it.
+for _group in SummaryWriter.__mro__[1:-1]:
+    for _name, _method in vars(_group).items():
+        if isinstance(_method, FunctionType):
+            _method.__module__, _method.__qualname__ = __name__, f"SummaryWriter.{_name}"

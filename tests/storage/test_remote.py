@@ -132,7 +132,7 @@ def test_lost_answer_repeats_no_embedding(url):
         for _ in range(2):
             writer.add_embedding(np.eye(2))
             writer.sync()
-            writer._output._inner._sent.clear()  # as if no upload had been acknowledged
+            writer._eventio.output._inner._sent.clear()  # as if no upload had been acknowledged
     assert [value.step for value in eventio.load_embeddings(url)] == [0, 1]
 
 

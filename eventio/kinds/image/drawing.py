@@ -64,8 +64,10 @@ def prepare_boxes(pixels: Array, boxes: Any, labels: Any, rescale: Any, warn: Wa
     return encode
 
 
-def render_figures(figures: Any, close: bool) -> list[PIL.Image.Image]:
-    figures = list(figures) if isinstance(figures, list | tuple) else [figures]
+def render_figures(figures: Any, close: bool) -> tuple[Array, str]:
+    """The pixels, and their axes."""
+    several = isinstance(figures, list | tuple)
+    figures = list(figures) if several else [figures]
     if not figures or not all(hasattr(figure, "set_canvas") for figure in figures):
         raise InputError(f"expected a matplotlib Figure or a list of them, got {describe(figures)}")
     agg = require("matplotlib.backends.backend_agg", "plot")
@@ -79,7 +81,8 @@ def render_figures(figures: Any, close: bool) -> list[PIL.Image.Image]:
         rendered.append(PIL.Image.frombytes("RGBA", size, data).convert("RGB"))
         if close and (pyplot := sys.modules.get("matplotlib.pyplot")):
             pyplot.close(figure)
-    return rendered
+    batch = to_numbers(list(map(np.asarray, rendered))).transpose(0, 3, 1, 2)
+    return (batch, "NCHW") if several else (batch[0], "CHW")
 
 
 def prepare_video(videos: Array, fps: Any, warn: Warn) -> Encode:

@@ -14,6 +14,7 @@ from eventio.lazy import importing
 from eventio.text import file_name
 from eventio.writing.call import one_step
 from eventio.writing.core import WriterCore
+from eventio.writing.state import WriterState
 
 
 class DashboardMethods(WriterCore):
@@ -34,7 +35,7 @@ class DashboardMethods(WriterCore):
         with importing:
             from eventio.kinds import pr_curve
 
-        with self._call(tag, global_step, walltime) as call:
+        with self._eventio.call(tag, global_step, walltime) as call:
             fields = pr_curve.encode(labels, predictions, num_thresholds, weights, call.warn)
             call.emit("pr_curve", fields)
 
@@ -61,7 +62,7 @@ class DashboardMethods(WriterCore):
 
         positives = [true_positive_counts, false_positive_counts]
         negatives = [true_negative_counts, false_negative_counts]
-        with self._call(tag, global_step, walltime) as call:
+        with self._eventio.call(tag, global_step, walltime) as call:
             call.emit("pr_curve", pr_curve.encode_raw([*positives, *negatives, precision, recall]))
 
     def add_mesh(
@@ -81,24 +82,26 @@ class DashboardMethods(WriterCore):
         with importing:
             from eventio.kinds import mesh
 
-        with self._call(tag, global_step, walltime) as call:
+        with self._eventio.call(tag, global_step, walltime) as call:
             parts, config = (
                 mesh.check(vertices, faces, colors, call.warn),
                 mesh.config_text(config_dict),
             )
-            track, step = self._run.place(call.tag, "mesh", call.step)
+            track, step = self._eventio.run.place(call.tag, "mesh", call.step)
             encoded = mesh.encode(track.tag, parts, config)
             values = b"".join(itertools.starmap(wire.summary_value, encoded.items()))
-            self._run.write(self._run.record(wire.summary_event(call.wall_time, step, values)))
+            self._eventio.run.write(
+                self._eventio.run.record(wire.summary_event(call.wall_time, step, values))
+            )
 
     def add_custom_scalars(self, layout: Mapping[str, Mapping[str, Sequence[Any]]]) -> None:
         """Add charts, given as {category: {title: ["Multiline" or "Margin", tags]}}."""
         with importing:
             from eventio.kinds import custom_scalars
 
-        merged = custom_scalars.merge(self._layout, layout)
-        self._call(custom_scalars.TAG).emit("custom_scalars", custom_scalars.encode(merged))
-        self._layout = merged
+        merged = custom_scalars.merge(self._eventio.layout, layout)
+        self._eventio.call(custom_scalars.TAG).emit("custom_scalars", custom_scalars.encode(merged))
+        self._eventio.layout = merged
 
     def add_custom_scalars_multilinechart(
         self, tags: Sequence[str], category: str = "default", title: str = "untitled"
@@ -133,26 +136,27 @@ class DashboardMethods(WriterCore):
 
         if isinstance(global_step, str) and not global_step.isdecimal():  # torch takes any word
             tag, global_step = f"{tag}:{global_step}", None
-        with self._call(tag, global_step) as call:
+        with self._eventio.call(tag, global_step) as call:
             encoded = embedding.encode(mat, metadata, metadata_header, label_img, call.warn)
-        step = self._next_embedding_step(call.tag) if call.step is None else call.step
+        step = _next_embedding_step(self._eventio, call.tag) if call.step is None else call.step
         name, folder = f"{call.tag}:{step:05}", f"{step:05}/{file_name(call.tag)}"
         copy = ""
         for number in itertools.count(2):
-            if self._output.reserve(folder + copy):
+            if self._eventio.output.reserve(folder + copy):
                 break
             copy = f" ({number})"
         for file, data in encoded.files.items():
-            self._output.append_side_file(f"{folder}{copy}/{file}", data)
+            self._eventio.output.append_side_file(f"{folder}{copy}/{file}", data)
         entry = encoded.config_entry(name + copy, folder + copy)
-        self._output.append_side_file(PROJECTOR_CONFIG, entry)
+        self._eventio.output.append_side_file(PROJECTOR_CONFIG, entry)
 
-    def _next_embedding_step(self, tag: str) -> int:
-        with importing:
-            from eventio.kinds import embedding
 
-        with contextlib.suppress(DecodeError):
-            config = embedding.parse_config(self._output.read_side_file(PROJECTOR_CONFIG))
-            earlier = (embedding.tag_and_step(entry.tensor_name) for entry in config.embeddings)
-            return max((step for name, step in earlier if name == tag), default=-1) + 1
-        return 0
+def _next_embedding_step(state: WriterState, tag: str) -> int:
+    with importing:
+        from eventio.kinds import embedding
+
+    with contextlib.suppress(DecodeError):
+        config = embedding.parse_config(state.output.read_side_file(PROJECTOR_CONFIG))
+        earlier = (embedding.tag_and_step(entry.tensor_name) for entry in config.embeddings)
+        return max((step for name, step in earlier if name == tag), default=-1) + 1
+    return 0

@@ -16,6 +16,7 @@ from eventio.writing.call import Call, one_step
 from eventio.writing.core import WriterCore
 from eventio.writing.outputs.base import TOP_RUN
 from eventio.writing.run import HPARAMS_STEP_LIMIT, Run
+from eventio.writing.state import WriterState
 
 if TYPE_CHECKING:
     from eventio.kinds.hparams import HParam
@@ -48,13 +49,15 @@ class ExperimentMethods(WriterCore):
         values = hparams.flatten(hparam_dict)
         if metric_dict is not None and not hasattr(metric_dict, "items"):
             raise InputError(f"metric_dict is {describe(metric_dict)}; use a dict of numbers")
-        step = self._run.to_step("", global_step)
+        step = self._eventio.run.to_step("", global_step)
         metrics = {}
         for tag, metric in (metric_dict or {}).items():
-            with self._call(tag) as call:
+            with self._eventio.call(tag) as call:
                 metrics[call.tag] = scalar.to_float(metric, call.warn)
 
-        run = self._home_for(values, self._run_named(str(run_name or name or "")))
+        run = _home_for(
+            self._eventio, values, _run_named(self._eventio, str(run_name or name or ""))
+        )
         repeated = run.hparams is not None
         if not repeated:
             wall_time = run.to_time("", None)
@@ -65,28 +68,6 @@ class ExperimentMethods(WriterCore):
                 run.warn_of_large_step()
         for tag, (number, wide) in metrics.items():
             _write_metric(run, tag, number, wide, step, repeated)
-
-    def _run_named(self, name: str) -> Run:
-        """With torch, "." and the log folder's own absolute path are the ways to name this run."""
-        if os.path.isabs(name) and Path(name).is_relative_to(self._settings.location):
-            name = Path(name).relative_to(self._settings.location).as_posix()
-        path = "/".join(part for part in name.split("/") if part not in ("", "."))
-        return self._sub_run(folder_path(path)) if path else self._run
-
-    def _home_for(self, values: dict[str, HParam], run: Run) -> Run:
-        """TensorBoard keeps a run's first settings, so other ones need a run of their own."""
-        from eventio.kinds.hparams import same_settings
-
-        run.consult()
-        if run.hparams is None or same_settings(run.hparams, values):
-            return run
-        # Named by content, so that resuming again with the same values finds the same sub-run.
-        name = f"hparams-{digest(repr(sorted(values.items())))}"
-        if run.inherited_hparams:
-            run.warn("", "the run already has other hparams, so these go into a sub-run", name)
-        sub_run = self._sub_run(name if run.name == TOP_RUN else f"{run.name}/{name}")
-        sub_run.consult()
-        return sub_run
 
 
 def _write_metric(
@@ -101,3 +82,27 @@ def _write_metric(
     with Call(run, target, step) as call:
         call.emit(scalar.Scalar.kind, scalar.encode(number, wide=wide))
     run.last_metrics[target] = number if wide else scalar.as_float32(number)
+
+
+def _run_named(state: WriterState, name: str) -> Run:
+    """With torch, "." and the log folder's own absolute path are the ways to name this run."""
+    if os.path.isabs(name) and Path(name).is_relative_to(state.settings.location):
+        name = Path(name).relative_to(state.settings.location).as_posix()
+    path = "/".join(part for part in name.split("/") if part not in ("", "."))
+    return state.sub_run(folder_path(path)) if path else state.run
+
+
+def _home_for(state: WriterState, values: dict[str, HParam], run: Run) -> Run:
+    """TensorBoard keeps a run's first settings, so other ones need a run of their own."""
+    from eventio.kinds.hparams import same_settings
+
+    run.consult()
+    if run.hparams is None or same_settings(run.hparams, values):
+        return run
+    # Named by content, so that resuming again with the same values finds the same sub-run.
+    name = f"hparams-{digest(repr(sorted(values.items())))}"
+    if run.inherited_hparams:
+        run.warn("", "the run already has other hparams, so these go into a sub-run", name)
+    sub_run = state.sub_run(name if run.name == TOP_RUN else f"{run.name}/{name}")
+    sub_run.consult()
+    return sub_run

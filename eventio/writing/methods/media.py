@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from eventio.lazy import importing
 from eventio.writing.call import Call, by_position, one_step
 from eventio.writing.core import WriterCore
+from eventio.writing.state import WriterState
 
 if TYPE_CHECKING:
     from eventio.kinds.image.pixels import FloatScale
@@ -36,8 +37,8 @@ class MediaMethods(WriterCore):
         with importing:
             from eventio.kinds import histogram
 
-        with self._call(tag, global_step, walltime) as call:
-            snapshot = self._output.defers
+        with self._eventio.call(tag, global_step, walltime) as call:
+            snapshot = self._eventio.output.defers
             encode, size = histogram.prepare(values, bins, max_bins, call.warn, snapshot=snapshot)
             call.emit("histogram", encode, size)
 
@@ -61,7 +62,7 @@ class MediaMethods(WriterCore):
         with importing:
             from eventio.kinds import histogram
 
-        with self._call(tag, global_step, walltime) as call:
+        with self._eventio.call(tag, global_step, walltime) as call:
             statistics = min, max, num, sum, sum_squares
             fields = histogram.encode_raw(statistics, bucket_limits, bucket_counts, call.warn)
             call.emit("histogram", fields)
@@ -79,8 +80,8 @@ class MediaMethods(WriterCore):
     ) -> None:
         """Log an array or a PIL image. `value_range` gives the values of black and white."""
         global_step = one_step(global_step, step)
-        with self._call(tag, global_step, walltime) as call:
-            self._emit_image(call, img_tensor, dataformats, value_range)
+        with self._eventio.call(tag, global_step, walltime) as call:
+            _emit_image(self._eventio, call, img_tensor, dataformats, value_range)
 
     def add_images(
         self,
@@ -98,8 +99,8 @@ class MediaMethods(WriterCore):
         with importing:
             from eventio.kinds.image import pixels
 
-        with self._call(tag, global_step, walltime) as call:
-            self._emit_image(call, *pixels.as_batch(img_tensor, dataformats), value_range)
+        with self._eventio.call(tag, global_step, walltime) as call:
+            _emit_image(self._eventio, call, *pixels.as_batch(img_tensor, dataformats), value_range)
 
     def add_image_with_boxes(
         self,
@@ -126,8 +127,8 @@ class MediaMethods(WriterCore):
         with importing:
             from eventio.kinds.image import drawing, pixels
 
-        with self._call(tag, global_step, walltime) as call:
-            scale = self._float_scale(call)
+        with self._eventio.call(tag, global_step, walltime) as call:
+            scale = _float_scale(self._eventio, call)
             sheet = pixels.to_sheet(img_tensor, dataformats, value_range, scale, call.warn)
             encode = drawing.prepare_boxes(sheet, box_tensor, labels, rescale, call.warn)
             call.emit("image", encode, sheet.nbytes)
@@ -147,8 +148,10 @@ class MediaMethods(WriterCore):
         with importing:
             from eventio.kinds.image import drawing
 
-        with self._call(tag, global_step, walltime) as call:
-            self._emit_image(call, drawing.render_figures(figure, close), None, None)
+        with self._eventio.call(tag):
+            pixels, dataformats = drawing.render_figures(figure, close)
+        # Subclasses that mirror images elsewhere count on getting figures here, as with torch.
+        self.add_image(tag, pixels, global_step, walltime, dataformats=dataformats)
 
     def add_video(
         self,
@@ -168,9 +171,11 @@ class MediaMethods(WriterCore):
         with importing:
             from eventio.kinds.image import drawing, pixels
 
-        with self._call(tag, global_step, walltime) as call:
+        with self._eventio.call(tag, global_step, walltime) as call:
             array = pixels.arrange(vid_tensor, dataformats, "NTHWC", call.warn)
-            videos = pixels.to_bytes(array, value_range, self._float_scale(call), call.warn)
+            videos = pixels.to_bytes(
+                array, value_range, _float_scale(self._eventio, call), call.warn
+            )
             call.emit("image", drawing.prepare_video(videos, fps, call.warn), videos.nbytes)
 
     def add_audio(
@@ -188,7 +193,7 @@ class MediaMethods(WriterCore):
         with importing:
             from eventio.kinds import audio
 
-        with self._call(tag, global_step, walltime) as call:
+        with self._eventio.call(tag, global_step, walltime) as call:
             call.emit("audio", audio.encode(snd_tensor, sample_rate, call.warn))
 
     def add_text(
@@ -205,7 +210,7 @@ class MediaMethods(WriterCore):
         with importing:
             from eventio.kinds import text
 
-        with self._call(tag, global_step, walltime) as call:
+        with self._eventio.call(tag, global_step, walltime) as call:
             call.emit("text", text.encode(text_string, call.warn))
 
     def add_tensor(
@@ -222,25 +227,25 @@ class MediaMethods(WriterCore):
         with importing:
             from eventio.kinds.tensor import encode
 
-        with self._call(tag, global_step, walltime) as call:
-            call.emit("tensor", encode(tensor, self._run.limits))
+        with self._eventio.call(tag, global_step, walltime) as call:
+            call.emit("tensor", encode(tensor, self._eventio.run.limits))
 
-    def _emit_image(
-        self, call: Call, images: Any, dataformats: str | None, value_range: ValueRange
-    ) -> None:
-        with importing:
-            from eventio.kinds import image
-            from eventio.kinds.image import pixels
 
-            image.load_pillow()
+def _emit_image(
+    state: WriterState, call: Call, images: Any, dataformats: str | None, value_range: ValueRange
+) -> None:
+    with importing:
+        from eventio.kinds import image
+        from eventio.kinds.image import pixels
 
-        sheet = pixels.to_sheet(
-            images, dataformats, value_range, self._float_scale(call), call.warn
-        )
-        call.emit("image", functools.partial(image.encode, sheet), sheet.nbytes)
+        image.load_pillow()
 
-    def _float_scale(self, call: Call) -> FloatScale:
-        with importing:
-            from eventio.kinds.image.pixels import FloatScale
+    sheet = pixels.to_sheet(images, dataformats, value_range, _float_scale(state, call), call.warn)
+    call.emit("image", functools.partial(image.encode, sheet), sheet.nbytes)
 
-        return self._float_scales.setdefault(call.tag, FloatScale())
+
+def _float_scale(state: WriterState, call: Call) -> FloatScale:
+    with importing:
+        from eventio.kinds.image.pixels import FloatScale
+
+    return state.float_scales.setdefault(call.tag, FloatScale())

@@ -12,6 +12,7 @@ from eventio.lazy import importing, loaded_class
 from eventio.text import describe
 from eventio.writing.call import one_step
 from eventio.writing.core import WriterCore
+from eventio.writing.state import WriterState
 
 MessageType = TypeVar("MessageType")
 
@@ -43,9 +44,9 @@ class MessageMethods(WriterCore):
         if not graph.node:
             raise InputError("the graph has no nodes, which TensorBoard cannot draw")
         # TensorBoard shows the graph with the highest step.
-        call = self._call("")
-        _, step = self._run.place("", "graph", None)
-        self._write_event(call.wall_time, step, wire.field(4, graph.SerializeToString()))
+        call = self._eventio.call("")
+        _, step = self._eventio.run.place("", "graph", None)
+        _write_event(self._eventio, call.wall_time, step, wire.field(4, graph.SerializeToString()))
 
     def add_onnx_graph(self, prototxt: Any) -> None:
         """Draw an ONNX model, from its file or its `ModelProto`."""
@@ -71,20 +72,24 @@ class MessageMethods(WriterCore):
 
         if isinstance(run_metadata, str):  # every other method has the tag first
             run_metadata, tag = tag, run_metadata
-        with self._call(tag, global_step, walltime) as call:
+        with self._eventio.call(tag, global_step, walltime) as call:
             message = _convert(run_metadata, RunMetadata, "a RunMetadata")
             spell_out_devices(message, call.warn)
-            track, step = self._run.place(call.tag, "run_metadata", call.step)
+            track, step = self._eventio.run.place(call.tag, "run_metadata", call.step)
             name, data = wire.field(1, track.tag.encode()), message.SerializeToString()
-            self._write_event(call.wall_time, step, wire.field(8, name, wire.field(2, data)))
-
-    def _write_event(self, wall_time: float, step: int, content: bytes) -> None:
-        self._run.write(self._run.record(wire.event_head(wall_time, step) + content))
+            _write_event(
+                self._eventio, call.wall_time, step, wire.field(8, name, wire.field(2, data))
+            )
 
     @functools.cached_property
     def file_writer(self) -> FileWriter:
         """Takes ready-made messages, as torch's attribute of this name does."""
         return FileWriter(self)
+
+    @functools.cached_property
+    def all_writers(self) -> dict[str, FileWriter]:
+        """As torch's, by folder. The one entry flushes and closes the sub-runs too."""
+        return {self.log_dir: self.file_writer}
 
     def _get_file_writer(self) -> FileWriter:
         return FileWriter(self)
@@ -113,7 +118,7 @@ class FileWriter:
             from eventio.kinds.entry import Classifier
             from eventio.proto import Event
 
-        run = self._writer._run
+        run = self._writer._eventio.run
         message = _convert(event, Event, "an Event")
         message.wall_time = run.to_time(
             "", (message.wall_time or None) if walltime is None else walltime
@@ -138,3 +143,7 @@ def _convert(message: Any, type_: type[MessageType], expected: str) -> MessageTy
         return type_.FromString(data)  # type: ignore[attr-defined, no-any-return]
     except DecodeError as error:
         raise InputError(f"expected {expected}, but it does not parse as one: {error}") from None
+
+
+def _write_event(state: WriterState, wall_time: float, step: int, content: bytes) -> None:
+    state.run.write(state.run.record(wire.event_head(wall_time, step) + content))

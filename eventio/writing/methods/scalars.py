@@ -21,6 +21,7 @@ from eventio.tfrecord.framing import ALL_ONES, FOOTER, MASK_DELTA, frame
 from eventio.writing.call import Call, one_step
 from eventio.writing.methods.media import MediaMethods
 from eventio.writing.run import HPARAMS_STEP_LIMIT
+from eventio.writing.state import WriterState
 
 _pack_float32 = scalar.FLOAT32.pack
 _pack_time = struct.Struct("<Bd").pack
@@ -47,8 +48,9 @@ class ScalarMethods(MediaMethods):
         """Log a number, rounded to float32 unless `double_precision` is set."""
         if step is not None:
             global_step = one_step(global_step, step)
+        state = self._eventio
         # The common case, spelled out: each function call here costs a tenth of the whole.
-        track = self._scalar_tracks.get(tag) if type(tag) is str else None
+        track = state.scalar_tracks.get(tag) if type(tag) is str else None
         if (
             track is not None
             and type(scalar_value) is float
@@ -65,16 +67,20 @@ class ScalarMethods(MediaMethods):
             payload = pack(_TIME_KEY, time(), step, track.lone_prefix, scalar_value)
             crc = crc32c(payload)
             footer = _pack_footer(((crc >> 15 | crc << 17) + MASK_DELTA) & ALL_ONES)
-            return self._run.write(header + payload + footer)
+            return state.run.write(header + payload + footer)
 
         options = new_style or double_precision or display_name or summary_description
-        if track and not options and self._log_quickly({tag: scalar_value}, global_step, walltime):
+        if (
+            track
+            and not options
+            and _log_quickly(state, {tag: scalar_value}, global_step, walltime)
+        ):
             return None
         if isinstance(new_style, str):  # tensorboardX has its two descriptions in these places
             display_name, new_style = new_style, False
         if isinstance(double_precision, str):
             summary_description, double_precision = double_precision, False
-        with self._call(tag, global_step, walltime) as call:
+        with state.call(tag, global_step, walltime) as call:
             number, wide = scalar.to_float(scalar_value, call.warn)
             fields = scalar.encode(
                 number,
@@ -84,7 +90,7 @@ class ScalarMethods(MediaMethods):
                 description=summary_description,
             )
             call.emit(Scalar.kind, fields)
-        return self._remember(call.tag)
+        return _remember(state, call.tag)
 
     def log(
         self,
@@ -100,14 +106,15 @@ class ScalarMethods(MediaMethods):
         The keys of nested dicts are joined with "/". None is skipped, an array becomes a histogram,
         and whatever else is no number becomes text.
         """
+        state = self._eventio
         step = global_step if step is None else step
-        if not double_precision and self._log_quickly(values, step, walltime):
+        if not double_precision and _log_quickly(state, values, step, walltime):
             return
-        wall_time = self._run.to_time("", walltime)
-        step = self._run.to_step("", step)
+        wall_time = state.run.to_time("", walltime)
+        step = state.run.to_step("", step)
         checked, others = [], []
         for tag, value in _flatten(values, ""):
-            with self._call(tag, step, wall_time) as call:
+            with state.call(tag, step, wall_time) as call:
                 try:
                     number = scalar.to_number(value)
                 except InputError:
@@ -118,58 +125,18 @@ class ScalarMethods(MediaMethods):
             checked.append((call.tag, scalar.encode(number, wide=wide or double_precision)))
         by_step: dict[int, list[bytes]] = {}  # several, if no step is given and the tags differ
         for tag, fields in checked:
-            track, placed = self._run.place(tag, Scalar.kind, step)
+            track, placed = state.run.place(tag, Scalar.kind, step)
             by_step.setdefault(placed, []).append(wire.summary_value(track.tag, fields))
-            self._remember(tag)
+            _remember(state, tag)
         events = (wire.summary_event(wall_time, at, b"".join(x)) for at, x in by_step.items())
         if by_step:
-            self._run.write(b"".join(map(self._run.record, events)))
+            state.run.write(b"".join(map(state.run.record, events)))
         for tag, value in others:
-            self._log_other(tag, value, step, wall_time)
-
-    def _log_other(self, tag: str, value: Any, step: int | None, wall_time: float) -> None:
-        if not isinstance(value, str):
-            with contextlib.suppress(InputError):
-                return self.add_histogram(tag, value, step, walltime=wall_time)
-        return self.add_text(tag, str(value), step, wall_time)
-
-    def _remember(self, tag: str) -> None:
-        if tag not in self._scalar_tracks:
-            self._scalar_tracks[tag] = self._run.track(tag, Scalar.kind)
-
-    def _log_quickly(self, values: Any, step: Any, wall_time: Any) -> bool:
-        """Write ordinary numbers under known tags at an ordinary step. All else is declined."""
-        if type(step) is not int or not 0 <= step < HPARAMS_STEP_LIMIT:
-            return False
-        if wall_time is None:
-            wall_time = time()
-        elif type(wall_time) is not float or wall_time - wall_time:  # NaN unless it is finite
-            return False
-        tracks, parts, written = self._scalar_tracks, [], []
-        try:
-            for tag, value in values.items():
-                if type(value) is not float:
-                    value = scalar.to_number(value)
-                    if type(value) is int and abs(value) > FLOAT32_LONGEST_INT:
-                        return False
-                if -FLOAT32_TINY < value < FLOAT32_TINY and value:
-                    return False
-                track = tracks[tag]
-                parts.append(track.prefix + _pack_float32(value))
-                written.append(track)
-        except (AttributeError, KeyError, InputError, OverflowError):
-            return False
-        entries = b"".join(parts)
-        payload = (
-            _pack_time(_TIME_KEY, wall_time) + _step_field(step) + _opening(len(entries)) + entries
-        )
-        if not entries or len(payload) > self._run.limits.record_bytes:
-            return False
-        for track in written:
-            if step > track.highest:
-                track.highest = step
-        self._run.write(frame(payload))
-        return True
+            if not isinstance(value, str):
+                with contextlib.suppress(InputError):
+                    self.add_histogram(tag, value, step, walltime=wall_time)
+                    continue
+            self.add_text(tag, str(value), step, wall_time)
 
     def add_scalars(
         self,
@@ -182,12 +149,12 @@ class ScalarMethods(MediaMethods):
     ) -> None:
         """Draw several curves in one chart. Each goes into a sub-run named `<main_tag>_<key>`."""
         global_step = one_step(global_step, step)
-        with self._call(main_tag, global_step, walltime) as call:
+        with self._eventio.call(main_tag, global_step, walltime) as call:
             checked = [
                 (key, *scalar.to_float(value, call.warn)) for key, value in _items(tag_scalar_dict)
             ]
         for key, number, wide in checked:
-            run = self._sub_run(_sub_run_name(call.tag, str(key)), purge=True)
+            run = self._eventio.sub_run(_sub_run_name(call.tag, str(key)), purge=True)
             with Call(run, call.tag, call.step, call.wall_time) as sub_call:
                 sub_call.emit(Scalar.kind, scalar.encode(number, wide=wide))
 
@@ -204,8 +171,8 @@ class ScalarMethods(MediaMethods):
         with importing:
             from eventio.kinds.scalar import series
 
-        run = self._run
-        with self._call(tag) as call:
+        run = self._eventio.run
+        with self._eventio.call(tag) as call:
             numbers, wide = series.to_values(values, double_precision, call.warn)
             count = len(numbers)
             times = series.to_times(call.wall_time if walltimes is None else walltimes, count)
@@ -239,3 +206,43 @@ def _flatten(values: Any, prefix: str) -> list[tuple[Any, Any]]:
         tag = f"{prefix}{key}" if prefix else key
         flat += _flatten(value, f"{tag}/") if isinstance(value, Mapping) else [(tag, value)]
     return flat
+
+
+def _remember(state: WriterState, tag: str) -> None:
+    if tag not in state.scalar_tracks:
+        state.scalar_tracks[tag] = state.run.track(tag, Scalar.kind)
+
+
+def _log_quickly(state: WriterState, values: Any, step: Any, wall_time: Any) -> bool:
+    """Write ordinary numbers under known tags at an ordinary step. All else is declined."""
+    if type(step) is not int or not 0 <= step < HPARAMS_STEP_LIMIT:
+        return False
+    if wall_time is None:
+        wall_time = time()
+    elif type(wall_time) is not float or wall_time - wall_time:  # NaN unless it is finite
+        return False
+    tracks, parts, written = state.scalar_tracks, [], []
+    try:
+        for tag, value in values.items():
+            if type(value) is not float:
+                value = scalar.to_number(value)
+                if type(value) is int and abs(value) > FLOAT32_LONGEST_INT:
+                    return False
+            if -FLOAT32_TINY < value < FLOAT32_TINY and value:
+                return False
+            track = tracks[tag]
+            parts.append(track.prefix + _pack_float32(value))
+            written.append(track)
+    except (AttributeError, KeyError, InputError, OverflowError):
+        return False
+    entries = b"".join(parts)
+    payload = (
+        _pack_time(_TIME_KEY, wall_time) + _step_field(step) + _opening(len(entries)) + entries
+    )
+    if not entries or len(payload) > state.run.limits.record_bytes:
+        return False
+    for track in written:
+        if step > track.highest:
+            track.highest = step
+    state.run.write(frame(payload))
+    return True
