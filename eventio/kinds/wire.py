@@ -105,5 +105,12 @@ def start_event(wall_time: float, step: int) -> bytes:
 def earlier_files_note(files: list[tuple[float, float]]) -> bytes:
     """The field `NotedEvent.note`, with the first time and the size of some files."""
     columns = (struct.pack(f"<{len(files)}d", *column) for column in zip(*files, strict=True))
-    note = b"".join(field(number, column) for number, column in enumerate(columns, 1))
-    return note and varint(_NOTE << 3 | 2) + varint(len(note)) + note
+    return _note(b"".join(field(number, column) for number, column in enumerate(columns, 1)))
+
+
+def metric_note(tag: str) -> bytes:
+    return _note(field(5, tag.encode()))
+
+
+def _note(fields: bytes) -> bytes:
+    return fields and varint(_NOTE << 3 | 2) + varint(len(fields)) + fields

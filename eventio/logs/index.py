@@ -129,6 +129,7 @@ class FileIndex:
     segments: list[Segment] = field(default_factory=lambda: [Segment(None, {})])
     places: dict[Key, bytearray] = field(default_factory=dict)  # of all but scalars
     hparams: dict[str, HParam] | None = None
+    metrics: dict[str, int] = field(default_factory=dict)  # each tag's points from `add_hparams`
     briefs: dict[tuple[str, str], str] = field(default_factory=dict)  # by kind and tag: the last
     records: int = 0
     damage: list[Damage] = field(default_factory=list)
@@ -171,6 +172,7 @@ class FileIndex:
         for key, places in more.places.items():
             self.places.setdefault(key, bytearray()).extend(places)
         self.hparams = more.hparams if self.hparams is None else self.hparams
+        self.metrics |= {tag: x + self.metrics.get(tag, 0) for tag, x in more.metrics.items()}
         self.briefs |= more.briefs
         self.records += more.records
         self.damage = [x for x in self.damage if x.offset < self.resume_at] + more.damage

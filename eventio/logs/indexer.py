@@ -120,6 +120,8 @@ class Indexer:
             note = _note(entry)
             self.index.takeover = note.takeover or self.index.takeover
             self.index.original_size = self.index.original_size or note.original_size
+            for tag in note.metrics:
+                self.index.metrics[tag] = self.index.metrics.get(tag, 0) + 1
 
 
 def _note(entry: Entry) -> Note:

@@ -19,7 +19,7 @@ class NotedValue(_message.Message):
     def __init__(self, exact: _Optional[float] = ...) -> None: ...
 
 class Note(_message.Message):
-    __slots__ = ("earlier_began", "earlier_size", "takeover", "original_size")
+    __slots__ = ("earlier_began", "earlier_size", "takeover", "original_size", "metrics")
     class Takeover(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = ()
         AS_THE_VALUES_TELL: _ClassVar[Note.Takeover]
@@ -32,8 +32,10 @@ class Note(_message.Message):
     EARLIER_SIZE_FIELD_NUMBER: _ClassVar[int]
     TAKEOVER_FIELD_NUMBER: _ClassVar[int]
     ORIGINAL_SIZE_FIELD_NUMBER: _ClassVar[int]
+    METRICS_FIELD_NUMBER: _ClassVar[int]
     earlier_began: _containers.RepeatedScalarFieldContainer[float]
     earlier_size: _containers.RepeatedScalarFieldContainer[float]
     takeover: Note.Takeover
     original_size: int
-    def __init__(self, earlier_began: _Optional[_Iterable[float]] = ..., earlier_size: _Optional[_Iterable[float]] = ..., takeover: _Optional[_Union[Note.Takeover, str]] = ..., original_size: _Optional[int] = ...) -> None: ...
+    metrics: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, earlier_began: _Optional[_Iterable[float]] = ..., earlier_size: _Optional[_Iterable[float]] = ..., takeover: _Optional[_Union[Note.Takeover, str]] = ..., original_size: _Optional[int] = ..., metrics: _Optional[_Iterable[str]] = ...) -> None: ...

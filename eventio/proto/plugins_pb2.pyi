@@ -10,7 +10,7 @@ DESCRIPTOR: _descriptor.FileDescriptor
 class HParamsPluginData(_message.Message):
     __slots__ = ("version", "session_start_info", "session_end_info")
     class SessionStart(_message.Message):
-        __slots__ = ("hparams", "group_name", "start_time_secs", "float_keys", "integer_keys")
+        __slots__ = ("hparams", "group_name", "start_time_secs", "float_keys", "integer_keys", "amends")
         class HparamsEntry(_message.Message):
             __slots__ = ("key", "value")
             KEY_FIELD_NUMBER: _ClassVar[int]
@@ -23,12 +23,14 @@ class HParamsPluginData(_message.Message):
         START_TIME_SECS_FIELD_NUMBER: _ClassVar[int]
         FLOAT_KEYS_FIELD_NUMBER: _ClassVar[int]
         INTEGER_KEYS_FIELD_NUMBER: _ClassVar[int]
+        AMENDS_FIELD_NUMBER: _ClassVar[int]
         hparams: _containers.MessageMap[str, _struct_pb2.Value]
         group_name: str
         start_time_secs: float
         float_keys: _containers.RepeatedScalarFieldContainer[str]
         integer_keys: _containers.RepeatedScalarFieldContainer[str]
-        def __init__(self, hparams: _Optional[_Mapping[str, _struct_pb2.Value]] = ..., group_name: _Optional[str] = ..., start_time_secs: _Optional[float] = ..., float_keys: _Optional[_Iterable[str]] = ..., integer_keys: _Optional[_Iterable[str]] = ...) -> None: ...
+        amends: bool
+        def __init__(self, hparams: _Optional[_Mapping[str, _struct_pb2.Value]] = ..., group_name: _Optional[str] = ..., start_time_secs: _Optional[float] = ..., float_keys: _Optional[_Iterable[str]] = ..., integer_keys: _Optional[_Iterable[str]] = ..., amends: bool = ...) -> None: ...
     class SessionEnd(_message.Message):
         __slots__ = ("status",)
         STATUS_FIELD_NUMBER: _ClassVar[int]

@@ -63,6 +63,7 @@ class Run:
         self.hparams: dict[str, HParam] | None = None
         self.inherited_hparams = False  # they came from an earlier writer
         self.last_metrics: dict[str, float] = {}
+        self.metrics: dict[str, set[str]] = {}  # tags that are no curves, and their calls' keys
         self._warned: set[tuple[str, str]] = set()
         self.attach(output)
 
@@ -73,6 +74,9 @@ class Run:
 
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if key not in ("output", "write")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({"metrics": {}} | state)  # which 0.1.0 lacked
 
     def warn(self, tag: str, alteration: str, detail: str = "") -> None:
         if (tag, alteration) not in self._warned:
@@ -90,6 +94,8 @@ class Run:
                 from eventio.writing.survey import survey
 
             found = survey(files, self.limits)
+            for tag in found.last_scalars.keys() - found.curves.keys() - self.tracks.keys():
+                self.metrics[tag] = set()
             for tag, kind in found.kinds.items():
                 # The run's graph has no tag. No purge hides it, so a new one must go above it.
                 ceiling = self._purged_from - 1 if tag else wire.STEP_MAX
@@ -105,6 +111,7 @@ class Run:
 
         if takes_tag(entry.kind):
             self._note(entry.tag, entry.kind, entry.step)
+            self.metrics.pop(entry.tag, None)
         if entry.kind == "hparams" and self.hparams is None:
             from eventio.kinds import hparams
             from eventio.kinds.decoding import DECODE_ERRORS
@@ -136,6 +143,7 @@ class Run:
         if step is None:
             self.consult()
         track = self.track(tag, kind)
+        self.metrics.pop(track.tag, None)
         with _stepping:
             if step is None:
                 step = 0 if track.highest == NO_STEP else min(track.highest + 1, wire.STEP_MAX)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import dataclasses
 import sys
 from dataclasses import dataclass, field
@@ -33,6 +34,7 @@ class Survey:
     kinds: dict[str, str] = field(default_factory=dict)  # each tag's first
     highest: dict[str, int] = field(default_factory=dict)  # below what restarts have replaced
     last_scalars: dict[str, float] = field(default_factory=dict)
+    curves: dict[str, int] = field(default_factory=dict)  # first steps; metrics are no curves
     hparams: dict[str, HParam] | None = None
 
 
@@ -48,6 +50,9 @@ def survey(files: list[File], limits: Limits) -> Survey:
 
     found, restarts = Survey(), Restarts(indexes)
     found.hparams = next((x.hparams for x in indexes if x.hparams is not None), None)
+    points = collections.Counter[str]()  # but for those from `add_hparams`
+    for index in indexes:
+        points.subtract(index.metrics)
     for number, segment in enumerate(restarts.segments):
         for key, track in segment.tracks.items():
             if takes_tag(key.kind):
@@ -56,6 +61,9 @@ def survey(files: list[File], limits: Limits) -> Survey:
                 found.highest[key.tag] = max(highest, found.highest.get(key.tag, STEP_MIN - 1))
             if key.kind == Scalar.kind:
                 found.last_scalars[key.tag] = track.last_number
+                found.curves.setdefault(key.tag, track.first_step)
+                points[key.tag] += track.rows
+    found.curves = {tag: step for tag, step in found.curves.items() if points[tag] > 0}
     return found
 
 

@@ -142,3 +142,21 @@ def test_any_object_is_taken(writer, tmp_path):
         "mute": "<mute>", "lazy": "<lazy>", "odd": "<odd>", "vast": "<int>",
         "unresolved": "<Unresolved>", "ring/n": 1, "ring/again": "{'n': 1, 'again': {...}}",
     }  # fmt: skip
+
+
+def curves(folder):
+    return {key: x.values.tolist() for key, x in eventio.load_scalars(folder).items()}
+
+
+@pytest.mark.parametrize("resumed", [False, True])
+def test_a_newer_metric_updates_it_until_it_is_a_curve(writer, tmp_path, resumed):
+    def next_writer():
+        return SummaryWriter(tmp_path) if resumed else writer
+
+    for best in (0.75, 0.5, 0.5, 0.25):
+        next_writer().add_hparams({"lr": 1}, {"best": best})
+    assert curves(tmp_path) == {(".", "best"): [0.75, 0.5, 0.25]}
+    next_writer().add_scalar("best", 2.0, 9)
+    for best in (3, 4):
+        next_writer().add_hparams({"lr": 1}, {"best": best})
+    assert curves(tmp_path) == {(".", "best"): [0.75, 0.5, 0.25, 2], (".", "hparams/best"): [3, 4]}

@@ -67,21 +67,21 @@ class ExperimentMethods(WriterCore):
             if any(track.highest >= HPARAMS_STEP_LIMIT for track in run.tracks.values()):
                 run.warn_of_large_step()
         for tag, (number, wide) in metrics.items():
-            _write_metric(run, tag, number, wide, step, repeated)
+            _write_metric(run, set(values), tag, number, wide, step, repeated)
 
 
 def _write_metric(
-    run: Run, tag: str, number: float, wide: bool, step: int | None, repeated: bool
+    run: Run, keys: set[str], tag: str, number: float, wide: bool, step: int | None, repeated: bool
 ) -> None:
-    """A tag that the run has already is a curve, to which this must add no false point."""
-    aside = f"hparams/{tag}"
-    last = run.last_metrics.get(aside, run.last_metrics.get(tag))
-    if repeated and last is not None and same(last, number if wide else scalar.as_float32(number)):
+    """A curve must get no false point, so a metric of its name is put aside."""
+    target = tag if tag in run.metrics or tag not in run.tracks else f"hparams/{tag}"
+    stored = number if wide else scalar.as_float32(number)
+    if repeated and same(run.last_metrics.get(target, run.last_metrics.get(tag)), stored):
         return
-    target = aside if tag in run.tracks else tag
     with Call(run, target, step) as call:
         call.emit(scalar.Scalar.kind, scalar.encode(number, wide=wide))
-    run.last_metrics[target] = number if wide else scalar.as_float32(number)
+    run.write(run.record(wire.event_head(call.wall_time, 0) + wire.metric_note(target)))
+    run.metrics[target], run.last_metrics[target] = keys, stored
 
 
 def _run_named(state: WriterState, name: str) -> Run:
