@@ -134,18 +134,21 @@ def _stable_text(value: Any, spell: Callable[[Any], str] = repr, depth: int = 0)
     return _ADDRESS.sub(">", spell(value)) if not isinstance(value, str) else spell(value)
 
 
-def same_settings(a: Mapping[str, HParam], b: Mapping[str, HParam]) -> bool:
-    """1 and 1.0 are the same to TensorBoard, and True is not."""
-    return same(dict(a), dict(b)) and all(
-        isinstance(a[x], bool) == isinstance(b[x], bool) for x in a
-    )
+def differing(a: Mapping[str, HParam], b: Mapping[str, HParam]) -> list[str]:
+    """Among the names that both have. 1 and 1.0 are the same to TensorBoard, and True is not."""
+    return [
+        name
+        for name in a
+        if name in b
+        and not (same(a[name], b[name]) and isinstance(a[name], bool) == isinstance(b[name], bool))
+    ]
 
 
-def encode(values: Mapping[str, HParam], wall_time: float) -> bytes:
+def encode(values: Mapping[str, HParam], wall_time: float, *, amends: bool) -> bytes:
     """A start record alone: with no Experiment, TensorBoard gives every run's keys a column."""
     data = HParamsPluginData()
     start = data.session_start_info
-    start.start_time_secs = wall_time
+    start.start_time_secs, start.amends = wall_time, amends
     for name, value in values.items():
         cell = start.hparams[name]
         if isinstance(value, bool):
@@ -182,6 +185,12 @@ def decode(entry: Entry, limits: Limits) -> Iterator[HParams]:
         else:
             values[name] = value if isinstance(value, bool) else str(value)
     yield HParams(*entry.where, values)
+
+
+def amends(entry: Entry) -> bool:
+    return HParamsPluginData.FromString(
+        entry.metadata.plugin_data.content
+    ).session_start_info.amends
 
 
 def outcome(entry: Entry) -> str | None:

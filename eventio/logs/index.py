@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 import struct
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -128,7 +129,8 @@ def _split_segment(
 class FileIndex:
     segments: list[Segment] = field(default_factory=lambda: [Segment(None, {})])
     places: dict[Key, bytearray] = field(default_factory=dict)  # of all but scalars
-    hparams: dict[str, HParam] | None = None
+    hparams: dict[str, HParam] | None = None  # its first
+    amendments: dict[str, HParam] = field(default_factory=dict)
     metrics: dict[str, int] = field(default_factory=dict)  # each tag's points from `add_hparams`
     briefs: dict[tuple[str, str], str] = field(default_factory=dict)  # by kind and tag: the last
     records: int = 0
@@ -172,6 +174,7 @@ class FileIndex:
         for key, places in more.places.items():
             self.places.setdefault(key, bytearray()).extend(places)
         self.hparams = more.hparams if self.hparams is None else self.hparams
+        self.amendments |= more.amendments
         self.metrics |= {tag: x + self.metrics.get(tag, 0) for tag, x in more.metrics.items()}
         self.briefs |= more.briefs
         self.records += more.records
@@ -187,6 +190,14 @@ class FileIndex:
         self.descriptions = more.descriptions | self.descriptions
         self.fingerprint, self.resume_at = more.fingerprint, more.resume_at
         self.unfinished = more.unfinished
+
+
+def hparams_in(indexes: Sequence[FileIndex]) -> dict[str, HParam] | None:
+    """A run's first, as TensorBoard has it, with what `add_hparams` has added or changed since."""
+    hparams = next((x.hparams for x in indexes if x.hparams is not None), None)
+    for amendments in (x.amendments for x in indexes if x.amendments):
+        hparams = dict(sorted(((hparams or {}) | amendments).items()))
+    return hparams
 
 
 _fields_of_index = operator.attrgetter(*FileIndex.__slots__)

@@ -104,10 +104,12 @@ class Indexer:
                 self.index.briefs[value.kind, value.tag] = shorten(value._brief(), _LONGEST_BRIEF)
 
     def _add_hparams(self, entry: Entry, values: list[Any]) -> None:
-        from eventio.kinds.hparams import outcome  # decoding has loaded it
+        from eventio.kinds.hparams import amends, outcome  # decoding has loaded it
 
         if not values:
             self.index.outcome = outcome(entry) or self.index.outcome
+        elif amends(entry):
+            self.index.amendments |= values[0].values
         elif self.index.hparams is None:
             self.index.hparams = values[0].values
 

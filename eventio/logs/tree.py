@@ -17,7 +17,7 @@ from eventio.logs import run_names
 from eventio.logs.changes import Change, find_changes, read_changes
 from eventio.logs.discovery import RunFiles, Source
 from eventio.logs.holdings import Holdings
-from eventio.logs.index import FileIndex
+from eventio.logs.index import FileIndex, hparams_in
 from eventio.logs.indexer import Request, index_file
 from eventio.logs.parallel import map_files
 from eventio.logs.paths import Paths
@@ -174,10 +174,4 @@ def _names(files: Iterable[File]) -> list[object]:
 
 
 def _own_hparams(runs: Iterable[Holdings]) -> HParamsByRun:
-    """TensorBoard keeps a run's first."""
-    return {
-        run.name: index.hparams
-        for run in runs
-        for index in reversed(run.indexes)
-        if index.hparams is not None
-    }
+    return {run.name: x for run in runs if (x := hparams_in(run.indexes)) is not None}

@@ -18,11 +18,11 @@ from eventio.limits import Limits, check_size
 from eventio.storage import File
 from eventio.text import describe
 from eventio.tfrecord.framing import frame, frame_parts, header_for
+from eventio.writing.experiment import Experiment
 from eventio.writing.outputs.base import Output
 
 if TYPE_CHECKING:
     from eventio.kinds.entry import Entry
-    from eventio.kinds.hparams import HParam
 
 # From this step on, TensorBoard's table of hyperparameters fails.
 HPARAMS_STEP_LIMIT = 1 << 31
@@ -60,10 +60,7 @@ class Run:
     def __init__(self, name: str, output: Output, limits: Limits) -> None:
         self.name, self.limits = name, limits
         self.tracks: dict[str, Track] = {}
-        self.hparams: dict[str, HParam] | None = None
-        self.inherited_hparams = False  # they came from an earlier writer
-        self.last_metrics: dict[str, float] = {}
-        self.metrics: dict[str, set[str]] = {}  # tags that are no curves, and their calls' keys
+        self.experiment = Experiment()
         self._warned: set[tuple[str, str]] = set()
         self.attach(output)
 
@@ -76,7 +73,11 @@ class Run:
         return {key: value for key, value in vars(self).items() if key not in ("output", "write")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update({"metrics": {}} | state)  # which 0.1.0 lacked
+        if "experiment" not in state:  # as 0.1.0 pickled it
+            hparams, inherited = state.pop("hparams"), state.pop("inherited_hparams")
+            keys = set(() if inherited else hparams or ())
+            state["experiment"] = Experiment(hparams, keys, state.pop("last_metrics"))
+        vars(self).update(state)
 
     def warn(self, tag: str, alteration: str, detail: str = "") -> None:
         if (tag, alteration) not in self._warned:
@@ -94,15 +95,11 @@ class Run:
                 from eventio.writing.survey import survey
 
             found = survey(files, self.limits)
-            for tag in found.last_scalars.keys() - found.curves.keys() - self.tracks.keys():
-                self.metrics[tag] = set()
+            self.experiment.inherit(found, self.tracks)
             for tag, kind in found.kinds.items():
                 # The run's graph has no tag. No purge hides it, so a new one must go above it.
                 ceiling = self._purged_from - 1 if tag else wire.STEP_MAX
                 self._note(tag, kind, min(found.highest[tag], ceiling))
-            self.last_metrics = found.last_scalars | self.last_metrics
-            if self.hparams is None and found.hparams is not None:
-                self.hparams, self.inherited_hparams = found.hparams, True
         self._consulted = True
 
     def note(self, entry: Entry) -> None:
@@ -111,13 +108,14 @@ class Run:
 
         if takes_tag(entry.kind):
             self._note(entry.tag, entry.kind, entry.step)
-            self.metrics.pop(entry.tag, None)
-        if entry.kind == "hparams" and self.hparams is None:
+            self.experiment.note_point(entry.tag, entry.step)
+        if entry.kind == "hparams" and self.experiment.hparams is None:
             from eventio.kinds import hparams
             from eventio.kinds.decoding import DECODE_ERRORS
 
             with contextlib.suppress(*DECODE_ERRORS):
-                self.hparams = next((x.values for x in hparams.decode(entry, self.limits)), None)
+                for value in hparams.decode(entry, self.limits):
+                    self.experiment.add(value.values)
 
     def _note(self, tag: str, kind: str, step: int) -> None:
         track = self._claim(tag, kind)
@@ -143,19 +141,20 @@ class Run:
         if step is None:
             self.consult()
         track = self.track(tag, kind)
-        self.metrics.pop(track.tag, None)
         with _stepping:
             if step is None:
                 step = 0 if track.highest == NO_STEP else min(track.highest + 1, wire.STEP_MAX)
             if step > track.highest:
                 track.highest = step
-        if step >= HPARAMS_STEP_LIMIT and kind == scalar.Scalar.kind:
-            self.consult()
-            self.warn_of_large_step()
+        if kind == scalar.Scalar.kind:
+            self.experiment.note_point(track.tag, step)
+            if step >= HPARAMS_STEP_LIMIT:
+                self.consult()
+                self.warn_of_large_step()
         return track, step
 
     def warn_of_large_step(self) -> None:
-        if self.hparams is not None:
+        if self.experiment.hparams is not None:
             self.warn("", "with a step of 2**31 or more, TensorBoard's HParams table fails")
 
     def to_step(self, tag: str, step: Any) -> int | None:

@@ -14,6 +14,7 @@ from eventio.kinds.wire import STEP_MIN
 from eventio.lazy import importing
 from eventio.limits import Limits
 from eventio.logs.discovery import LogSorter, RunFiles, has_log_name
+from eventio.logs.index import hparams_in
 from eventio.logs.indexer import Request, index_file, index_in_turn
 from eventio.logs.restarts import Restarts
 from eventio.logs.selection import Selection
@@ -49,7 +50,7 @@ def survey(files: list[File], limits: Limits) -> Survey:
     indexes = list(index_in_turn(run.logs, request, templates))
 
     found, restarts = Survey(), Restarts(indexes)
-    found.hparams = next((x.hparams for x in indexes if x.hparams is not None), None)
+    found.hparams = hparams_in(indexes)
     points = collections.Counter[str]()  # but for those from `add_hparams`
     for index in indexes:
         points.subtract(index.metrics)

@@ -70,14 +70,68 @@ def test_loop_of_calls_gives_a_row_each(writer, tmp_path):
     assert (table.hparams["."], table.hparams["named"]) == ({"n": 0}, {"n": 3})
 
 
-def test_resuming_with_other_values(tmp_path):
-    SummaryWriter(tmp_path).add_hparams({"lr": 1})
+@pytest.mark.parametrize("metrics", [None, {"best": 1}])
+@pytest.mark.parametrize("at_the_end", [False, True])
+def test_a_resumed_run_with_a_changed_setting_stays_one(tmp_path, metrics, at_the_end):
+    def attempt(checkpoint, steps):
+        with SummaryWriter(tmp_path / "seed") as writer:
+            calls = [
+                lambda: writer.add_hparams({"lr": 1, "from": checkpoint}, metrics),
+                lambda: writer.add_series("loss", steps, steps),
+            ]
+            for call in reversed(calls) if at_the_end else calls:
+                call()
+
+    attempt("", [0, 1])
+    logs = eventio.Logs(tmp_path)
+    with warns_once("from='a.pt'"):
+        attempt("a.pt", [2, 3])
+    attempt("a.pt", [4, 5])
+    table = eventio.load_scalars(tmp_path)
+    assert (table.hparams, table.runs) == ({"seed": {"from": "a.pt", "lr": 1}}, ["seed"])
+    assert (len(table.compare().rows), table.reduce("lr").groups) == (1, {"lr=1": ["seed"]})
+    assert (logs.refresh(), logs["seed"].hparams) == (["seed"], table.hparams["seed"])
+    assert [x.values["from"] for x in eventio.read(tmp_path, kinds="hparams")] == ["", "a.pt"]
+
+
+@pytest.mark.parametrize("steps", [[], [0, 1]])
+@pytest.mark.filterwarnings("ignore::eventio.RestartWarning")
+def test_trials_with_a_writer_each_stay_apart(tmp_path, steps):
+    def trial(lr):
+        with SummaryWriter(tmp_path) as writer:
+            writer.add_series("loss", steps, steps)
+            writer.add_hparams({"lr": lr}, {"acc": lr})
+
+    trial(1)
     for _ in range(2):
         with warns_once("sub-run"):
-            SummaryWriter(tmp_path).add_hparams({"lr": 2})
-    assert [(x.run == ".", x.values) for x in eventio.read(tmp_path)] == [
-        (True, {"lr": 1}),
-        (False, {"lr": 2}),
+            trial(2)
+    rows = eventio.load_scalars(tmp_path).compare().rows
+    assert [(x["lr"], x["acc"]) for x in rows] == [(1, 1), (2, 2)]
+
+
+@pytest.mark.parametrize("resumed", [False, True])
+def test_a_later_call_adds_keys(writer, tmp_path, resumed):
+    writer.add_hparams({"lr": 1}, {"best": 1})
+    writer.add_scalar("loss", 1.0, 0)
+    writer = SummaryWriter(tmp_path) if resumed else writer
+    writer.add_hparams({"lr": 1, "test_size": 4}, {"recall": 0.5})
+    writer.add_hparams({"gpu": "a"})
+    writer.add_hparams({"lr": 1}, {"best": 2})
+    assert eventio.load_hparams(tmp_path) == {".": {"gpu": "a", "lr": 1, "test_size": 4}}
+    assert curves(tmp_path) == {(".", "best"): [1, 2], (".", "loss"): [1], (".", "recall"): [0.5]}
+
+
+def test_added_keys_go_to_the_latest_trial_and_an_ablation_is_a_trial(writer, tmp_path):
+    for number, values in enumerate([{"lr": 1, "decay": 1}, {"lr": 1}, {"lr": 2}]):
+        writer.add_hparams(values, {"acc": number})
+        writer.add_hparams({"test_size": 4}, {"recall": number})
+    writer.add_hparams({"lr": 1, "decay": 1}, {"acc": 7})
+    rows = eventio.load_scalars(tmp_path).compare().rows
+    assert sorted((x["acc"], x["recall"], x["lr"], x["decay"]) for x in rows) == [
+        (1, 1, 1, None),
+        (2, 2, 2, None),
+        (7, 0, 1, 1),
     ]
 
 

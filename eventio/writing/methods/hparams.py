@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +11,7 @@ from eventio.errors import InputError
 from eventio.kinds import scalar, wire
 from eventio.kinds.base import same
 from eventio.lazy import importing
-from eventio.text import describe, digest, folder_path
+from eventio.text import describe, digest, folder_path, shorten
 from eventio.writing.call import Call, one_step
 from eventio.writing.core import WriterCore
 from eventio.writing.outputs.base import TOP_RUN
@@ -36,7 +36,8 @@ class ExperimentMethods(WriterCore):
     ) -> None:
         """Record this run's settings: a dict, a dataclass or a Namespace, nested or not.
 
-        With `run_name`, or if the run already has other settings, they go into a sub-run.
+        A later call may add keys, or update metrics. Another trial's settings go into a sub-run, as
+        do those with a `run_name`.
         TensorBoard works out each setting's domain, so `hparam_domain_discrete` is not stored.
         """
         # tensorboardX has a name and a step in the third and fourth places.
@@ -46,42 +47,20 @@ class ExperimentMethods(WriterCore):
         with importing:
             from eventio.kinds import hparams
 
-        values = hparams.flatten(hparam_dict)
+        state, values = self._eventio, hparams.flatten(hparam_dict)
         if metric_dict is not None and not hasattr(metric_dict, "items"):
             raise InputError(f"metric_dict is {describe(metric_dict)}; use a dict of numbers")
-        step = self._eventio.run.to_step("", global_step)
+        step = state.run.to_step("", global_step)
         metrics = {}
         for tag, metric in (metric_dict or {}).items():
-            with self._eventio.call(tag) as call:
+            with state.call(tag) as call:
                 metrics[call.tag] = scalar.to_float(metric, call.warn)
 
-        run = _home_for(
-            self._eventio, values, _run_named(self._eventio, str(run_name or name or ""))
-        )
-        repeated = run.hparams is not None
-        if not repeated:
-            wall_time = run.to_time("", None)
-            entry = wire.summary_value(hparams.TAG, hparams.encode(values, wall_time))
-            run.write(run.record(wire.summary_event(wall_time, step or 0, entry)))
-            run.hparams = values
-            if any(track.highest >= HPARAMS_STEP_LIMIT for track in run.tracks.values()):
-                run.warn_of_large_step()
+        run = _home_for(state, _run_named(state, str(run_name or name or "")), values, metrics)
+        repeated = run.experiment.hparams is not None
+        _write_settings(run, values, step)
         for tag, (number, wide) in metrics.items():
             _write_metric(run, set(values), tag, number, wide, step, repeated)
-
-
-def _write_metric(
-    run: Run, keys: set[str], tag: str, number: float, wide: bool, step: int | None, repeated: bool
-) -> None:
-    """A curve must get no false point, so a metric of its name is put aside."""
-    target = tag if tag in run.metrics or tag not in run.tracks else f"hparams/{tag}"
-    stored = number if wide else scalar.as_float32(number)
-    if repeated and same(run.last_metrics.get(target, run.last_metrics.get(tag)), stored):
-        return
-    with Call(run, target, step) as call:
-        call.emit(scalar.Scalar.kind, scalar.encode(number, wide=wide))
-    run.write(run.record(wire.event_head(call.wall_time, 0) + wire.metric_note(target)))
-    run.metrics[target], run.last_metrics[target] = keys, stored
 
 
 def _run_named(state: WriterState, name: str) -> Run:
@@ -92,17 +71,58 @@ def _run_named(state: WriterState, name: str) -> Run:
     return state.sub_run(folder_path(path)) if path else state.run
 
 
-def _home_for(state: WriterState, values: dict[str, HParam], run: Run) -> Run:
-    """TensorBoard keeps a run's first settings, so other ones need a run of their own."""
-    from eventio.kinds.hparams import same_settings
-
+def _home_for(
+    state: WriterState, run: Run, values: dict[str, HParam], metrics: Collection[str]
+) -> Run:
+    """TensorBoard keeps a run's first settings, so another trial needs a run of its own."""
     run.consult()
-    if run.hparams is None or same_settings(run.hparams, values):
+    first = run.experiment
+    latest = state.sub_run(first.latest_trial) if first.latest_trial else run
+    if latest.experiment.takes(values, metrics):
+        return latest
+    if first.has(values) and first.takes(values, metrics):
+        first.latest_trial = None
         return run
-    # Named by content, so that resuming again with the same values finds the same sub-run.
     name = f"hparams-{digest(repr(sorted(values.items())))}"
-    if run.inherited_hparams:
+    if not first.own_keys:
         run.warn("", "the run already has other hparams, so these go into a sub-run", name)
-    sub_run = state.sub_run(name if run.name == TOP_RUN else f"{run.name}/{name}")
-    sub_run.consult()
-    return sub_run
+    first.latest_trial = name if run.name == TOP_RUN else f"{run.name}/{name}"
+    trial = state.sub_run(first.latest_trial)
+    trial.consult()
+    return trial
+
+
+def _write_settings(run: Run, values: dict[str, HParam], step: int | None) -> None:
+    from eventio.kinds import hparams
+
+    before, changed = run.experiment.hparams, run.experiment.changes(values)
+    if not run.experiment.has(values):
+        wall_time = run.to_time("", None)
+        fields = hparams.encode((before or {}) | values, wall_time, amends=before is not None)
+        entry = wire.summary_value(hparams.TAG, fields)
+        run.write(run.record(wire.summary_event(wall_time, step or 0, entry)))
+    run.experiment.add(values)
+    if before is None and any(x.highest >= HPARAMS_STEP_LIMIT for x in run.tracks.values()):
+        run.warn_of_large_step()
+    if changed:
+        run.warn(
+            "",
+            "the run goes on with other hparams; TensorBoard's table keeps showing the first",
+            shorten(", ".join(f"{name}={values[name]!r}" for name in changed), 200),
+        )
+
+
+def _write_metric(
+    run: Run, keys: set[str], tag: str, number: float, wide: bool, step: int | None, repeated: bool
+) -> None:
+    """A curve must get no false point, so a metric of its name is put aside."""
+    experiment = run.experiment
+    target = tag if tag in experiment.metrics or tag not in run.tracks else f"hparams/{tag}"
+    stored = number if wide else scalar.as_float32(number)
+    last = experiment.last_values.get(target, experiment.last_values.get(tag))
+    if repeated and same(last, stored):
+        return
+    with Call(run, target, step) as call:
+        call.emit(scalar.Scalar.kind, scalar.encode(number, wide=wide))
+    run.write(run.record(wire.event_head(call.wall_time, 0) + wire.metric_note(target)))
+    experiment.note_metric(target, keys, stored)

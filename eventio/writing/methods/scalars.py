@@ -184,7 +184,8 @@ class ScalarMethods(MediaMethods):
         if steps is None:
             first = run.place(call.tag, Scalar.kind, None)[1]
             steps = series.to_steps(range(first, first + count), count, call.warn)
-        track, _ = run.place(call.tag, Scalar.kind, int(steps.max()))
+        for step in (steps[0], steps.max()):
+            track, _ = run.place(call.tag, Scalar.kind, int(step))
         for records in series.records(track.tag, numbers, steps, times, wide):
             run.write(records)
 
