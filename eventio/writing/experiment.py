@@ -21,6 +21,7 @@ class Experiment:
     metrics: dict[str, set[str]] = field(default_factory=dict)  # with the keys of their calls
     own_curves: dict[str, int] = field(default_factory=dict)  # their first steps
     earlier_curves: dict[str, int] = field(default_factory=dict)
+    trials: dict[str, str] = field(default_factory=dict)  # names of sub-runs, by their hash
     latest_trial: str | None = None  # the sub-run that the last call went to
 
     def inherit(self, found: Survey, own_tags: Container[str]) -> None:

@@ -214,3 +214,13 @@ def test_a_newer_metric_updates_it_until_it_is_a_curve(writer, tmp_path, resumed
     for best in (3, 4):
         next_writer().add_hparams({"lr": 1}, {"best": best})
     assert curves(tmp_path) == {(".", "best"): [0.75, 0.5, 0.25, 2], (".", "hparams/best"): [3, 4]}
+
+
+def test_trials_list_in_the_order_they_were_logged(tmp_path):
+    rates = [7, 3, 11, 1, 9, 5, 12, 2, 10, 4, 8, 6]
+    for some in (rates[:8], [7, *rates[5:]]):
+        with SummaryWriter(tmp_path) as writer:
+            for lr in some:
+                writer.add_hparams({"lr": lr}, {"acc": lr})
+    assert [x["lr"] for x in eventio.load_scalars(tmp_path).compare().rows] == rates
+    assert sorted(x.name for x in tmp_path.glob("hp*")) == list(eventio.load_hparams(tmp_path))[1:]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -20,6 +21,8 @@ from eventio.writing.state import WriterState
 
 if TYPE_CHECKING:
     from eventio.kinds.hparams import HParam
+
+_TRIAL = re.compile(r"hparams-(?:[0-9]+-)?([0-9a-f]{12})")  # those of 0.1.0 have no number
 
 
 class ExperimentMethods(WriterCore):
@@ -83,13 +86,23 @@ def _home_for(
     if first.has(values) and first.takes(values, metrics):
         first.latest_trial = None
         return run
-    name = f"hparams-{digest(repr(sorted(values.items())))}"
+    name = _trial_name(run, values)
     if not first.own_keys:
         run.warn("", "the run already has other hparams, so these go into a sub-run", name)
     first.latest_trial = name if run.name == TOP_RUN else f"{run.name}/{name}"
     trial = state.sub_run(first.latest_trial)
     trial.consult()
     return trial
+
+
+def _trial_name(run: Run, values: dict[str, HParam]) -> str:
+    """Its number keeps the order, and by its hash a resumed writer finds it again."""
+    experiment, content = run.experiment, digest(repr(sorted(values.items())))
+    if not experiment.trials:
+        found = filter(None, map(_TRIAL.fullmatch, run.output.earlier_names(run.name)))
+        experiment.trials = {match[1]: match[0] for match in found}
+    number = len(experiment.trials) + 2  # the run itself is the first
+    return experiment.trials.setdefault(content, f"hparams-{number:03}-{content}")
 
 
 def _write_settings(run: Run, values: dict[str, HParam], step: int | None) -> None:

@@ -183,6 +183,9 @@ class Background(Output):
     def earlier_files(self, run: str) -> list[File]:
         return self._inner.earlier_files(run)
 
+    def earlier_names(self, run: str) -> list[str]:
+        return self._inner.earlier_names(run)
+
     def reserve(self, folder: str) -> bool:
         return self._inner.reserve(folder)
 

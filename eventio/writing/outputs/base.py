@@ -55,6 +55,10 @@ class Output:
         """The files in a run that this output did not write."""
         return []
 
+    def earlier_names(self, run: str) -> list[str]:
+        """The files and folders that a run's folder holds."""
+        return []
+
     def reserve(self, folder: str) -> bool:
         """Create a folder for side files, unless it exists."""
         return True

@@ -60,6 +60,9 @@ class Folder(Output):
         files = self._store.children(self._store.join(self._root, run))
         return [file for file in files if file.base_name not in self._own_names]
 
+    def earlier_names(self, run: str) -> list[str]:
+        return self._store.names(self._store.join(self._root, run))
+
     def reserve(self, folder: str) -> bool:
         path = self._store.join(self._root, folder)
         with self._store.failures("create", path), contextlib.suppress(FileExistsError):

@@ -105,6 +105,11 @@ class RemoteFolder(Folder):
             return []
         return [file for file in files if file.base_name not in self._own_names]
 
+    def earlier_names(self, run: str) -> list[str]:
+        with contextlib.suppress(StorageError):  # `earlier_files` has told of it
+            return self._remote.names(self._remote_path(run))
+        return []
+
     def reserve(self, folder: str) -> bool:
         with contextlib.suppress(StorageError):
             if self._remote.exists(self._remote_path(folder)):
