@@ -71,6 +71,7 @@ def logs(tmp_path_factory):
     }.items():
         with SummaryWriter(folder / run) as writer:
             writer.add_hparams(values)
+            writer.add_hparams({"added": 1})  # which must not cost the run its row
             writer.add_scalar("score", len(values), 3)
     python(FULL_DISK, folder / "full")
     return folder, finish(folder)
