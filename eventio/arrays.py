@@ -11,6 +11,7 @@ import numpy.typing as npt
 
 from eventio.errors import InputError
 from eventio.lazy import loaded_class
+from eventio.locality import NotLocalError, local_tensor, refuse_if_elsewhere
 from eventio.text import describe
 
 Array = npt.NDArray[Any]
@@ -20,7 +21,10 @@ def to_array(value: Any) -> Array:
     """The value as an array with a built-in dtype. It may share memory with the value."""
     try:
         array = _convert(value)
+    except NotLocalError:
+        raise
     except (TypeError, ValueError, RuntimeError) as error:
+        refuse_if_elsewhere(value)
         raise InputError(f"cannot make an array of {describe(value)}: {error}") from error
     if array.dtype.isbuiltin == 2:  # registered by another package: bfloat16, float8, int4
         return array.astype(np.int8 if "int" in array.dtype.name else np.float32)
@@ -45,6 +49,13 @@ def to_numbers(value: Any, warn: Callable[[str], None] | None = None) -> Array:
     raise InputError(f"expected real numbers, got {describe(value)} with dtype {array.dtype}")
 
 
+def to_flat_numbers(value: Any, warn: Callable[[str], None]) -> Array:
+    """All the numbers in any order, also of a nested tensor whose rows differ in size."""
+    if isinstance(value, loaded_class("torch", "Tensor")) and value.is_nested:
+        return np.concatenate([np.empty(0), *(to_flat_numbers(x, warn) for x in value.unbind())])
+    return to_numbers(value, warn).ravel(order="K")
+
+
 def _convert(value: Any) -> Array:
     if type(value) is np.ndarray:
         return value
@@ -52,6 +63,8 @@ def _convert(value: Any) -> Array:
         return _from_torch(value, sys.modules["torch"])
     if isinstance(value, loaded_class("numpy.ma", "MaskedArray")) and value.mask.any():
         return np.asarray(value.astype(np.promote_types(value.dtype, np.float32)).filled(np.nan))
+    if isinstance(value, loaded_class("mlx.core", "array")) and "bfloat16" in str(value.dtype):
+        value = value.astype(sys.modules["mlx.core"].float32)
     if isinstance(value, ValuesView | KeysView):
         value = list(value)
     if isinstance(value, list | tuple):
@@ -59,10 +72,21 @@ def _convert(value: Any) -> Array:
             value = [to_array(item) for item in value]
     elif hasattr(value, "__cuda_array_interface__") and hasattr(value, "get"):
         value = value.get()  # CuPy refuses an implicit copy to the host
-    return np.asarray(value)
+    array = np.asarray(value)
+    if array.dtype == object and (missing := loaded_class("pandas.api.typing", "NAType")):
+        is_missing = np.fromiter((type(cell) is missing for cell in array.flat), bool)
+        return np.where(is_missing.reshape(array.shape), np.nan, array)
+    return array
 
 
 def _from_torch(tensor: Any, torch: Any) -> Array:
+    if hasattr(tensor, "placements"):
+        tensor = local_tensor(tensor)
+    if tensor.is_nested:
+        rows = tensor.unbind()
+        if len({row.shape for row in rows}) > 1:
+            raise ValueError("its rows differ in size; pad them with to_padded_tensor()")
+        tensor = torch.stack(rows)
     tensor = tensor.detach()
     if tensor.is_quantized:
         tensor = tensor.dequantize()

@@ -41,6 +41,8 @@ def count(number: int, noun: str) -> str:
 
 def describe(value: object) -> str:
     """A few words on what a caller passed."""
+    if getattr(value, "is_nested", None) is True:  # torch raises on its shape
+        return "a nested tensor"
     shape = getattr(value, "shape", None)
     if isinstance(shape, Iterable):
         return f"{type(value).__name__} of shape {tuple(shape)}"

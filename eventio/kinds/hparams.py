@@ -95,10 +95,16 @@ def _any_leaf(value: Any) -> HParam:
     return leaf
 
 
+def _is_array(value: Any) -> bool:
+    return not isinstance(value, type) and (
+        hasattr(value, "__array__") or hasattr(value, "__dlpack__")
+    )
+
+
 def _leaf(value: Any) -> HParam:
     if isinstance(value, enum.Enum):
         return f"{type(value).__name__}.{value.name}"
-    if hasattr(value, "__array__") and not isinstance(value, type):
+    if _is_array(value):
         array = to_array(value)
         if array.size != 1:
             value = array
@@ -114,7 +120,7 @@ def _leaf(value: Any) -> HParam:
 
 def _stable_text(value: Any, spell: Callable[[Any], str] = repr, depth: int = 0) -> str:
     """Text that is the same in every process, so that a resumed run knows it again."""
-    if hasattr(value, "__array__") and not isinstance(value, type | np.generic):
+    if _is_array(value) and not isinstance(value, np.generic):
         array = to_array(value)
         if array.size > _LARGEST_ARRAY:
             content = (

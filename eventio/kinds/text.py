@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from eventio.arrays import Array
+from eventio.arrays import Array, to_array
 from eventio.errors import InputError
 from eventio.kinds.base import Value, Warn
 from eventio.kinds.entry import Entry
@@ -36,6 +36,8 @@ class Text(Value):
 
 def encode(text: Any, warn: Warn) -> bytes:
     """A string, or a table as a list or a list of rows."""
+    if hasattr(text, "__dlpack__"):
+        text = to_array(text)
     try:
         cells = np.array(str(text) if isinstance(text, UserString) else text, object)
     except ValueError:

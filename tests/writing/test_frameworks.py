@@ -26,7 +26,12 @@ def tensorflow_array(values, dtype):
     return tf.Variable(tf.cast(values, dtype))
 
 
-@pytest.mark.parametrize("make", [torch_array, jax_array, tensorflow_array])
+def mlx_array(values, dtype):
+    mlx = pytest.importorskip("mlx.core")
+    return mlx.array(values, getattr(mlx, dtype))
+
+
+@pytest.mark.parametrize("make", [torch_array, jax_array, tensorflow_array, mlx_array])
 def test_arrays(writer, tmp_path, make):
     for number in (1e6, 1e-9):
         writer.add_scalar("s", make([number], "bfloat16"), make(3, "int32"))
@@ -144,3 +149,30 @@ def test_a_compiled_module_needs_no_example(writer, last, tmp_path, form):
     with pytest.raises(RuntimeError, match="failed on the example") as error:
         writer.add_graph(model, torch.ones(1, 5))
     assert isinstance(error.value, eventio.InputError)
+
+
+@pytest.mark.parametrize("layout", ["strided", "jagged"])
+def test_nested_tensors(writer, tmp_path, layout):
+    import torch
+
+    def nested(*sizes):
+        rows = [torch.arange(float(size)) for size in sizes]
+        return torch.nested.nested_tensor(rows, layout=getattr(torch, layout))
+
+    writer.log({"ragged": nested(2, 3)})
+    writer.add_tensor("even", nested(2, 2))
+    with pytest.raises(eventio.InputError, match="to_padded_tensor"):
+        writer.add_image("ragged", nested(2, 3))
+    ragged, even = eventio.read(tmp_path)
+    assert (ragged.count, ragged.sum, even.array.tolist()) == (5, 4, [[0, 1], [0, 1]])
+
+
+def test_na_of_pandas_is_nan(writer, tmp_path):
+    import pandas
+
+    writer.add_scalar("a", pandas.NA)
+    writer.log({"a": pandas.NA})
+    writer.add_series("a", [pandas.NA, 2])
+    writer.add_series("a", pandas.array([None, True]))
+    values = eventio.load_scalars(tmp_path)[".", "a"].values
+    assert np.nan_to_num(values, nan=-1).tolist() == [-1, -1, -1, 2, -1, 1]

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from eventio.arrays import Array, to_numbers
+from eventio.arrays import Array, to_flat_numbers, to_numbers
 from eventio.errors import InputError
 from eventio.kinds import wire
 from eventio.kinds.base import DecodeError, Encode, Value, Warn
@@ -51,7 +51,7 @@ def prepare(
     most = None if max_bins is None else to_number(max_bins)
     if most is not None and not most >= 1:
         raise InputError(f"max_bins is {max_bins}; use 1 or more")
-    array = to_numbers(values, warn).ravel(order="K")
+    array = to_flat_numbers(values, warn)
     fits_float32 = array.dtype == np.float32 or array.itemsize < 4
     array = array.astype(np.float32 if fits_float32 else np.float64, copy=snapshot)
 

@@ -12,6 +12,7 @@ from eventio.errors import InputError
 from eventio.kinds import wire
 from eventio.kinds.base import DecodeError, Value, Warn
 from eventio.lazy import importing, loaded_class
+from eventio.locality import NotLocalError, local_tensor, refuse_if_elsewhere
 from eventio.text import describe
 
 if TYPE_CHECKING:
@@ -44,6 +45,8 @@ def to_number(value: Any) -> int | float:
     """The Python number in a number, a numeric string or an array with one element."""
     if type(value) in (float, int):
         return value  # type: ignore[no-any-return]
+    if hasattr(value, "placements"):  # a DTensor, whose `item` may wait for the other ranks
+        value = local_tensor(value)
     try:
         if isinstance(value, loaded_class("numpy.ma", "MaskedArray")):
             value = value.astype(float).filled(math.nan)
@@ -56,7 +59,12 @@ def to_number(value: Any) -> int | float:
 
             value = to_array(value).item()
         return int(value) if isinstance(value, int) else float(value)
+    except NotLocalError:
+        raise
     except (TypeError, ValueError, RuntimeError, OverflowError):
+        if isinstance(value, loaded_class("pandas.api.typing", "NAType")):
+            return math.nan
+        refuse_if_elsewhere(value)
         raise InputError(f"expected one real number, got {describe(value)}") from None
 
 

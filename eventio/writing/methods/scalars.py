@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import struct
 from collections.abc import Mapping
@@ -16,6 +15,7 @@ from eventio.kinds import scalar, wire
 from eventio.kinds.scalar import FLOAT32_LONGEST_INT, FLOAT32_MAX, FLOAT32_TINY, Scalar
 from eventio.lazy import importing
 from eventio.limits import check_size
+from eventio.locality import NotLocalError
 from eventio.text import describe, folder_path
 from eventio.tfrecord.framing import ALL_ONES, FOOTER, MASK_DELTA, frame
 from eventio.writing.call import Call, one_step
@@ -117,6 +117,8 @@ class ScalarMethods(MediaMethods):
             with state.call(tag, step, wall_time) as call:
                 try:
                     number = scalar.to_number(value)
+                except NotLocalError:
+                    raise
                 except InputError:
                     if value is not None:
                         others.append((call.tag, value))
@@ -133,9 +135,13 @@ class ScalarMethods(MediaMethods):
             state.run.write(b"".join(map(state.run.record, events)))
         for tag, value in others:
             if not isinstance(value, str):
-                with contextlib.suppress(InputError):
+                try:
                     self.add_histogram(tag, value, step, walltime=wall_time)
                     continue
+                except NotLocalError:
+                    raise
+                except InputError:
+                    pass
             self.add_text(tag, str(value), step, wall_time)
 
     def add_scalars(
