@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from eventio.integrations.metrics import log_metrics
+from eventio.integrations.common import checked_options, log_metrics
 from eventio.lazy import require
 from eventio.storage import PathLike
 from eventio.writing.writer import SummaryWriter
@@ -27,7 +27,7 @@ class AccelerateTracker(tracking.GeneralTracker):
 
     def __init__(self, log_dir: PathLike | None = None, **writer_options: Any) -> None:
         super().__init__()
-        self._log_dir, self._options = log_dir, writer_options
+        self._log_dir, self._options = log_dir, checked_options(writer_options)
         self._writer: SummaryWriter | None = None
 
     @property

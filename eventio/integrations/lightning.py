@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import importlib.util
 import os
 import re
@@ -9,13 +10,16 @@ import sys
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from eventio.integrations.metrics import log_metrics
+from eventio.errors import warn
+from eventio.integrations.common import checked_options, log_metrics
 from eventio.lazy import require
-from eventio.storage import PathLike, locate
+from eventio.storage import PathLike, join_path, locate
+from eventio.storage.staging import staged
 from eventio.writing.writer import SummaryWriter
 
 if TYPE_CHECKING:
-    from lightning.pytorch.loggers import Logger
+    import lightning.pytorch as pl
+    from lightning import fabric
     from lightning.pytorch.utilities import rank_zero_only
 else:
     # Lightning comes under two names, and a Trainer takes only loggers of its own.
@@ -26,17 +30,24 @@ else:
             and not importlib.util.find_spec("lightning")
         )
     )
-    _package = "pytorch_lightning" if _old_name else "lightning.pytorch"
-    Logger = require(f"{_package}.loggers").Logger
-    rank_zero_only = require(f"{_package}.utilities").rank_zero_only
+    pl = require("pytorch_lightning" if _old_name else "lightning.pytorch")
+    fabric = require("lightning_fabric" if _old_name else "lightning.fabric")
+    rank_zero_only = pl.utilities.rank_zero_only
 
 
-class LightningLogger(Logger):
+class LightningLogger(pl.loggers.TensorBoardLogger):
     """`Trainer(logger=LightningLogger("runs"))` logs to `runs/<name>/version_<n>`.
 
-    `experiment` is the `SummaryWriter`, which takes the further keyword arguments.
+    The arguments are those of `TensorBoardLogger`. `experiment` is the `SummaryWriter`, which takes
+    the further keyword arguments.
     """
 
+    # For the loggers that 0.1.0 pickled.
+    _prefix, _sub_dir, _wants_placeholder = "", None, False
+    _started = _saved = False
+
+    # Lightning asks for the base class before it uses `log_dir`. Its constructor is passed over,
+    # since that demands TensorBoard.
     def __init__(
         self,
         save_dir: PathLike = ".",
@@ -44,12 +55,23 @@ class LightningLogger(Logger):
         version: int | str | None = None,
         *,
         log_graph: bool = False,
+        default_hp_metric: bool = True,
+        prefix: str = "",
+        sub_dir: PathLike | None = None,
         **writer_options: Any,
     ) -> None:
-        super().__init__()
-        self._save_dir, self._name, self._version = os.fspath(save_dir), name or "", version
-        self._log_graph, self._options = log_graph, writer_options
+        self._save_dir, self._name, self._version = _expanded(save_dir), name or "", version
+        self._sub_dir = None if sub_dir is None else os.fspath(sub_dir)
+        self._log_graph, self._wants_placeholder = log_graph, default_hp_metric
+        self._prefix, self._options = prefix, checked_options(writer_options)
         self._writer: SummaryWriter | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self)
+
+    @functools.cached_property
+    def hparams(self) -> dict[str, Any]:
+        return {}
 
     @property
     def name(self) -> str:
@@ -61,55 +83,95 @@ class LightningLogger(Logger):
 
     @property
     def root_dir(self) -> str:
-        return os.path.join(self._save_dir, self._name)
+        return _expanded(join_path(self._save_dir, self._name))
+
+    @property
+    def sub_dir(self) -> str | None:
+        return self._sub_dir
 
     @property
     def version(self) -> int | str:
         if self._version is None:
-            store, root = locate(self.root_dir, self._options.get("storage_options"))
-            matches = (re.fullmatch(r"version_([0-9]+)", name) for name in store.names(root))
-            self._version = max((int(match[1]) for match in matches if match), default=-1) + 1
+            self._version = self._find_version()
         return self._version
+
+    def _find_version(self) -> int:
+        store, root = locate(self.root_dir, self._options.get("storage_options"))
+        matches = (re.fullmatch(r"version_([0-9]+)", name) for name in store.names(root))
+        newest = max((int(match[1]) for match in matches if match), default=-1)
+        # Once the ranks have been asked for `experiment`, rank zero has made this run's folder.
+        return max(newest, 0) if self._started else newest + 1
 
     @property
     def log_dir(self) -> str:
         version = self.version
-        return os.path.join(
-            self.root_dir, version if isinstance(version, str) else f"version_{version}"
-        )
+        names = [version if isinstance(version, str) else f"version_{version}", self._sub_dir]
+        return _expanded(join_path(self.root_dir, *(x for x in names if x is not None)))
 
     @property
     def experiment(self) -> SummaryWriter:
         if rank_zero_only.rank > 0:
-            return SummaryWriter(self.log_dir, write_to_disk=False)
+            self._started = True
+            return SummaryWriter(self.root_dir, write_to_disk=False)
         self._writer = self._writer or SummaryWriter(self.log_dir, **self._options)
         return self._writer
 
     @rank_zero_only
     def log_metrics(self, metrics: Mapping[str, Any], step: int | None = None) -> None:
-        log_metrics(self.experiment, metrics, step)
+        log_metrics(self.experiment, self._prefixed(metrics), step)
+
+    def _prefixed(self, metrics: Mapping[str, Any]) -> Mapping[str, Any]:
+        prefix = self._prefix and self._prefix + self.LOGGER_JOIN_CHAR
+        return {prefix + tag: x for tag, x in metrics.items()} if prefix else metrics
 
     @rank_zero_only
-    def log_hyperparams(
-        self, params: Any, metrics: Mapping[str, Any] | None = None, step: int | None = None
-    ) -> None:
-        if params:  # an empty record would take the place of the real one
-            self.experiment.add_hparams(params, metrics, global_step=step)
+    def log_hyperparams(self, params: Any, metrics: Any = None, step: int | None = None) -> None:
+        if metrics is None:  # each stage calls again, and must not bury the real value
+            metrics = {"hp_metric": -1} if self._wants_placeholder else {}
+        elif not isinstance(metrics, Mapping):
+            metrics = {"hp_metric": metrics}
+        self._wants_placeholder = False
+        if not params:  # in TensorBoard, an empty record would take the place of the real one
+            self.log_metrics(metrics, step)
+            return
+        self.experiment.add_hparams(params, self._prefixed(metrics), global_step=step)
+        self.hparams.update(params if isinstance(params, Mapping) else vars(params))
 
     @rank_zero_only
     def log_graph(self, model: Any, input_array: Any = None) -> None:
-        example = model.example_input_array if input_array is None else input_array
-        if self._log_graph and example is not None:
-            self.experiment.add_graph(
-                model, model.transfer_batch_to_device(example, model.device, 0)
-            )
+        """A Trainer calls this unasked, so for its modules it takes `log_graph=True`."""
+        if isinstance(model, pl.LightningModule) and not self._log_graph:
+            return
+        if fabric.is_wrapped(model):
+            model = model.module
+        example = (
+            getattr(model, "example_input_array", None) if input_array is None else input_array
+        )
+        if example is None:
+            warn("no graph is logged: give input_array, or set the model's example_input_array")
+            return
+        if isinstance(model, pl.LightningModule):  # these also know a data module's hooks
+            example = model._apply_batch_transfer_handler(model._on_before_batch_transfer(example))
+        self.experiment.add_graph(model, example)
 
     @rank_zero_only
     def save(self) -> None:
-        if self._writer:
-            self._writer.flush()
+        self.experiment.flush()
+        if not self._options.get("write_to_disk", True):
+            return
+        path = join_path(self.log_dir, self.NAME_HPARAMS_FILE)
+        store, target = locate(path, self._options.get("storage_options"))
+        if not (self._saved or store.exists(target)):
+            with staged(path, self._options.get("storage_options")) as draft:
+                pl.core.saving.save_hparams_to_yaml(draft, self.hparams)
+        self._saved = True
 
     @rank_zero_only
     def finalize(self, status: str) -> None:
         if self._writer:
+            self.save()
             self._writer.close()
+
+
+def _expanded(path: PathLike) -> str:
+    return os.path.expanduser(os.path.expandvars(path))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from eventio.integrations.metrics import log_metrics
+from eventio.integrations.common import log_metrics
 from eventio.lazy import require
 from eventio.storage import PathLike
 from eventio.writing.writer import SummaryWriter

@@ -6,7 +6,7 @@ import os
 import re
 from typing import TYPE_CHECKING, Any
 
-from eventio.integrations.metrics import log_metrics
+from eventio.integrations.common import log_metrics
 from eventio.lazy import require
 from eventio.storage import PathLike
 from eventio.writing.naming import default_log_dir

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import os
+import posixpath
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
@@ -19,6 +20,7 @@ __all__ = [
     "PathLike",
     "StorageOptions",
     "Store",
+    "join_path",
     "locate",
     "locate_file",
     "open_archive",
@@ -46,6 +48,12 @@ def locate(path: PathLike, storage_options: StorageOptions = None) -> tuple[Stor
         store = RemoteStore(text, storage_options or {})
         return store, store.root
     return LocalStore(text), os.path.abspath(os.path.expanduser(text))
+
+
+def join_path(folder: PathLike, *names: str) -> str:
+    """A URL has "/" on every OS."""
+    text = os.fspath(folder)
+    return (posixpath if _URL.match(text) else os.path).join(text, *names)
 
 
 def open_archive(path: PathLike, storage_options: StorageOptions = None) -> tuple[Store, str]:

@@ -1,11 +1,21 @@
-"""Logging a framework's dict of metrics, whatever it holds."""
+"""What the adapters share."""
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Mapping
 from typing import Any
 
+from eventio.text import no_such
 from eventio.writing.writer import SummaryWriter
+
+
+def checked_options(options: dict[str, Any]) -> dict[str, Any]:
+    """For a writer that is made later: a slip should show now, and not an epoch from now."""
+    known = inspect.signature(SummaryWriter).parameters
+    for name in options.keys() - known.keys():
+        raise TypeError(no_such("keyword", name, known))
+    return options
 
 
 def log_metrics(

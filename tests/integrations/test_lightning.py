@@ -1,0 +1,127 @@
+"""`LightningLogger`, beside Lightning's own."""
+
+import json
+import subprocess
+import sys
+import textwrap
+
+import pytest
+
+import eventio
+from tests.support import python
+
+pytestmark = pytest.mark.full
+
+MODEL = """
+import json, os, sys
+sys.modules["tensorflow"] = None
+import lightning, torch
+from eventio.integrations import LightningLogger
+
+class Model(lightning.LightningModule):
+    def __init__(self, lr: float = 0.1):
+        super().__init__()
+        self.save_hyperparameters()
+        torch.manual_seed(0)
+        self.layer, self.example_input_array = torch.nn.Linear(2, 1), torch.ones(1, 2).long()
+    def on_after_batch_transfer(self, batch, index):
+        return batch.float()
+    def forward(self, x):
+        return self.layer(x)
+    def training_step(self, batch):
+        self.log("loss", loss := self(batch).square().mean())
+        return loss
+    def validation_step(self, batch):
+        self.log("hp_metric", self(batch).mean())
+    def configure_optimizers(self):
+        return torch.optim.SGD(self.parameters(), self.hparams.lr)
+    def train_dataloader(self):
+        return torch.utils.data.DataLoader(torch.ones(4, 2).long())
+    val_dataloader = train_dataloader
+
+OPTIONS = dict(max_epochs=2, log_every_n_steps=1, accelerator="cpu", enable_progress_bar=False)
+"""
+
+
+def run_script(folder, code, *arguments):
+    """From a file, which DDP starts again for the other rank."""
+    (script := folder / "train.py").write_text(MODEL + textwrap.dedent(code))
+    done = subprocess.run(
+        [sys.executable, script, *arguments], cwd=folder, capture_output=True, text=True
+    )
+    assert not done.returncode, done.stderr
+
+
+def test_the_same_folders_tags_and_steps(tmp_path):
+    code = """
+        os.environ.update(HOME=args[0], SUB="c")
+        own = lightning.pytorch.loggers.TensorBoardLogger
+        for name, kind in {"own": own, "ours": LightningLogger}.items():
+            for options in (
+                dict(save_dir=f"~/{name}", log_graph=True),
+                dict(save_dir=f"{args[0]}/{name}", prefix="a", sub_dir="$SUB", version="v"),
+                dict(save_dir=f"~/{name}", name="", sub_dir="b", default_hp_metric=False),
+            ):
+                trainer = lightning.Trainer(logger=kind(**options), **OPTIONS)
+                trainer.fit(Model())
+                assert trainer.log_dir == trainer.logger.log_dir
+    """
+    python(MODEL + textwrap.dedent(code), tmp_path, cwd=tmp_path)
+
+    def contents(folder):
+        files = {
+            str(x.relative_to(folder)): x.read_text() if x.suffix == ".yaml" else None
+            for x in folder.rglob("*")
+            if "tfevents" not in x.name
+        }
+        table = eventio.load_scalars(folder)
+        curves = {key: (x.steps.tolist(), x.values.tolist()) for key, x in table.items()}
+        table.hparams.pop("version_0/b", None)  # which Lightning's drops, for want of a metric
+        return files, curves, table.hparams, [x.run for x in eventio.read(folder, kinds="graph")]
+
+    assert contents(tmp_path / "ours") == contents(tmp_path / "own")
+    assert len(contents(tmp_path / "ours")[1]) == 9
+
+
+def test_a_second_run_of_the_cli(tmp_path):
+    logger = {"class_path": "eventio.integrations.LightningLogger"}
+    code = "import lightning.pytorch.cli as c; c.LightningCLI(Model, trainer_defaults=OPTIONS)"
+    for _ in range(2):
+        run_script(tmp_path, code, "fit", "--trainer.logger", json.dumps(logger))
+    folders = sorted(x.parent.name for x in tmp_path.rglob("config.yaml"))
+    assert folders == ["version_0", "version_1"]
+
+
+@pytest.mark.parametrize("strategy", ["ddp", "ddp_spawn"])
+def test_two_ranks_agree_on_the_folder(tmp_path, strategy):
+    code = """
+        class Witness(lightning.Callback):
+            def on_train_end(self, trainer, model):
+                with open(f"rank{trainer.global_rank}.json", "w") as stream:
+                    json.dump([trainer.log_dir, trainer.logger.log_dir], stream)
+
+        if __name__ == "__main__":
+            lightning.Trainer(
+                logger=LightningLogger("logs"), devices=2, strategy=sys.argv[1],
+                callbacks=[Witness()], **OPTIONS,
+            ).fit(Model())
+    """
+    (tmp_path / "logs/lightning_logs/version_4").mkdir(parents=True)
+    run_script(tmp_path, code, strategy)
+    seen = [x for path in tmp_path.glob("rank*") for x in json.loads(path.read_text())]
+    assert seen == ["logs/lightning_logs/version_5"] * 4
+    assert eventio.load_scalars(tmp_path)[seen[0], "loss"].steps.tolist() == [0, 1, 2, 3]
+
+
+def test_fabric_and_an_unknown_keyword(tmp_path):
+    import lightning
+    import torch
+
+    with pytest.raises(TypeError, match="'backgrund'; did you mean 'background'"):
+        eventio.integrations.LightningLogger(tmp_path, backgrund=True)
+    logger = eventio.integrations.LightningLogger(tmp_path)
+    fabric = lightning.Fabric(accelerator="cpu", loggers=logger)
+    logger.log_graph(fabric.setup(torch.nn.Linear(2, 1)), torch.ones(1, 2))
+    fabric.log("loss", 0.5, 3)
+    logger.finalize("success")
+    assert [x.kind for x in eventio.read(tmp_path)] == ["graph", "scalar"]
