@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 import re
+from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
-from eventio.integrations.common import log_metrics
+from eventio.integrations.common import checked_options, log_metrics
 from eventio.lazy import require
-from eventio.storage import PathLike
+from eventio.storage import PathLike, join_path, locate
 from eventio.writing.naming import default_log_dir
 from eventio.writing.writer import SummaryWriter
 
@@ -18,26 +19,38 @@ else:
     TrainerCallback = require("transformers").TrainerCallback
 
 
+_LABEL_MAPS = "id2label", "label2id"
+_CHECKPOINT_KEY = "eventio"  # in the Trainer's state, which each checkpoint holds
+
+
 class TransformersCallback(TrainerCallback):
     """`Trainer(..., callbacks=[TransformersCallback()])` logs under `<output_dir>/runs`.
 
-    The tags are those of the Trainer's own TensorBoard callback. Further keyword arguments go to
-    `writer`, the `SummaryWriter`.
+    The folder and tags are those of the Trainer's own TensorBoard callback, but that a run resumed
+    from a checkpoint goes on in its folder. Further keyword arguments go to `writer`.
     """
 
     def __init__(self, log_dir: PathLike | None = None, **writer_options: Any) -> None:
-        self._log_dir, self._options = log_dir, writer_options
+        self._log_dir, self._options = log_dir, checked_options(writer_options)
         self.writer: SummaryWriter | None = None
 
     def on_train_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         if not state.is_world_process_zero:
             return
-        if state.is_hyper_param_search:
+        if state.is_hyper_param_search or state.global_step:
+            self.on_train_end(args, state, control)
             self.writer = None
-        writer = self._open(args, state)
-        config = getattr(kwargs.get("model"), "config", None)
-        model = {"model": config.to_dict()} if config and hasattr(config, "to_dict") else {}
-        writer.add_hparams({**args.to_dict(), **model})  # `to_dict` masks the tokens
+        writer = self._open(args, state, resuming=state.global_step > 0)
+        state.stateful_callbacks[_CHECKPOINT_KEY] = {"run": PurePath(writer.log_dir).name}
+
+        settings = args.to_dict()  # which masks the tokens
+        writer.add_text("args", args.to_json_string(), state.global_step)
+        config: Any = getattr(kwargs.get("model"), "config", None)
+        if hasattr(config, "to_dict"):
+            settings["model"] = _without_label_maps(config.to_dict())
+        if hasattr(config, "to_json_string"):
+            writer.add_text("model_config", config.to_json_string(), state.global_step)
+        writer.add_hparams(settings)
 
     def on_log(self, args: Any, state: Any, control: Any, logs: Any = None, **kwargs: Any) -> None:
         if state.is_world_process_zero:
@@ -48,13 +61,33 @@ class TransformersCallback(TrainerCallback):
         if self.writer:
             self.writer.close()
 
-    def _open(self, args: Any, state: Any) -> SummaryWriter:
+    def _open(self, args: Any, state: Any, *, resuming: bool = False) -> SummaryWriter:
         if self.writer is None:
-            folder = self._log_dir or os.path.join(args.output_dir, default_log_dir(""))
+            folder = self._log_dir or os.path.expanduser(os.getenv("TENSORBOARD_LOGGING_DIR", ""))
+            folder = folder or self._default_folder(args, state)
             if state.is_hyper_param_search:
-                folder = os.path.join(folder, state.trial_name or f"trial-{os.urandom(4).hex()}")
-            self.writer = SummaryWriter(folder, **self._options)
+                folder = join_path(folder, state.trial_name or f"trial-{os.urandom(4).hex()}")
+            purge: dict[str, Any] = {"purge_step": state.global_step + 1} if resuming else {}
+            self.writer = SummaryWriter(folder, **(purge | self._options))
         return self.writer
+
+    def _default_folder(self, args: Any, state: Any) -> str:
+        """A checkpoint of another `output_dir` begins a run, and leaves the old one alone."""
+        runs = join_path(args.output_dir, "runs")
+        earlier = state.stateful_callbacks.get(_CHECKPOINT_KEY, {}).get("run")
+        store, root = locate(runs, self._options.get("storage_options"))
+        resumed = earlier in store.names(root)
+        return join_path(runs, earlier if resumed else PurePath(default_log_dir("")).name)
+
+
+def _without_label_maps(config: dict[str, Any]) -> dict[str, Any]:
+    """Each label would be two columns. A composite model has such maps at several depths."""
+    size = {"num_labels": len(config["id2label"])} if config.get("id2label") else {}
+    return size | {
+        key: _without_label_maps(value) if isinstance(value, dict) else value
+        for key, value in config.items()
+        if key not in _LABEL_MAPS
+    }
 
 
 def _tag(name: str) -> str:
