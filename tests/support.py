@@ -162,3 +162,18 @@ def scanned(path, fast, limits=eventio.Limits()):  # noqa: B008
     for group in value_groups(runs, picker, items.append, limits, Templates() if fast else None):
         items.extend(group)
     return items
+
+
+def comparable(folder):
+    """What a log says, whichever forms carry it."""
+
+    def content(x):
+        if x.kind in ("image", "audio"):
+            return x.index, np.round(x.to_numpy().astype(float), 3).tolist()
+        if x.kind == "histogram":
+            return x.counts.tolist(), np.round(x.edges, 4).tolist()
+        if x.kind == "tensor":
+            return x.array.tolist()
+        return x.values if x.kind == "hparams" else repr(x)
+
+    return [(x.run, x.tag, x.kind, x.step, content(x)) for x in eventio.read(folder)]

@@ -6,6 +6,7 @@ from eventio.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from eventio.integrations.accelerate import AccelerateTracker as AccelerateTracker
+    from eventio.integrations.clu import CLUMetricWriter as CLUMetricWriter
     from eventio.integrations.keras import KerasCallback as KerasCallback
     from eventio.integrations.lightning import LightningLogger as LightningLogger
     from eventio.integrations.sb3 import SB3OutputFormat as SB3OutputFormat
@@ -15,6 +16,7 @@ else:
         __name__,
         {
             "accelerate": "AccelerateTracker",
+            "clu": "CLUMetricWriter",
             "keras": "KerasCallback",
             "lightning": "LightningLogger",
             "sb3": "SB3OutputFormat",

@@ -18,7 +18,7 @@ from eventio.kinds.base import DecodeError, Warn
 from eventio.kinds.entry import Entry
 from eventio.kinds.media import Media
 from eventio.kinds.scalar import FLOAT32, to_number
-from eventio.kinds.tensor_proto import decode_strings
+from eventio.kinds.tensor_proto import decode_strings, encode_tensor
 from eventio.limits import Limits
 
 _MOST_CHANNELS = 32
@@ -51,17 +51,13 @@ class Audio(Media):
 
 
 def encode(sound: Any, sample_rate: Any, warn: Warn) -> bytes:
-    rate = to_number(sample_rate)
-    if not 1 <= rate < 1 << 25:
-        raise InputError(f"sample_rate is {sample_rate}; use the samples per second")
-    if rate != round(rate):
-        warn("the sample rate is rounded to a whole number")
+    rate = _whole_rate(sample_rate, warn)
     samples = _to_int16(_frames_by_channels(to_numbers(sound, warn)), warn)
     frames, channels = samples.shape
-    header = wav.header(frames, channels, round(rate))
+    header = wav.header(frames, channels, rate)
     opening = b"".join(
         (
-            b"\x0d" + FLOAT32.pack(round(rate)),
+            b"\x0d" + FLOAT32.pack(rate),
             wire.integer(2, channels),
             wire.integer(3, frames),
             wire.opening(4, len(header) + samples.nbytes),
@@ -71,6 +67,24 @@ def encode(sound: Any, sample_rate: Any, warn: Warn) -> bytes:
     closing = wire.field(5, b"audio/wav")
     size = len(opening) + samples.nbytes + len(closing)
     return b"".join((wire.opening(6, size), opening, samples.ravel().data, closing, _METADATA))
+
+
+def encode_batch(clips: Array, sample_rate: Any, warn: Warn) -> bytes:
+    """From clips × frames × channels. Each is a sample of its own, as TensorFlow writes them."""
+    if clips.ndim != 3 or clips.shape[2] > _MOST_CHANNELS:
+        raise InputError(f"the audio has shape {clips.shape}; use clips × frames × channels")
+    rate, batch = _whole_rate(sample_rate, warn), [_to_int16(clip, warn) for clip in clips]
+    files = [wav.header(len(x), x.shape[1], rate) + x.tobytes() for x in batch]
+    return wire.field(8, encode_tensor(np.array(files, object))) + _METADATA
+
+
+def _whole_rate(sample_rate: Any, warn: Warn) -> int:
+    rate = to_number(sample_rate)
+    if not 1 <= rate < 1 << 25:
+        raise InputError(f"sample_rate is {sample_rate}; use the samples per second")
+    if rate != round(rate):
+        warn("the sample rate is rounded to a whole number")
+    return round(rate)
 
 
 def _frames_by_channels(array: Array) -> Array:

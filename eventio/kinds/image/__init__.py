@@ -9,13 +9,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from eventio.arrays import Array
 from eventio.kinds import wire
 from eventio.kinds.base import DecodeError
 from eventio.kinds.entry import Entry
 from eventio.kinds.image.pixels import pil_to_array
 from eventio.kinds.media import Media
-from eventio.kinds.tensor_proto import decode_strings
+from eventio.kinds.tensor_proto import decode_strings, tensor_fields
 from eventio.limits import Limits
 
 if TYPE_CHECKING:
@@ -113,6 +115,13 @@ def _save_png(image: PIL.Image.Image, settings: dict[str, Any]) -> bytes:
 
 def encode(pixels: Array) -> bytes:
     return fields(to_png(to_pil(pixels)), *pixels.shape)
+
+
+def encode_batch(batch: Array) -> bytes:
+    """From uint8 NHWC. Each image is a sample of its own, as TensorFlow writes them."""
+    height, width = batch.shape[1:3]
+    files = [to_png(to_pil(pixels)) for pixels in batch]
+    return tensor_fields(np.array([b"%d" % width, b"%d" % height, *files], object), "images")
 
 
 def fields(data: bytes, height: int, width: int, channels: int) -> bytes:
