@@ -1,7 +1,7 @@
 """Write and read TensorBoard event files, without TensorFlow.
 
-The public API is the names here, and those of `eventio.tfrecord`, `eventio.proto` and
-`eventio.integrations`. Each is loaded on first use, so importing the package costs almost nothing.
+The public API is the names here, and those of the subpackages `compat`, `integrations`, `proto`
+and `tfrecord`. Each is loaded on first use, so importing the package costs almost nothing.
 """
 
 import sys
@@ -16,7 +16,12 @@ __version__ = "0.1.0"
 sys.meta_path.append(MovedModules())
 
 if TYPE_CHECKING:
-    from eventio import integrations as integrations, proto as proto, tfrecord as tfrecord
+    from eventio import (
+        compat as compat,
+        integrations as integrations,
+        proto as proto,
+        tfrecord as tfrecord,
+    )
     from eventio.analysis.comparison import Comparison as Comparison
     from eventio.analysis.graphs import (
         GraphReport as GraphReport,
@@ -118,5 +123,5 @@ else:
             "reading.inventory": "CheckReport TagSummary check ls",
             "rewriting.plan": "RewriteReport",
         },
-        subpackages=("integrations", "proto", "tfrecord"),
+        subpackages=("compat", "integrations", "proto", "tfrecord"),
     )

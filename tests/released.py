@@ -63,6 +63,9 @@ def members(name, item):
     if inspect.isfunction(item):
         yield from parameters(name, item)
         return
+    if not inspect.isclass(item):
+        yield name
+        return
     ours = [base for base in item.__mro__ if base.__module__.startswith("eventio")]
     if issubclass(item, BaseException):
         yield from (f"{name} is a {base.__name__}" for base in item.__mro__[1:-2])
@@ -82,7 +85,8 @@ def members(name, item):
 def public_api():
     lines = {f"proto.{name}" for name in proto.__all__}
     lines |= {f"integrations.{name}" for name in eventio.integrations.__all__}
-    for module, prefix in ((eventio, ""), (eventio.tfrecord, "tfrecord.")):
+    packages = {"": eventio, "tfrecord.": eventio.tfrecord, "compat.": eventio.compat}
+    for prefix, module in packages.items():
         lines |= {
             line
             for name in module.__all__

@@ -21,6 +21,7 @@ from eventio import proto
 ROOT = Path(__file__).parent.parent
 SHARED = Path(os.environ.get("EVENTIO_SHARED", ROOT.parent / "shared"))
 NAME = "events.out.tfevents.1700000000.host"
+UNREADABLE_TO_PEERS = "scala-wrong-framing", "smdebug-constant-crc"  # folders of the corpus
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs fork, signals or resource limits")
 

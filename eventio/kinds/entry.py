@@ -68,12 +68,21 @@ class Classifier:
             value = values[position]
             tag, form = value_tag(value), value.WhichOneof("value")
             metadata = self._metadata_for(tag, form, value)
-            kinds = _kinds(form, metadata)
+            kinds = self.kinds(form, metadata)
             if kinds == ("mesh",):
                 tag = _mesh_name(metadata) or tag
             for kind in kinds:
                 entries.append(Entry(kind, self.run, tag, *when, form, value, metadata, position))
         return entries
+
+    @staticmethod
+    def kinds(form: str | None, metadata: SummaryMetadata) -> tuple[str, ...]:
+        if form in KIND_OF_FIELD:
+            return (KIND_OF_FIELD[form],)
+        plugin = metadata.plugin_data.plugin_name
+        if form is None and plugin != "hparams":  # whose data is all in the metadata
+            return (NO_VALUE,)
+        return KINDS_OF_PLUGIN.get(plugin, ("tensor",))
 
     def _metadata_for(self, tag: str, form: str | None, value: Summary.Value) -> SummaryMetadata:
         plugin = ""
@@ -99,15 +108,6 @@ def takes_tag(kind: str) -> bool:
 
 def value_tag(value: Summary.Value) -> str:
     return value.tag or value.node_name  # the oldest tensor summaries have only the node's name
-
-
-def _kinds(form: str | None, metadata: SummaryMetadata) -> tuple[str, ...]:
-    if form in KIND_OF_FIELD:
-        return (KIND_OF_FIELD[form],)
-    plugin = metadata.plugin_data.plugin_name
-    if form is None and plugin != "hparams":  # whose data is all in the metadata
-        return (NO_VALUE,)
-    return KINDS_OF_PLUGIN.get(plugin, ("tensor",))
 
 
 def _mesh_name(metadata: SummaryMetadata) -> str:

@@ -50,6 +50,7 @@ class Request:
     columns: bool = True  # of the selected series
     refreshable: bool = False  # also descriptions, and the fingerprint that a refresh needs
     briefs: bool = False  # a few words on each tag's last selected value
+    classifier: type[Classifier] = Classifier
 
     def __post_init__(self) -> None:
         if self.resume not in ("latest", "all"):
@@ -142,7 +143,7 @@ def index_file(
 ) -> FileIndex:
     """The file's index or, given what is `known` of it, what is to be added to that."""
     start = known.resume_at if known else 0
-    classifier = Classifier(file.folder, known.inherited if known else inherited)
+    classifier = request.classifier(file.folder, known.inherited if known else inherited)
     if known:
         classifier.metadata, classifier.assumed = dict(known.metadata or {}), dict(known.assumed)
     indexer = Indexer(file, request)

@@ -14,7 +14,6 @@ import numpy as np
 
 from eventio import progress
 from eventio.errors import Damage
-from eventio.kinds.entry import Classifier
 from eventio.kinds.session_log import is_start
 from eventio.logs.dealing import deal
 from eventio.logs.identity import Fingerprint
@@ -32,9 +31,8 @@ _JOINED_SIZE = 1 << 20
 def index_files(files: Iterable[File], request: Request) -> Iterator[FileIndex]:
     """Each file as it reads on its own, with no metadata from earlier ones."""
     alone = Templates()
-    joined = Scanner(
-        "", Classifier("", remembers=False), Templates(), request.limits, media=request.media
-    )
+    classifier = request.classifier("", remembers=False)
+    joined = Scanner("", classifier, Templates(), request.limits, media=request.media)
     for group in _groups(files):
         indexes = _index_joined(group, joined, request) if len(group) > 1 else {}
         for number, file in enumerate(group):

@@ -80,11 +80,11 @@ Address = tuple[list[Place], int]
 def load_values(
     files: Sequence[StoredFile], addresses: Iterable[Address], limits: Limits
 ) -> Iterator[Value]:
-    events: _Events | None = None
+    events: Events | None = None
     for places, group in itertools.groupby(addresses, lambda address: address[0]):
         stored, decoder, values = files[places[0].file], ValueDecoder(limits), list[Value]()
         if events is None or events.stored is not stored:
-            events = _Events(stored, limits)
+            events = Events(stored, limits)
         for place in places:
             classifier = Classifier(stored.file.folder, stored.metadata if place.has_plugin else {})
             for entry in classifier.entries(events.at(place), only=place.position):
@@ -94,7 +94,7 @@ def load_values(
         yield from (values[number] for _, number in group)
 
 
-class _Events:
+class Events:
     """Reads one file's events by place. Going forwards is cheap, whatever the file and store."""
 
     def __init__(self, stored: StoredFile, limits: Limits) -> None:

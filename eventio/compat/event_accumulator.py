@@ -1,0 +1,210 @@
+"""TensorBoard's `EventAccumulator`, and TensorFlow's `summary_iterator`."""
+
+from __future__ import annotations
+
+import collections
+import itertools
+import os
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+from eventio.compat.forms import Accumulated, tree_by_form
+from eventio.errors import InputError, UnknownNameError
+from eventio.logs.tree import Tree
+from eventio.proto.event_pb2 import Event
+from eventio.proto.tensor_pb2 import TensorProto
+from eventio.reading.events import read_events
+from eventio.storage import PathLike
+from eventio.text import no_such
+
+AUDIO = "audio"
+COMPRESSED_HISTOGRAMS = "distributions"
+GRAPH = "graph"
+HISTOGRAMS = "histograms"
+IMAGES = "images"
+META_GRAPH = "meta_graph"
+RUN_METADATA = "run_metadata"
+SCALARS = "scalars"
+TENSORS = "tensors"
+
+STORE_EVERYTHING_SIZE_GUIDANCE = dict.fromkeys(
+    (COMPRESSED_HISTOGRAMS, IMAGES, AUDIO, SCALARS, HISTOGRAMS, TENSORS), 0
+)
+DEFAULT_SIZE_GUIDANCE = dict(STORE_EVERYTHING_SIZE_GUIDANCE)
+
+_OWN_WAYS = {
+    "CompressedHistograms": "eventio.read(path, kinds='histogram')",
+    "Graph": "eventio.read(path, kinds='graph')",
+    "MetaGraph": "eventio.read_events(path)",
+    "RunMetadata": "eventio.read(path, kinds='run_metadata')",
+    "PluginTagToContent": "eventio.load_hparams(path) or eventio.read(path)",
+    "SummaryMetadata": "eventio.Logs(path)[run].tags",
+    "summary_metadata": "eventio.Logs(path)[run].tags",
+}
+
+
+class ScalarEvent(NamedTuple):
+    wall_time: float
+    step: int
+    value: float
+
+
+class HistogramValue(NamedTuple):
+    min: float
+    max: float
+    num: float
+    sum: float
+    sum_squares: float
+    bucket_limit: list[float]
+    bucket: list[float]
+
+
+class HistogramEvent(NamedTuple):
+    wall_time: float
+    step: int
+    histogram_value: HistogramValue
+
+
+class ImageEvent(NamedTuple):
+    wall_time: float
+    step: int
+    encoded_image_string: bytes
+    width: int
+    height: int
+
+
+class AudioEvent(NamedTuple):
+    wall_time: float
+    step: int
+    encoded_audio_string: bytes
+    content_type: str
+    sample_rate: float
+    length_frames: int
+
+
+class TensorEvent(NamedTuple):
+    wall_time: float
+    step: int
+    tensor_proto: TensorProto
+
+
+class _Reservoir(NamedTuple):
+    """Scripts often go through these, as in `accumulator.scalars.Keys()`."""
+
+    Keys: Callable[[], list[str]]
+    Items: Callable[[str], list[Any]]
+
+
+class EventAccumulator:
+    """Reads one file, or those directly in a folder. It never samples, whatever `size_guidance`."""
+
+    def __init__(
+        self,
+        path: PathLike,
+        size_guidance: Mapping[str, int] | None = None,
+        compression_bps: Any = None,
+        purge_orphaned_data: bool = True,
+    ) -> None:
+        if not os.fspath(path):
+            raise InputError("path is empty; name an event file or a run's folder")
+        if compression_bps is not None:
+            way = _OWN_WAYS["CompressedHistograms"]
+            raise InputError(f"compression_bps is not supported; {way} gives each one's buckets")
+        self.path, self.purge_orphaned_data = path, purge_orphaned_data
+        self._tree: Tree | None = None
+        self._log, self._lock = Accumulated([], []), threading.RLock()
+        self.scalars = _Reservoir(lambda: self._tags("scalar"), self.Scalars)
+        self.histograms = _Reservoir(lambda: self._tags("histogram"), self.Histograms)
+        self.images = _Reservoir(lambda: self._tags("image"), self.Images)
+        self.audios = _Reservoir(lambda: self._tags("audio"), self.Audio)
+        self.tensors = _Reservoir(lambda: self._tags("tensor"), self.Tensors)
+
+    def Reload(self) -> EventAccumulator:
+        """Read what is new."""
+        with self._lock:
+            self._tree = tree = self._tree or tree_by_form(self.path, runs=".")
+            collections.deque(tree.update(hparams=False), maxlen=0)
+            files, indexes = (x.files, x.indexes) if (x := tree.runs.get(".")) else ([], [])
+            self._log = Accumulated(files, indexes, purge=self.purge_orphaned_data)
+        return self
+
+    def FirstEventTimestamp(self) -> float:
+        with self._lock:
+            if not any(index.records for index in self._log.indexes):
+                self.Reload()
+            for index in self._log.indexes:
+                if index.records:
+                    return index.began
+        raise InputError(f"{self.path} holds no event")
+
+    def Tags(self) -> dict[str, Any]:
+        graphs = self._events("graph", "") if "" in self._tags("graph") else []
+        return {
+            IMAGES: self._tags("image"),
+            AUDIO: self._tags("audio"),
+            HISTOGRAMS: self._tags("histogram"),
+            SCALARS: self._tags("scalar"),
+            COMPRESSED_HISTOGRAMS: self._tags("histogram"),
+            TENSORS: self._tags("tensor"),
+            GRAPH: bool(graphs),
+            META_GRAPH: any(event.HasField("meta_graph_def") for event, _ in graphs),
+            RUN_METADATA: self._tags("run_metadata"),
+        }
+
+    def Scalars(self, tag: str) -> list[ScalarEvent]:
+        with self._lock:
+            self._check("scalar", tag)
+            rows = zip(*(column.tolist() for column in self._log.scalars(tag)), strict=True)
+        # Several times quicker than the class's own constructor.
+        return list(map(tuple.__new__, itertools.repeat(ScalarEvent), rows))
+
+    def Histograms(self, tag: str) -> list[HistogramEvent]:
+        def value(x: Any) -> HistogramValue:
+            buckets = list(x.bucket_limit), list(x.bucket)
+            return HistogramValue(x.min, x.max, x.num, x.sum, x.sum_squares, *buckets)
+
+        events = self._events("histogram", tag)
+        return [HistogramEvent(event.wall_time, event.step, value(x.histo)) for event, x in events]
+
+    def Images(self, tag: str) -> list[ImageEvent]:
+        return [_flat(ImageEvent, event, x.image) for event, x in self._events("image", tag)]
+
+    def Audio(self, tag: str) -> list[AudioEvent]:
+        return [_flat(AudioEvent, event, x.audio) for event, x in self._events("audio", tag)]
+
+    def Tensors(self, tag: str) -> list[TensorEvent]:
+        events = self._events("tensor", tag)
+        return [TensorEvent(event.wall_time, event.step, x.tensor) for event, x in events]
+
+    def _tags(self, kind: str) -> list[str]:
+        with self._lock:
+            return self._log.tags(kind)
+
+    def _events(self, kind: str, tag: str) -> list[tuple[Event, Any]]:
+        with self._lock:
+            self._check(kind, tag)
+            return list(self._log.events(kind, tag))
+
+    def _check(self, kind: str, tag: str) -> None:
+        if self._log.has(kind, tag):
+            return
+        if self._tree is None:
+            raise UnknownNameError(f"no {kind} {tag!r}, since Reload() has not been called")
+        if self._log.has("tensor", tag):
+            way = "Tensors() or eventio.read(path)"
+            raise UnknownNameError(f"{tag!r} is stored as a tensor, which {way} gives")
+        raise UnknownNameError(no_such(kind, str(tag), self._log.tags(kind)))
+
+    def __getattr__(self, name: str) -> Any:
+        way = _OWN_WAYS.get(name, "eventio.Logs(path)")
+        raise AttributeError(f"eventio's EventAccumulator has no {name!r}; use {way}")
+
+
+def _flat(type_: Any, event: Event, message: Any) -> Any:
+    return type_(event.wall_time, event.step, *(getattr(message, x) for x in type_._fields[2:]))
+
+
+def summary_iterator(path: PathLike) -> Iterator[Event]:
+    """The `Event` messages of a file. Damage gives a warning, and what follows it is read."""
+    return read_events(path)

@@ -1,0 +1,95 @@
+"""Logs as TensorBoard's accumulator sorts them: by the field that holds each value."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from eventio.arrays import Array
+from eventio.kinds.entry import Classifier
+from eventio.kinds.registry import EVENT_KINDS, NO_VALUE
+from eventio.limits import DEFAULT_LIMITS
+from eventio.logs.curves import as_arrays
+from eventio.logs.index import PLACE, FileIndex
+from eventio.logs.indexer import Request
+from eventio.logs.selection import Names, Selection
+from eventio.logs.stored import Events, Place, StoredFile
+from eventio.logs.tree import Tree
+from eventio.proto.event_pb2 import Event
+from eventio.proto.summary_pb2 import SummaryMetadata
+from eventio.scanning.rows import Key
+from eventio.storage import File, PathLike
+
+_KIND_OF_FORM: dict[str | None, str] = {
+    "simple_value": "scalar",
+    "histo": "histogram",
+    "image": "image",
+    "audio": "audio",
+    "tensor": "tensor",
+}
+_PURGED_KINDS = frozenset(("scalar", "histogram", "image", "audio"))
+
+
+class _ByForm(Classifier):
+    @staticmethod
+    def kinds(form: str | None, metadata: SummaryMetadata) -> tuple[str, ...]:
+        formless = "hparams" if metadata.plugin_data.plugin_name == "hparams" else NO_VALUE
+        return (_KIND_OF_FORM.get(form, formless),)
+
+
+def tree_by_form(path: PathLike, runs: Names = None, kinds: Sequence[str] = EVENT_KINDS) -> Tree:
+    selection = Selection(runs, kinds=kinds)
+    request = Request(selection, DEFAULT_LIMITS, refreshable=True, classifier=_ByForm)
+    return Tree(path, request, "warn", None, None)
+
+
+class Accumulated:
+    """Files that are read in a row. With `purge`, any START marker cuts all that precedes it."""
+
+    def __init__(
+        self, files: Sequence[File], indexes: Sequence[FileIndex], *, purge: bool = True
+    ) -> None:
+        self._files, self.indexes = files, indexes
+        self._segments = [segment for index in indexes for segment in index.segments]
+        marked = [x.marker.step if purge and x.marker else math.inf for x in self._segments[1:]]
+        self._ceilings = [*itertools.accumulate(reversed(marked), min, initial=math.inf)][::-1]
+
+    def tags(self, kind: str) -> list[str]:
+        """In the order that they began."""
+        return list({key.tag: 0 for x in self._segments for key in x.tracks if key.kind == kind})
+
+    def has(self, kind: str, tag: str) -> bool:
+        return any((kind, tag, tag) in segment.tracks for segment in self._segments)
+
+    def _rows(self, key: Key) -> tuple[Array, Array, Array, Array | slice]:
+        """Steps, times and numbers, and which of them no marker has cut."""
+        pairs = zip(self._segments, self._ceilings, strict=False)
+        found = [(x.tracks[key], ceiling) for x, ceiling in pairs if key in x.tracks]
+        columns = zip(*((x.steps, x.times, x.numbers) for x, _ in found), strict=True)
+        steps, times, numbers = as_arrays(*map(bytearray().join, columns))
+        if key.kind not in _PURGED_KINDS or all(x.highest_step < top for x, top in found):
+            return steps, times, numbers, slice(None)
+        lasts = [min(top - 1, x.highest_step) for x, top in found]
+        return steps, times, numbers, steps <= np.repeat(lasts, [x.rows for x, _ in found])
+
+    def scalars(self, tag: str) -> tuple[Array, Array, Array]:
+        """Times, steps and values, which like any other reader's are the float32."""
+        steps, times, numbers, kept = self._rows(Key("scalar", tag, tag))
+        with np.errstate(over="ignore"):
+            return times[kept], steps[kept], numbers[kept].astype(np.float32).astype(np.float64)
+
+    def events(self, kind: str, tag: str) -> Iterator[tuple[Event, Any]]:
+        """Read now, each with its value if it has one."""
+        key = Key(kind, tag, tag)
+        kept = self._rows(key)[-1]
+        chosen = itertools.repeat(True) if isinstance(kept, slice) else iter(kept)
+        for file, index in zip(self._files, self.indexes, strict=True):
+            events = Events(StoredFile(file, index.compressed, {}), DEFAULT_LIMITS)
+            places = PLACE.iter_unpack(bytes(index.places.get(key, b"")))
+            for offset, size, checksum, position, _, _ in itertools.compress(places, chosen):
+                event = events.at(Place(0, offset, position, size, checksum, 0, key))
+                yield event, event.summary.value[position] if event.summary.value else None
