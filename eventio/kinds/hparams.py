@@ -180,7 +180,7 @@ def decode(entry: Entry, limits: Limits) -> Iterator[HParams]:
     floats, integers = set(start.float_keys), set(start.integer_keys)
     values: dict[str, HParam] = {}
     for name, cell in sorted(start.hparams.items()):
-        value = _from_cell(cell)
+        value = from_cell(cell)
         if name in floats:
             values[name] = float(value)
         elif isinstance(value, float):
@@ -205,10 +205,10 @@ def outcome(entry: Entry) -> str | None:
     return {1: "finished", 2: "failed"}.get(data.session_end_info.status)
 
 
-def _from_cell(cell: Any) -> Any:
+def from_cell(cell: Any) -> Any:
     form = cell.WhichOneof("kind")
     if form == "list_value":
-        return [_from_cell(item) for item in cell.list_value.values]
+        return [from_cell(item) for item in cell.list_value.values]
     if form == "struct_value":
-        return {key: _from_cell(item) for key, item in sorted(cell.struct_value.fields.items())}
+        return {key: from_cell(item) for key, item in sorted(cell.struct_value.fields.items())}
     return None if form in (None, "null_value") else getattr(cell, form)
