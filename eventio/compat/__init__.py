@@ -18,6 +18,7 @@ if TYPE_CHECKING:
         EventAccumulator as EventAccumulator,
         summary_iterator as summary_iterator,
     )
+    from eventio.compat.flax import FlaxSummaryWriter as FlaxSummaryWriter
     from eventio.compat.summary_reader import SummaryReader as SummaryReader
 else:
     __all__, __getattr__, __dir__ = lazy_exports(
@@ -27,6 +28,7 @@ else:
                 EventAccumulator summary_iterator AUDIO COMPRESSED_HISTOGRAMS HISTOGRAMS IMAGES
                 SCALARS TENSORS DEFAULT_SIZE_GUIDANCE STORE_EVERYTHING_SIZE_GUIDANCE
             """,
+            "flax": "FlaxSummaryWriter",
             "summary_reader": "SummaryReader",
         },
         subpackages=("event_accumulator",),
