@@ -19,6 +19,7 @@ if TYPE_CHECKING:
         summary_iterator as summary_iterator,
     )
     from eventio.compat.flax import FlaxSummaryWriter as FlaxSummaryWriter
+    from eventio.compat.patching import patch as patch
     from eventio.compat.summary_reader import SummaryReader as SummaryReader
 else:
     __all__, __getattr__, __dir__ = lazy_exports(
@@ -29,6 +30,7 @@ else:
                 SCALARS TENSORS DEFAULT_SIZE_GUIDANCE STORE_EVERYTHING_SIZE_GUIDANCE
             """,
             "flax": "FlaxSummaryWriter",
+            "patching": "patch",
             "summary_reader": "SummaryReader",
         },
         subpackages=("event_accumulator",),

@@ -1,0 +1,90 @@
+"""`patch`: eventio's writer in the place of torch's and tensorboardX's."""
+
+from __future__ import annotations
+
+import importlib.util
+import sys
+import time
+from collections.abc import Callable, Sequence
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
+
+from eventio.writing.writer import SummaryWriter
+
+_TORCH, _TENSORBOARDX = "torch.utils.tensorboard", "tensorboardX"
+_HOMES = f"{_TORCH}.writer", f"{_TENSORBOARDX}.writer"
+
+
+def patch() -> None:
+    """From now on, libraries that make torch's or tensorboardX's `SummaryWriter` make eventio's.
+
+    Neither is imported for that, and neither needs to be installed. Writers and subclasses that
+    exist already stay as they are.
+    """
+    if not any(isinstance(finder, _Finder) for finder in sys.meta_path):
+        sys.meta_path.insert(0, _Finder())
+    peers = {id(getattr(sys.modules.get(home), "SummaryWriter", SummaryWriter)) for home in _HOMES}
+    # Modules that have imported the class hold it under any name.
+    for module in list(sys.modules.values()):
+        members = (
+            object.__getattribute__(module, "__dict__") if isinstance(module, ModuleType) else {}
+        )
+        members.update({name: SummaryWriter for name, x in list(members.items()) if id(x) in peers})
+
+
+class _Finder:
+    """Patches a peer as it is imported. Where it cannot be, a small module stands in."""
+
+    def __init__(self) -> None:
+        self._stand_ins: set[str] = set()
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: Any = None) -> Any:
+        package, _, module = name.rpartition(".")
+        if package in self._stand_ins:
+            fill = {"writer": _put_writer, "summary": _put_hparams}.get(module)
+            return fill and ModuleSpec(name, _Loader(None, fill))  # type: ignore[arg-type]
+        if name not in (_TORCH, _TENSORBOARDX, *_HOMES):
+            return None
+        others = (x.find_spec(name, path, target) for x in sys.meta_path if x is not self)
+        spec = next(filter(None, others), None)
+        if name in _HOMES:
+            if spec:
+                spec.loader = _Loader(spec.loader, _put_writer)  # type: ignore[assignment]
+        elif not spec or (name == _TORCH and not importlib.util.find_spec("tensorboard")):
+            self._stand_ins.add(name)
+            spec = ModuleSpec(name, _Loader(None, _put_writer), is_package=True)  # type: ignore[arg-type]
+        return spec
+
+
+class _Loader:
+    def __init__(self, inner: Any, finish: Callable[[ModuleType], None]) -> None:
+        self._inner, self._finish = inner, finish
+
+    def create_module(self, spec: ModuleSpec) -> Any:
+        return self._inner and self._inner.create_module(spec)
+
+    def exec_module(self, module: ModuleType) -> None:
+        if self._inner:
+            self._inner.exec_module(module)
+        self._finish(module)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._inner, name)
+
+
+def _put_writer(module: ModuleType) -> None:
+    vars(module)["SummaryWriter"] = SummaryWriter
+
+
+def _put_hparams(module: ModuleType) -> None:
+    vars(module)["hparams"] = _hparams_summaries
+
+
+def _hparams_summaries(hparam_dict: Any, *metrics_and_domains: Any, **named: Any) -> list[Any]:
+    """Lightning and stable-baselines3 write these three themselves. The second is enough."""
+    from eventio.kinds import hparams, wire
+    from eventio.proto import Summary
+
+    fields = hparams.encode(hparams.flatten(hparam_dict), time.time(), amends=False)
+    return [Summary(), Summary.FromString(wire.summary_value(hparams.TAG, fields)), Summary()]
