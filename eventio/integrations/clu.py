@@ -31,7 +31,7 @@ class CLUMetricWriter:
     def writer(self) -> SummaryWriter:
         # Not before now: asking for the process would forestall `jax.distributed.initialize`.
         first = "jax" not in sys.modules or sys.modules["jax"].process_index() == 0
-        options = self._options | ({} if first else {"write_to_disk": False})
+        options: dict[str, Any] = self._options | ({} if first else {"write_to_disk": False})
         return SummaryWriter(self._log_dir, **options)
 
     def write_scalars(self, step: int, scalars: Mapping[str, Any]) -> None:

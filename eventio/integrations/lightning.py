@@ -67,7 +67,7 @@ class LightningLogger(pl.loggers.TensorBoardLogger):
         self._writer: SummaryWriter | None = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self)
+        return dict(vars(self))
 
     @functools.cached_property
     def hparams(self) -> dict[str, Any]:

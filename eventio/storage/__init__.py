@@ -53,7 +53,7 @@ def locate(path: PathLike, storage_options: StorageOptions = None) -> tuple[Stor
 def join_path(folder: PathLike, *names: str) -> str:
     """A URL has "/" on every OS."""
     text = os.fspath(folder)
-    return (posixpath if _URL.match(text) else os.path).join(text, *names)
+    return posixpath.join(text, *names) if _URL.match(text) else os.path.join(text, *names)
 
 
 def open_archive(path: PathLike, storage_options: StorageOptions = None) -> tuple[Store, str]:

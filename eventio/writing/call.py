@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
+import functools
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
 
 from eventio.errors import InputError
 from eventio.kinds import wire
@@ -10,6 +12,8 @@ from eventio.kinds.base import Encode
 from eventio.limits import check_size
 from eventio.text import describe
 from eventio.writing.run import Run
+
+Method = TypeVar("Method", bound=Callable[..., Any])
 
 
 class Call:
@@ -60,6 +64,19 @@ def by_position(extra: tuple[Any, ...], *keywords: Any) -> tuple[Any, ...]:
     if len(extra) > len(keywords):
         raise TypeError(f"{len(extra) - len(keywords)} positional arguments too many")
     return extra + keywords[len(extra) :]
+
+
+def renaming(**names: str) -> Callable[[Method], Method]:
+    """Lets a method also take keywords that tensorboardX spells otherwise."""
+
+    def decorate(method: Method) -> Method:
+        @functools.wraps(method)
+        def renamed(*arguments: Any, **keywords: Any) -> Any:
+            return method(*arguments, **{names.get(key, key): x for key, x in keywords.items()})
+
+        return cast(Method, renamed)
+
+    return decorate
 
 
 def one_step(global_step: Any, step: Any) -> Any:

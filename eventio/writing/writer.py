@@ -1,5 +1,6 @@
 """`SummaryWriter`, put together from its groups of methods."""
 
+import inspect
 from types import FunctionType
 
 from eventio.writing.methods.dashboards import DashboardMethods
@@ -26,4 +27,5 @@ class SummaryWriter(
 for _group in SummaryWriter.__mro__[1:-1]:
     for _name, _method in vars(_group).items():
         if isinstance(_method, FunctionType):
-            _method.__module__, _method.__qualname__ = __name__, f"SummaryWriter.{_name}"
+            _method.__module__ = __name__
+            _method.__qualname__ = inspect.unwrap(_method).__qualname__ = f"SummaryWriter.{_name}"

@@ -122,7 +122,7 @@ def test_onnx(writer, last, tmp_path):
         }
     """
     onnx.save(onnx.parser.parse_model(text), tmp_path / "net.onnx")
-    writer.add_onnx_graph(tmp_path / "net.onnx")
+    writer.add_onnx_graph(onnx_model_file=tmp_path / "net.onnx")
     graph = last()
     assert (graph["MatMul"].inputs, graph["Relu"].inputs) == (["x", "w"], ["Split:1"])
     assert str(graph["MatMul"].output_shapes[0]) == "[N=?, 2]"

@@ -10,7 +10,7 @@ from eventio.kinds import wire
 from eventio.kinds.base import Value
 from eventio.lazy import importing, loaded_class
 from eventio.text import describe
-from eventio.writing.call import one_step
+from eventio.writing.call import one_step, renaming
 from eventio.writing.core import WriterCore
 from eventio.writing.state import WriterState
 
@@ -48,6 +48,7 @@ class MessageMethods(WriterCore):
         _, step = self._eventio.run.place("", "graph", None)
         _write_event(self._eventio, call.wall_time, step, wire.field(4, graph.SerializeToString()))
 
+    @renaming(onnx_model_file="prototxt")
     def add_onnx_graph(self, prototxt: Any) -> None:
         """Draw an ONNX model, from its file or its `ModelProto`."""
         with importing:
