@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import collections
+import contextlib
+import gc
 import itertools
 import os
 import threading
@@ -157,7 +159,8 @@ class EventAccumulator:
             self._check("scalar", tag)
             rows = zip(*(column.tolist() for column in self._log.scalars(tag)), strict=True)
         # Several times quicker than the class's own constructor.
-        return list(map(tuple.__new__, itertools.repeat(ScalarEvent), rows))
+        with _collector_paused():
+            return list(map(tuple.__new__, itertools.repeat(ScalarEvent), rows))
 
     def Histograms(self, tag: str) -> list[HistogramEvent]:
         def value(x: Any) -> HistogramValue:
@@ -199,6 +202,18 @@ class EventAccumulator:
     def __getattr__(self, name: str) -> Any:
         way = _OWN_WAYS.get(name, "eventio.Logs(path)")
         raise AttributeError(f"eventio's EventAccumulator has no {name!r}; use {way}")
+
+
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """So many new objects would set off several searches of the whole heap for garbage."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _flat(type_: Any, event: Event, message: Any) -> Any:

@@ -84,6 +84,40 @@ def tbparse(bench, setting=""):
 
 
 @section
+def compat(bench):
+    sys.modules.setdefault("tensorflow", None)
+    import pandas
+    import tbparse
+    from tensorboard.backend.event_processing import event_accumulator
+
+    def points(module):
+        accumulator = module.EventAccumulator(folder, module.STORE_EVERYTHING_SIZE_GUIDANCE)
+        return [accumulator.Scalars(tag) for tag in accumulator.Reload().Tags()["scalars"]]
+
+    def race(work, peer, module, read):
+        contestants = {"eventio": lambda: read(eventio.compat), peer: lambda: read(module)}
+        contestants["eventio"]()
+        times, results = bench.race(contestants, rounds=3, warm=False)
+        bench.report(work, times, 20)
+        return results.values()
+
+    def frames(work, **shape):
+        def read(module):
+            return module.SummaryReader(folder, **shape).scalars
+
+        pandas.testing.assert_frame_equal(*race(work, "tbparse", tbparse, read))
+
+    logs.write(folder := bench.folder(), logs.plain(500_000))
+    work = "`compat.EventAccumulator`, all of 500,000 points"
+    ours, theirs = race(work, "TensorBoard's", event_accumulator, points)
+    assert ours == [[(x.wall_time, x.step, x.value) for x in curve] for curve in theirs]
+    del ours, theirs
+    frames("`compat.SummaryReader`, the same file")
+    logs.many_runs(folder := bench.folder(), 100, 2000)
+    frames("The same, 100 runs of 2,000 points, pivoted", pivot=True, extra_columns={"dir_name"})
+
+
+@section
 def loaders(bench):
     import tensorflow as tf
 
