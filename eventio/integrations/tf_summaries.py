@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from eventio.arrays import to_array, to_numbers
-from eventio.kinds import audio, image, wire
-from eventio.kinds.image import pixels
+from eventio.kinds import audio, wire
+from eventio.kinds.image import encoding, pixels
 from eventio.kinds.tensor_proto import encode_tensor
 from eventio.writing.writer import SummaryWriter
 
@@ -20,7 +20,7 @@ def write_images(writer: SummaryWriter, tag: str, images: Any, step: Any) -> Non
         scale = state.float_scales.setdefault(call.tag, pixels.FloatScale())
         array = to_array(images)
         batch = pixels.arrange(array, "NHWC"[-array.ndim :], "NHWC", call.warn)
-        call.emit("image", image.encode_batch(pixels.to_bytes(batch, None, scale, call.warn)))
+        call.emit("image", encoding.encode_batch(pixels.to_bytes(batch, None, scale, call.warn)))
 
 
 def write_audio(writer: SummaryWriter, tag: str, clips: Any, step: Any, sample_rate: Any) -> None:

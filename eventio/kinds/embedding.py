@@ -16,7 +16,7 @@ from eventio.arrays import Array, to_array, to_numbers
 from eventio.errors import InputError
 from eventio.kinds import image
 from eventio.kinds.base import DecodeError, Value, Warn
-from eventio.kinds.image import pixels
+from eventio.kinds.image import encoding, pixels
 from eventio.proto.plugins_pb2 import ProjectorConfig
 from eventio.text import describe
 
@@ -81,7 +81,7 @@ def encode(matrix: Any, labels: Any, header: Any, images: Any, warn: Warn) -> En
         side = math.ceil(math.sqrt(len(batch)))
         batch = _fit_sprite(pixels.to_bytes(batch, None, pixels.FloatScale(), warn), side, warn)
         sheet = pixels.tile(batch, side, side)
-        encoded.files["sprite.png"] = image.to_png(image.to_pil(sheet))
+        encoded.files["sprite.png"] = encoding.to_png(encoding.to_pil(sheet))
         encoded.thumbnail_size = batch.shape[2], batch.shape[1]
     return encoded
 
@@ -94,7 +94,7 @@ def _fit_sprite(batch: Array, side: int, warn: Warn) -> Array:
         return batch
     size = [max(x * longest // max(height, width), 1) for x in (width, height)]
     warn("thumbnails are shrunk to fit the projector", f"{width}×{height} to {size[0]}×{size[1]}")
-    shrunk = (image.to_pil(thumbnail).resize((size[0], size[1])) for thumbnail in batch)
+    shrunk = (encoding.to_pil(thumbnail).resize((size[0], size[1])) for thumbnail in batch)
     return np.stack([np.atleast_3d(np.asarray(thumbnail)) for thumbnail in shrunk])
 
 

@@ -393,13 +393,13 @@ def test_fork_during_the_first_imports(tmp_path, start):
 
 
 def test_queue_is_bounded_in_encoding_time(tmp_path, monkeypatch):
-    from eventio.kinds import image
+    from eventio.kinds.image import encoding
     from eventio.writing.outputs import background
 
-    real_encode, encoded = image.encode, []
+    real_encode, encoded = encoding.encode, []
     monkeypatch.setattr(background, "_seconds", {})
     monkeypatch.setattr(
-        image, "encode", lambda x: encoded.append(time.sleep(0.1)) or real_encode(x)
+        encoding, "encode", lambda x: encoded.append(time.sleep(0.1)) or real_encode(x)
     )
     with SummaryWriter(tmp_path, background=True) as writer:
         for step in range(15):

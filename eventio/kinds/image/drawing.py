@@ -15,14 +15,12 @@ import PIL.ImageFont  # ImageDraw would import it later, on the background threa
 
 from eventio.arrays import Array, to_numbers
 from eventio.errors import InputError
-from eventio.kinds import image
 from eventio.kinds.base import Encode, Warn
+from eventio.kinds.image import encoding
 from eventio.kinds.image.pixels import tile
 from eventio.kinds.scalar import to_number
 from eventio.lazy import require
 from eventio.text import describe
-
-image.load_pillow()
 
 # A GIF counts time in hundredths of a second, and browsers slow down anything under two.
 _SHORTEST_FRAME, _LONGEST_FRAME = 2, 0xFFFF
@@ -47,7 +45,7 @@ def prepare_boxes(pixels: Array, boxes: Any, labels: Any, rescale: Any, warn: Wa
         raise InputError(f"rescale is {rescale}; use a positive number")
 
     def encode() -> bytes:
-        canvas = image.to_pil(pixels).convert("RGBA" if pixels.shape[2] % 2 == 0 else "RGB")
+        canvas = encoding.to_pil(pixels).convert("RGBA" if pixels.shape[2] % 2 == 0 else "RGB")
         pen = PIL.ImageDraw.Draw(canvas)
         for index in np.flatnonzero(drawable):
             points = np.sort(corners[index].clip(-1e6, 1e6).reshape(2, 2), axis=0)
@@ -59,7 +57,9 @@ def prepare_boxes(pixels: Array, boxes: Any, labels: Any, rescale: Any, warn: Wa
         if factor != 1:
             size = max(int(canvas.width * factor), 1), max(int(canvas.height * factor), 1)
             canvas = canvas.resize(size, PIL.Image.Resampling.LANCZOS)
-        return image.fields(image.to_png(canvas), canvas.height, canvas.width, len(canvas.mode))
+        return encoding.fields(
+            encoding.to_png(canvas), canvas.height, canvas.width, len(canvas.mode)
+        )
 
     return encode
 
@@ -98,12 +98,12 @@ def prepare_video(videos: Array, fps: Any, warn: Warn) -> Encode:
         rows = 1 << (len(videos).bit_length() - 1) // 2
         cells = 1 << (len(videos) - 1).bit_length()
         film = tile(videos, cells // rows, rows)
-        first, *rest = (image.to_pil(frame).convert("RGB") for frame in film)
+        first, *rest = (encoding.to_pil(frame).convert("RGB") for frame in film)
         # Rounding each frame's start, and not its length, keeps the mean rate exact.
         durations = (np.diff(np.round(np.arange(len(film) + 1) * delay)) * 10).tolist()
         output = io.BytesIO()
         duration = durations if rest else durations[0]
         first.save(output, "GIF", save_all=True, append_images=rest, duration=duration, loop=0)
-        return image.fields(output.getvalue(), first.height, first.width, 3)
+        return encoding.fields(output.getvalue(), first.height, first.width, 3)
 
     return encode

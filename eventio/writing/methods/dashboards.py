@@ -129,10 +129,7 @@ class DashboardMethods(WriterCore):
         """Log vectors for the projector, each with an optional label and thumbnail."""
         global_step = one_step(global_step, step)
         with importing:
-            from eventio.kinds import embedding, image
-
-            if label_img is not None:
-                image.load_pillow()
+            from eventio.kinds import embedding
 
         if isinstance(global_step, str) and not global_step.isdecimal():  # torch takes any word
             tag, global_step = f"{tag}:{global_step}", None

@@ -235,13 +235,10 @@ def _emit_image(
     state: WriterState, call: Call, images: Any, dataformats: str | None, value_range: ValueRange
 ) -> None:
     with importing:
-        from eventio.kinds import image
-        from eventio.kinds.image import pixels
-
-        image.load_pillow()
+        from eventio.kinds.image import encoding, pixels
 
     sheet = pixels.to_sheet(images, dataformats, value_range, _float_scale(state, call), call.warn)
-    call.emit("image", functools.partial(image.encode, sheet), sheet.nbytes)
+    call.emit("image", functools.partial(encoding.encode, sheet), sheet.nbytes)
 
 
 def _float_scale(state: WriterState, call: Call) -> FloatScale:
