@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import importlib
 import os
 import sys
@@ -9,7 +10,7 @@ import threading
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from eventio.errors import MissingExtraError
+from eventio.errors import EventIOError, MissingExtraError
 
 
 def fork_safe_lock() -> threading.RLock:
@@ -22,9 +23,33 @@ def fork_safe_lock() -> threading.RLock:
     return lock
 
 
-# Held around a writer's late imports. A child that is forked in the middle of another thread's
-# import hangs as soon as it needs that module.
-importing = fork_safe_lock()
+class ImportUnderWay(EventIOError, ImportError):
+    """A signal handler or a finalizer has interrupted `load`, whose modules are half made."""
+
+
+# A child that is forked in the middle of another thread's import hangs when it needs that module.
+_importing = fork_safe_lock()
+_loaded: dict[str, Any] = {}
+_under_way = False
+after_import: collections.deque[Callable[[], object]] = collections.deque()  # calls that must wait
+
+
+def load(module: str) -> Any:
+    """Import one of our modules late. Whatever a writer's call may need comes through here."""
+    global _under_way
+    if module in _loaded:
+        return _loaded[module]
+    with _importing:
+        if _under_way:
+            raise ImportUnderWay(f"{module} cannot be imported in the middle of another import")
+        try:
+            _under_way = True
+            _loaded[module] = importlib.import_module(module)
+        finally:
+            _under_way = False
+            while after_import:
+                after_import.popleft()()
+    return _loaded[module]
 
 
 def lazy_exports(

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import functools
-import importlib
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,17 +9,11 @@ from google.protobuf.message import DecodeError as ProtobufError
 
 from eventio.kinds.base import Value
 from eventio.kinds.entry import Entry
-from eventio.lazy import importing
+from eventio.lazy import load
 from eventio.limits import Limits
 
 # What decoding raises on bad data. JSON that is nested too deeply gives the RecursionError.
 DECODE_ERRORS = (ValueError, ProtobufError, RecursionError, OverflowError)
-
-
-@functools.cache
-def _module(kind: str) -> Any:
-    with importing:
-        return importlib.import_module(f"eventio.kinds.{kind}")
 
 
 class ValueDecoder:
@@ -37,7 +29,7 @@ class ValueDecoder:
         return len(self._meshes.waiting) if self._meshes else 0
 
     def decode(self, entry: Entry) -> Iterator[Value]:
-        decoder = _module(entry.kind)
+        decoder = load(f"eventio.kinds.{entry.kind}")
         if entry.kind == "mesh":  # the one kind that can span events
             decoder = self._meshes = self._meshes or decoder.Assembler()
         values: Iterator[Value] = decoder.decode(entry, self._limits)

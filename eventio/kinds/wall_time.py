@@ -7,6 +7,7 @@ import math
 from typing import Any
 
 from eventio.kinds.scalar import to_number
+from eventio.lazy import load
 
 
 def to_seconds(moment: Any) -> float:
@@ -24,15 +25,12 @@ def to_seconds(moment: Any) -> float:
 
 def array_to_seconds(moments: Any) -> Any:
     """From any array or list, as float64."""
-    import numpy as np
-
-    from eventio.arrays import to_array, to_numbers
-
-    array = to_array(moments)
+    arrays = load("eventio.arrays")
+    np, array = arrays.np, arrays.to_array(moments)
     if array.dtype.kind == "O":
         return np.reshape([to_seconds(item) for item in array.flat], array.shape)
     if array.dtype.kind == "M":
         array = array - np.datetime64(0, "s")
     if array.dtype.kind == "m":
         return np.asarray(array / np.timedelta64(1, "s"))
-    return to_numbers(array).astype(np.float64)
+    return arrays.to_numbers(array).astype(np.float64)

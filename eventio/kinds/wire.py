@@ -17,7 +17,7 @@ WRITER_PREFIX = "eventio "
 _TIME = struct.Struct("<Bd")
 _SHORT = struct.Struct("BB").pack
 _BYTES = [bytes([number]) for number in range(0x80)]
-_START = 1
+_START, _DT_STRING = 1, 7
 _NOTE = 1000
 
 
@@ -91,6 +91,11 @@ def metadata(
         unless_empty(3, description.encode(errors="replace")),
         integer(4, data_class),
     )
+
+
+def text_fields(text: str) -> bytes:
+    """Those of a `Summary.Value` that holds one string."""
+    return field(8, integer(1, _DT_STRING), field(2), field(8, text.encode())) + metadata("text")
 
 
 def header_event(wall_time: float, writer: str) -> bytes:

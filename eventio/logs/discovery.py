@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 from eventio.errors import Damage, DamageHandler, InputError, LogNotFoundError, Reason
 from eventio.kinds.registry import PROJECTOR_CONFIG
-from eventio.lazy import importing
+from eventio.lazy import load
 from eventio.limits import Limits
 from eventio.logs.identity import Comparer
 from eventio.logs.paths import Paths, Root, find_roots
@@ -176,9 +176,7 @@ class LogSorter:
             return members
         if self._starts_with_a_record(file):  # its writer was given such a suffix
             return [file]
-        with importing:
-            from eventio.storage.packs import unpack
-
+        unpack: Callable[..., list[File]] = load("eventio.storage.packs").unpack
         try:
             members = unpack(file, is_archive, lambda x: has_log_name(x) and not _NOTE.search(x))
         except OSError as error:

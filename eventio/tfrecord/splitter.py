@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from eventio.errors import Damage, Reason
-from eventio.lazy import importing
+from eventio.lazy import load
 from eventio.limits import Limits, describe_excess
 from eventio.tfrecord.diagnosis import SAMPLE_SIZE, diagnose
 from eventio.tfrecord.framing import (
@@ -256,10 +256,7 @@ class Splitter:
 
     def _all_headers(self) -> tuple[Sequence[int], Sequence[int]]:
         if self._headers is None:
-            with importing:
-                from eventio.tfrecord.bulk import find_headers
-
-            self._headers = find_headers(self._buffer)
+            self._headers = load("eventio.tfrecord.bulk").find_headers(self._buffer)
         return self._headers
 
     def _open_damage(self, position: int, reason: Reason, detail: str = "") -> None:

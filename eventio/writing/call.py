@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from eventio.errors import InputError
 from eventio.kinds import wire
 from eventio.kinds.base import Encode
 from eventio.limits import check_size
 from eventio.text import describe
+from eventio.writing.interruptions import Method
 from eventio.writing.run import Run
-
-Method = TypeVar("Method", bound=Callable[..., Any])
 
 
 class Call:

@@ -6,6 +6,8 @@ from collections.abc import Collection, Container
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from eventio.writing import late
+
 if TYPE_CHECKING:
     from eventio.kinds.hparams import HParam
     from eventio.writing.survey import Survey
@@ -45,9 +47,7 @@ class Experiment:
         self.metrics[tag], self.last_values[tag] = keys, value
 
     def changes(self, values: dict[str, HParam]) -> list[str]:
-        from eventio.kinds.hparams import differing
-
-        return differing(self.hparams or {}, values)
+        return late.hparams.differing(self.hparams or {}, values)
 
     def has(self, values: dict[str, HParam]) -> bool:
         known = self.hparams

@@ -13,11 +13,12 @@ from typing import TYPE_CHECKING, Any
 from eventio.errors import InputError, warn
 from eventio.kinds import scalar, wire
 from eventio.kinds.wall_time import to_seconds
-from eventio.lazy import fork_safe_lock, importing, loaded_class
+from eventio.lazy import fork_safe_lock, loaded_class
 from eventio.limits import Limits, check_size
 from eventio.storage import File
 from eventio.text import describe
 from eventio.tfrecord.framing import frame, frame_parts, header_for
+from eventio.writing import late
 from eventio.writing.experiment import Experiment
 from eventio.writing.outputs.base import Output
 
@@ -91,10 +92,7 @@ class Run:
     def consult(self) -> None:
         """Read what earlier writers left in the folder, once."""
         if not self._consulted and (files := self._earlier_logs()):
-            with importing:
-                from eventio.writing.survey import survey
-
-            found = survey(files, self.limits)
+            found = late.survey.survey(files, self.limits)
             self.experiment.inherit(found, self.tracks)
             for tag, kind in found.kinds.items():
                 # The run's graph has no tag. No purge hides it, so a new one must go above it.
@@ -104,17 +102,12 @@ class Run:
 
     def note(self, entry: Entry) -> None:
         """Take account of a value that came ready-made."""
-        from eventio.kinds.entry import takes_tag
-
-        if takes_tag(entry.kind):
+        if late.entry.takes_tag(entry.kind):
             self._note(entry.tag, entry.kind, entry.step)
             self.experiment.note_point(entry.tag, entry.step)
         if entry.kind == "hparams" and self.experiment.hparams is None:
-            from eventio.kinds import hparams
-            from eventio.kinds.decoding import DECODE_ERRORS
-
-            with contextlib.suppress(*DECODE_ERRORS):
-                for value in hparams.decode(entry, self.limits):
+            with contextlib.suppress(*late.decoding.DECODE_ERRORS):
+                for value in late.hparams.decode(entry, self.limits):
                     self.experiment.add(value.values)
 
     def _note(self, tag: str, kind: str, step: int) -> None:
@@ -195,10 +188,7 @@ class Run:
         """
         self._purged_from, note = step, b""
         if files := self._earlier_logs():
-            with importing:
-                from eventio.writing.survey import unnoted_sizes
-
-            note = wire.earlier_files_note(unnoted_sizes(files, self.limits))
+            note = wire.earlier_files_note(late.survey.unnoted_sizes(files, self.limits))
         marker = wire.start_event(time.time(), step)
         self.write(frame(marker) + frame(marker + note))
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from eventio.kinds.entry import takes_tag
 from eventio.kinds.scalar import Scalar
 from eventio.kinds.wire import STEP_MIN
-from eventio.lazy import importing
+from eventio.lazy import load
 from eventio.limits import Limits
 from eventio.logs.discovery import LogSorter, RunFiles, has_log_name
 from eventio.logs.index import hparams_in
@@ -87,11 +87,8 @@ def unnoted_sizes(files: list[File], limits: Limits) -> list[tuple[float, float]
 
 
 def _fast_path() -> Templates:
-    """All its imports at once. A fork waits for those, and not for the reading."""
-    with importing:
-        import eventio.logs.dealing
-        import eventio.scanning.matching
-        import eventio.tfrecord.bulk  # noqa: F401
-        from eventio.scanning.templates import Templates
-
-    return Templates()
+    """Its imports come first. A fork waits for those, and not for the reading."""
+    for module in ("logs.dealing", "scanning.matching", "tfrecord.bulk"):
+        load(f"eventio.{module}")
+    templates: Templates = load("eventio.scanning.templates").Templates()
+    return templates

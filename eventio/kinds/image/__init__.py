@@ -2,22 +2,18 @@
 
 from __future__ import annotations
 
-import functools
 import io
-import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
-
-import numpy as np
+from typing import TYPE_CHECKING
 
 from eventio.arrays import Array
-from eventio.kinds import wire
+from eventio.kinds import wire as wire
 from eventio.kinds.base import DecodeError
 from eventio.kinds.entry import Entry
 from eventio.kinds.image.pixels import pil_to_array
 from eventio.kinds.media import Media
-from eventio.kinds.tensor_proto import decode_strings, tensor_fields
+from eventio.kinds.tensor_proto import decode_strings, tensor_fields as tensor_fields
 from eventio.limits import Limits
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from eventio.errors import InputError
 from eventio.kinds import wire
 from eventio.kinds.base import DecodeError, Value, Warn
-from eventio.lazy import importing, loaded_class
+from eventio.lazy import load, loaded_class
 from eventio.locality import NotLocalError, local_tensor, refuse_if_elsewhere
 from eventio.text import describe
 
@@ -55,9 +55,7 @@ def to_number(value: Any) -> int | float:
         elif isinstance(value, list | tuple) and len(value) == 1:
             return to_number(value[0])
         elif hasattr(value, "__array__"):
-            from eventio.arrays import to_array
-
-            value = to_array(value).item()
+            value = load("eventio.arrays").to_array(value).item()
         return int(value) if isinstance(value, int) else float(value)
     except NotLocalError:
         raise
@@ -115,10 +113,7 @@ def exact_number(value: Summary.Value) -> float | None:
     data = value.SerializeToString()
     if EXACT_KEY not in data:
         return None
-    with importing:
-        from eventio.proto.note_pb2 import NotedValue
-
-    noted = NotedValue.FromString(data)
+    noted = load("eventio.proto.note_pb2").NotedValue.FromString(data)
     return noted.exact if noted.HasField("exact") else None
 
 
@@ -134,10 +129,7 @@ def number_in(entry: Entry, limits: Limits) -> float:
     tensor = entry.source.tensor
     if tensor.dtype == _DT_FLOAT and len(tensor.float_val) == len(tensor.double_val) == 1:
         return float(tensor.double_val[0])
-    with importing:
-        from eventio.kinds.tensor_proto import decode_tensor
-
-    array = decode_tensor(tensor, limits)
+    array = load("eventio.kinds.tensor_proto").decode_tensor(tensor, limits)
     if array.size != 1 or array.dtype.kind not in "biuf":
         raise DecodeError(f"a scalar is one number, not {array.dtype} of shape {array.shape}")
     return float(array.item())

@@ -10,14 +10,16 @@ from typing import Any
 from eventio.kinds import wire
 from eventio.kinds.base import DecodeError
 from eventio.kinds.registry import PROJECTOR_CONFIG
-from eventio.lazy import importing
 from eventio.text import file_name
+from eventio.writing import late
 from eventio.writing.call import one_step
 from eventio.writing.core import WriterCore
+from eventio.writing.interruptions import at_any_time
 from eventio.writing.state import WriterState
 
 
 class DashboardMethods(WriterCore):
+    @at_any_time
     def add_pr_curve(
         self,
         tag: str,
@@ -32,13 +34,11 @@ class DashboardMethods(WriterCore):
     ) -> None:
         """`labels` are true or false, and `predictions` are probabilities."""
         global_step = one_step(global_step, step)
-        with importing:
-            from eventio.kinds import pr_curve
-
         with self._eventio.call(tag, global_step, walltime) as call:
-            fields = pr_curve.encode(labels, predictions, num_thresholds, weights, call.warn)
+            fields = late.pr_curve.encode(labels, predictions, num_thresholds, weights, call.warn)
             call.emit("pr_curve", fields)
 
+    @at_any_time
     def add_pr_curve_raw(
         self,
         tag: str,
@@ -57,14 +57,14 @@ class DashboardMethods(WriterCore):
     ) -> None:
         """The arrays' length is the number of thresholds. As in torch, `weights` is unused."""
         global_step = one_step(global_step, step)
-        with importing:
-            from eventio.kinds import pr_curve
-
         positives = [true_positive_counts, false_positive_counts]
         negatives = [true_negative_counts, false_negative_counts]
         with self._eventio.call(tag, global_step, walltime) as call:
-            call.emit("pr_curve", pr_curve.encode_raw([*positives, *negatives, precision, recall]))
+            call.emit(
+                "pr_curve", late.pr_curve.encode_raw([*positives, *negatives, precision, recall])
+            )
 
+    @at_any_time
     def add_mesh(
         self,
         tag: str,
@@ -79,42 +79,42 @@ class DashboardMethods(WriterCore):
     ) -> None:
         """Each array is N × 3 or batch × N × 3. Without `faces`, it is a point cloud."""
         global_step = one_step(global_step, step)
-        with importing:
-            from eventio.kinds import mesh
-
         with self._eventio.call(tag, global_step, walltime) as call:
             parts, config = (
-                mesh.check(vertices, faces, colors, call.warn),
-                mesh.config_text(config_dict),
+                late.mesh.check(vertices, faces, colors, call.warn),
+                late.mesh.config_text(config_dict),
             )
             track, step = self._eventio.run.place(call.tag, "mesh", call.step)
-            encoded = mesh.encode(track.tag, parts, config)
+            encoded = late.mesh.encode(track.tag, parts, config)
             values = b"".join(itertools.starmap(wire.summary_value, encoded.items()))
             self._eventio.run.write(
                 self._eventio.run.record(wire.summary_event(call.wall_time, step, values))
             )
 
+    @at_any_time
     def add_custom_scalars(self, layout: Mapping[str, Mapping[str, Sequence[Any]]]) -> None:
         """Add charts, given as {category: {title: ["Multiline" or "Margin", tags]}}."""
-        with importing:
-            from eventio.kinds import custom_scalars
-
-        merged = custom_scalars.merge(self._eventio.layout, layout)
-        self._eventio.call(custom_scalars.TAG).emit("custom_scalars", custom_scalars.encode(merged))
+        merged = late.custom_scalars.merge(self._eventio.layout, layout)
+        self._eventio.call(late.custom_scalars.TAG).emit(
+            "custom_scalars", late.custom_scalars.encode(merged)
+        )
         self._eventio.layout = merged
 
+    @at_any_time
     def add_custom_scalars_multilinechart(
         self, tags: Sequence[str], category: str = "default", title: str = "untitled"
     ) -> None:
         """Add a chart with a line for each tag that matches one of the regular expressions."""
         self.add_custom_scalars({category: {title: ["Multiline", tags]}})
 
+    @at_any_time
     def add_custom_scalars_marginchart(
         self, tags: Sequence[str], category: str = "default", title: str = "untitled"
     ) -> None:
         """Add a chart of the tags [value, lower, upper]."""
         self.add_custom_scalars({category: {title: ["Margin", tags]}})
 
+    @at_any_time
     def add_embedding(
         self,
         mat: Any,
@@ -128,13 +128,10 @@ class DashboardMethods(WriterCore):
     ) -> None:
         """Log vectors for the projector, each with an optional label and thumbnail."""
         global_step = one_step(global_step, step)
-        with importing:
-            from eventio.kinds import embedding
-
         if isinstance(global_step, str) and not global_step.isdecimal():  # torch takes any word
             tag, global_step = f"{tag}:{global_step}", None
         with self._eventio.call(tag, global_step) as call:
-            encoded = embedding.encode(mat, metadata, metadata_header, label_img, call.warn)
+            encoded = late.embedding.encode(mat, metadata, metadata_header, label_img, call.warn)
         step = _next_embedding_step(self._eventio, call.tag) if call.step is None else call.step
         name, folder = f"{call.tag}:{step:05}", f"{step:05}/{file_name(call.tag)}"
         copy = ""
@@ -149,11 +146,8 @@ class DashboardMethods(WriterCore):
 
 
 def _next_embedding_step(state: WriterState, tag: str) -> int:
-    with importing:
-        from eventio.kinds import embedding
-
     with contextlib.suppress(DecodeError):
-        config = embedding.parse_config(state.output.read_side_file(PROJECTOR_CONFIG))
-        earlier = (embedding.tag_and_step(entry.tensor_name) for entry in config.embeddings)
+        config = late.embedding.parse_config(state.output.read_side_file(PROJECTOR_CONFIG))
+        earlier = (late.embedding.tag_and_step(entry.tensor_name) for entry in config.embeddings)
         return max((step for name, step in earlier if name == tag), default=-1) + 1
     return 0

@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING, Any
 from eventio.errors import InputError
 from eventio.kinds import scalar, wire
 from eventio.kinds.base import same
-from eventio.lazy import importing
 from eventio.text import describe, digest, folder_path, shorten
+from eventio.writing import late
 from eventio.writing.call import Call, one_step
 from eventio.writing.core import WriterCore
+from eventio.writing.interruptions import at_any_time
 from eventio.writing.outputs.base import TOP_RUN
 from eventio.writing.run import HPARAMS_STEP_LIMIT, Run
 from eventio.writing.state import WriterState
@@ -26,6 +27,7 @@ _TRIAL = re.compile(r"hparams-(?:[0-9]+-)?([0-9a-f]{12})")  # those of 0.1.0 hav
 
 
 class ExperimentMethods(WriterCore):
+    @at_any_time
     def add_hparams(
         self,
         hparam_dict: Any,
@@ -47,10 +49,7 @@ class ExperimentMethods(WriterCore):
         if isinstance(third := hparam_domain_discrete, str):
             run_name, global_step = third, global_step if run_name is None else run_name
         global_step = one_step(global_step, step)
-        with importing:
-            from eventio.kinds import hparams
-
-        state, values = self._eventio, hparams.flatten(hparam_dict)
+        state, values = self._eventio, late.hparams.flatten(hparam_dict)
         if metric_dict is not None and not hasattr(metric_dict, "items"):
             raise InputError(f"metric_dict is {describe(metric_dict)}; use a dict of numbers")
         step = state.run.to_step("", global_step)
@@ -106,13 +105,11 @@ def _trial_name(run: Run, values: dict[str, HParam]) -> str:
 
 
 def _write_settings(run: Run, values: dict[str, HParam], step: int | None) -> None:
-    from eventio.kinds import hparams
-
     before, changed = run.experiment.hparams, run.experiment.changes(values)
     if not run.experiment.has(values):
         wall_time = run.to_time("", None)
-        fields = hparams.encode((before or {}) | values, wall_time, amends=before is not None)
-        entry = wire.summary_value(hparams.TAG, fields)
+        fields = late.hparams.encode((before or {}) | values, wall_time, amends=before is not None)
+        entry = wire.summary_value(late.hparams.TAG, fields)
         run.write(run.record(wire.summary_event(wall_time, step or 0, entry)))
     run.experiment.add(values)
     if before is None and any(x.highest >= HPARAMS_STEP_LIMIT for x in run.tracks.values()):

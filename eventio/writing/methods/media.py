@@ -1,7 +1,4 @@
-"""The writer's methods for histograms, images, video, audio, text and tensors.
-
-Each imports its kind when called, so that logging numbers alone loads neither NumPy nor Pillow.
-"""
+"""The writer's methods for histograms, images, video, audio, text and tensors."""
 
 from __future__ import annotations
 
@@ -9,9 +6,12 @@ import functools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from eventio.lazy import importing
+from eventio.kinds import wire
+from eventio.text import encodable
+from eventio.writing import late
 from eventio.writing.call import Call, by_position, one_step
 from eventio.writing.core import WriterCore
+from eventio.writing.interruptions import at_any_time
 from eventio.writing.state import WriterState
 
 if TYPE_CHECKING:
@@ -21,6 +21,7 @@ ValueRange = tuple[float, float] | None
 
 
 class MediaMethods(WriterCore):
+    @at_any_time
     def add_histogram(
         self,
         tag: str,
@@ -34,14 +35,14 @@ class MediaMethods(WriterCore):
     ) -> None:
         """`bins` is a count, edges, "tensorflow" or a NumPy rule. The default is log-spaced."""
         global_step = one_step(global_step, step)
-        with importing:
-            from eventio.kinds import histogram
-
         with self._eventio.call(tag, global_step, walltime) as call:
             snapshot = self._eventio.output.defers
-            encode, size = histogram.prepare(values, bins, max_bins, call.warn, snapshot=snapshot)
+            encode, size = late.histogram.prepare(
+                values, bins, max_bins, call.warn, snapshot=snapshot
+            )
             call.emit("histogram", encode, size)
 
+    @at_any_time
     def add_histogram_raw(
         self,
         tag: str,
@@ -59,14 +60,12 @@ class MediaMethods(WriterCore):
     ) -> None:
         """Log a histogram that is already counted. Each limit is its bucket's right edge."""
         global_step = one_step(global_step, step)
-        with importing:
-            from eventio.kinds import histogram
-
         with self._eventio.call(tag, global_step, walltime) as call:
             statistics = min, max, num, sum, sum_squares
-            fields = histogram.encode_raw(statistics, bucket_limits, bucket_counts, call.warn)
+            fields = late.histogram.encode_raw(statistics, bucket_limits, bucket_counts, call.warn)
             call.emit("histogram", fields)
 
+    @at_any_time
     def add_image(
         self,
         tag: str,
@@ -83,6 +82,7 @@ class MediaMethods(WriterCore):
         with self._eventio.call(tag, global_step, walltime) as call:
             _emit_image(self._eventio, call, img_tensor, dataformats, value_range)
 
+    @at_any_time
     def add_images(
         self,
         tag: str,
@@ -96,12 +96,12 @@ class MediaMethods(WriterCore):
     ) -> None:
         """Log a batch or a list of images as one grid, eight to a row."""
         global_step = one_step(global_step, step)
-        with importing:
-            from eventio.kinds.image import pixels
-
         with self._eventio.call(tag, global_step, walltime) as call:
-            _emit_image(self._eventio, call, *pixels.as_batch(img_tensor, dataformats), value_range)
+            _emit_image(
+                self._eventio, call, *late.pixels.as_batch(img_tensor, dataformats), value_range
+            )
 
+    @at_any_time
     def add_image_with_boxes(
         self,
         tag: str,
@@ -124,15 +124,13 @@ class MediaMethods(WriterCore):
                 rescale,
                 labels if dataformats is None else dataformats,
             )
-        with importing:
-            from eventio.kinds.image import drawing, pixels
-
         with self._eventio.call(tag, global_step, walltime) as call:
             scale = _float_scale(self._eventio, call)
-            sheet = pixels.to_sheet(img_tensor, dataformats, value_range, scale, call.warn)
-            encode = drawing.prepare_boxes(sheet, box_tensor, labels, rescale, call.warn)
+            sheet = late.pixels.to_sheet(img_tensor, dataformats, value_range, scale, call.warn)
+            encode = late.drawing.prepare_boxes(sheet, box_tensor, labels, rescale, call.warn)
             call.emit("image", encode, sheet.nbytes)
 
+    @at_any_time
     def add_figure(
         self,
         tag: str,
@@ -145,14 +143,12 @@ class MediaMethods(WriterCore):
     ) -> None:
         """Log a matplotlib figure, or a list of them, as an image."""
         global_step = one_step(global_step, step)
-        with importing:
-            from eventio.kinds.image import drawing
-
         with self._eventio.call(tag):
-            pixels, dataformats = drawing.render_figures(figure, close)
+            pixels, dataformats = late.drawing.render_figures(figure, close)
         # Subclasses that mirror images elsewhere count on getting figures here, as with torch.
         self.add_image(tag, pixels, global_step, walltime, dataformats=dataformats)
 
+    @at_any_time
     def add_video(
         self,
         tag: str,
@@ -168,16 +164,14 @@ class MediaMethods(WriterCore):
         """Log NTCHW or NTHWC, with or without N, as an animated GIF."""
         global_step = one_step(global_step, step)
         (dataformats,) = by_position(tensorboardx_order, dataformats)
-        with importing:
-            from eventio.kinds.image import drawing, pixels
-
         with self._eventio.call(tag, global_step, walltime) as call:
-            array = pixels.arrange(vid_tensor, dataformats, "NTHWC", call.warn)
-            videos = pixels.to_bytes(
+            array = late.pixels.arrange(vid_tensor, dataformats, "NTHWC", call.warn)
+            videos = late.pixels.to_bytes(
                 array, value_range, _float_scale(self._eventio, call), call.warn
             )
-            call.emit("image", drawing.prepare_video(videos, fps, call.warn), videos.nbytes)
+            call.emit("image", late.drawing.prepare_video(videos, fps, call.warn), videos.nbytes)
 
+    @at_any_time
     def add_audio(
         self,
         tag: str,
@@ -190,12 +184,10 @@ class MediaMethods(WriterCore):
     ) -> None:
         """Log floats from -1 to 1, or integer samples. The shorter axis is the channels."""
         global_step = one_step(global_step, step)
-        with importing:
-            from eventio.kinds import audio
-
         with self._eventio.call(tag, global_step, walltime) as call:
-            call.emit("audio", audio.encode(snd_tensor, sample_rate, call.warn))
+            call.emit("audio", late.audio.encode(snd_tensor, sample_rate, call.warn))
 
+    @at_any_time
     def add_text(
         self,
         tag: str,
@@ -207,12 +199,13 @@ class MediaMethods(WriterCore):
     ) -> None:
         """Log Markdown, or a table as a list of rows."""
         global_step = one_step(global_step, step)
-        with importing:
-            from eventio.kinds import text
-
         with self._eventio.call(tag, global_step, walltime) as call:
-            call.emit("text", text.encode(text_string, call.warn))
+            if type(text_string) is str and encodable(text_string) == text_string:
+                call.emit("text", wire.text_fields(text_string))  # even during an import
+            else:
+                call.emit("text", late.text.encode(text_string, call.warn))
 
+    @at_any_time
     def add_tensor(
         self,
         tag: str,
@@ -224,25 +217,18 @@ class MediaMethods(WriterCore):
     ) -> None:
         """Log an array as it is, for scripts to read. No dashboard shows it."""
         global_step = one_step(global_step, step)
-        with importing:
-            from eventio.kinds.tensor import encode
-
         with self._eventio.call(tag, global_step, walltime) as call:
-            call.emit("tensor", encode(tensor, self._eventio.run.limits))
+            call.emit("tensor", late.tensor.encode(tensor, self._eventio.run.limits))
 
 
 def _emit_image(
     state: WriterState, call: Call, images: Any, dataformats: str | None, value_range: ValueRange
 ) -> None:
-    with importing:
-        from eventio.kinds.image import encoding, pixels
-
-    sheet = pixels.to_sheet(images, dataformats, value_range, _float_scale(state, call), call.warn)
-    call.emit("image", functools.partial(encoding.encode, sheet), sheet.nbytes)
+    sheet = late.pixels.to_sheet(
+        images, dataformats, value_range, _float_scale(state, call), call.warn
+    )
+    call.emit("image", functools.partial(late.encoding.encode, sheet), sheet.nbytes)
 
 
 def _float_scale(state: WriterState, call: Call) -> FloatScale:
-    with importing:
-        from eventio.kinds.image.pixels import FloatScale
-
-    return state.float_scales.setdefault(call.tag, FloatScale())
+    return state.float_scales.setdefault(call.tag, late.pixels.FloatScale())

@@ -8,16 +8,19 @@ from typing import Any, TypeVar
 from eventio.errors import InputError
 from eventio.kinds import wire
 from eventio.kinds.base import Value
-from eventio.lazy import importing, loaded_class
+from eventio.lazy import loaded_class
 from eventio.text import describe
+from eventio.writing import late
 from eventio.writing.call import one_step, renaming
 from eventio.writing.core import WriterCore
+from eventio.writing.interruptions import at_any_time
 from eventio.writing.state import WriterState
 
 MessageType = TypeVar("MessageType")
 
 
 class MessageMethods(WriterCore):
+    @at_any_time
     def add_graph(
         self,
         model: Any,
@@ -30,17 +33,11 @@ class MessageMethods(WriterCore):
         A module is run once on `input_to_model`: a tensor, a tuple of arguments, or a dict.
         `verbose` and `use_strict_trace` are accepted for torch's sake, and change nothing.
         """
-        with importing:
-            from eventio.proto.graph_pb2 import GraphDef
-
         if isinstance(model, loaded_class("torch.nn", "Module")):
-            with importing:
-                from eventio.writing.torch_graph import trace
-
-            model = trace(model, input_to_model)
+            model = late.torch_graph.trace(model, input_to_model)
         elif hasattr(model, "as_graph_def"):  # a TensorFlow graph
             model = model.as_graph_def(add_shapes=True)
-        graph = _convert(model, GraphDef, "a torch module, a Graph or a GraphDef")
+        graph = _convert(model, late.graph_pb2.GraphDef, "a torch module, a Graph or a GraphDef")
         if not graph.node:
             raise InputError("the graph has no nodes, which TensorBoard cannot draw")
         # TensorBoard shows the graph with the highest step.
@@ -49,13 +46,12 @@ class MessageMethods(WriterCore):
         _write_event(self._eventio, call.wall_time, step, wire.field(4, graph.SerializeToString()))
 
     @renaming(onnx_model_file="prototxt")
+    @at_any_time
     def add_onnx_graph(self, prototxt: Any) -> None:
         """Draw an ONNX model, from its file or its `ModelProto`."""
-        with importing:
-            from eventio.writing.onnx_graph import convert
+        self.add_graph(late.onnx_graph.convert(prototxt))
 
-        self.add_graph(convert(prototxt))
-
+    @at_any_time
     def add_run_metadata(
         self,
         run_metadata: Any,
@@ -67,15 +63,11 @@ class MessageMethods(WriterCore):
     ) -> None:
         """Log a trace, by which TensorBoard colours the run's graph."""
         global_step = one_step(global_step, step)
-        with importing:
-            from eventio.kinds.run_metadata import spell_out_devices
-            from eventio.proto.trace_pb2 import RunMetadata
-
         if isinstance(run_metadata, str):  # every other method has the tag first
             run_metadata, tag = tag, run_metadata
         with self._eventio.call(tag, global_step, walltime) as call:
-            message = _convert(run_metadata, RunMetadata, "a RunMetadata")
-            spell_out_devices(message, call.warn)
+            message = _convert(run_metadata, late.trace_pb2.RunMetadata, "a RunMetadata")
+            late.run_metadata.spell_out_devices(message, call.warn)
             track, step = self._eventio.run.place(call.tag, "run_metadata", call.step)
             name, data = wire.field(1, track.tag.encode()), message.SerializeToString()
             _write_event(
@@ -103,32 +95,34 @@ class FileWriter:
         self._writer = writer
         self.get_logdir, self.flush, self.close = writer.get_logdir, writer.flush, writer.close
 
+    @property
+    def _eventio(self) -> WriterState:
+        return self._writer._eventio
+
+    @at_any_time
     def add_summary(
         self, summary: Any, global_step: Any = None, walltime: float | None = None
     ) -> None:
-        with importing:
-            from eventio.proto import Event, Summary
-
         self.add_event(
-            Event(summary=_convert(summary, Summary, "a Summary")), global_step, walltime
+            late.event_pb2.Event(summary=_convert(summary, late.summary_pb2.Summary, "a Summary")),
+            global_step,
+            walltime,
         )
 
+    @at_any_time
     def add_event(self, event: Any, step: Any = None, walltime: float | None = None) -> None:
         """The event keeps its own step and time, unless they are given here."""
-        with importing:
-            from eventio.kinds.entry import Classifier
-            from eventio.proto import Event
-
-        run = self._writer._eventio.run
-        message = _convert(event, Event, "an Event")
+        run = self._eventio.run
+        message = _convert(event, late.event_pb2.Event, "an Event")
         message.wall_time = run.to_time(
             "", (message.wall_time or None) if walltime is None else walltime
         )
         if step is not None:
             message.step = run.to_step("", step) or 0
-        run.write(run.record(message.SerializeToString()))
-        for entry in Classifier(run.name).entries(message):
+        record = run.record(message.SerializeToString())
+        for entry in late.entry.Classifier(run.name).entries(message):
             run.note(entry)
+        run.write(record)
 
 
 def _convert(message: Any, type_: type[MessageType], expected: str) -> MessageType:

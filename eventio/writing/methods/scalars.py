@@ -13,12 +13,13 @@ from crc32c import crc32c
 from eventio.errors import InputError
 from eventio.kinds import scalar, wire
 from eventio.kinds.scalar import FLOAT32_LONGEST_INT, FLOAT32_MAX, FLOAT32_TINY, Scalar
-from eventio.lazy import importing
 from eventio.limits import check_size
 from eventio.locality import NotLocalError
 from eventio.text import describe, folder_path
 from eventio.tfrecord.framing import ALL_ONES, FOOTER, MASK_DELTA, frame
+from eventio.writing import late
 from eventio.writing.call import Call, one_step
+from eventio.writing.interruptions import at_any_time
 from eventio.writing.methods.media import MediaMethods
 from eventio.writing.run import HPARAMS_STEP_LIMIT
 from eventio.writing.state import WriterState
@@ -80,18 +81,17 @@ class ScalarMethods(MediaMethods):
             display_name, new_style = new_style, False
         if isinstance(double_precision, str):
             summary_description, double_precision = double_precision, False
-        with state.call(tag, global_step, walltime) as call:
-            number, wide = scalar.to_float(scalar_value, call.warn)
-            fields = scalar.encode(
-                number,
-                wide=wide or double_precision,
-                as_tensor=new_style,
-                name=display_name,
-                description=summary_description,
-            )
-            call.emit(Scalar.kind, fields)
-        return _remember(state, call.tag)
+        return _add_any_scalar(
+            self,
+            (tag, global_step, walltime),
+            scalar_value,
+            double_precision,
+            as_tensor=new_style,
+            name=display_name,
+            description=summary_description,
+        )
 
+    @at_any_time
     def log(
         self,
         values: Mapping[str, Any],
@@ -144,6 +144,7 @@ class ScalarMethods(MediaMethods):
                     pass
             self.add_text(tag, str(value), step, wall_time)
 
+    @at_any_time
     def add_scalars(
         self,
         main_tag: str,
@@ -164,6 +165,7 @@ class ScalarMethods(MediaMethods):
             with Call(run, call.tag, call.step, call.wall_time) as sub_call:
                 sub_call.emit(Scalar.kind, scalar.encode(number, wide=wide))
 
+    @at_any_time
     def add_series(
         self,
         tag: str,
@@ -174,25 +176,22 @@ class ScalarMethods(MediaMethods):
         double_precision: bool = False,
     ) -> None:
         """Log a whole curve. `walltimes` is one time or one for each value."""
-        with importing:
-            from eventio.kinds.scalar import series
-
         run = self._eventio.run
         with self._eventio.call(tag) as call:
-            numbers, wide = series.to_values(values, double_precision, call.warn)
+            numbers, wide = late.series.to_values(values, double_precision, call.warn)
             count = len(numbers)
-            times = series.to_times(call.wall_time if walltimes is None else walltimes, count)
+            times = late.series.to_times(call.wall_time if walltimes is None else walltimes, count)
             if steps is not None:
-                steps = series.to_steps(steps, count, call.warn)
+                steps = late.series.to_steps(steps, count, call.warn)
             check_size("a record", len(call.tag.encode()) + 64, run.limits)
         if not count:
             return
         if steps is None:
             first = run.place(call.tag, Scalar.kind, None)[1]
-            steps = series.to_steps(range(first, first + count), count, call.warn)
+            steps = late.series.to_steps(range(first, first + count), count, call.warn)
         for step in (steps[0], steps.max()):
             track, _ = run.place(call.tag, Scalar.kind, int(step))
-        for records in series.records(track.tag, numbers, steps, times, wide):
+        for records in late.series.records(track.tag, numbers, steps, times, wide):
             run.write(records)
 
 
@@ -213,6 +212,16 @@ def _flatten(values: Any, prefix: str) -> list[tuple[Any, Any]]:
         tag = f"{prefix}{key}" if prefix else key
         flat += _flatten(value, f"{tag}/") if isinstance(value, Mapping) else [(tag, value)]
     return flat
+
+
+@at_any_time
+def _add_any_scalar(
+    writer: ScalarMethods, where: tuple[Any, Any, Any], value: Any, exact: bool, **form: Any
+) -> None:
+    with writer._eventio.call(*where) as call:
+        number, wide = scalar.to_float(value, call.warn)
+        call.emit(Scalar.kind, scalar.encode(number, wide=wide or exact, **form))
+    _remember(writer._eventio, call.tag)
 
 
 def _remember(state: WriterState, tag: str) -> None:
@@ -240,7 +249,7 @@ def _log_quickly(state: WriterState, values: Any, step: Any, wall_time: Any) -> 
             track = tracks[tag]
             parts.append(track.prefix + _pack_float32(value))
             written.append(track)
-    except (AttributeError, KeyError, InputError, OverflowError):
+    except (AttributeError, ImportError, KeyError, InputError, OverflowError):
         return False
     entries = b"".join(parts)
     payload = (

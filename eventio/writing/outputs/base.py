@@ -12,6 +12,7 @@ from dataclasses import dataclass
 
 from eventio.errors import EventIOError, warn
 from eventio.storage import File
+from eventio.writing.interruptions import Importer
 
 TOP_RUN = "."
 
@@ -36,6 +37,7 @@ class Output:
     """The files of one writer in one process. Runs are named relative to the log folder."""
 
     defers = False  # whether `submit` encodes after it has returned
+    importer: Importer | None = None  # from exit on; here, so that it goes when the writer does
 
     def __init__(self) -> None:
         _outputs.add(self)
@@ -96,8 +98,9 @@ def _after_fork() -> None:
 def finish_outputs() -> None:
     """Queues are emptied first, into the outputs behind them."""
     global exiting
-    exiting = True
+    exiting, importer = True, None
     for output in sorted(_outputs, key=lambda output: not output.defers):
+        output.importer = importer = importer or Importer()
         try:
             output.at_exit()
         except EventIOError as error:
