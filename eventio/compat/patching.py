@@ -27,9 +27,9 @@ def patch() -> None:
     peers = {id(getattr(sys.modules.get(home), "SummaryWriter", SummaryWriter)) for home in _HOMES}
     # Modules that have imported the class hold it under any name.
     for module in list(sys.modules.values()):
-        members = (
-            object.__getattribute__(module, "__dict__") if isinstance(module, ModuleType) else {}
-        )
+        if not issubclass(type(module), ModuleType):  # cffi's libraries only claim to be
+            continue
+        members = object.__getattribute__(module, "__dict__")  # which wakes no lazy module
         members.update({name: SummaryWriter for name, x in list(members.items()) if id(x) in peers})
 
 

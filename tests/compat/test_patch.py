@@ -67,6 +67,7 @@ def test_libraries_write_through_eventio(tmp_path, before):
 @pytest.mark.parametrize("before", ["", UNINSTALL], ids=["as installed", "without the peers"])
 def test_no_peer_is_imported_until_the_program_does(before):
     code = """
+        sys.modules["odd"] = type("Odd", (), {"__slots__": (), "__class__": type(os)})()
         eventio.compat.patch(), eventio.compat.patch()
         assert not [name for name in sys.modules if name.startswith(("torch", "tensor", "numpy"))]
         import tensorboardX, tensorboardX.writer
