@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from eventio.kinds.hparams import HParam
     from eventio.writing.survey import Survey
 
+_PLACEHOLDERS = 0, -1
+
 
 @dataclass(slots=True)
 class Experiment:
@@ -19,16 +21,17 @@ class Experiment:
 
     hparams: dict[str, HParam] | None = None
     own_keys: set[str] = field(default_factory=set)  # the others are from earlier writers
-    last_values: dict[str, float] = field(default_factory=dict)  # of metrics, and earlier curves
+    last_values: dict[str, float | None] = field(default_factory=dict)  # also of earlier curves
     metrics: dict[str, set[str]] = field(default_factory=dict)  # with the keys of their calls
     own_curves: dict[str, int] = field(default_factory=dict)  # their first steps
     earlier_curves: dict[str, int] = field(default_factory=dict)
     trials: dict[str, str] = field(default_factory=dict)  # names of sub-runs, by their hash
     latest_trial: str | None = None  # the sub-run that the last call went to
 
-    def inherit(self, found: Survey, own_tags: Container[str]) -> None:
+    def inherit(self, found: Survey, own_tags: Container[str], purged_from: int) -> None:
         self.hparams = found.hparams if self.hparams is None else self.hparams
-        self.last_values = found.last_scalars | self.last_values
+        live = {x: last for x, last in found.last_scalars.items() if found.highest[x] < purged_from}
+        self.last_values = live | self.last_values
         self.earlier_curves = found.curves
         for tag in found.last_scalars:
             if tag not in found.curves and tag not in own_tags:
@@ -56,14 +59,19 @@ class Experiment:
     def takes(self, values: dict[str, HParam], metrics: Collection[str]) -> bool:
         """Whether a call is about this run: it repeats or adds to its settings, or resumes it."""
         changed = self.changes(values)
-        # To score again without one of the keys is an ablation, and no update.
-        scored_keys = {key for tag in metrics for key in self.metrics.get(tag, ())}
-        if self.own_keys.intersection(changed) or not scored_keys <= values.keys():
+        is_ablation = any(set() < values.keys() < self.metrics.get(tag, set()) for tag in metrics)
+        if is_ablation or self.own_keys.intersection(changed):
             return False
-        return not (changed and metrics) or self._resumes()
-
-    def _resumes(self) -> bool:
-        """Trials that share a folder have no curves, or each begin them anew."""
         own, earlier = self.own_curves, self.earlier_curves
-        shared = own.keys() & earlier.keys()
-        return any(own[x] > earlier[x] for x in shared) if shared else bool(own or earlier)
+        if not (changed and (metrics or self.metrics)):
+            return True
+        # Trials that share a folder have no curves, or curves of their own, or begin them anew.
+        if own and earlier and metrics:
+            return any(own[tag] > earlier[tag] for tag in own.keys() & earlier.keys())
+        return bool(own or earlier)
+
+    def rescored(self, values: dict[str, HParam], metrics: Collection[str]) -> list[str]:
+        """The metrics that a call with further keys changes, as another trial would too."""
+        adds_keys = not values.keys() <= (self.hparams or {}).keys()
+        scores = {x: self.last_values.get(x, 0) for x in metrics if adds_keys and x in self.metrics}
+        return [tag for tag, score in scores.items() if score not in _PLACEHOLDERS]

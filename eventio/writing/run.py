@@ -93,7 +93,7 @@ class Run:
         """Read what earlier writers left in the folder, once."""
         if not self._consulted and (files := self._earlier_logs()):
             found = late.survey.survey(files, self.limits)
-            self.experiment.inherit(found, self.tracks)
+            self.experiment.inherit(found, self.tracks, self._purged_from)
             for tag, kind in found.kinds.items():
                 # The run's graph has no tag. No purge hides it, so a new one must go above it.
                 ceiling = self._purged_from - 1 if tag else wire.STEP_MAX

@@ -34,7 +34,7 @@ _OPENING_SIZE = 4096  # holds a file's header and markers
 class Survey:
     kinds: dict[str, str] = field(default_factory=dict)  # each tag's first
     highest: dict[str, int] = field(default_factory=dict)  # below what restarts have replaced
-    last_scalars: dict[str, float] = field(default_factory=dict)
+    last_scalars: dict[str, float | None] = field(default_factory=dict)  # None if replaced
     curves: dict[str, int] = field(default_factory=dict)  # first steps; metrics are no curves
     hparams: dict[str, HParam] | None = None
 
@@ -61,7 +61,8 @@ def survey(files: list[File], limits: Limits) -> Survey:
                 found.kinds.setdefault(key.tag, key.kind)
                 found.highest[key.tag] = max(highest, found.highest.get(key.tag, STEP_MIN - 1))
             if key.kind == Scalar.kind:
-                found.last_scalars[key.tag] = track.last_number
+                cut = track.highest_step >= restarts.ceiling(number, key)
+                found.last_scalars[key.tag] = None if cut else track.last_number
                 found.curves.setdefault(key.tag, track.first_step)
                 points[key.tag] += track.rows
     found.curves = {tag: step for tag, step in found.curves.items() if points[tag] > 0}

@@ -224,3 +224,36 @@ def test_trials_list_in_the_order_they_were_logged(tmp_path):
                 writer.add_hparams({"lr": lr}, {"acc": lr})
     assert [x["lr"] for x in eventio.load_scalars(tmp_path).compare().rows] == rates
     assert sorted(x.name for x in tmp_path.glob("hp*")) == list(eventio.load_hparams(tmp_path))[1:]
+
+
+@pytest.mark.parametrize("step", [None, 10])
+def test_a_purged_metric_is_written_again(tmp_path, step):
+    for purge_step in (None, 0):
+        SummaryWriter(tmp_path, purge_step=purge_step).add_hparams({"a": 1}, {"acc": 1}, step=step)
+    assert curves(tmp_path) == {(".", "acc"): [1]}
+
+
+def test_an_equal_metric_at_a_new_step_is_kept(writer, tmp_path):
+    for step in (0, 1, 1, 2):
+        writer.add_hparams({"a": 1}, {"acc": 1}, step=step)
+    assert eventio.load_scalars(tmp_path)[".", "acc"].steps.tolist() == [0, 1, 2]
+
+
+def test_further_keys_with_a_new_score_are_told_of(writer, tmp_path):
+    writer.add_hparams({"lr": 1}, {"acc": -1})
+    writer.add_hparams({"seed": 1}, {"acc": 0.5})
+    writer.add_hparams({}, {"acc": 0.75})
+    with warns_once("run_name"):
+        writer.add_hparams({"lr": 1, "dropout": 0.5}, {"acc": 1})
+    assert curves(tmp_path) == {(".", "acc"): [-1, 0.5, 0.75, 1]}
+
+
+@pytest.mark.filterwarnings("ignore:the run already has other hparams")
+@pytest.mark.parametrize("own_curve", [False, True])
+def test_trials_that_announce_themselves_or_have_their_own_tags(tmp_path, own_curve):
+    for lr in (1, 2, 3):
+        with SummaryWriter(tmp_path) as writer:
+            writer.add_scalar(f"loss{lr}", 1) if own_curve else writer.add_hparams({"lr": lr})
+            writer.add_hparams({"lr": lr}, {"acc": lr})
+    rows = eventio.load_scalars(tmp_path).compare().rows
+    assert [(x["lr"], x["acc"]) for x in rows] == [(1, 1), (2, 2), (3, 3)]

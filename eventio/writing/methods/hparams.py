@@ -60,9 +60,18 @@ class ExperimentMethods(WriterCore):
 
         run = _home_for(state, _run_named(state, str(run_name or name or "")), values, metrics)
         repeated = run.experiment.hparams is not None
+        rescored, changed = run.experiment.rescored(values, metrics), run.experiment.changes(values)
         _write_settings(run, values, step)
         for tag, (number, wide) in metrics.items():
             _write_metric(run, set(values), tag, number, wide, step, repeated)
+        if changed:
+            run.warn(
+                "",
+                "the run goes on with other hparams; TensorBoard's table keeps showing the first",
+                shorten(", ".join(f"{key}={values[key]!r}" for key in changed), 200),
+            )
+        for tag in rescored:
+            run.warn(tag, "further hparams are taken for the same run; give a trial a run_name")
 
 
 def _run_named(state: WriterState, name: str) -> Run:
@@ -105,7 +114,7 @@ def _trial_name(run: Run, values: dict[str, HParam]) -> str:
 
 
 def _write_settings(run: Run, values: dict[str, HParam], step: int | None) -> None:
-    before, changed = run.experiment.hparams, run.experiment.changes(values)
+    before = run.experiment.hparams
     if not run.experiment.has(values):
         wall_time = run.to_time("", None)
         fields = late.hparams.encode((before or {}) | values, wall_time, amends=before is not None)
@@ -114,12 +123,6 @@ def _write_settings(run: Run, values: dict[str, HParam], step: int | None) -> No
     run.experiment.add(values)
     if before is None and any(x.highest >= HPARAMS_STEP_LIMIT for x in run.tracks.values()):
         run.warn_of_large_step()
-    if changed:
-        run.warn(
-            "",
-            "the run goes on with other hparams; TensorBoard's table keeps showing the first",
-            shorten(", ".join(f"{name}={values[name]!r}" for name in changed), 200),
-        )
 
 
 def _write_metric(
@@ -130,7 +133,8 @@ def _write_metric(
     target = tag if tag in experiment.metrics or tag not in run.tracks else f"hparams/{tag}"
     stored = number if wide else scalar.as_float32(number)
     last = experiment.last_values.get(target, experiment.last_values.get(tag))
-    if repeated and same(last, stored):
+    track = run.tracks.get(target) or run.tracks.get(tag)
+    if repeated and track and same(last, stored) and step in (None, track.highest):
         return
     with Call(run, target, step) as call:
         call.emit(scalar.Scalar.kind, scalar.encode(number, wide=wide))
