@@ -5,10 +5,10 @@ from __future__ import annotations
 import collections
 import contextlib
 import gc
-import itertools
 import os
 import threading
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from eventio.compat.forms import Accumulated, tree_by_form
@@ -46,13 +46,25 @@ _OWN_WAYS = {
 }
 
 
-class ScalarEvent(NamedTuple):
+class _Record:
+    """They were named tuples before they were dataclasses, and scripts count on either."""
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(vars(self).values())
+
+    def __getitem__(self, index: int) -> Any:
+        return list(self)[index]
+
+
+@dataclass(unsafe_hash=True)
+class ScalarEvent(_Record):
     wall_time: float
     step: int
     value: float
 
 
-class HistogramValue(NamedTuple):
+@dataclass(unsafe_hash=True)
+class HistogramValue(_Record):
     min: float
     max: float
     num: float
@@ -62,13 +74,15 @@ class HistogramValue(NamedTuple):
     bucket: list[float]
 
 
-class HistogramEvent(NamedTuple):
+@dataclass(unsafe_hash=True)
+class HistogramEvent(_Record):
     wall_time: float
     step: int
     histogram_value: HistogramValue
 
 
-class ImageEvent(NamedTuple):
+@dataclass(unsafe_hash=True)
+class ImageEvent(_Record):
     wall_time: float
     step: int
     encoded_image_string: bytes
@@ -76,7 +90,8 @@ class ImageEvent(NamedTuple):
     height: int
 
 
-class AudioEvent(NamedTuple):
+@dataclass(unsafe_hash=True)
+class AudioEvent(_Record):
     wall_time: float
     step: int
     encoded_audio_string: bytes
@@ -85,7 +100,8 @@ class AudioEvent(NamedTuple):
     length_frames: int
 
 
-class TensorEvent(NamedTuple):
+@dataclass(unsafe_hash=True)
+class TensorEvent(_Record):
     wall_time: float
     step: int
     tensor_proto: TensorProto
@@ -157,10 +173,9 @@ class EventAccumulator:
     def Scalars(self, tag: str) -> list[ScalarEvent]:
         with self._lock:
             self._check("scalar", tag)
-            rows = zip(*(column.tolist() for column in self._log.scalars(tag)), strict=True)
-        # Several times quicker than the class's own constructor.
+            columns = [column.tolist() for column in self._log.scalars(tag)]
         with _collector_paused():
-            return list(map(tuple.__new__, itertools.repeat(ScalarEvent), rows))
+            return list(map(ScalarEvent, *columns))
 
     def Histograms(self, tag: str) -> list[HistogramEvent]:
         def value(x: Any) -> HistogramValue:
@@ -217,7 +232,8 @@ def _collector_paused() -> Iterator[None]:
 
 
 def _flat(type_: Any, event: Event, message: Any) -> Any:
-    return type_(event.wall_time, event.step, *(getattr(message, x) for x in type_._fields[2:]))
+    names = type_.__match_args__[2:]
+    return type_(event.wall_time, event.step, *(getattr(message, name) for name in names))
 
 
 def summary_iterator(path: PathLike) -> Iterator[Event]:

@@ -51,7 +51,7 @@ class KerasCallback(keras.callbacks.Callback):
         super().__init__()
         if profile_batch:
             warn("profile_batch has no effect; a profile comes from the backend's own profiler")
-        self._log_dir, self._options = os.fspath(log_dir), checked_options(writer_options)
+        self.log_dir, self._options = os.fspath(log_dir), checked_options(writer_options)
         self._batch_interval = int({"epoch": 0, "batch": 1}.get(str(update_freq), update_freq))
         self._histogram_interval, self._embedding_interval = histogram_freq, embeddings_freq
         self._wants_graph, self._wants_images = write_graph, write_images
@@ -144,7 +144,7 @@ class KerasCallback(keras.callbacks.Callback):
             labels = header = None
             if path := files.get(name) if isinstance(files, Mapping) else files:
                 options = self._options.get("storage_options")
-                data = b"".join(locate_file(join_path(self._log_dir, path), options).chunks())
+                data = b"".join(locate_file(join_path(self.log_dir, path), options).chunks())
                 labels, header = embedding.decode_labels(data, len(vectors))
             self._writer("train").add_embedding(vectors, labels, None, epoch, name, header)
 
@@ -158,7 +158,7 @@ class KerasCallback(keras.callbacks.Callback):
                 **self._options,
                 **({} if _is_chief(self.model) else {"write_to_disk": False}),
             }
-            self._writers[run] = SummaryWriter(join_path(self._log_dir, run), **options)
+            self._writers[run] = SummaryWriter(join_path(self.log_dir, run), **options)
         return self._writers[run]
 
 

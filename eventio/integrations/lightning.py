@@ -15,6 +15,7 @@ from eventio.integrations.common import checked_options, log_metrics
 from eventio.lazy import require
 from eventio.storage import PathLike, join_path, locate
 from eventio.storage.staging import staged
+from eventio.writing.call import by_position
 from eventio.writing.writer import SummaryWriter
 
 if TYPE_CHECKING:
@@ -43,7 +44,7 @@ class LightningLogger(pl.loggers.TensorBoardLogger):
     """
 
     # For the loggers that 0.1.0 pickled.
-    _prefix, _sub_dir, _wants_placeholder = "", None, False
+    _prefix, _sub_dir, _default_hp_metric = "", None, False
     _started = _saved = False
 
     # Lightning asks for the base class before it uses `log_dir`. Its constructor is passed over,
@@ -53,16 +54,19 @@ class LightningLogger(pl.loggers.TensorBoardLogger):
         save_dir: PathLike = ".",
         name: str | None = "lightning_logs",
         version: int | str | None = None,
-        *,
+        *lightning_order: Any,
         log_graph: bool = False,
         default_hp_metric: bool = True,
         prefix: str = "",
         sub_dir: PathLike | None = None,
         **writer_options: Any,
     ) -> None:
+        log_graph, default_hp_metric, prefix, sub_dir = by_position(
+            lightning_order, log_graph, default_hp_metric, prefix, sub_dir
+        )
         self._save_dir, self._name, self._version = _expanded(save_dir), name or "", version
         self._sub_dir = None if sub_dir is None else os.fspath(sub_dir)
-        self._log_graph, self._wants_placeholder = log_graph, default_hp_metric
+        self._log_graph, self._default_hp_metric = log_graph, default_hp_metric
         self._prefix, self._options = prefix, checked_options(writer_options)
         self._writer: SummaryWriter | None = None
 
@@ -127,10 +131,10 @@ class LightningLogger(pl.loggers.TensorBoardLogger):
     @rank_zero_only
     def log_hyperparams(self, params: Any, metrics: Any = None, step: int | None = None) -> None:
         if metrics is None:  # each stage calls again, and must not bury the real value
-            metrics = {"hp_metric": -1} if self._wants_placeholder else {}
+            metrics = {"hp_metric": -1} if self._default_hp_metric else {}
         elif not isinstance(metrics, Mapping):
             metrics = {"hp_metric": metrics}
-        self._wants_placeholder = False
+        self._default_hp_metric = False
         if not params:  # in TensorBoard, an empty record would take the place of the real one
             self.log_metrics(metrics, step)
             return

@@ -30,6 +30,8 @@ class TransformersCallback(TrainerCallback):
     from a checkpoint goes on in its folder. Further keyword arguments go to `writer`.
     """
 
+    _has_trained = False
+
     def __init__(self, log_dir: PathLike | None = None, **writer_options: Any) -> None:
         self._log_dir, self._options = log_dir, checked_options(writer_options)
         self.writer: SummaryWriter | None = None
@@ -37,9 +39,10 @@ class TransformersCallback(TrainerCallback):
     def on_train_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         if not state.is_world_process_zero:
             return
-        if state.is_hyper_param_search or state.global_step:
+        if state.is_hyper_param_search or state.global_step or self._has_trained:
             self.on_train_end(args, state, control)
             self.writer = None
+        self._has_trained = True
         writer = self._open(args, state, resuming=state.global_step > 0)
         state.stateful_callbacks[_CHECKPOINT_KEY] = {"run": PurePath(writer.log_dir).name}
 

@@ -59,7 +59,7 @@ class Call:
 
 
 def by_position(extra: tuple[Any, ...], *keywords: Any) -> tuple[Any, ...]:
-    """Arguments that are keywords here, and that tensorboardX also takes in a row after torch's."""
+    """Arguments that are keywords here, and that the original also takes in a row."""
     if len(extra) > len(keywords):
         raise TypeError(f"{len(extra) - len(keywords)} positional arguments too many")
     return extra + keywords[len(extra) :]

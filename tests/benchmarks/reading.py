@@ -110,7 +110,7 @@ def compat(bench):
     logs.write(folder := bench.folder(), logs.plain(500_000))
     work = "`compat.EventAccumulator`, all of 500,000 points"
     ours, theirs = race(work, "TensorBoard's", event_accumulator, points)
-    assert ours == [[(x.wall_time, x.step, x.value) for x in curve] for curve in theirs]
+    assert [list(map(vars, x)) for x in ours] == [list(map(vars, x)) for x in theirs]
     del ours, theirs
     frames("`compat.SummaryReader`, the same file")
     logs.many_runs(folder := bench.folder(), 100, 2000)

@@ -29,8 +29,6 @@ def plain(item):
         return item.SerializeToString()
     if dataclasses.is_dataclass(item):
         return {name: plain(x) for name, x in vars(item).items()}
-    if hasattr(item, "_asdict"):
-        return {name: plain(x) for name, x in item._asdict().items()}
     return repr(item) if isinstance(item, float | list) else item  # so that NaN is equal
 
 

@@ -119,9 +119,12 @@ def test_fabric_and_an_unknown_keyword(tmp_path):
 
     with pytest.raises(TypeError, match="'backgrund'; did you mean 'background'"):
         eventio.integrations.LightningLogger(tmp_path, backgrund=True)
-    logger = eventio.integrations.LightningLogger(tmp_path)
+    logger = eventio.integrations.LightningLogger(tmp_path, "", 0, False, False, "a")
     fabric = lightning.Fabric(accelerator="cpu", loggers=logger)
     logger.log_graph(fabric.setup(torch.nn.Linear(2, 1)), torch.ones(1, 2))
     fabric.log("loss", 0.5, 3)
     logger.finalize("success")
-    assert [x.kind for x in eventio.read(tmp_path)] == ["graph", "scalar"]
+    assert [(x.kind, x.tag) for x in eventio.read(tmp_path)] == [
+        ("graph", ""),
+        ("scalar", "a-loss"),
+    ]
