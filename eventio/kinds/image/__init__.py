@@ -8,12 +8,11 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from eventio.arrays import Array
-from eventio.kinds import wire as wire
 from eventio.kinds.base import DecodeError
 from eventio.kinds.entry import Entry
 from eventio.kinds.image.pixels import pil_to_array
 from eventio.kinds.media import Media
-from eventio.kinds.tensor_proto import decode_strings, tensor_fields as tensor_fields
+from eventio.kinds.tensor_proto import decode_strings
 from eventio.limits import Limits
 
 if TYPE_CHECKING:
