@@ -348,6 +348,77 @@ def test_folder_deleted_under_the_writer(tmp_path, background):
     assert steps_in(folder) == steps
 
 
+@posix_only
+@both_modes
+@pytest.mark.parametrize("end", ["pass", "writer.close()", "del writer"])
+@pytest.mark.parametrize("logs_on", [False, True])
+def test_a_deleted_folder_returns_only_for_new_values(tmp_path, background, end, logs_on):
+    code = f"""
+        import shutil
+        writer = eventio.SummaryWriter(args[0], background={background})
+        for steps in (range(9), [9] * {logs_on}):
+            for step in steps:
+                writer.add_scalar("a", 1.0, step)
+                writer.add_scalars("b", dict.fromkeys(range(40), 1), step)
+            if len(steps) > 1:
+                writer.flush()
+                writer.add_series("a", [1] * 9 * (not {background}))
+                shutil.rmtree(args[0])
+        {end}
+    """
+    errors = python(code, tmp_path / "run").stderr
+    assert ((tmp_path / "run").exists(), "deleted" in errors) == (logs_on, logs_on)
+    assert not logs_on or steps_in(tmp_path, steps=range(9, 10))[-41:] == [9] * 41
+
+
+@posix_only
+@pytest.mark.parametrize("then", ["flush", "log"])
+def test_a_deletion_between_two_looks(tmp_path, monkeypatch, then):
+    from eventio.writing.outputs import event_file
+
+    monkeypatch.setattr(event_file, "monotonic", lambda: 1.0)  # as in a tight loop
+    writer = SummaryWriter(tmp_path / "run")
+    writer.add_scalars("a", {"b": 1}, 0)
+    writer.flush()
+    shutil.rmtree(tmp_path / "run")
+    time.sleep(0.05)
+    writer.add_scalars("a", {"b": 1}, 1)
+    with warns_once("deleted"):
+        monkeypatch.setattr(event_file, "monotonic", lambda: 5.0)
+        writer.flush() if then == "flush" else writer.add_scalars("a", {"b": 1}, 2)
+    assert steps_in(tmp_path) == [1, 2][: 1 + (then == "log")]
+
+
+@pytest.mark.parametrize("failing", ["open", "write"])
+def test_a_file_that_cannot_be_appended_to(writer, tmp_path, monkeypatch, failing):
+    """As on a mounted object store."""
+    real_open = os.open
+
+    def open_(path, flags, *mode):
+        if flags & os.O_APPEND and not flags & os.O_CREAT:
+            if failing == "open":
+                raise PermissionError(errno.EPERM, "Operation not permitted")
+            flags = os.O_RDONLY
+        return real_open(path, flags, *mode)
+
+    monkeypatch.setattr(os, "open", open_)
+    for step in range(3):
+        writer.add_scalars("a", {"b": 1}, step)
+        writer.sync()
+    assert (steps_in(tmp_path), len(event_files(tmp_path / "a_b"))) == ([0, 1, 2], 3)
+
+
+@posix_only
+def test_sync_reaches_the_folders_of_a_new_file(tmp_path, monkeypatch):
+    synced = []
+    monkeypatch.setattr(os, "fsync", lambda fd: synced.append(os.fstat(fd).st_ino))
+    writer = SummaryWriter(folder := tmp_path / "runs/a")
+    writer.sync()
+    writer.sync()
+    folders = [x.stat().st_ino for x in (folder, folder.parent, tmp_path)]
+    assert [x for x in synced if x != event_files(folder)[0].stat().st_ino] == folders
+
+
 def test_queue_is_bounded_in_bytes(tmp_path, monkeypatch):
     real_write, disk_is_quick, accepted = os.write, threading.Event(), []
     writer = SummaryWriter(tmp_path, background=True)

@@ -4,16 +4,24 @@ from __future__ import annotations
 
 import contextlib
 import os
+import sys
 import threading
 from collections.abc import Callable
+from dataclasses import dataclass
 from time import monotonic
 
 from eventio.errors import StorageError, warn
 from eventio.storage.base import storage_error
 from eventio.tfrecord.framing import whole_records_size
 
+if sys.platform == "darwin":
+    import fcntl
+
 _APPEND = os.O_RDWR | os.O_APPEND | getattr(os, "O_BINARY", 0)
 _CHECK_INTERVAL = 1.0
+# A quick look for the file follows each pause in which it could have been deleted. A full one can
+# make a network file system write back its cache.
+_PAUSE = 25e-6
 _CLOSED = -1
 
 
@@ -23,91 +31,112 @@ class WriteError(StorageError):
     kept = 0
 
 
+@dataclass(slots=True)
+class _Opened:
+    """A descriptor, which stays open as long as any call holds it."""
+
+    fd: int
+    path: str
+    token: object
+    checked_size: int = 0  # when it was last seen in its folder
+    reopened: bool = False
+
+    def __del__(self, close: Callable[[int], None] = os.close) -> None:  # `os` may have gone
+        if self.fd >= 0:
+            try:  # noqa: SIM105
+                close(self.fd)
+            except OSError:
+                pass
+
+
 class EventFile:
     """The current file of one run. When it cannot go on, a new one takes its place.
 
     `next_name` names a new file, and `header` gives the records that open it.
+
+    A signal handler may call in at any line. So a call works on an `_Opened` of its own, and a file
+    is current only while it has the latest token, which each new file and each `abandon` replace.
     """
 
     def __init__(
         self, folder: str, next_name: Callable[[], str], header: Callable[[], bytes]
     ) -> None:
-        self._fd = _CLOSED
-        self.folder = folder
-        self.path: str | None = None
-        self._next_name, self._header = next_name, header
-        # Re-entrant, because a signal handler may log while its thread is in the middle of a call.
+        self.folder, self._next_name, self._header = folder, next_name, header
         self._lock = threading.RLock()
-        self._check_at = 0.0
-        self._checked_size = self._creations = 0
+        self._opened = _Opened(_CLOSED, "", None)
+        self._token = object()
+        self._check_at = self._paused_from = 0.0
+        self._unsynced_folders: dict[str, None] = {}
+        self._was_deleted = False  # until the user has been told
+
+    @property
+    def path(self) -> str | None:
+        opened = self._opened
+        return opened.path if opened.token is self._token else None
 
     def write(self, records: bytes) -> None:
         with self._lock:
-            if monotonic() >= self._check_at:
-                self.open()
+            opened, now = self._opened, monotonic()
+            if (
+                now >= self._check_at
+                or opened.token is not self._token
+                or opened.fd == _CLOSED
+                or (now >= self._paused_from and not os.access(opened.path, os.F_OK))
+            ):
+                opened = self.open()
+            self._paused_from = now + _PAUSE
             try:
-                written = os.write(self._fd, records)
+                written = os.write(opened.fd, records)
             except OSError as error:
-                if self._fd == _CLOSED:  # a signal handler closed it under us
+                failure = self._failure(error, kept=0)
+                if opened.reopened:  # a mounted object store cannot append
                     return self.write(records)
-                raise self._failure(error, kept=0) from error
+                raise failure from error
             if written < len(records):
-                self._finish(records, written)
+                self._finish(opened, records, written)
         return None
 
-    def open(self) -> None:
+    def open(self) -> _Opened:
         """Make sure that a file is open, and that it is still in its folder."""
         with self._lock:
             try:
-                rescued = self._rescue_if_deleted()
-                while self._fd == _CLOSED:
-                    if self.path:
-                        self._fd = os.open(self.path, _APPEND)
-                    else:
-                        self._create()
-                self._checked_size = os.fstat(self._fd).st_size
+                while not (opened := self._current(goes_on=True)):
+                    self._create()
             except OSError as error:
                 raise self._failure(error, kept=0) from error
             self._check_at = monotonic() + _CHECK_INTERVAL
-            if rescued is not None:
-                if rescued:
-                    self.write(rescued)
+            if self._was_deleted:
+                self._was_deleted = False
                 warn(f"the log in {self.folder} was deleted; logging goes on in a new file")
+            return opened
 
-    def check(self) -> None:
+    def check(self, *, sync: bool = False) -> None:
         """Notice a deletion now, and not at some later write."""
         with self._lock:
-            if self._fd != _CLOSED:
-                self.open()
-
-    def sync(self) -> None:
-        with self._lock:
-            if self.path:
-                self.open()
-                try:
-                    os.fsync(self._fd)
-                except OSError as error:
-                    raise self._failure(error, kept=0) from error
+            try:
+                if (opened := self._current(goes_on=False)) and sync:
+                    _sync_file(opened.fd)
+                    for folder in list(self._unsynced_folders):
+                        _sync_folder(folder)
+                    self._unsynced_folders = {}
+            except OSError as error:
+                raise self._failure(error, kept=0) from error
 
     def release(self) -> None:
         """Give up the descriptor, and reopen the same file at the next write."""
         with self._lock:
-            self._check_at = 0.0
-            fd, self._fd = self._fd, _CLOSED
-            if fd != _CLOSED:
-                with contextlib.suppress(OSError):
-                    os.close(fd)
+            opened = self._opened
+            self._opened = _Opened(_CLOSED, opened.path, opened.token)
 
     def abandon(self) -> None:
         """Start a new file at the next write."""
-        with self._lock:
-            self.path = None
-            self.release()
+        self._token = object()
+        self.release()
 
     def close(self) -> None:
         with self._lock:
             try:
-                self.sync()
+                self.check(sync=True)
             finally:
                 self.abandon()
 
@@ -115,75 +144,119 @@ class EventFile:
         self._lock = threading.RLock()  # its holder may be a thread that the child does not have
         self.abandon()
 
-    def __del__(self) -> None:
-        if self._fd != _CLOSED:
-            with contextlib.suppress(Exception):
-                os.close(self._fd)
+    def _current(self, *, goes_on: bool) -> _Opened | None:
+        """The file, open, unless there is none or it has gone with nothing to rescue."""
+        opened = self._opened
+        if opened.token is not self._token:
+            return None
+        try:
+            found = os.stat(opened.path)
+        except (FileNotFoundError, NotADirectoryError):
+            found = None
+        if found and opened.fd == _CLOSED:
+            try:
+                fd = os.open(opened.path, _APPEND)
+            except OSError:  # a mounted object store again
+                self.abandon()
+                return None
+            self._opened = opened = _Opened(fd, opened.path, opened.token, reopened=True)
+        if found and os.path.samestat(found, held := os.fstat(opened.fd)):
+            opened.checked_size = held.st_size
+            return opened
+        self._was_deleted = True
+        self.abandon()
+        if rescued := _written_since_deletion(opened, found, goes_on=goes_on):
+            self.write(rescued)
+            return self._current(goes_on=goes_on)
+        return None
 
     def _create(self) -> None:
-        self._creations = attempt = self._creations + 1
+        self._token = token = object()
+        # A new entry is durable once the folder that lists it has been synced.
+        self._unsynced_folders |= dict.fromkeys(_up_to_a_folder(self.folder))
         os.makedirs(self.folder, exist_ok=True)
         while True:
             path = os.path.join(self.folder, self._next_name())
             with contextlib.suppress(FileExistsError):
-                fd = os.open(path, _APPEND | os.O_CREAT | os.O_EXCL, 0o666)
+                opened = _Opened(
+                    os.open(path, _APPEND | os.O_CREAT | os.O_EXCL, 0o666), path, token
+                )
                 break
+        installed = False
         try:
             header = self._header()
             while header:
-                header = header[_write_some(fd, header) :]
-        except BaseException:
-            os.close(fd)
-            os.unlink(path)  # or a full disk would collect an empty file for each call
-            raise
-        if attempt == self._creations:
-            self._fd, self.path = fd, path
-        else:  # a signal handler has begun another file meanwhile, which this one may precede
-            os.close(fd)
-            os.unlink(path)
+                header = header[_write_some(opened.fd, header) :]
+            if installed := token is self._token:
+                self._opened = opened
+        finally:
+            if not installed:  # or a full disk would collect an empty file for each call
+                del opened
+                os.unlink(path)
 
-    def _finish(self, records: bytes, written: int) -> None:
+    def _finish(self, opened: _Opened, records: bytes, written: int) -> None:
         """After a short write. Until the record is whole, nothing else may be appended."""
-        fd, path = self._fd, self.path
-        self._fd, self.path, self._check_at = _CLOSED, None, 0.0
+        self._token = token = object()
         try:
             while written < len(records):
-                written += _write_some(fd, memoryview(records)[written:])
-            if self.path is None:  # unless a signal handler has started another file meanwhile
-                self._fd, self.path, fd = fd, path, _CLOSED
+                written += _write_some(opened.fd, memoryview(records)[written:])
         except OSError as error:
             raise self._failure(error, kept=whole_records_size(records, written)) from error
-        finally:
-            if fd != _CLOSED:
-                os.close(fd)
+        if token is self._token:
+            opened.token = token
 
-    def _failure(self, cause: OSError, kept: int) -> WriteError:
+    def _failure(self, cause: OSError, kept: int) -> StorageError:
         """TensorBoard reads nothing after a torn record, so the file is not used again."""
         self.abandon()
         error = WriteError(*storage_error("write to", self.folder, cause).args)
         error.kept = kept
         return error
 
-    def _rescue_if_deleted(self) -> bytes | None:
-        """None while the file is in place. Otherwise what may have been written since it went."""
-        if self.path is None:
-            return None
-        held = None if self._fd == _CLOSED else os.fstat(self._fd)
-        safe_size = self._checked_size
-        with contextlib.suppress(FileNotFoundError, NotADirectoryError):
-            if os.path.samestat(found := os.stat(self.path), held or found):
-                return None
-            safe_size = found.st_size  # a copy has taken its place, as after rsync
-        rescued = b""
-        # Deleting a file sets its ctime alone; a write after that sets its mtime too.
-        if held and not held.st_nlink and held.st_mtime_ns >= held.st_ctime_ns:
-            with open(self._fd, "rb", closefd=False) as stream:
-                stream.seek(self._checked_size)
-                rescued = stream.read()
-            copied = min(safe_size - self._checked_size, len(rescued))
-            rescued = rescued[whole_records_size(rescued, copied) :]
-        self.abandon()
-        return rescued
+
+def _written_since_deletion(
+    opened: _Opened, copy: os.stat_result | None, *, goes_on: bool
+) -> bytes:
+    """What may have been. A `copy` has taken the file's place, as after rsync.
+
+    Deleting a file sets its ctime alone, and a write after that sets its mtime too. Within one tick
+    of the clock that tells nothing, so a folder is made again for it only if logging `goes_on`.
+    """
+    if opened.fd == _CLOSED:
+        return b""
+    held, start = os.fstat(opened.fd), opened.checked_size
+    deleted_by = os.stat(_up_to_a_folder(opened.path)[-1]).st_mtime_ns
+    if held.st_nlink or held.st_mtime_ns < held.st_ctime_ns:
+        return b""
+    if not (goes_on or copy or held.st_mtime_ns > deleted_by):
+        return b""
+    with open(opened.fd, "rb", closefd=False) as stream:
+        stream.seek(start)
+        rescued = stream.read()
+    copied = min(copy.st_size - start, len(rescued)) if copy else 0
+    return rescued[whole_records_size(rescued, copied) :]
+
+
+def _up_to_a_folder(path: str) -> list[str]:
+    """The path and its parents, as far as the first that is a folder now."""
+    parent = os.path.dirname(path)
+    return [path] if os.path.isdir(path) or parent == path else [path, *_up_to_a_folder(parent)]
+
+
+def _sync_file(fd: int) -> None:
+    if sys.platform == "darwin":  # whose fsync leaves the data in the drive's cache
+        with contextlib.suppress(OSError):  # which some file systems cannot empty
+            fcntl.fcntl(fd, fcntl.F_FULLFSYNC)
+            return
+    os.fsync(fd)
+
+
+def _sync_folder(path: str) -> None:
+    with contextlib.suppress(OSError):  # Windows cannot, nor can some network file systems
+        fd = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(fd)
+        finally:
+            os.close(fd)
 
 
 def _write_some(fd: int, data: bytes | memoryview) -> int:

@@ -37,6 +37,7 @@ class Folder(Output):
         recent[run] = None
         for stale in list(recent)[:-_MOST_OPEN_SUB_RUNS]:
             recent.pop(stale, None)
+            self._file(stale).check()
             self._file(stale).release()
         self._file(run).write(records)
 
@@ -91,7 +92,7 @@ class Folder(Output):
             self._file(run).check()
 
     def sync(self) -> None:
-        self._for_each_file(EventFile.sync)
+        self._for_each_file(functools.partial(EventFile.check, sync=True))
 
     def close(self) -> None:
         self._for_each_file(EventFile.close)
