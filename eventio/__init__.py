@@ -4,6 +4,7 @@ The public API is the names here, and those of the subpackages `compat`, `integr
 and `tfrecord`. Each is loaded on first use, so importing the package costs almost nothing.
 """
 
+import concurrent.futures.thread  # noqa: F401  (cannot be imported once the main thread has ended)
 import sys
 from typing import TYPE_CHECKING
 

@@ -5,8 +5,10 @@ from __future__ import annotations
 import collections
 import contextlib
 import dataclasses
+import functools
 import os
 import re
+import sys
 import urllib.parse
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -50,9 +52,13 @@ class RemoteStore(Store):
             raise kind(self._censor(f"cannot open {self._url}: {error}")) from None
         self.root: str = root.rstrip("/")
         self._pid = os.getpid()
+        if self._fs.async_impl:
+            _give_lasting_pool(self._fs.loop)
 
     @property
     def fs(self) -> Any:
+        if sys.is_finalizing() and not self._fs.local_file:  # it would wait for them for ever
+            raise OSError("the interpreter has stopped the threads that reach it")
         if self._pid != os.getpid():  # fsspec's connections do not survive a fork
             self._connect()
         return self._fs
@@ -159,7 +165,7 @@ class RemoteStore(Store):
         if self.is_archive:
             yield from files
             return
-        with ThreadPoolExecutor(_FILES_AHEAD) as pool:
+        with _LastingPool(_FILES_AHEAD) as pool:
             ahead: collections.deque[Future[File]] = collections.deque()
             for file in files:
                 ahead.append(pool.submit(self._with_head, file, size))
@@ -199,6 +205,26 @@ class RemoteStore(Store):
         # Object stores, which are the asynchronous ones, have no folders: this would make a bucket.
         if not self.fs.async_impl:
             self.fs.makedirs(path.rpartition("/")[0], exist_ok=True)
+
+
+class _LastingPool(ThreadPoolExecutor):
+    """Python's own refuses work once the main thread has ended. Then the caller does it."""
+
+    def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        with contextlib.suppress(RuntimeError):
+            return super().submit(fn, *args, **kwargs)
+        future: Future[Any] = Future()
+        try:
+            future.set_result(fn(*args, **kwargs))
+        except Exception as error:
+            future.set_exception(error)
+        return future
+
+
+@functools.cache
+def _give_lasting_pool(loop: Any) -> None:
+    """fsspec's loop looks up hosts in a pool."""
+    loop.set_default_executor(_LastingPool(thread_name_prefix="asyncio"))
 
 
 class _Ranges:

@@ -40,7 +40,7 @@ class Call:
         """Write one value. If `fields` is a function, it works on about `size` bytes of input."""
         run = self.run
         # Input near the limit is encoded now, so that a refusal comes at this call.
-        if callable(fields) and not (run.output.defers and 2 * size < run.limits.record_bytes):
+        if callable(fields) and not (run.submit and 2 * size < run.limits.record_bytes):
             fields = fields()
         if not callable(fields):
             check_size("a record", len(fields), run.limits)  # before the tag is taken
@@ -52,8 +52,8 @@ class Call:
                 wire.lone_value_head(self.wall_time, step, track.tag, len(body)), body
             )
 
-        if callable(fields):
-            run.output.submit(run.name, record, size, getattr(fields, "__qualname__", kind))
+        if callable(fields) and run.submit:
+            run.submit(record, size, getattr(fields, "__qualname__", kind))
         else:
             run.write(record())
 

@@ -69,9 +69,11 @@ class Run:
         self.output, self._consulted = output, False
         self._purged_from = wire.STEP_MAX + 1  # by a marker in this output, which no survey reads
         self.write: Callable[[bytes], None] = output.appender(self.name)
+        self.submit = output.submitter(self.name)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if key not in ("output", "write")}
+        attached = "output", "write", "submit"
+        return {key: value for key, value in vars(self).items() if key not in attached}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "experiment" not in state:  # as 0.1.0 pickled it

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from eventio.limits import Limits
 from eventio.storage import locate
 from eventio.writing.call import Call
+from eventio.writing.outputs import process
 from eventio.writing.outputs.base import TOP_RUN, Output, Settings
 from eventio.writing.outputs.folder import Folder
 from eventio.writing.run import Run, Track
@@ -67,6 +68,11 @@ class WriterState:
 
 
 def _open_output(settings: Settings) -> Output:
+    process.outputs.add(output := _make_output(settings))
+    return output
+
+
+def _make_output(settings: Settings) -> Output:
     if not settings.enabled:
         return Output()
     store, root = locate(settings.location, settings.storage_options)

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import queue
+import re
 import shutil
 import subprocess
 import threading
@@ -160,3 +161,42 @@ def test_exit_without_close_then_the_command(s3, cli):
         False,
         True,
     )
+
+
+@pytest.mark.parametrize("when", ["thread", "new thread", "atexit", "child", "finalizer"])
+def test_after_the_main_thread_has_ended(s3, when):
+    code = """
+        import atexit, json, multiprocessing, threading
+        url, options, when = args[0], json.loads(args[1]), args[2]
+
+        def log():
+            threading.main_thread().join() if "thread" in when else None
+            own = writer or eventio.SummaryWriter(url, storage_options=options)
+            for step in range(3):
+                own.add_scalar("a", 1)
+
+        class Finalized:
+            def __del__(self):
+                log()
+
+        if when == "atexit":
+            atexit.register(log)  # before ours, so it runs after it
+        writer = when != "new thread" and eventio.SummaryWriter(url, storage_options=options)
+        if "thread" in when:
+            threading.Thread(target=log).start()
+        elif when == "child":
+            multiprocessing.get_context("fork").Process(target=log).start()
+        elif when == "finalizer":
+            finalized = Finalized()
+    """
+    url = f"s3://logs/late/{when}"
+    named = s3.options | {
+        "endpoint_url": s3.options["endpoint_url"].replace("127.0.0.1", "localhost")
+    }
+    errors = python(code, url, json.dumps(named), when).stderr
+    if when == "finalizer":  # no upload can be made, so the message names the spool
+        spool = re.search("missing is in (.*): copy", errors)[1]
+        assert steps_in(spool) == [0]
+        shutil.rmtree(spool)
+    else:
+        assert (steps_in(url, storage_options=s3.options), errors) == ([0, 1, 2], "")

@@ -1,9 +1,18 @@
 """Calls from signal handlers and finalizers, which come at any line of another call."""
 
+import _thread
+import os
+import random
+import sys
+import threading
+import time
+import uuid
+
+import numpy as np
 import pytest
 
 import eventio
-from tests.support import posix_only, python
+from tests.support import ROOT, posix_only, python, steps_in, wait_for
 
 both_modes = pytest.mark.parametrize("background", [False, True])
 
@@ -73,3 +82,122 @@ writer, trainer = eventio.SummaryWriter(args[0], background={background}), Train
 """
     assert python(code, tmp_path).stderr == ""
     assert [x for x in tags_in(tmp_path) if x != "image"] == [f"last {sort}" for sort in SORTS]
+
+
+class Interrupter:
+    """Makes a call at the first visit of each line in the package, on any thread, and at random."""
+
+    def __init__(self, call, seed):
+        self.lines, self._call, self._random = set(), call, random.Random(seed)
+        self._one_at_a_time = threading.Lock()  # as with Python's collector
+
+    def trace(self, frame, event, argument):
+        if not frame.f_code.co_filename.startswith(str(ROOT / "eventio")):
+            return None
+        line = frame.f_code.co_filename, frame.f_lineno
+        due = event == "line" and (line not in self.lines or self._random.random() < 0.02)
+        if due and self._call and self._one_at_a_time.acquire(blocking=False):
+            self.lines.add(line)
+            try:
+                self._call(self._random)
+            finally:
+                self._one_at_a_time.release()
+        return self.trace
+
+    def __enter__(self):
+        start = self._start = _thread.start_new_thread
+
+        def traced(function, arguments):
+            return start(lambda: (sys.settrace(self.trace), function(*arguments)), ())
+
+        _thread.start_new_thread = traced
+        threading.settrace(self.trace)
+        sys.settrace(self.trace)
+        return self
+
+    def __exit__(self, *error):
+        sys.settrace(None)
+        threading.settrace(None)
+        _thread.start_new_thread = self._start
+        with self._one_at_a_time:
+            self._call = None
+
+
+@pytest.mark.parametrize("then", ["nothing", "flush", "close", "any"])
+@pytest.mark.parametrize("mode", ["direct", "background", "remote"])
+def test_a_call_at_each_line_of_the_write_path(tmp_path, monkeypatch, mode, then):
+    if mode == "remote":
+        pytest.importorskip("fsspec")
+    folder = f"memory://{uuid.uuid4().hex}" if mode == "remote" else tmp_path
+    writer = eventio.SummaryWriter(folder, background=mode == "background", flush_secs=0.1)
+    writer.add_histogram("warm", [1])
+    writer.add_image("up", [[1]])
+    monkeypatch.setattr(os, "fsync", lambda fd: None)
+    count = 0
+
+    def interrupt(chance):
+        nonlocal count
+        writer.add_scalar("inner", 1.0, count)
+        writer.add_scalars("pair", {"a": 1}, count)
+        count += 1
+        method = chance.choice(["nothing", "flush", "sync", "close"]) if then == "any" else then
+        getattr(writer, method, bool)()
+
+    with Interrupter(interrupt, seed=then) as interrupter:
+        for step in range(4):
+            writer.add_scalar("scalar", 1.0, step)
+            writer.log({"log": 1.0}, step)
+            writer.add_scalars("pair", {"b": 1}, step)
+            writer.add_text("text", "words")
+            writer.add_histogram("histogram", [1.0, 2.0])
+            writer.add_image("image", [[0.5]])
+            writer.add_series("series", [1.0])
+            [writer.flush, writer.sync, writer.close, lambda: time.sleep(0.2)][step]()
+    writer.close()
+
+    steps = {}
+    for value in eventio.read(folder, on_damage="raise"):
+        steps.setdefault(value.tag if value.run == "." else value.run, []).append(value.step)
+    outer = dict.fromkeys(["scalar", "log", "pair_b", "text", "histogram", "image", "series"], 4)
+    expected = {"warm": 1, "up": 1, "inner": count, "pair_a": count, **outer}
+    assert steps == {tag: list(range(size)) for tag, size in expected.items()}
+    assert len(interrupter.lines) > 400
+
+
+def test_a_finalizer_on_the_thread_meets_a_full_queue(tmp_path, monkeypatch):
+    from eventio.kinds.image import encoding
+
+    writer, encode = eventio.SummaryWriter(tmp_path, background=True), encoding.encode
+
+    def finalizing(pixels):
+        for step in range(20):
+            writer.add_tensor("large", np.zeros(1 << 20, np.uint8), step)
+        writer.close()
+        return encode(pixels)
+
+    monkeypatch.setattr(encoding, "encode", finalizing)
+    writer.add_image("image", [[1]])
+    wait_for(lambda: len(list(eventio.read(tmp_path))) == 21)
+
+
+@both_modes
+def test_a_handler_at_each_line_of_exit(tmp_path, background):
+    code = f"""
+        import atexit, itertools
+        writer, steps = eventio.SummaryWriter(args[0], background={background}), itertools.count()
+
+        def trace(frame, event, argument):
+            if (line := (frame.f_code, frame.f_lineno)) not in seen and "outputs" in str(line):
+                seen.add(line)
+                writer.add_scalar("inner", 1.0, step := next(steps))
+                writer.flush()
+                os.write(1, b"%d " % step)
+            return trace
+
+        seen = set()
+        atexit.register(sys.settrace, trace)
+        atexit.register(writer.add_series, "outer", [1, 2])
+    """
+    returned = list(map(int, python(code, tmp_path).stdout.split()))
+    assert (steps_in(tmp_path, tags="inner"), len(returned) > 10) == (returned, True)
+    assert steps_in(tmp_path, tags="outer") == [0, 1]

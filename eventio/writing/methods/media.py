@@ -36,7 +36,7 @@ class MediaMethods(WriterCore):
         """`bins` is a count, edges, "tensorflow" or a NumPy rule. The default is log-spaced."""
         global_step = one_step(global_step, step)
         with self._eventio.call(tag, global_step, walltime) as call:
-            snapshot = self._eventio.output.defers
+            snapshot = bool(self._eventio.run.submit)
             encode, size = late.histogram.prepare(
                 values, bins, max_bins, call.warn, snapshot=snapshot
             )

@@ -5,15 +5,17 @@ from __future__ import annotations
 import _thread
 import functools
 import queue
+import sys
 import threading
 import time
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from eventio.errors import EventIOError, StorageError
 from eventio.storage import File
-from eventio.writing.outputs import base
-from eventio.writing.outputs.base import Output
+from eventio.writing.outputs import process
+from eventio.writing.outputs.base import Output, Submit
 
 # The queue is full at so many bytes, or at so much encoding: a kill must cost under a second.
 _QUEUE_BYTES = 16 << 20
@@ -25,8 +27,6 @@ _LINGER = 0.05
 # How long the last encoding took, by the kind of work and the magnitude of its input.
 _seconds: dict[tuple[str, int], float] = {}
 
-base.finish_before_threads_end()
-
 
 class _Job(NamedTuple):
     run: str
@@ -34,21 +34,34 @@ class _Job(NamedTuple):
     position: int  # bytes accepted, up to and including this job
 
 
-class Background(Output):
-    """Callers take no lock that the thread needs, so a signal handler may log or flush at any time.
+@dataclass(slots=True)
+class _Request:
+    """Work on the inner output, for when all before it has been written, or has failed again."""
 
-    The thread ends when it is idle.
+    work: Callable[[], None]
+    awaited: bool
+    done: threading.Lock = field(default_factory=threading.Lock)
+    error: BaseException | None = None
+
+
+class Background(Output):
+    """Only the thread touches the inner output, and no call on the thread waits for it.
+
+    So a signal handler or a finalizer may log, flush or close at any time. The thread ends when it
+    is idle.
     """
 
-    defers = True
-
     def __init__(self, inner: Output) -> None:
-        super().__init__()
         self._inner = inner
-        self.after_fork()
+        self._start_afresh()
 
     def after_fork(self) -> None:
-        self._queue: queue.SimpleQueue[_Job | threading.Lock] = queue.SimpleQueue()
+        self._inner.after_fork()
+        self._start_afresh()
+
+    def _start_afresh(self) -> None:
+        self._queue: queue.SimpleQueue[_Job | _Request] = queue.SimpleQueue()
+        self._workers: set[int] = set()
         self._turn = threading.RLock()
         self._awake = False
         self._accepted = self._done = 0
@@ -59,7 +72,10 @@ class Background(Output):
     def appender(self, run: str) -> Callable[[bytes], None]:
         return functools.partial(self._put, run)
 
-    def submit(self, run: str, encode: Callable[[], bytes], size: int, work: str) -> None:
+    def submitter(self, run: str) -> Submit:
+        return functools.partial(self._submit, run)
+
+    def _submit(self, run: str, encode: Callable[[], bytes], size: int, work: str) -> None:
         key = work, size.bit_length()
 
         def timed() -> bytes:
@@ -72,21 +88,35 @@ class Background(Output):
         self._put(run, timed, max(size, int(share * _QUEUE_BYTES)))
 
     def _put(self, run: str, records: bytes | Callable[[], bytes], size: int = 0) -> None:
-        if self._error:
-            self._raise_error()
+        full = self._accepted - self._done > _QUEUE_BYTES
+        if (self._error or full or run in self._failing) and process.may_wait():
+            self._make_room(run)
+        self._accepted += _JOB_OVERHEAD + (len(records) if isinstance(records, bytes) else size)
+        self._queue.put(_Job(run, records, self._accepted))
+        self._note_change()
+
+    def _make_room(self, run: str) -> None:
+        self._raise_error()
         if run in self._failing:
             self.flush()  # a run accepts nothing new until its backlog has been written
         while self._accepted - self._done > _QUEUE_BYTES and not self._queue.empty():
             self._wake()
             time.sleep(0.001)
-        self._accepted += _JOB_OVERHEAD + (len(records) if isinstance(records, bytes) else size)
-        self._queue.put(_Job(run, records, self._accepted))
+
+    def _note_change(self) -> None:
         self._wake()
+        if self._inner.spools:
+            process.unfinished.add(self)
+            if process.exiting:
+                self.at_exit()
 
     def _wake(self) -> None:
-        if base.exiting:
-            with self._turn:
-                self._drain(wait=0)
+        if not self._awake:
+            process.watch_for_exit()
+        if process.exiting:
+            if sys.is_finalizing():  # the thread is stopped wherever it was
+                self._turn = threading.RLock()
+            self._take_turn(wait=0)
         elif not self._awake:
             try:
                 self._awake = True
@@ -97,12 +127,26 @@ class Background(Output):
                 raise
 
     def _work(self) -> None:
-        with self._turn:  # racing callers may have started two
+        process.own_threads.add(threading.get_ident())
+        try:
+            self._take_turn(wait=_LINGER)
+        finally:
+            self._awake = False
+            self._take_turn(wait=0)  # whatever came from callers who still saw it awake
+            process.own_threads.discard(threading.get_ident())
+
+    def _take_turn(self, wait: float) -> None:
+        """Racing callers may have started two threads. One that is interrupted goes on later."""
+        thread = threading.get_ident()
+        while thread not in self._workers:
             try:
-                self._drain(wait=_LINGER)
+                self._workers.add(thread)
+                with self._turn:
+                    self._drain(wait)
             finally:
-                self._awake = False
-            self._drain(wait=0)  # whatever came from callers who still saw it awake
+                self._workers.discard(thread)
+            if self._queue.empty():
+                return
 
     def _drain(self, wait: float) -> None:
         batched = 0
@@ -111,9 +155,9 @@ class Background(Output):
                 job = self._queue.get(timeout=wait)
             except queue.Empty:
                 return
-            if not isinstance(job, _Job):
+            if isinstance(job, _Request):
                 self._write_out(retry=True)
-                job.release()
+                self._carry_out(job)
                 continue
             batched += self._encode(job)
             if batched > _BATCH_BYTES or callable(job.records) or self._queue.empty():
@@ -145,17 +189,30 @@ class Background(Output):
                 del self._unwritten[run]
         self._failing = set(self._unwritten)
 
-    def _wait(self) -> None:
-        """Until all that was accepted has been written, or has failed once more."""
-        done = threading.Lock()
-        done.acquire()
-        self._queue.put(done)
+    def _carry_out(self, request: _Request) -> None:
+        try:
+            request.work()
+        except Exception as error:
+            request.error = error
+            if not request.awaited:
+                self._error = self._error or StorageError(str(error))
+        finally:
+            request.done.release()
+
+    def _ask(self, work: Callable[[], None]) -> None:
+        request = _Request(work, process.may_wait() and threading.get_ident() not in self._workers)
+        request.done.acquire()
+        self._queue.put(request)
         self._wake()
-        while not done.acquire(timeout=1):
-            if self._turn.acquire(blocking=False):  # we have interrupted the thread's start
-                self._turn.release()
+        if not request.awaited:
+            return
+        while not request.done.acquire(timeout=1):
+            if not self._workers:  # we have interrupted the thread's start
                 self._awake = False
                 self._wake()
+        self._raise_error()
+        if request.error:
+            raise request.error
 
     def _raise_error(self) -> None:
         error, self._error = self._error, None
@@ -163,22 +220,28 @@ class Background(Output):
             raise error
 
     def flush(self) -> None:
-        self._wait()
-        self._raise_error()
-        self._inner.flush()
+        self._ask(self._inner.flush)
 
     def sync(self) -> None:
-        self.flush()
-        self._inner.sync()
+        self._ask(self._inner.sync)
 
     def close(self) -> None:
-        try:
-            self.flush()
-        finally:
-            self._inner.close()
+        def close_inner() -> None:
+            try:
+                self._inner.close()
+            finally:
+                if self._queue.empty():
+                    process.unfinished.discard(self)
+
+        self._ask(close_inner)
+
+    def at_exit(self) -> None:
+        self._ask(self._inner.at_exit)
 
     def open(self) -> None:
-        self._inner.open()
+        self._inner.open()  # before any other call can reach it
+        if self._inner.spools:
+            self._note_change()
 
     def earlier_files(self, run: str) -> list[File]:
         return self._inner.earlier_files(run)
@@ -193,4 +256,5 @@ class Background(Output):
         return self._inner.read_side_file(name)
 
     def append_side_file(self, name: str, data: bytes) -> None:
-        self._inner.append_side_file(name, data)
+        self._ask(functools.partial(self._inner.append_side_file, name, data))
+        self._note_change()

@@ -2,22 +2,16 @@
 
 from __future__ import annotations
 
-import atexit
-import contextlib
-import os
-import threading
-import weakref
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from eventio.errors import EventIOError, warn
 from eventio.storage import File
 from eventio.writing.interruptions import Importer
 
 TOP_RUN = "."
 
-exiting = False  # from then on, no thread can be counted on
-_outputs: weakref.WeakSet[Output] = weakref.WeakSet()
+# Takes a function that gives records, the size of its input, and a name for that sort of work.
+Submit = Callable[[Callable[[], bytes], int, str], None]
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,19 +30,16 @@ class Settings:
 class Output:
     """The files of one writer in one process. Runs are named relative to the log folder."""
 
-    defers = False  # whether `submit` encodes after it has returned
+    spools = False  # whether its records reach their place only when it is closed
     importer: Importer | None = None  # from exit on; here, so that it goes when the writer does
-
-    def __init__(self) -> None:
-        _outputs.add(self)
 
     def appender(self, run: str) -> Callable[[bytes], None]:
         """A function that appends framed records to a run."""
         return lambda records: None
 
-    def submit(self, run: str, encode: Callable[[], bytes], size: int, work: str) -> None:
-        """Append records that are slow to encode. `work` names what is done to `size` bytes."""
-        self.appender(run)(encode())
+    def submitter(self, run: str) -> Submit | None:
+        """For records that are slow to encode, if this output does that later."""
+        return None
 
     def open(self) -> None:
         """Create the top run's file, so that a bad path shows at once."""
@@ -85,39 +76,3 @@ class Output:
 
     def at_exit(self) -> None:
         self.flush()
-
-
-def _after_fork() -> None:
-    global exiting
-    exiting = False
-    for output in list(_outputs):
-        output.after_fork()
-
-
-@atexit.register
-def finish_outputs() -> None:
-    """Queues are emptied first, into the outputs behind them."""
-    global exiting
-    exiting, importer = True, None
-    for output in sorted(_outputs, key=lambda output: not output.defers):
-        output.importer = importer = importer or Importer()
-        try:
-            output.at_exit()
-        except EventIOError as error:
-            with contextlib.suppress(Warning):
-                warn(str(error))
-
-
-def finish_before_threads_end() -> None:
-    """A `multiprocessing` child never gets to `atexit`, and by then Python refuses the thread pools
-    that fsspec needs. This earlier hook, which those pools use too, runs the latest added first.
-    """
-    global exiting
-    try:
-        threading._register_atexit(finish_outputs)  # type: ignore[attr-defined]
-    except RuntimeError:
-        exiting = True
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_after_fork)

@@ -16,17 +16,26 @@ from eventio.writing.naming import next_file_name
 from eventio.writing.outputs.base import TOP_RUN, Output, Settings
 from eventio.writing.outputs.event_file import EventFile
 
+Namer = Callable[[str, str], str]  # names a new file, given its run and folder
+
 _MOST_OPEN_SUB_RUNS = 32
 
 
 class Folder(Output):
-    def __init__(self, root: str, settings: Settings) -> None:
-        super().__init__()
+    def __init__(self, root: str, settings: Settings, propose_name: Namer | None = None) -> None:
         self._root, self._settings = root, settings
+        self._propose_name = propose_name or functools.partial(_name_after, settings.suffix)
         self._store = LocalStore(root)
         self._files: dict[str, EventFile] = {}
         self._open_sub_runs: dict[str, None] = {}  # least recently used first
-        self._own_names: set[str] = set()
+        self.own_names: set[str] = set()
+
+    @property
+    def current_paths(self) -> set[str | None]:
+        return {file.path for file in self._files.values()}
+
+    def start_new_file(self, run: str) -> None:
+        self._file(run).abandon()
 
     def appender(self, run: str) -> Callable[[bytes], None]:
         return self._file(run).write if run == TOP_RUN else functools.partial(self._append, run)
@@ -45,21 +54,17 @@ class Folder(Output):
         if run not in self._files:
             folder = os.path.normpath(os.path.join(self._root, run))
             # Neither function refers to `self`, so a dropped writer closes its files at once.
-            name = functools.partial(_new_name, self._names_in(run, folder), self._own_names)
+            name = functools.partial(_new_name, self._propose_name, run, folder, self.own_names)
             header = functools.partial(_header, self._settings.writer_id)
             self._files.setdefault(run, EventFile(folder, name, header))
         return self._files[run]
-
-    def _names_in(self, run: str, folder: str) -> Callable[[], str]:
-        suffix = self._settings.suffix
-        return lambda: next_file_name(os.listdir(folder), suffix)
 
     def open(self) -> None:
         self._file(TOP_RUN).open()
 
     def earlier_files(self, run: str) -> list[File]:
         files = self._store.children(self._store.join(self._root, run))
-        return [file for file in files if file.base_name not in self._own_names]
+        return [file for file in files if file.base_name not in self.own_names]
 
     def earlier_names(self, run: str) -> list[str]:
         return self._store.names(self._store.join(self._root, run))
@@ -115,8 +120,12 @@ class Folder(Output):
             file.after_fork()
 
 
-def _new_name(propose: Callable[[], str], own_names: set[str]) -> str:
-    own_names.add(name := propose())
+def _name_after(suffix: str, run: str, folder: str) -> str:
+    return next_file_name(os.listdir(folder), suffix)
+
+
+def _new_name(propose: Namer, run: str, folder: str, own_names: set[str]) -> str:
+    own_names.add(name := propose(run, folder))
     return name
 
 

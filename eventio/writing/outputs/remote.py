@@ -7,7 +7,6 @@ most that much, an outage costs disk and no memory, and sending twice does no ha
 
 from __future__ import annotations
 
-import concurrent.futures.thread  # noqa: F401  (so that its exit hook runs after ours)
 import contextlib
 import functools
 import os
@@ -20,9 +19,11 @@ from collections.abc import Callable
 from eventio.errors import StorageError, warn
 from eventio.kinds.registry import PROJECTOR_CONFIG
 from eventio.storage import File
+from eventio.storage.local import LocalStore
 from eventio.storage.remote import RemoteStore
 from eventio.writing.naming import next_file_name
-from eventio.writing.outputs.base import TOP_RUN, Settings, finish_before_threads_end
+from eventio.writing.outputs import process
+from eventio.writing.outputs.base import TOP_RUN, Output, Settings
 from eventio.writing.outputs.folder import Folder
 
 SEGMENT_BYTES = 256 << 10
@@ -31,32 +32,25 @@ LONGEST_INTERVAL = 30.0
 _LARGEST_SEGMENT = 32 << 20
 _ATTEMPTS_AT_CLOSE = 3
 
-# Kept alive, so that a writer that was dropped without `close` still uploads at exit.
-_unfinished: set[RemoteFolder] = set()
 
-finish_before_threads_end()
+class RemoteFolder(Output):
+    spools = True
 
-
-class RemoteFolder(Folder):
     def __init__(self, store: RemoteStore, settings: Settings) -> None:
         store.check_writable()
-        self._remote = store
-        super().__init__(_spool_path(), settings)
-        self._start_afresh()
+        self._remote, self._settings = store, settings
+        self.after_fork()
 
-    def _start_afresh(self) -> None:
+    def after_fork(self) -> None:
+        self._root = os.path.join(tempfile.gettempdir(), f"eventio-spool-{os.urandom(8).hex()}")
+        self._store = LocalStore(self._root)
+        self._folder = Folder(self._root, self._settings, self._next_name)
         self._writing = threading.RLock()
         self._uploading = threading.RLock()
         self._last_names: dict[str, list[str]] = {}  # by run
         self._sizes: dict[str, int] = {}  # of each run's newest file
         self._sent: dict[str, int] = {}  # by the file's path in the spool
-        self._changed = self._failing = self._thread_running = False
-
-    def after_fork(self) -> None:
-        super().after_fork()
-        self._root, self._files = _spool_path(), {}
-        _unfinished.discard(self)
-        self._start_afresh()
+        self._changed = self._failing = self._thread_running = self._open = False
 
     def appender(self, run: str) -> Callable[[bytes], None]:
         return functools.partial(self._spool, run)
@@ -67,7 +61,7 @@ class RemoteFolder(Folder):
             if self._sizes.get(run, 0) > _LARGEST_SEGMENT:
                 self._seal(run)
             self._make_spool()
-            self._append(run, records)
+            self._folder.appender(run)(records)
             self._sizes[run] = self._sizes.get(run, 0) + len(records)
         self._schedule()
 
@@ -76,7 +70,7 @@ class RemoteFolder(Folder):
             os.makedirs(self._root, mode=0o700, exist_ok=True)
 
     def _seal(self, run: str) -> None:
-        self._file(run).abandon()
+        self._folder.start_new_file(run)
         self._sizes[run] = 0
 
     def _list_once(self, run: str) -> None:
@@ -85,14 +79,11 @@ class RemoteFolder(Folder):
             files = [] if self._failing else self.earlier_files(run)
             self._last_names[run] = [file.base_name for file in files]
 
-    def _names_in(self, run: str, folder: str) -> Callable[[], str]:
-        def next_name() -> str:
-            # A store cannot create exclusively, and containers share host names and process ids.
-            suffix = f".{os.urandom(4).hex()}{self._settings.suffix}"
-            self._last_names[run] = [next_file_name(self._last_names.get(run, ()), suffix)]
-            return self._last_names[run][0]
-
-        return next_name
+    def _next_name(self, run: str, folder: str) -> str:
+        # A store cannot create exclusively, and containers share host names and process ids.
+        suffix = f".{os.urandom(4).hex()}{self._settings.suffix}"
+        self._last_names[run] = [next_file_name(self._last_names.get(run, ()), suffix)]
+        return self._last_names[run][0]
 
     def open(self) -> None:
         self._spool(TOP_RUN, b"")
@@ -103,7 +94,7 @@ class RemoteFolder(Folder):
         except StorageError as error:
             self._note_failure(error, "earlier logs there cannot be consulted")
             return []
-        return [file for file in files if file.base_name not in self._own_names]
+        return [file for file in files if file.base_name not in self._folder.own_names]
 
     def earlier_names(self, run: str) -> list[str]:
         with contextlib.suppress(StorageError):  # `earlier_files` has told of it
@@ -115,16 +106,16 @@ class RemoteFolder(Folder):
             if self._remote.exists(self._remote_path(folder)):
                 return False
         self._make_spool()
-        return super().reserve(folder)
+        return self._folder.reserve(folder)
 
     def read_side_file(self, name: str) -> bytes:
         with contextlib.suppress(StorageError):
-            return self._earlier_content(name) + super().read_side_file(name)
-        return super().read_side_file(name)
+            return self._earlier_content(name) + self._folder.read_side_file(name)
+        return self._folder.read_side_file(name)
 
     def append_side_file(self, name: str, data: bytes) -> None:
         with self._writing:
-            super().append_side_file(name, data)
+            self._folder.append_side_file(name, data)
         self._schedule()
 
     def _earlier_content(self, name: str) -> bytes:
@@ -135,14 +126,14 @@ class RemoteFolder(Folder):
         return self._remote.join(self._remote.root, name)
 
     def _schedule(self) -> None:
-        self._changed = True
-        _unfinished.add(self)
-        if not self._thread_running:
+        self._changed = self._open = True
+        if not (self._thread_running or process.exiting):
             self._thread_running = True
-            with contextlib.suppress(RuntimeError):  # at exit, `at_exit` does the work
+            with contextlib.suppress(RuntimeError):  # some versions of Python, once exit has begun
                 threading.Thread(target=self._mirror, name="eventio-upload", daemon=True).start()
 
     def _mirror(self) -> None:
+        process.own_threads.add(threading.get_ident())
         while self._changed:
             try:
                 self._upload()
@@ -153,6 +144,7 @@ class RemoteFolder(Folder):
         self._thread_running = False
         if self._changed:
             self._schedule()
+        process.own_threads.discard(threading.get_ident())
 
     def _note_failure(self, error: StorageError, consequence: str) -> None:
         if not self._failing:
@@ -166,7 +158,7 @@ class RemoteFolder(Folder):
                 self._changed = False
                 for run in [run for run, size in self._sizes.items() if size > SEGMENT_BYTES]:
                     self._seal(run)
-                growing = {file.path for file in self._files.values()}
+                growing = self._folder.current_paths
                 spooled = self._store.walk(self._root, bool, lambda damage: None)
             try:
                 # Side files go before the config that names them, which is nearer the top.
@@ -185,7 +177,7 @@ class RemoteFolder(Folder):
                 data = _with_entries(self._earlier_content(file.relative), data)
             self._remote.put(self._remote_path(file.relative), data)
             self._sent[file.path] = file.size
-        if complete and file.base_name in self._own_names:
+        if complete and file.base_name in self._folder.own_names:
             with self._store.failures("remove", file.path):
                 os.unlink(file.path)
             self._sent.pop(file.path, None)
@@ -199,7 +191,7 @@ class RemoteFolder(Folder):
     def close(self) -> None:
         with self._uploading:
             with self._writing:
-                for run in list(self._files):
+                for run in list(self._sizes):
                     self._seal(run)
             for attempts_left in reversed(range(_ATTEMPTS_AT_CLOSE)):
                 try:
@@ -207,7 +199,7 @@ class RemoteFolder(Folder):
                     break
                 except StorageError as error:
                     if not attempts_left:
-                        _unfinished.discard(self)
+                        self._open = False
                         raise StorageError(
                             f"{error}. What is missing is in {self._root}: copy that folder's "
                             f"contents into {self._remote.display(self._remote.root)}"
@@ -217,10 +209,10 @@ class RemoteFolder(Folder):
                 if not self._changed:
                     shutil.rmtree(self._root, ignore_errors=True)
                     self._sent.clear()
-                    _unfinished.discard(self)
+                    self._open = False
 
     def at_exit(self) -> None:
-        if self in _unfinished:
+        if self._open:
             self.close()
 
 
@@ -228,7 +220,3 @@ def _with_entries(config: bytes, ours: bytes) -> bytes:
     """The store's config may have others' entries, and some of ours, which blank lines part."""
     entries = (entry.strip() for entry in ours.split(b"\n\n"))
     return config + b"".join(b"\n%s\n" % entry for entry in entries if entry not in config)
-
-
-def _spool_path() -> str:
-    return os.path.join(tempfile.gettempdir(), f"eventio-spool-{os.urandom(8).hex()}")
