@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import socket
 import struct
 import subprocess
@@ -110,6 +111,14 @@ def wait_for(condition, seconds=60):
         assert time.monotonic() < deadline, "timed out"
         time.sleep(0.05)
     return result
+
+
+def tool(name, package):
+    """A program from the system, or from where .ci/run puts it."""
+    folders = os.pathsep.join([os.environ["PATH"], "/usr/sbin", f"{ROOT}/.tools/{package}/bin"])
+    return shutil.which(name, path=folders) or pytest.skip(
+        f"no {name}; .ci/run shows how to get it"
+    )
 
 
 def free_ports(count):

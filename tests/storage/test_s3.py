@@ -15,7 +15,7 @@ import pytest
 
 import eventio
 from eventio import SummaryWriter
-from tests.support import NAME, ROOT, free_ports, python, record, scalar, steps_in, wait_for
+from tests.support import NAME, free_ports, python, record, scalar, steps_in, tool, wait_for
 
 pytestmark = pytest.mark.full
 
@@ -79,10 +79,7 @@ class Server:
 
 @pytest.fixture(scope="module")
 def s3(tmp_path_factory):
-    binary = shutil.which("weed") or shutil.which("weed", path=ROOT / ".tools/seaweedfs/bin")
-    if not binary:
-        pytest.skip("SeaweedFS (`weed`) is not installed; .ci/run shows how to get it")
-    server = Server(binary, tmp_path_factory.mktemp("s3"))
+    server = Server(tool("weed", "seaweedfs"), tmp_path_factory.mktemp("s3"))
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
         try:

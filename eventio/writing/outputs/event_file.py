@@ -32,6 +32,13 @@ class WriteError(StorageError):
 
 
 @dataclass(slots=True)
+class Mount:
+    """A mounted object store cannot append to a file that was closed, and is slow to say so."""
+
+    appends: bool = True
+
+
+@dataclass(slots=True)
 class _Opened:
     """A descriptor, which stays open as long as any call holds it."""
 
@@ -59,10 +66,10 @@ class EventFile:
     """
 
     def __init__(
-        self, folder: str, next_name: Callable[[], str], header: Callable[[], bytes]
+        self, folder: str, next_name: Callable[[], str], header: Callable[[], bytes], mount: Mount
     ) -> None:
         self.folder, self._next_name, self._header = folder, next_name, header
-        self._lock = threading.RLock()
+        self._mount, self._lock = mount, threading.RLock()
         self._opened = _Opened(_CLOSED, "", None)
         self._token = object()
         self._check_at = self._paused_from = 0.0
@@ -89,7 +96,8 @@ class EventFile:
                 written = os.write(opened.fd, records)
             except OSError as error:
                 failure = self._failure(error, kept=0)
-                if opened.reopened:  # a mounted object store cannot append
+                if opened.reopened:
+                    self._mount.appends = False
                     return self.write(records)
                 raise failure from error
             if written < len(records):
@@ -154,12 +162,10 @@ class EventFile:
         except (FileNotFoundError, NotADirectoryError):
             found = None
         if found and opened.fd == _CLOSED:
-            try:
-                fd = os.open(opened.path, _APPEND)
-            except OSError:  # a mounted object store again
+            opened = self._reopen(opened)
+            if opened.fd == _CLOSED:
                 self.abandon()
                 return None
-            self._opened = opened = _Opened(fd, opened.path, opened.token, reopened=True)
         if found and os.path.samestat(found, held := os.fstat(opened.fd)):
             opened.checked_size = held.st_size
             return opened
@@ -169,6 +175,13 @@ class EventFile:
             self.write(rescued)
             return self._current(goes_on=goes_on)
         return None
+
+    def _reopen(self, opened: _Opened) -> _Opened:
+        if self._mount.appends:
+            with contextlib.suppress(OSError):
+                fd = os.open(opened.path, _APPEND)
+                self._opened = opened = _Opened(fd, opened.path, opened.token, reopened=True)
+        return opened
 
     def _create(self) -> None:
         self._token = token = object()

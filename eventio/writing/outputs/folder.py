@@ -7,6 +7,7 @@ import functools
 import os
 import time
 from collections.abc import Callable
+from pathlib import Path
 
 from eventio.kinds import wire
 from eventio.storage import File
@@ -14,7 +15,7 @@ from eventio.storage.local import LocalStore
 from eventio.tfrecord.framing import frame
 from eventio.writing.naming import next_file_name
 from eventio.writing.outputs.base import TOP_RUN, Output, Settings
-from eventio.writing.outputs.event_file import EventFile
+from eventio.writing.outputs.event_file import EventFile, Mount
 
 Namer = Callable[[str, str], str]  # names a new file, given its run and folder
 
@@ -25,7 +26,7 @@ class Folder(Output):
     def __init__(self, root: str, settings: Settings, propose_name: Namer | None = None) -> None:
         self._root, self._settings = root, settings
         self._propose_name = propose_name or functools.partial(_name_after, settings.suffix)
-        self._store = LocalStore(root)
+        self._store, self._mount = LocalStore(root), Mount()
         self._files: dict[str, EventFile] = {}
         self._open_sub_runs: dict[str, None] = {}  # least recently used first
         self.own_names: set[str] = set()
@@ -56,7 +57,7 @@ class Folder(Output):
             # Neither function refers to `self`, so a dropped writer closes its files at once.
             name = functools.partial(_new_name, self._propose_name, run, folder, self.own_names)
             header = functools.partial(_header, self._settings.writer_id)
-            self._files.setdefault(run, EventFile(folder, name, header))
+            self._files.setdefault(run, EventFile(folder, name, header, self._mount))
         return self._files[run]
 
     def open(self) -> None:
@@ -82,15 +83,11 @@ class Folder(Output):
 
     def append_side_file(self, name: str, data: bytes) -> None:
         path = self._store.join(self._root, name)
-        with self._store.failures("write", path), open(path, "ab", buffering=0) as stream:
-            size = stream.tell()
+        with self._store.failures("write", path):
             try:
-                rest = memoryview(data)
-                while rest:
-                    rest = rest[stream.write(rest) :]
-            except BaseException:
-                stream.truncate(size)  # half an entry would spoil the projector's whole config
-                raise
+                _append_whole(path, data)
+            except PermissionError:  # a mounted object store, which can only replace a file
+                Path(path).write_bytes(self.read_side_file(name) + data)
 
     def flush(self) -> None:
         for run in [TOP_RUN, *self._open_sub_runs]:
@@ -118,6 +115,19 @@ class Folder(Output):
     def after_fork(self) -> None:
         for file in self._files.values():
             file.after_fork()
+
+
+def _append_whole(path: str, data: bytes) -> None:
+    """Half an entry would spoil the projector's whole config."""
+    with open(path, "ab", buffering=0) as stream:
+        size, rest = stream.tell(), memoryview(data)
+        try:
+            while rest:
+                rest = rest[stream.write(rest) :]
+        except BaseException:
+            if stream.tell() > size:
+                stream.truncate(size)
+            raise
 
 
 def _name_after(suffix: str, run: str, folder: str) -> str:
