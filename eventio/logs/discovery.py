@@ -178,7 +178,9 @@ class LogSorter:
             return [file]
         unpack: Callable[..., list[File]] = load("eventio.storage.packs").unpack
         try:
-            members = unpack(file, is_archive, lambda x: has_log_name(x) and not _NOTE.search(x))
+            members = unpack(
+                file, is_archive, lambda x: has_log_name(x) and not _NOTE.search(x), report
+            )
         except OSError as error:
             report(Damage(file.name, 0, 0, Reason.UNREADABLE, str(error)))
             return []

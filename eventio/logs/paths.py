@@ -21,8 +21,7 @@ class Root:
     def __init__(self, path: PathLike, storage_options: StorageOptions) -> None:
         self.store, self.path = locate(path, storage_options)
         self.name, self.prefix = self.store.display(self.path), ""
-        self._url, self._options = self.path if self.store.local else path, storage_options
-        self._archive: tuple[object, Store, str] | None = None  # its stamp, and what is inside
+        self._archive: tuple[object, Store] | None = None  # its stamp, and what is inside
         self._look()
 
     def _look(self) -> None:
@@ -40,10 +39,10 @@ class Root:
         if self.is_lone_file:
             files = [self.store.file(self.path)]
         elif self._is_file:
-            stamp = self.store.file(self.path).stamp
-            if not self._archive or self._archive[0] != stamp:
-                self._archive = stamp, *open_archive(self._url, self._options)
-            files = self._archive[1].walk(self._archive[2], wanted, report)
+            archive = self.store.file(self.path)
+            if not self._archive or self._archive[0] != archive.stamp:
+                self._archive = archive.stamp, open_archive(archive)
+            files = self._archive[1].walk("", wanted, report)
         else:
             files = self.store.walk(self.path, wanted, report) if self.exists else []
         for file in files if self.prefix else ():

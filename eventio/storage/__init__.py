@@ -1,4 +1,4 @@
-"""Local and remote files behind one small interface. Only URLs and archives load fsspec."""
+"""Local and remote files behind one small interface. Only URLs load fsspec."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from eventio.errors import InputError, LogNotFoundError
+from eventio.errors import InputError, LogNotFoundError, StorageError
 from eventio.storage.base import File, Store
 from eventio.storage.local import LocalStore
 from eventio.text import describe
@@ -32,16 +32,25 @@ PathLike = str | os.PathLike[str]
 StorageOptions = Mapping[str, Any] | None
 
 _URL = re.compile(r"([a-z][a-z0-9+.-]*::)*[a-z][a-z0-9+.-]+://", re.IGNORECASE)
-ARCHIVE = re.compile(r"\.(?:zip|tar|tgz|tbz2?|txz|tar\.(?:gz|bz2|xz))$", re.IGNORECASE)
+_FILE_URL = re.compile("^file://(localhost(?=/))?" + "(/(?=[A-Za-z]:))?" * (os.name == "nt"))
+_IN_ARCHIVE = re.compile("(zip|tar)://(.*?)::(.+)", re.DOTALL)
+ARCHIVE = re.compile(
+    r"\.(?:zip|tar|tgz|taz|tb2|tbz2?|tz2|txz|tlz|tar\.(?:gz|bz2|xz|lzma))$", re.IGNORECASE
+)
 
 
 def locate(path: PathLike, storage_options: StorageOptions = None) -> tuple[Store, str]:
     """The store that holds a path or URL, and the path within it."""
     if not isinstance(path, str | bytes | os.PathLike):
         raise InputError(f"expected a path or a URL, got {describe(path)}")
-    text = os.fsdecode(path).removeprefix("file://")
+    text = _FILE_URL.sub("", os.fsdecode(path))
     if "\0" in text:
         raise InputError("a path cannot hold a NUL character")
+    if inside := _IN_ARCHIVE.fullmatch(text):
+        from eventio.storage.archives import plain_name
+
+        options = {key: x for key, x in (storage_options or {}).items() if key != inside[1]}
+        return open_archive(locate_file(inside[3], options)), plain_name(inside[2])
     if _URL.match(text):
         from eventio.storage.remote import RemoteStore
 
@@ -56,11 +65,15 @@ def join_path(folder: PathLike, *names: str) -> str:
     return posixpath.join(text, *names) if _URL.match(text) else os.path.join(text, *names)
 
 
-def open_archive(path: PathLike, storage_options: StorageOptions = None) -> tuple[Store, str]:
-    """Like `locate`, for the folder inside an archive. A local path must be absolute."""
-    store, root = locate(path, storage_options)
-    url = f"{'zip' if root.lower().endswith('.zip') else 'tar'}://::{path}"
-    return locate(url, {store.protocol: storage_options} if storage_options else None)
+def open_archive(file: File) -> Store:
+    from eventio.storage.archives import ArchiveStore
+
+    try:
+        return ArchiveStore(file)
+    except StorageError:
+        raise
+    except OSError as error:
+        raise InputError(f"cannot open {file.name}: {error.strerror or error}") from None
 
 
 def read_ahead(files: Iterable[File], size: int = 1 << 20) -> Iterator[File]:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import abc
 import contextlib
+import io
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import IO, Protocol
+from typing import IO, Any, Protocol
 
 from eventio.errors import DamageHandler, StorageError
 
@@ -97,15 +98,19 @@ class Store(abc.ABC):
     @abc.abstractmethod
     def open(self, file: File, offset: int) -> contextlib.AbstractContextManager[Readable]: ...
 
-    @abc.abstractmethod
-    def open_seekable(self, path: str) -> IO[bytes]: ...
+    def open_seekable(self, file: File) -> IO[bytes]:
+        return io.BufferedReader(_Seekable(file), 1 << 20)
 
     def fetch(self, file: File, offset: int, size: int) -> bytes:
         with self.failures("read", file.path), file.open(offset) as stream:
             return stream.read(size)
 
-    @abc.abstractmethod
-    def create(self, path: str) -> IO[bytes]: ...
+    def check_writable(self) -> None:  # noqa: B027
+        """Raise if nothing can be written here."""
+
+    def create(self, path: str) -> IO[bytes]:
+        self.check_writable()
+        raise NotImplementedError
 
     def read_ahead(self, files: Iterable[File], size: int) -> Iterator[File]:
         """The files in order. A store with latency fetches the next ones' `head` meanwhile."""
@@ -125,6 +130,27 @@ class Store(abc.ABC):
             raise
         except OSError as error:
             raise storage_error(action, self.display(path), error) from error
+
+
+class _Seekable(io.RawIOBase):
+    def __init__(self, file: File) -> None:
+        self._file, self._offset = file, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        self._offset = max(offset + (0, self._offset, self._file.size)[whence], 0)
+        return self._offset
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._file.read(self._offset, len(buffer))
+        buffer[: len(data)] = data
+        self._offset += len(data)
+        return len(data)
 
 
 def storage_error(action: str, name: str, cause: OSError) -> StorageError:

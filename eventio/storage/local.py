@@ -110,8 +110,8 @@ class LocalStore(Store):
         except OSError as error:
             raise storage_error("read", file.name, error) from error
 
-    def open_seekable(self, path: str) -> IO[bytes]:
-        return open(path, "rb")
+    def open_seekable(self, file: File) -> IO[bytes]:
+        return open(file.path, "rb")
 
     def create(self, path: str) -> IO[bytes]:
         os.makedirs(os.path.dirname(path), exist_ok=True)

@@ -1,4 +1,4 @@
-"""Object stores and archives, through fsspec."""
+"""Object stores and servers, through fsspec."""
 
 from __future__ import annotations
 
@@ -34,7 +34,6 @@ class RemoteStore(Store):
         require("fsspec", "remote")
         self._url, self._options = url, dict(options)
         self.protocol = re.split(":", url)[0].lower()
-        self.is_archive = self.protocol in ("zip", "tar")
         self._secrets = sorted(_secrets(url, options), key=len, reverse=True)
         self._connect()
 
@@ -91,8 +90,6 @@ class RemoteStore(Store):
             raise StorageError(f"cannot {action} {self.display(path)}: {cause}") from None
 
     def _info(self, path: str) -> dict[str, Any] | None:
-        if self.is_archive and not path:
-            return {"type": "directory"}
         with self.failures("reach", path), contextlib.suppress(FileNotFoundError):
             self.fs.invalidate_cache()
             return dict(self.fs.info(path))
@@ -135,26 +132,12 @@ class RemoteStore(Store):
 
     def _file(self, path: str, relative: str, info: dict[str, Any]) -> File:
         version = next((info[key] for key in _VERSION_KEYS if key in info), None)
-        return File(self, path, relative, info["size"], version, seekable=not self.is_archive)
+        return File(self, path, relative, info["size"], version)
 
-    @contextlib.contextmanager
-    def open(self, file: File, offset: int) -> Iterator[Readable]:
-        if not self.is_archive:
-            yield _Ranges(self, file, offset)
-            return
-        # A compressed member is cheap to read straight through, and dear to enter in the middle.
-        with self.failures("read", file.path), self.fs.open(file.path) as stream:
-            stream.seek(offset)
-            yield stream
-
-    def open_seekable(self, path: str) -> IO[bytes]:
-        with self.failures("read", path):
-            stream: IO[bytes] = self.fs.open(path)
-        return stream
+    def open(self, file: File, offset: int) -> contextlib.AbstractContextManager[Readable]:
+        return contextlib.nullcontext(_Ranges(self, file, offset))
 
     def fetch(self, file: File, offset: int, size: int) -> bytes:
-        if not file.seekable:
-            return super().fetch(file, offset, size)
         end = min(offset + size, file.size)
         if end <= offset:
             return b""
@@ -162,9 +145,6 @@ class RemoteStore(Store):
             return bytes(self.fs.cat_file(file.path, start=offset, end=end))
 
     def read_ahead(self, files: Iterable[File], size: int) -> Iterator[File]:
-        if self.is_archive:
-            yield from files
-            return
         with _LastingPool(_FILES_AHEAD) as pool:
             ahead: collections.deque[Future[File]] = collections.deque()
             for file in files:
@@ -176,16 +156,11 @@ class RemoteStore(Store):
 
     def _with_head(self, file: File, size: int) -> File:
         try:
-            return dataclasses.replace(file, head=file.read(0, size)) if file.seekable else file
+            return dataclasses.replace(file, head=file.read(0, size))
         except StorageError:
             return file  # the read itself tries again, and reports
 
-    def check_writable(self) -> None:
-        if self.is_archive:
-            raise InputError(f"{self.display(self.root)} is an archive, which is for reading only")
-
     def create(self, path: str) -> IO[bytes]:
-        self.check_writable()
         self._make_parent(path)
         stream: IO[bytes] = self.fs.open(path, "wb")
         return stream

@@ -41,8 +41,7 @@ def staged(
 
 def check_vacant(store: Store, path: str, *, overwrite: bool = False) -> None:
     """An empty folder is vacant. `overwrite` gives up a file, and never a folder's contents."""
-    if isinstance(store, RemoteStore):
-        store.check_writable()
+    store.check_writable()
     if store.is_file(path):
         taken = not overwrite
     elif store.local:

@@ -46,6 +46,7 @@ class WriterCore:
             )
         given = log_dir or logdir or default_log_dir(comment)
         store, root = locate(given, storage_options)
+        store.check_writable()
         filename_suffix = encodable(filename_suffix or "")
         if any(separator in filename_suffix for separator in ("/", os.sep, "\0")):
             raise InputError(f"filename_suffix is {filename_suffix!r}; it cannot hold a folder")

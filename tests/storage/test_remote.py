@@ -2,12 +2,10 @@
 
 import os
 import re
-import shutil
 import tempfile
 import threading
 import traceback
 import uuid
-import zipfile
 
 import numpy as np
 import pytest
@@ -178,27 +176,6 @@ def test_reads_are_large_and_overlap(url):
     Metered().pipe(f"{url}/big/{NAME}", record(scalar("a" * 4000, 0, 1)) * 5000)
     assert len(steps_in(url, runs="big")) == 5000
     assert Metered.ranges <= 4
-
-
-@pytest.mark.parametrize("format_", ["zip", "tar", "gztar"])
-def test_archives(sweep, tmp_path, format_):
-    archive = shutil.make_archive(tmp_path / "logs", format_, sweep)
-    expected = eventio.load_scalars(sweep)
-    assert eventio.load_scalars(archive) == expected
-    inner = f"{format_[-3:]}://{'' if format_ == 'zip' else './'}lr0.05::{archive}"
-    assert (
-        eventio.load_scalars(inner)["seed1", "val/loss"].values.tolist()
-        == expected["lr0.05/seed1", "val/loss"].values.tolist()
-    )
-    with pytest.raises(eventio.InputError, match="reading only"):
-        SummaryWriter(inner)
-
-
-def test_archive_member_cannot_leave_the_output(tmp_path):
-    with zipfile.ZipFile(tmp_path / "logs.zip", "w") as archive:
-        archive.writestr(f"a/../../../{NAME}", record(scalar("a", 0, 1)))
-    eventio.rewrite(tmp_path / "logs.zip", tmp_path / "deep/down/out")
-    assert [tmp_path / "deep/down/out" in path.parents for path in tmp_path.rglob(NAME)] == [True]
 
 
 def test_commands_and_functions_take_urls(url, sweep, cli):

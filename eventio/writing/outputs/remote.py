@@ -37,7 +37,6 @@ class RemoteFolder(Output):
     spools = True
 
     def __init__(self, store: RemoteStore, settings: Settings) -> None:
-        store.check_writable()
         self._remote, self._settings = store, settings
         self.after_fork()
 
