@@ -9,7 +9,6 @@ import functools
 import os
 import re
 import sys
-import urllib.parse
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import IO, Any
@@ -17,14 +16,12 @@ from typing import IO, Any
 from eventio.errors import DamageHandler, EventIOError, InputError, MissingExtraError, StorageError
 from eventio.lazy import require
 from eventio.storage.base import File, Readable, Store
+from eventio.storage.credentials import secrets_in, without_credentials
 
 _RANGE_SIZE = 8 << 20
 _FILES_AHEAD = 16
 _VERSION_KEYS = ("ETag", "etag", "generation", "mtime", "modify", "created", "CRC")
 _EXTRAS = {"s3": "s3", "s3a": "s3", "gs": "gcs", "gcs": "gcs"}
-_URL_LOGIN = re.compile(r"(?<=://)([^/@\s]*)@")
-_URL_QUERY = re.compile(r"\?[^\s'\"]*=[^\s'\"]*")
-_SECRET_NAME = re.compile("key|secret|token|pass|cred|auth|sas|connection_string|user", re.I)
 
 
 class RemoteStore(Store):
@@ -34,7 +31,7 @@ class RemoteStore(Store):
         require("fsspec", "remote")
         self._url, self._options = url, dict(options)
         self.protocol = re.split(":", url)[0].lower()
-        self._secrets = sorted(_secrets(url, options), key=len, reverse=True)
+        self._secrets = secrets_in(url, options)
         self._connect()
 
     def _connect(self) -> None:
@@ -66,14 +63,14 @@ class RemoteStore(Store):
         return RemoteStore, (self._url, self._options)
 
     def display(self, path: str) -> str:
-        first, chain, rest = _URL_QUERY.sub("", _URL_LOGIN.sub("", self._url)).partition("::")
+        first, chain, rest = without_credentials(self._url).partition("::")
         below = path.removeprefix(self.root).lstrip("/")
         if below and not first.endswith("/"):
             first += "/"
         return first + below + chain + rest
 
     def _censor(self, message: str) -> str:
-        message = _URL_QUERY.sub("", _URL_LOGIN.sub("", message))
+        message = without_credentials(message)
         for secret in self._secrets:
             message = message.replace(secret, "***")
         return message
@@ -215,17 +212,3 @@ class _Ranges:
         data, self._fetched = bytes(self._fetched[:size]), self._fetched[size:]
         self._offset += len(data)
         return data
-
-
-def _secrets(url: str, options: Mapping[str, Any]) -> set[str]:
-    found = {part for login in _URL_LOGIN.findall(url) for part in login.split(":")}
-    found |= {urllib.parse.unquote(part) for part in found}
-    found |= {value for name, value in os.environ.items() if re.match("AWS_.*(KEY|TOKEN)", name)}
-    pending = [(name, value) for name, value in options.items()]
-    while pending:
-        name, value = pending.pop()
-        if isinstance(value, Mapping):
-            pending += [(f"{name}.{key}", item) for key, item in value.items()]
-        elif isinstance(value, str) and _SECRET_NAME.search(name):
-            found.add(value)
-    return {secret for secret in found if len(secret) > 3}
