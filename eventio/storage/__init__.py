@@ -53,8 +53,10 @@ def locate(path: PathLike, storage_options: StorageOptions = None) -> tuple[Stor
         return open_archive(locate_file(inside[3], options)), plain_name(inside[2])
     if _URL.match(text):
         from eventio.storage.remote import RemoteStore
+        from eventio.storage.web import WebStore
 
-        store = RemoteStore(text, storage_options or {})
+        on_the_web = text.lower().startswith(("http://", "https://"))
+        store = (WebStore if on_the_web else RemoteStore)(text, storage_options or {})
         return store, store.root
     return LocalStore(text), os.path.abspath(os.path.expanduser(text))
 

@@ -6,61 +6,97 @@ import collections
 import contextlib
 import dataclasses
 import functools
+import inspect
 import os
 import re
 import sys
+import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import IO, Any
 
-from eventio.errors import DamageHandler, EventIOError, InputError, MissingExtraError, StorageError
+from eventio.errors import (
+    Damage,
+    DamageHandler,
+    EventIOError,
+    InputError,
+    MissingExtraError,
+    Reason,
+    StorageError,
+)
 from eventio.lazy import require
 from eventio.storage.base import File, Readable, Store
 from eventio.storage.credentials import secrets_in, without_credentials
 
+Info = dict[str, Any]
+
+_SFTP = "sftp", "ssh"
 _RANGE_SIZE = 8 << 20
 _FILES_AHEAD = 16
-_VERSION_KEYS = ("ETag", "etag", "generation", "mtime", "modify", "created", "CRC")
-_EXTRAS = {"s3": "s3", "s3a": "s3", "gs": "gcs", "gcs": "gcs"}
+_VERSION_KEYS = ("ETag", "etag", "generation", "mtime", "modify", "created", "Last-Modified")
+_EXTRAS = {"s3": "s3", "s3a": "s3", "gs": "gcs", "gcs": "gcs", "sftp": "sftp", "ssh": "sftp"}
 
 
 class RemoteStore(Store):
+    """Only an asynchronous file system, or one that is this machine's, serves threads at once.
+
+    Any other has a single connection. The store makes its own, and takes turns on it.
+    """
+
     local = False
 
     def __init__(self, url: str, options: Mapping[str, Any]) -> None:
         require("fsspec", "remote")
         self._url, self._options = url, dict(options)
-        self.protocol = re.split(":", url)[0].lower()
+        self._protocols = [re.split(":", part)[0].lower() for part in url.split("::")]
+        self.protocol = self._protocols[0]
         self._secrets = secrets_in(url, options)
         self._connect()
 
     def _connect(self) -> None:
+        from fsspec import get_filesystem_class
         from fsspec.core import url_to_fs
 
         try:
-            self._fs, root = url_to_fs(self._url, **self._options)
+            first = get_filesystem_class(self.protocol)
+            safe_bases = tuple(map(get_filesystem_class, ("file", "memory")))
+            is_chain = len(self._protocols) > 1
+            self._concurrent = issubclass(first, safe_bases) or (first.async_impl and not is_chain)
+            options = self._chained_options(first) if is_chain else self._options
+            own = {} if self._concurrent else {"skip_instance_cache": True}
+            self._fs, root = url_to_fs(self._url, **(own | options))
         except ImportError as error:
-            extra = _EXTRAS.get(self.protocol)
+            extra = _EXTRAS.get(self._protocols[-1])
             advice = f"install eventio-tb with its [{extra}] extra" if extra else str(error)
-            raise MissingExtraError(f"{self.protocol}:// needs another package: {advice}") from None
+            raise MissingExtraError(
+                f"{self._protocols[-1]}:// needs another package: {advice}"
+            ) from None
         except Exception as error:
             kind = StorageError if isinstance(error, OSError) else InputError
             raise kind(self._censor(f"cannot open {self._url}: {error}")) from None
         self.root: str = root.rstrip("/")
         self._pid = os.getpid()
-        if self._fs.async_impl:
-            _give_lasting_pool(self._fs.loop)
+        self._turn = contextlib.nullcontext() if self._concurrent else threading.RLock()
+        if loop := getattr(getattr(self._fs, "fs", self._fs), "loop", None):
+            _give_lasting_pool(loop)
+
+    def _chained_options(self, first: Any) -> dict[str, Any]:
+        """fsspec gives bare options to a chain's first link. Those that it lacks are the last's."""
+        bases = (inspect.signature(base.__init__).parameters for base in first.__mro__)
+        known = {*self._protocols, *(name for names in bases for name in names)}
+        bare = {key: x for key, x in self._options.items() if key not in known}
+        last = self._protocols[-1]
+        options = {key: x for key, x in self._options.items() if key in known}
+        return options | {last: bare | options.get(last, {})}
 
     @property
     def fs(self) -> Any:
         if sys.is_finalizing() and not self._fs.local_file:  # it would wait for them for ever
             raise OSError("the interpreter has stopped the threads that reach it")
-        if self._pid != os.getpid():  # fsspec's connections do not survive a fork
-            self._connect()
         return self._fs
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return RemoteStore, (self._url, self._options)
+        return type(self), (self._url, self._options)
 
     def display(self, path: str) -> str:
         first, chain, rest = without_credentials(self._url).partition("::")
@@ -77,6 +113,8 @@ class RemoteStore(Store):
 
     @contextlib.contextmanager
     def failures(self, action: str, path: str) -> Iterator[None]:
+        if self._pid != os.getpid():  # fsspec's connections do not survive a fork
+            self._connect()
         try:
             yield
         except EventIOError:
@@ -86,48 +124,99 @@ class RemoteStore(Store):
             # Not chained: a traceback would show the uncensored message.
             raise StorageError(f"cannot {action} {self.display(path)}: {cause}") from None
 
-    def _info(self, path: str) -> dict[str, Any] | None:
-        with self.failures("reach", path), contextlib.suppress(FileNotFoundError):
-            self.fs.invalidate_cache()
-            return dict(self.fs.info(path))
+    @contextlib.contextmanager
+    def _request(self, action: str, path: str) -> Iterator[Any]:
+        """The file system, with nothing cached: or a follower would never see anything new."""
+        with self.failures(action, path), self._turn:
+            if action in ("reach", "list"):
+                self.fs.invalidate_cache()
+            try:
+                yield self.fs
+            except (FileNotFoundError, PermissionError):
+                raise
+            except BaseException:
+                if not self._concurrent:  # its connection may be broken, or out of step
+                    self._pid = 0
+                raise
+
+    def _info(self, path: str) -> Info | None:
+        with self._request("reach", path) as fs, contextlib.suppress(FileNotFoundError):
+            return dict(fs.info(path))
         return None
 
     def exists(self, path: str) -> bool:
         return self._info(path) is not None
 
     def is_file(self, path: str) -> bool:
-        return (self._info(path) or {}).get("type") == "file"
+        """Some tools mark a folder with an empty object of its name."""
+        info = self._info(path)
+        if info and info["type"] == "file" and not info["size"] and self._fs.async_impl:
+            return not any(x["name"].startswith(f"{path}/") for x in self._list(f"{path}/"))
+        return bool(info and info["type"] == "file")
 
     def file(self, path: str) -> File:
-        with self.failures("read", path):
-            return self._file(path, path.rpartition("/")[2], self.fs.info(path))
+        with self._request("read", path) as fs:
+            return self._file(path, path.rpartition("/")[2], fs.info(path))
 
     def names(self, folder: str) -> list[str]:
-        return [info["name"].rstrip("/").rpartition("/")[2] for info in self._list(folder)]
+        return [_base_name(info) for info in self._list(folder)]
 
     def children(self, folder: str) -> list[File]:
         return self._files(folder, self._list(folder))
 
-    def _list(self, folder: str) -> list[dict[str, Any]]:
-        with self.failures("list", folder), contextlib.suppress(FileNotFoundError):
-            self.fs.invalidate_cache()
-            return list(self.fs.ls(folder, detail=True))
+    def _list(self, folder: str) -> list[Info]:
+        with self._request("list", folder) as fs, contextlib.suppress(FileNotFoundError):
+            return list(fs.ls(folder or "/", detail=True))
         return []
 
     def walk(self, root: str, wanted: Callable[[str], bool], report: DamageHandler) -> list[File]:
-        with self.failures("list", root):
-            self.fs.invalidate_cache()  # or a follower would never see anything new
-            found = self._files(root, self.fs.find(root, detail=True).values())
-        return [file for file in found if wanted(file.base_name)]
+        if self._concurrent:
+            with self._request("list", root) as fs:
+                found = list(fs.find(root, detail=True).values())
+        else:
+            found = self._descend(root, wanted, report)
+        return [file for file in self._files(root, found) if wanted(file.base_name)]
 
-    def _files(self, root: str, infos: Iterable[dict[str, Any]]) -> list[File]:
-        files = {info["name"]: info for info in infos if info["type"] == "file"}
+    def _descend(
+        self, root: str, wanted: Callable[[str], bool], report: DamageHandler
+    ) -> list[Info]:
+        """Folder by folder, since fsspec passes over links, and over what it may not list."""
+        found, pending, visited = [], self._list(root), [self._real_path(root)]
+        while pending:
+            info = pending.pop()
+            try:
+                if info["type"] == "link":
+                    info = self._info(info["name"]) or {"type": "broken"}
+                    if info["type"] == "directory":
+                        real = self._real_path(info["name"])
+                        if any(f"{real}/".startswith(f"{x}/") for x in visited):
+                            continue
+                        visited.append(real)
+                if info["type"] == "directory":
+                    pending += self._list(info["name"])
+                elif info["type"] == "file" and wanted(_base_name(info)):
+                    found.append(info)
+            except StorageError as error:
+                report(Damage(self.display(info["name"]), 0, 0, Reason.UNREADABLE, str(error)))
+        return found
+
+    def _real_path(self, path: str) -> str:
+        if self.protocol not in _SFTP:
+            return path
+        with self._request("reach", path) as fs, contextlib.suppress(FileNotFoundError):
+            return str(fs.ftp.normalize(path or "/")).rstrip("/")
+        return path
+
+    def _files(self, root: str, infos: Iterable[Info]) -> list[File]:
+        """An object whose name ends in "/" marks a folder."""
+        files = {x["name"]: x for x in infos if x["type"] == "file" and x["name"][-1] != "/"}
         return [
-            self._file(path, path.removeprefix(root).lstrip("/").removeprefix("./"), info)
+            self._file(path, path.removeprefix(root).lstrip("/"), info)
             for path, info in files.items()
+            if path != root
         ]
 
-    def _file(self, path: str, relative: str, info: dict[str, Any]) -> File:
+    def _file(self, path: str, relative: str, info: Info) -> File:
         version = next((info[key] for key in _VERSION_KEYS if key in info), None)
         return File(self, path, relative, info["size"], version)
 
@@ -138,10 +227,16 @@ class RemoteStore(Store):
         end = min(offset + size, file.size)
         if end <= offset:
             return b""
-        with self.failures("read", file.path):
-            return bytes(self.fs.cat_file(file.path, start=offset, end=end))
+        with self._request("read", file.path) as fs:
+            if self.protocol not in _SFTP:
+                return bytes(fs.cat_file(file.path, start=offset, end=end))
+            with fs.open(file.path) as stream:  # `read` would wait for each 32 KiB in turn
+                return b"".join(stream.readv([(offset, end - offset)]))
 
     def read_ahead(self, files: Iterable[File], size: int) -> Iterator[File]:
+        if not self._concurrent:
+            yield from files
+            return
         with _LastingPool(_FILES_AHEAD) as pool:
             ahead: collections.deque[Future[File]] = collections.deque()
             for file in files:
@@ -158,25 +253,35 @@ class RemoteStore(Store):
             return file  # the read itself tries again, and reports
 
     def create(self, path: str) -> IO[bytes]:
-        self._make_parent(path)
-        stream: IO[bytes] = self.fs.open(path, "wb")
+        with self._request("create", path) as fs:
+            self.check_writable()
+            self._make_parent(path)
+            stream: IO[bytes] = fs.open(path, "wb")
         return stream
 
     def put(self, path: str, data: bytes) -> None:
         """Write a whole object in one request."""
-        with self.failures("upload", path):
+        with self._request("upload", path) as fs:
             self._make_parent(path)
-            self.fs.pipe_file(path, data)
+            fs.pipe_file(path, data)
 
     def upload(self, local_path: str, path: str) -> None:
-        with self.failures("upload", path):
+        with self._request("upload", path) as fs:
             self._make_parent(path)
-            self.fs.put_file(local_path, path)
+            fs.put_file(local_path, path)
+
+    def remove(self, paths: list[str]) -> None:
+        with self._request("remove", paths[0]) as fs:
+            fs.rm(paths)
 
     def _make_parent(self, path: str) -> None:
         # Object stores, which are the asynchronous ones, have no folders: this would make a bucket.
-        if not self.fs.async_impl:
+        if not getattr(self.fs, "fs", self.fs).async_impl:
             self.fs.makedirs(path.rpartition("/")[0], exist_ok=True)
+
+
+def _base_name(info: Info) -> str:
+    return str(info["name"]).rstrip("/").rpartition("/")[2]
 
 
 class _LastingPool(ThreadPoolExecutor):

@@ -63,5 +63,5 @@ def _upload(draft: Path, store: RemoteStore, path: str) -> None:
     except BaseException:
         if done:
             with contextlib.suppress(Exception):  # the first failure is the one to report
-                store.fs.rm(done)
+                store.remove(done)
         raise

@@ -197,3 +197,33 @@ def test_after_the_main_thread_has_ended(s3, when):
         shutil.rmtree(spool)
     else:
         assert (steps_in(url, storage_options=s3.options), errors) == ([0, 1, 2], "")
+
+
+def test_folder_markers_and_a_cache_in_front(s3):
+    options = {"storage_options": s3.options}
+    for key in ("marked/", "marked/a/", "empty/"):
+        s3.fs.call_s3("put_object", Bucket="logs", Key=key, Body=b"")
+    s3.fs.pipe(f"logs/marked/a/{NAME}", record(scalar("a", 7, 1)))
+    eventio.rewrite("s3://logs/marked", "s3://logs/empty", **options)
+    for url in ("s3://logs/marked", "s3://logs/empty", "simplecache::s3://logs/empty"):
+        assert steps_in(url, **options) == [7]
+
+
+def test_an_empty_object_named_like_the_folder(monkeypatch):
+    """SeaweedFS keeps a tree, in which the two cannot both be. moto keeps keys, as S3 does."""
+    import s3fs
+    from moto.server import ThreadedMotoServer
+
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    (port,) = free_ports(1)
+    options = {"key": KEY, "secret": SECRET, "endpoint_url": f"http://127.0.0.1:{port}"}
+    (server := ThreadedMotoServer("127.0.0.1", port, verbose=False)).start()
+    try:
+        (fs := s3fs.S3FileSystem(**options)).mkdir("logs")
+        for key in ("runs", "runs/a", "out/"):
+            fs.call_s3("put_object", Bucket="logs", Key=key, Body=b"")
+        fs.pipe(f"logs/runs/a/{NAME}", record(scalar("a", 7, 1)))
+        eventio.rewrite("s3://logs/runs", "s3://logs/out", storage_options=options)
+        assert eventio.load_scalars("s3://logs/out", storage_options=options).runs == ["a"]
+    finally:
+        server.stop()
