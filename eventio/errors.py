@@ -118,6 +118,12 @@ def damage_handler(on_damage: OnDamage) -> DamageHandler:
     raise InputError(f"on_damage is {on_damage!r}; use 'warn', 'raise', 'ignore' or a function")
 
 
+def refuse_if_damaged(source: str, damage: list[Damage]) -> None:
+    """Given a source that has yielded no value. An empty output would pass for a result."""
+    if damage:
+        raise InputError(f"nothing in {source} can be read: {damage[0]}")
+
+
 def _raise_damage(damage: Damage) -> None:
     raise DamagedFileError(damage)
 

@@ -17,7 +17,6 @@ from eventio.logs import run_names
 from eventio.logs.run_names import HParamsByRun
 from eventio.storage import PathLike, StorageOptions
 from eventio.text import decimal_key, folder_path, html_table, no_such
-from eventio.writing.writer import SummaryWriter
 
 STATISTICS = ("mean", "std", "min", "max", "median", "count")
 
@@ -71,17 +70,17 @@ class Reduction(Tabular, Mapping[tuple[str, str], Statistics]):
         storage_options: StorageOptions = None,
     ) -> None:
         """Write a new log folder with a run `<group>/<statistic>` for each statistic."""
-        from eventio.storage.staging import staged
+        from eventio.storage.staging import staged_folder
+        from eventio.writing.drafts import draft_writer
 
         names = [statistics] if isinstance(statistics, str) else list(dict.fromkeys(statistics))
         for name in set(names) - set(STATISTICS):
             raise InputError(no_such("statistic", name, STATISTICS))
-        with staged(path, storage_options) as draft:
-            draft.mkdir()
+        with staged_folder(path, storage_options) as draft:
             for group, keys in itertools.groupby(self, lambda key: key[0]):
                 results = {tag: self[group, tag] for _, tag in keys}
                 for name in names:
-                    with SummaryWriter(draft / folder_path(group) / name) as writer:
+                    with draft_writer(draft / folder_path(group) / name) as writer:
                         for tag, x in results.items():
                             values = getattr(x, name)
                             writer.add_series(

@@ -31,7 +31,7 @@ from eventio.presenting import plots
 from eventio.presenting.export import export as export_logs
 from eventio.presenting.strict_json import to_json
 from eventio.storage import locate
-from eventio.storage.staging import check_vacant, staged
+from eventio.storage.staging import check_vacant, staged_file
 from eventio.text import cell_text, count, shorten
 
 Force = Annotated[bool, Option("--force", help="Replace the output file if it exists.")]
@@ -94,7 +94,7 @@ def plot(
     if hidden := sum(int((line.y != line.y).sum()) for lines in charts.values() for line in lines):
         notice(f"{count(hidden, 'point')} not drawn: not finite{' or not positive' * log_scale}")
     if output:
-        with staged(output, common.storage_options, overwrite=True) as draft:
+        with staged_file(output, common.storage_options, overwrite=True, inputs=paths) as draft:
             plots.save_picture(charts, style, draft)
         return
     columns, lines = shutil.get_terminal_size()

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import io
+import signal
 import sys
+import threading
 import warnings
+from collections.abc import Iterator
 from typing import Annotated, Any
 
 import typer
@@ -68,7 +72,7 @@ def run(arguments: list[str] | None) -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
-        with warnings.catch_warnings():
+        with _ending_in_order(), warnings.catch_warnings():
             warnings.simplefilter("always", EventIOWarning)
             warnings.simplefilter("ignore", RestartWarning)  # the commands have their own notice
             warnings.showwarning = _show_warning
@@ -80,6 +84,19 @@ def run(arguments: list[str] | None) -> None:
         notice(f"error: {error}")
         failed = isinstance(error, OSError) and not isinstance(error, LogNotFoundError)
         sys.exit(FAILURE if failed else MISUSE)
+
+
+@contextlib.contextmanager
+def _ending_in_order() -> Iterator[None]:
+    """SIGTERM unwinds as Ctrl-C does, so that a half-made output is removed."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def _show_warning(message: Warning | str, *details: Any, **more: Any) -> None:

@@ -23,7 +23,7 @@ from eventio.kinds.base import Value
 from eventio.kinds.graph import Graph
 from eventio.presenting.strict_json import to_json
 from eventio.reading.memory_log import read_memory_log
-from eventio.storage.staging import staged
+from eventio.storage.staging import staged_file
 from eventio.text import count, printable
 
 Top = Annotated[int, Option(min=1, metavar="N", help="Rows in each ranking.")]
@@ -58,9 +58,9 @@ def graph(
         missing = "trace with times" if trace and not last_trace else "graph"
         raise InputError(f"found no {missing}; `eventio ls` shows what the logs hold")
     if dot and largest:
-        _write(common, dot, largest.to_dot(), largest)
+        _write(common, paths, dot, largest.to_dot(), largest)
     if trace and last_trace:
-        _write(common, trace, to_json(last_trace.to_chrome_trace()), last_trace)
+        _write(common, paths, trace, to_json(last_trace.to_chrome_trace()), last_trace)
     if "-" in (dot, trace):
         return
     if as_json:
@@ -74,10 +74,10 @@ def graph(
             _print_trace(summary)
 
 
-def _write(common: Common, output: str, text: str, source: Value) -> None:
+def _write(common: Common, paths: list[str], output: str, text: str, source: Value) -> None:
     if output == "-":
         return say(text)
-    with staged(output, common.storage_options, overwrite=True) as draft:
+    with staged_file(output, common.storage_options, overwrite=True, inputs=paths) as draft:
         draft.write_text(text, encoding="utf-8")
     return notice(f"wrote the {_heading(source)}")
 

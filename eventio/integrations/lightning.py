@@ -14,7 +14,7 @@ from eventio.errors import warn
 from eventio.integrations.common import checked_options, log_metrics
 from eventio.lazy import require
 from eventio.storage import PathLike, join_path, locate
-from eventio.storage.staging import staged
+from eventio.storage.staging import staged_file
 from eventio.writing.call import by_position
 from eventio.writing.writer import SummaryWriter
 
@@ -166,7 +166,7 @@ class LightningLogger(pl.loggers.TensorBoardLogger):
         path = join_path(self.log_dir, self.NAME_HPARAMS_FILE)
         store, target = locate(path, self._options.get("storage_options"))
         if not (self._saved or store.exists(target)):
-            with staged(path, self._options.get("storage_options")) as draft:
+            with staged_file(path, self._options.get("storage_options")) as draft:
                 pl.core.saving.save_hparams_to_yaml(draft, self.hparams)
         self._saved = True
 

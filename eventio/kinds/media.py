@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import base64
-import os
 import re
 from dataclasses import dataclass
+from typing import ClassVar
 
 from eventio.errors import Damage, DamagedFileError, Reason
 from eventio.kinds.base import Value
 from eventio.storage import PathLike, StorageOptions, write_file
+from eventio.storage.suffixes import check_suffix, suffix_of
 
 _FORMATS = [
     (rb"\x89PNG", ".png", "image/png"),
@@ -29,6 +30,8 @@ _FORMATS = [
 
 @dataclass(slots=True, eq=False, repr=False)
 class Media(Value):
+    _CONVERSIONS: ClassVar[tuple[str, ...]] = ()  # the usual ones
+
     data: bytes
 
     @property
@@ -41,8 +44,12 @@ class Media(Value):
         write_file(path, self._bytes_for(str(path)), storage_options)
 
     def _bytes_for(self, file_name: str) -> bytes:
-        suffix = os.path.splitext(file_name)[1].lower().replace(".jpeg", ".jpg")
-        return self.data if suffix == self.suffix else self._converted(suffix) or self.data
+        suffix = suffix_of(file_name).replace(".jpeg", ".jpg")
+        if suffix != self.suffix and (converted := self._converted(suffix)):
+            return converted
+        if suffix != self.suffix and self.suffix != ".bin":
+            check_suffix(file_name, list(dict.fromkeys([self.suffix, *self._CONVERSIONS])))
+        return self.data
 
     def _converted(self, suffix: str) -> bytes | None:
         return None

@@ -15,7 +15,7 @@ from eventio.limits import Limits
 from eventio.logs.identity import Comparer
 from eventio.logs.paths import Paths, Root, find_roots
 from eventio.logs.run_names import run_order
-from eventio.storage import ARCHIVE, File, StorageOptions
+from eventio.storage import ARCHIVE, SCRATCH_PREFIX, File, StorageOptions
 from eventio.text import natural_key
 from eventio.tfrecord.diagnosis import TEXT, diagnose
 
@@ -77,6 +77,7 @@ class Source:
 
         for root in self.roots:
             files, logs = self._list(root, wanted, faults.append), []
+            files = [file for file in files if f"/{SCRATCH_PREFIX}" not in f"/{file.relative}"]
             for file in files:
                 file.relative = _STAGING_FOLDER.sub("", file.relative)
                 if configs and self._is_config(file):

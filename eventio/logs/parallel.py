@@ -26,7 +26,8 @@ def map_files(
 ) -> Iterator[Result]:
     """Apply `work` to consecutive groups of the files, and give what it yields in order."""
     progress.expect(sum(file.size for file in files))
-    if executor is None:
+    pipes = any(file.store.local and not (file.seekable or file.size) for file in files)
+    if executor is None or pipes:  # which a worker cannot open
         return iter(work(read_ahead(files)))
     if not hasattr(executor, "submit"):
         raise InputError(f"executor is a concurrent.futures.Executor, not {describe(executor)}")

@@ -20,7 +20,7 @@ class Root:
 
     def __init__(self, path: PathLike, storage_options: StorageOptions) -> None:
         self.store, self.path = locate(path, storage_options)
-        self.name, self.prefix = self.store.display(self.path), ""
+        self.given, self.name, self.prefix = path, self.store.display(self.path), ""
         self._archive: tuple[object, Store] | None = None  # its stamp, and what is inside
         self._look()
 

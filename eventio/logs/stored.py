@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple, overload
 
 from eventio.arrays import Array
-from eventio.errors import Damage, InputError, StorageError
+from eventio.errors import Damage, StorageError
 from eventio.kinds.base import Value
 from eventio.kinds.decoding import ValueDecoder
 from eventio.kinds.entry import Classifier
@@ -98,10 +98,6 @@ class Events:
     """Reads one file's events by place. Going forwards is cheap, whatever the file and store."""
 
     def __init__(self, stored: StoredFile, limits: Limits) -> None:
-        if not (stored.file.seekable or stored.file.size):
-            raise InputError(
-                f"{stored.file.name} is a pipe, and can be read only once; save it first"
-            )
         self.stored, self._limits = stored, limits
         self._window, self._start, self._ahead = b"", 0, 0
         self._batches: Iterator[Batch | Damage] | None = None

@@ -76,6 +76,10 @@ class Tree:
                     self._set_hparams(found)
                 self.runs = runs
 
+    @property
+    def damage(self) -> list[Damage]:
+        return self._listing_faults + [item for run in self.runs.values() for item in run.damage]
+
     def _read(
         self, wanted: Callable[[str], bool], runs: dict[str, Holdings], request: Request
     ) -> Iterator[tuple[Holdings, Holdings]]:

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from dataclasses import dataclass
 
 from eventio.analysis.loading import TableBuilder
 from eventio.analysis.table import table_columns
-from eventio.errors import InputError, OnDamage
+from eventio.errors import InputError, OnDamage, refuse_if_damaged
 from eventio.kinds.base import Value
 from eventio.kinds.scalar import Scalar
 from eventio.limits import DEFAULT_LIMITS, Limits
@@ -19,14 +18,9 @@ from eventio.logs.projector import load_all
 from eventio.logs.selection import Kinds, Names, Selection, kind_names
 from eventio.logs.tree import Tree
 from eventio.presenting.files import TABLE_WRITERS, write_csv, write_files
-from eventio.presenting.plots import PICTURE_SUFFIXES
-from eventio.storage import PathLike, StorageOptions
-from eventio.storage.staging import staged
-
-_OTHER_FORMATS = (
-    *(".json", ".tsv", ".txt", ".xlsx", ".xls", ".npz", ".feather", ".gz", ".pq", ".parq", ".h5"),
-    *(".hdf5", *PICTURE_SUFFIXES),
-)
+from eventio.storage import PathLike, StorageOptions, locate
+from eventio.storage.staging import check_vacant, staged_file, staged_folder
+from eventio.storage.suffixes import suffix_of
 
 
 @dataclass(slots=True)
@@ -60,11 +54,11 @@ def export(
     `wide` and `hparams` shape the table, as in `ScalarTable.to_pandas`. `overwrite` gives up a
     file, and never a folder. The output appears whole or not at all.
     """
-    suffix, kinds = os.path.splitext(output)[1].lower(), kind_names(kinds)
-    if output == "-" or suffix in _OTHER_FORMATS:
-        formats = "use .csv, .jsonl, .parquet or a folder"
-        raise InputError(f"cannot write {suffix or 'to stdout'}; {formats}")
-    write_table = TABLE_WRITERS.get(suffix)
+    suffix, kinds = suffix_of(output), kind_names(kinds)
+    if output == "-":
+        raise InputError(f"cannot write to stdout; use {', '.join(TABLE_WRITERS)} or a folder")
+    if not (write_table := TABLE_WRITERS.get(suffix)):
+        check_vacant(*locate(output, storage_options), TABLE_WRITERS)
     if write_table and Scalar.kind not in kinds:
         raise InputError(f"a {suffix} file holds scalars; for other kinds, name a folder")
     request = Request(
@@ -82,16 +76,22 @@ def export(
             builder.add(run, keep=False)
             builder.unmarked[run.name] += unmarked
 
-    with staged(output, storage_options, overwrite=overwrite and bool(write_table)) as draft:
+    inputs = [root.given for root in tree.source.roots]
+    with (
+        staged_file(output, storage_options, overwrite=overwrite, inputs=inputs)
+        if write_table
+        else staged_folder(output, storage_options)
+    ) as draft:
         if write_table:
             for run in tree.update(required=True):
                 builder.add(run, keep=False)
         else:
-            draft.mkdir()
             report.files = write_files(other_values(), draft)
         table = builder.table()
         report.points = sum(map(len, table.values()))
         report.superseded += table.superseded
+        if not (report.points or report.files or any(x.all_series() for x in tree.runs.values())):
+            refuse_if_damaged(tree.source.name, tree.damage)
         tree.warn_of_restarts(builder.unmarked)
         tree.warn_if_unmatched(bool(report.points or report.files))
         if write_table and not table and (runs is not None or tags is not None):

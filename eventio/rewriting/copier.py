@@ -26,6 +26,7 @@ from eventio.rewriting.plan import Plan, RewriteReport, is_curve
 from eventio.rewriting.sieve import Sieve, Sifted
 from eventio.scanning.rows import NO_SERIES, Key
 from eventio.storage import File
+from eventio.storage.staging import draft_name
 from eventio.text import folder_path
 from eventio.tfrecord.framing import frame
 
@@ -221,4 +222,4 @@ def _create(folder: Path | None, name: str) -> contextlib.AbstractContextManager
     if folder is None:
         return open(os.devnull, "wb")
     folder.mkdir(parents=True, exist_ok=True)
-    return (folder / name).open("wb")
+    return (folder / draft_name(name)).open("wb")

@@ -11,7 +11,7 @@ from concurrent.futures import Executor
 from pathlib import Path
 
 from eventio.analysis.thinning import check_limit
-from eventio.errors import InputError, OnDamage, UnknownNameError, damage_handler
+from eventio.errors import InputError, OnDamage, UnknownNameError, damage_handler, refuse_if_damaged
 from eventio.kinds.registry import KINDS
 from eventio.limits import DEFAULT_LIMITS, Limits
 from eventio.logs.discovery import Source
@@ -22,7 +22,7 @@ from eventio.rewriting.copier import copy_runs
 from eventio.rewriting.plan import Plan, RewriteReport, add_up
 from eventio.rewriting.projector import ProjectorCopier
 from eventio.storage import PathLike, StorageOptions, Store, locate
-from eventio.storage.staging import check_vacant, staged
+from eventio.storage.staging import check_vacant, staged_folder
 from eventio.text import no_such
 
 
@@ -80,9 +80,7 @@ def rewrite(
     chosen = source.select(selection.runs, listed)
     files = [file for run in chosen for file in run.logs]
 
-    with contextlib.nullcontext() if dry_run else staged(output, storage_options) as draft:
-        if draft:
-            draft.mkdir()
+    with contextlib.nullcontext() if dry_run else staged_folder(output, storage_options) as draft:
         projector = ProjectorCopier(plan, draft)
         work = functools.partial(copy_runs, plan=plan, output=draft)
         tags_met = projector.tags
@@ -92,6 +90,8 @@ def rewrite(
         for config in (config for run in chosen for config in run.configs):
             projector.copy(config)
         add_up(report, projector.report)
+        if not (report.kept + report.dropped):
+            refuse_if_damaged(source.name, report.damage)
         _check_names(plan, tags_met)
         for damage in report.damage:
             report_damage(damage)

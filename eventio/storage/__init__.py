@@ -16,6 +16,7 @@ from eventio.text import describe
 
 __all__ = [
     "ARCHIVE",
+    "SCRATCH_PREFIX",
     "File",
     "PathLike",
     "StorageOptions",
@@ -30,6 +31,8 @@ __all__ = [
 
 PathLike = str | os.PathLike[str]
 StorageOptions = Mapping[str, Any] | None
+
+SCRATCH_PREFIX = ".eventio-"  # of a folder in which an output is being made
 
 _URL = re.compile(r"([a-z][a-z0-9+.-]*::)*[a-z][a-z0-9+.-]+://", re.IGNORECASE)
 _FILE_URL = re.compile("^file://(localhost(?=/))?" + "(/(?=[A-Za-z]:))?" * (os.name == "nt"))

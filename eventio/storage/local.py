@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable, Iterator
 from typing import IO
 
-from eventio.errors import Damage, DamageHandler, Reason
+from eventio.errors import Damage, DamageHandler, InputError, Reason
 from eventio.storage.base import File, Store, storage_error
 
 _COARSEST_CLOCK = 2.0  # seconds between the modification times that a file system can tell apart
@@ -29,6 +29,7 @@ class LocalStore(Store):
     def __init__(self, given: str = ".") -> None:
         self._given = os.path.normpath(given)
         self._root = os.path.abspath(os.path.expanduser(given))
+        self._drained: set[str] = set()  # pipes
 
     def display(self, path: str) -> str:
         return self._given + path[len(self._root) :] if path.startswith(self._root) else path
@@ -98,6 +99,10 @@ class LocalStore(Store):
         return File(self, path, relative, *stamp, fresh, stat.S_ISREG(status.st_mode))
 
     def open(self, file: File, offset: int) -> IO[bytes]:
+        if not file.seekable:
+            if file.path in self._drained:
+                raise InputError(f"{file.name} is a pipe, and can be read only once; save it first")
+            self._drained.add(file.path)
         stream = io.FileIO(file.path)
         if offset:
             stream.seek(offset)

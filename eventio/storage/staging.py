@@ -6,57 +6,125 @@ import contextlib
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from eventio.errors import InputError
-from eventio.storage import PathLike, StorageOptions, Store, locate
+from eventio.storage import SCRATCH_PREFIX, PathLike, StorageOptions, Store, locate
 from eventio.storage.remote import RemoteStore
+from eventio.storage.suffixes import check_suffix
+
+_LOG_MARK, _DRAFT_MARK = "tfevents", "tf~draft~"
+
+
+def draft_name(name: str) -> str:
+    """A log's name within a staged folder. What a kill leaves must be a run to no reader."""
+    return name.replace(_LOG_MARK, _DRAFT_MARK)
 
 
 @contextlib.contextmanager
-def staged(
-    output: PathLike, storage_options: StorageOptions = None, *, overwrite: bool = False
+def staged_file(
+    output: PathLike,
+    storage_options: StorageOptions = None,
+    *,
+    overwrite: bool = False,
+    inputs: Iterable[PathLike] = (),
 ) -> Iterator[Path]:
-    """A local path at which to make a file or a folder. It becomes `output` if all goes well."""
+    """A local path at which to make a file. It becomes `output` if all goes well."""
     store, path = locate(output, storage_options)
-    check_vacant(store, path, overwrite=overwrite)
+    _check_file(store, path, overwrite, [locate(x, storage_options) for x in inputs])
+    # A link, a pipe or a device stays what it is.
+    in_place = store.local and os.path.lexists(path) and not _is_plain_file(path)
+    with _scratch(store, path, near=not in_place) as scratch:
+        yield (draft := scratch / os.path.basename(path))
+        if isinstance(store, RemoteStore):
+            store.upload(str(draft), path)
+        elif in_place:
+            with draft.open("rb") as source, open(path, "wb") as target:
+                shutil.copyfileobj(source, target)
+        else:
+            os.makedirs(os.path.dirname(path), exist_ok=True)
+            with contextlib.suppress(OSError):
+                shutil.copymode(path, draft)
+            os.replace(draft, path)
+
+
+def _is_plain_file(path: str) -> bool:
+    is_own = not (os.path.islink(path) or os.path.ismount(path))
+    return is_own and os.path.isfile(path) and os.stat(path).st_nlink == 1
+
+
+def _check_file(store: Store, path: str, overwrite: bool, inputs: list[tuple[Store, str]]) -> None:
+    store.check_writable()
+    name, real = store.display(path), os.path.realpath(path) if store.local else path
+    if not store.exists(path):
+        return
+    if not store.is_file(path):
+        raise InputError(f"{name} is a folder; name a file")
+    same_file = os.path.samefile if store.local else str.__eq__
+    sources = (x for other, x in inputs if other.protocol == store.protocol and other.exists(x))
+    if _LOG_MARK in os.path.basename(real) or any(same_file(x, path) for x in sources):
+        raise InputError(f"the output {name} is an input or a log; name another")
+    if not overwrite and store.file(path).seekable:
+        raise InputError(f"{name} already exists; name a new output, or remove it")
+
+
+@contextlib.contextmanager
+def staged_folder(output: PathLike, storage_options: StorageOptions = None) -> Iterator[Path]:
+    """A local folder to fill, whose logs have their `draft_name`. It becomes `output` likewise."""
+    store, path = locate(output, storage_options)
+    check_vacant(store, path)
+    path = os.path.realpath(path) if store.local else path
+    with _scratch(store, path, near=True) as scratch:
+        (draft := scratch / (os.path.basename(path) or "top")).mkdir()
+        yield draft
+        for log in list(draft.rglob(f"*{_DRAFT_MARK}*")):
+            if log.is_file():
+                log.rename(log.with_name(log.name.replace(_DRAFT_MARK, _LOG_MARK)))
+        if isinstance(store, RemoteStore):
+            _upload(draft, store, path)
+        elif os.path.isdir(path):  # it may be a mount point, or have permissions of its own
+            for child in list(draft.iterdir()):
+                child.rename(Path(path, child.name))
+        else:
+            os.makedirs(os.path.dirname(path), exist_ok=True)
+            draft.rename(path)
+
+
+def check_vacant(store: Store, path: str, formats: Collection[str] = ()) -> None:
+    """For a folder to write. `formats` are the suffixes of the files that could be written too."""
+    store.check_writable()
+    if not store.exists(path):
+        return check_suffix(path, [*formats, "a folder"])
+    if store.is_file(path):
+        taken = True
+    elif store.local:
+        taken = not all(name.startswith(SCRATCH_PREFIX) for name in store.names(path))
+    else:
+        taken = bool(store.walk(path, bool, lambda damage: None))
+    if taken:
+        raise InputError(f"{store.display(path)} already exists; name a new output, or remove it")
+    return None
+
+
+@contextlib.contextmanager
+def _scratch(store: Store, path: str, *, near: bool) -> Iterator[Path]:
+    """`near` is on the same file system as a local output, so that renaming puts it in place."""
     with store.failures("write", path):
-        # On the same file system as the output, so that one rename puts it in place.
-        near = next(folder for folder in Path(path).parents if folder.exists() or not store.local)
-        scratch = tempfile.mkdtemp(prefix=".eventio-", dir=near if store.local else None)
+        folders = (x for x in (Path(path), *Path(path).parents) if x.is_dir())
+        scratch = Path(next(folders) if near and store.local else tempfile.gettempdir())
+        scratch /= SCRATCH_PREFIX + os.urandom(6).hex()
         try:
-            draft = Path(scratch, os.path.basename(path))
-            yield draft
-            if isinstance(store, RemoteStore):
-                _upload(draft, store, path)
-            else:
-                os.makedirs(os.path.dirname(path), exist_ok=True)
-                if os.path.isdir(path):
-                    os.rmdir(path)
-                os.replace(draft, path)
+            scratch.mkdir(0o700)
+            yield scratch
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
 
 
-def check_vacant(store: Store, path: str, *, overwrite: bool = False) -> None:
-    """An empty folder is vacant. `overwrite` gives up a file, and never a folder's contents."""
-    store.check_writable()
-    if store.is_file(path):
-        taken = not overwrite
-    elif store.local:
-        taken = os.path.isdir(path) and bool(os.listdir(path))
-    else:
-        taken = bool(store.walk(path, lambda name: True, lambda damage: None))
-    if taken:
-        raise InputError(f"{store.display(path)} already exists; name a new output, or remove it")
-
-
 def _upload(draft: Path, store: RemoteStore, path: str) -> None:
-    sources = [draft] if draft.is_file() else sorted(filter(Path.is_file, draft.rglob("*")))
     done = []
     try:
-        for source in sources:
+        for source in sorted(filter(Path.is_file, draft.rglob("*"))):
             target = store.join(path, source.relative_to(draft).as_posix())
             store.upload(str(source), target)
             done.append(target)

@@ -24,6 +24,7 @@ class Image(Media):
     """`data` is the encoded file, and `index` its place in a batch."""
 
     kind = "image"
+    _CONVERSIONS = ".png", ".jpg", ".gif", ".webp", ".tiff", ".bmp"
 
     width: int
     height: int
