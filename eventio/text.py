@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_CONTROLS = re.compile(
+    "[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
 _DEVICE_NAME = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(\.|$)", re.IGNORECASE)
 _UNPORTABLE = re.compile(r'[\x00-\x1f\x7f<>:"/\\|?*%]|[. ]\Z')
 _LONGEST_NAME = 160
@@ -16,7 +18,7 @@ _NUMBER = re.compile(
 
 
 def printable(text: str) -> str:
-    """Spell out the characters that a terminal would act on."""
+    """Spell out the characters that a terminal would act on, or that XML forbids."""
     return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from eventio.arrays import Array
 from eventio.lazy import require
+from eventio.text import encodable
 
 
 class Coded(NamedTuple):
@@ -36,7 +37,7 @@ def repeated(cells: Sequence[Any], counts: Array | int = 1) -> Column:
     if dtype is None:
         codes = {name: code for code, name in enumerate(dict.fromkeys(map(str, present)))}
         numbers = [-1 if cell is None else codes[str(cell)] for cell in cells]
-        return Coded(np.array(numbers, np.int32).repeat(counts), list(codes))
+        return Coded(np.array(numbers, np.int32).repeat(counts), list(map(encodable, codes)))
     values = np.array([0 if cell is None else cell for cell in cells], dtype).repeat(counts)
     if len(present) == len(cells):
         return values

@@ -25,7 +25,7 @@ from eventio.kinds.tensor import Tensor
 from eventio.kinds.text import Text
 from eventio.lazy import require
 from eventio.presenting.strict_json import to_json
-from eventio.text import file_name
+from eventio.text import encodable, file_name
 
 _FORMULA_START = re.compile(r"\s*[=+\-@']|[\t\r]")
 _NEGATIVE_NUMBER = re.compile(r"-[0-9]*\.?[0-9]+(e[+-]?[0-9]+)?")
@@ -76,7 +76,7 @@ def write_files(values: Iterable[Value], folder: Path) -> int:
             for suffix, data in _files_of(value).items():
                 name = folders.new_file(folder, f"{home}/{value.step:06}", suffix)
                 (folder / name).write_bytes(data)
-                where = defuse(value.run), defuse(value.tag)
+                where = defuse(encodable(value.run)), defuse(value.tag)
                 index.writerow([*where, value.kind, value.step, value.wall_time, name])
                 count += 1
     return count

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import json
 import math
@@ -15,32 +16,35 @@ from eventio.kinds.graph import Graph
 from eventio.kinds.graph.shape import Shape
 from eventio.kinds.media import Media
 from eventio.kinds.run_metadata import RunMetadata
+from eventio.text import encodable
 
 _encode = json.JSONEncoder(allow_nan=False).encode
 
 
 def to_json(data: Any) -> str:
     """Strict JSON, which has no NaN: it becomes "NaN", and infinity "Infinity" or "-Infinity"."""
-    try:
-        return _encode(data)
-    except (TypeError, ValueError):
-        return _encode(_to_builtin(data))
+    with contextlib.suppress(TypeError, ValueError):
+        if "\\ud" not in (text := _encode(data)):  # which may begin a lone surrogate
+            return text
+    return _encode(_to_builtin(data))
 
 
 def _to_builtin(data: Any) -> Any:
     match data:
         case float() if not math.isfinite(data):
             return json.dumps(data)
+        case str():
+            return encodable(data)
         case bytes():
             return data.decode(errors="backslashreplace")
         case complex():
             return _to_builtin([data.real, data.imag])
         case dict():
-            return {key: _to_builtin(item) for key, item in data.items()}
+            return {_to_builtin(key): _to_builtin(item) for key, item in data.items()}
         case list() | tuple():
             return [_to_builtin(item) for item in data]
         case set():
-            return sorted(data)
+            return _to_builtin(sorted(data))
         case np.ndarray() | np.generic():
             return _to_builtin(data.tolist())
         case Reason():

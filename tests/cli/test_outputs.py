@@ -1,10 +1,12 @@
 """Where the commands' outputs go, and what is left when they fail."""
 
+import json
 import os
 import signal
 import subprocess
 import sys
 import threading
+import xml.etree.ElementTree
 
 import numpy as np
 import pytest
@@ -118,3 +120,25 @@ def test_media_are_not_saved_under_another_formats_name(writer, tmp_path):
             value.save(tmp_path / "a.mp3")
         value.save(tmp_path / "step.100")
         assert (tmp_path / "step.100").read_bytes() == value.data
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_names_that_are_not_utf8_or_not_xml(tmp_path, cli, monkeypatch):
+    for extra in ("pyarrow", "matplotlib", "polars"):
+        pytest.importorskip(extra)
+    monkeypatch.chdir(tmp_path)
+    with eventio.SummaryWriter(os.fsdecode(b"in/caf\xe9")) as writer:
+        writer.add_series("a\x00\uffff\x0b", [1, 2])
+        writer.add_text("note", "words")
+    escaped = r"caf\udce9"
+    for name in ("a.csv", "a.jsonl", "a.parquet", "folder"):
+        assert cli("export", "in", "--output", name)[0] == 0
+    assert all(escaped in (tmp_path / x).read_text() for x in ("a.csv", "folder/index.csv"))
+    assert json.loads((tmp_path / "a.jsonl").read_text().splitlines()[0])["run"] == escaped
+    for command in ("ls", "compare"):
+        assert json.loads(cli(command, "in", "--json")[1])[0]["run"] == escaped
+    table = eventio.load_scalars("in")
+    assert table.to_polars()["run"][0] == table.compare().to_pandas().run[0] == escaped
+    assert cli("reduce", "in", "--by-pattern", "c.*", "--output", "reduced")[0] == 0
+    assert cli("plot", "in", "--output", "a.svg")[0] == 0
+    assert xml.etree.ElementTree.parse("a.svg").getroot().tag.endswith("svg")
