@@ -46,7 +46,18 @@ def write_csv(columns: Columns, path: Path) -> None:
         require("pyarrow.csv").write_csv(frames.to_arrow(safe), str(path))
         return
     with path.open("w", encoding="utf-8", newline="") as stream:
-        csv.writer(stream).writerows(itertools.chain([list(safe)], frames.rows(safe)))
+        for row in itertools.chain([safe], frames.rows(safe)):
+            stream.write(",".join(map(_as_pyarrow_spells, row)) + "\n")
+
+
+def _as_pyarrow_spells(cell: Any) -> str:
+    if isinstance(cell, str):
+        return '"' + cell.replace('"', '""') + '"'
+    if not isinstance(cell, float):
+        return "" if cell is None else str(cell).lower()
+    if cell == 0 or 1e-6 <= abs(cell) < 1e10:
+        return np.format_float_positional(cell, trim="-")
+    return np.format_float_scientific(cell, trim="-", exp_digits=1)
 
 
 def write_jsonl(columns: Columns, path: Path) -> None:
