@@ -16,6 +16,11 @@ class Limits:
     record_bytes: int = 256 << 20
     expansion: int = 200
 
+    @property
+    def _values_per_record(self) -> int:
+        """Each takes about half a KiB in memory, however few bytes it has in the file."""
+        return max(self.record_bytes, 256 << 20) >> 10
+
     def __post_init__(self) -> None:
         if self.record_bytes < 1 or self.expansion < 1:
             raise InputError(f"limits must be positive, not {self}")

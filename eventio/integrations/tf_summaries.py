@@ -25,7 +25,9 @@ def write_images(writer: SummaryWriter, tag: str, images: Any, step: Any) -> Non
 
 def write_audio(writer: SummaryWriter, tag: str, clips: Any, step: Any, sample_rate: Any) -> None:
     with writer._eventio.call(tag, step) as call:
-        call.emit("audio", audio.encode_batch(to_numbers(clips), sample_rate, call.warn))
+        call.emit(
+            "audio", audio.encode_batch(to_numbers(clips), sample_rate, call.run.limits, call.warn)
+        )
 
 
 def write_tensor(writer: SummaryWriter, tag: str, tensor: Any, step: Any, metadata: Any) -> None:

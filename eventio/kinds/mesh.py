@@ -14,7 +14,7 @@ from eventio.errors import InputError
 from eventio.kinds.base import DecodeError, Value, Warn
 from eventio.kinds.entry import Entry
 from eventio.kinds.tensor_proto import decode_numbers, tensor_fields
-from eventio.limits import Limits
+from eventio.limits import Limits, check_size
 from eventio.proto.plugins_pb2 import MeshPluginData
 
 VERTEX, FACE, COLOR = MeshPluginData.VERTEX, MeshPluginData.FACE, MeshPluginData.COLOR
@@ -38,14 +38,14 @@ class Mesh(Value):
         return f"{len(self.vertices)} × {self.vertices.shape[1]:,} vertices, {faces:,} faces"
 
 
-def check(vertices: Any, faces: Any, colors: Any, warn: Warn) -> dict[int, Array]:
-    parts: dict[int, Array] = {VERTEX: _batch(vertices, "vertices")}
+def check(vertices: Any, faces: Any, colors: Any, limits: Limits, warn: Warn) -> dict[int, Array]:
+    parts: dict[int, Array] = {VERTEX: _batch(vertices, "vertices", 4, limits)}
     if faces is not None:
-        parts[FACE] = _batch(faces, "faces")
+        parts[FACE] = _batch(faces, "faces", 4, limits)
         if not np.array_equal(_typed(parts)[FACE], parts[FACE]):
             warn("the indices of faces are cut to int32")
     if colors is not None:
-        shades = _batch(colors, "colors")
+        shades = _batch(colors, "colors", 1, limits)
         if shades.dtype.kind == "f" and shades.size and 0 < shades.max() <= 1:
             warn("colours from 0 to 1 are scaled to 0 to 255")
             shades = shades * 255 + 0.5
@@ -60,8 +60,9 @@ def _typed(parts: dict[int, Array]) -> dict[int, Array]:
         return {part: array.astype(_DTYPES[part]) for part, array in parts.items()}
 
 
-def _batch(value: Any, what: str) -> Array:
+def _batch(value: Any, what: str, item_size: int, limits: Limits) -> Array:
     array = to_numbers(value)
+    check_size(f"the array of {what}", array.size * item_size, limits)
     if array.ndim not in (2, 3):
         raise InputError(f"{what} have shape {array.shape}; use (N, 3) or (batch, N, 3)")
     return array if array.ndim == 3 else array[None]

@@ -28,7 +28,7 @@ def read_events(
 
     def events() -> Iterator[Event]:
         for log in read_ahead(files):
-            for item in join_stretches(_parse_all(RecordCursor(log, limits))):
+            for item in join_stretches(_parse_all(RecordCursor(log, limits), limits)):
                 if isinstance(item, Damage):
                     report(item)
                 else:
@@ -37,9 +37,9 @@ def read_events(
     return events()
 
 
-def _parse_all(cursor: RecordCursor) -> Iterator[Event | Damage]:
+def _parse_all(cursor: RecordCursor, limits: Limits) -> Iterator[Event | Damage]:
     for item in cursor.to_end():
         if isinstance(item, Damage):
             yield item
         else:
-            yield from (parse(item, index, cursor.name) for index in range(len(item)))
+            yield from (parse(item, index, cursor.name, limits) for index in range(len(item)))

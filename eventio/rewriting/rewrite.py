@@ -23,7 +23,7 @@ from eventio.rewriting.plan import Plan, RewriteReport, add_up
 from eventio.rewriting.projector import ProjectorCopier
 from eventio.storage import PathLike, StorageOptions, Store, locate
 from eventio.storage.staging import check_vacant, staged_folder
-from eventio.text import no_such
+from eventio.text import describe, no_such
 
 
 def rewrite(
@@ -52,6 +52,8 @@ def rewrite(
     most values that a tag keeps in a run. The output appears whole or not at all.
     """
     report_damage, selection = damage_handler(on_damage), Selection(runs, tags, None, steps)
+    if not hasattr(shift_steps, "__index__"):
+        raise InputError(f"shift_steps is {describe(shift_steps)}; use an integer")
     if thin is not None:
         check_limit(thin)
     # START markers go only if they are dropped by name: without them, restarts resolve otherwise.

@@ -9,16 +9,23 @@ from typing import TypeVar
 from google.protobuf.message import DecodeError
 
 from eventio.errors import Damage, Reason
+from eventio.limits import Limits
 from eventio.proto.event_pb2 import Event
-from eventio.scanning.media_skipping import LARGE, without_media
+from eventio.scanning.large_records import LARGE, count_values, without_media
 from eventio.tfrecord.splitter import Batch
 
 Item = TypeVar("Item")
 
 
-def parse(batch: Batch, index: int, path: str, media: bool = True) -> Event | Damage:
+def parse(
+    batch: Batch, index: int, path: str, limits: Limits, media: bool = True
+) -> Event | Damage:
     """Without `media`, large images and clips come back empty."""
     payload: bytes | memoryview = batch.payload(index)
+    most = limits._values_per_record
+    if len(payload) > 2 * most and count_values(memoryview(payload), most + 1) > most:
+        detail = f"a record has over {most:,} values, a limit that Limits(record_bytes=...) raises"
+        return Damage(path, *batch.extent(index), Reason.TOO_LARGE, detail)
     if not media and len(payload) > LARGE:
         payload = without_media(memoryview(payload))
     event = Event()

@@ -71,7 +71,7 @@ class Scanner:
                 yield Rows(batch, indices, self.keys, columns, entries)
 
         for index in matcher.unknown() if matcher else range(len(batch)):
-            event = parse(batch, index, self._path, self._media)
+            event = parse(batch, index, self._path, self._limits, self._media)
             if isinstance(event, Damage):
                 yield from rows_up_to(index)
                 yield event

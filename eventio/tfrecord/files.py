@@ -109,8 +109,9 @@ class RecordWriter:
     def write(self, payload: bytes) -> None:
         if not isinstance(payload, bytes | bytearray | memoryview):
             raise InputError(f"a record is bytes, not {type(payload).__name__}")
+        self._check_open()
+        check_size("a record", memoryview(payload).nbytes, self._limits)
         payload = bytes(payload)
-        check_size("a record", len(payload), self._limits)
         record = frame(payload)
         if self._deflater:
             if expands_too_far(self._written, self._framed + len(payload), self._limits):
@@ -124,6 +125,7 @@ class RecordWriter:
 
     def flush(self) -> None:
         """Hand all records so far to the OS. An object store gets them at `close`."""
+        self._check_open()
         self._append(self._deflater.flush(zlib.Z_SYNC_FLUSH) if self._deflater else b"")
         with self._store.failures("write", self._path):
             self._stream.flush()
@@ -135,11 +137,13 @@ class RecordWriter:
             if self._deflater and not self._torn:
                 self._stream.write(self._deflater.flush())
 
-    def _append(self, data: bytes) -> None:
+    def _check_open(self) -> None:
         if self._stream.closed:
             raise InputError("the RecordWriter is closed")
         if self._torn:
             raise StorageError("an earlier write failed, and records after it would be unreadable")
+
+    def _append(self, data: bytes) -> None:
         self._torn = True
         with self._store.failures("write", self._path):
             self._stream.write(data)

@@ -13,7 +13,7 @@ import eventio
 from eventio import proto
 from eventio.logs import small_files
 from eventio.scanning import scanner, templates
-from eventio.scanning.media_skipping import without_media
+from eventio.scanning.large_records import without_media
 from eventio.tfrecord import compression
 from tests.support import NAME, event, record, scalar, scanned, start, tensor, write_log
 

@@ -19,7 +19,7 @@ from eventio.kinds.entry import Entry
 from eventio.kinds.media import Media
 from eventio.kinds.scalar import FLOAT32, to_number
 from eventio.kinds.tensor_proto import decode_strings, encode_tensor
-from eventio.limits import Limits
+from eventio.limits import LimitError, Limits, check_size
 
 _MOST_CHANNELS = 32
 _BLOCK = 1 << 15
@@ -50,9 +50,11 @@ class Audio(Media):
         return f'<audio controls src="{self._data_url()}"></audio>'
 
 
-def encode(sound: Any, sample_rate: Any, warn: Warn) -> bytes:
+def encode(sound: Any, sample_rate: Any, limits: Limits, warn: Warn) -> bytes:
     rate = _whole_rate(sample_rate, warn)
-    samples = _to_int16(_frames_by_channels(to_numbers(sound, warn)), warn)
+    array = to_numbers(sound, warn)
+    _check_size(array, limits)
+    samples = _to_int16(_frames_by_channels(array), warn)
     frames, channels = samples.shape
     header = wav.header(frames, channels, rate)
     opening = b"".join(
@@ -69,13 +71,20 @@ def encode(sound: Any, sample_rate: Any, warn: Warn) -> bytes:
     return b"".join((wire.opening(6, size), opening, samples.ravel().data, closing, _METADATA))
 
 
-def encode_batch(clips: Array, sample_rate: Any, warn: Warn) -> bytes:
+def encode_batch(clips: Array, sample_rate: Any, limits: Limits, warn: Warn) -> bytes:
     """From clips × frames × channels. Each is a sample of its own, as TensorFlow writes them."""
     if clips.ndim != 3 or clips.shape[2] > _MOST_CHANNELS:
         raise InputError(f"the audio has shape {clips.shape}; use clips × frames × channels")
+    _check_size(clips, limits)
     rate, batch = _whole_rate(sample_rate, warn), [_to_int16(clip, warn) for clip in clips]
     files = [wav.header(len(x), x.shape[1], rate) + x.tobytes() for x in batch]
     return wire.field(8, encode_tensor(np.array(files, object))) + _METADATA
+
+
+def _check_size(samples: Array, limits: Limits) -> None:
+    check_size("audio", 2 * samples.size, limits)
+    if samples.size >= 1 << 30:
+        raise LimitError(f"audio of {samples.size:,} samples is more than protobuf can hold")
 
 
 def _whole_rate(sample_rate: Any, warn: Warn) -> int:

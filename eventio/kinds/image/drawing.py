@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import math
+import struct
 import sys
 from collections.abc import Iterable
 from typing import Any
@@ -20,10 +21,14 @@ from eventio.kinds.image import encoding
 from eventio.kinds.image.pixels import tile
 from eventio.kinds.scalar import to_number
 from eventio.lazy import require
+from eventio.limits import LimitError, Limits
 from eventio.text import describe
 
 # A GIF counts time in hundredths of a second, and browsers slow down anything under two.
 _SHORTEST_FRAME, _LONGEST_FRAME = 2, 0xFFFF
+_LONGEST_SIDE = 0xFFFF
+_MOST_PIXELS_PER_BYTE = 16  # of the limit on a record, which a GIF may still compress into
+_TOO_STILL = "a GIF cannot hold a picture for over 655 seconds; raise fps, or drop repeated frames"
 
 
 def prepare_boxes(pixels: Array, boxes: Any, labels: Any, rescale: Any, warn: Warn) -> Encode:
@@ -85,25 +90,53 @@ def render_figures(figures: Any, close: bool) -> tuple[Array, str]:
     return (batch, "NCHW") if several else (batch[0], "CHW")
 
 
+def check_video(videos: Array, limits: Limits) -> None:
+    """From NTHWC."""
+    count, frames, height, width, _ = videos.shape
+    rows, columns = _arrangement(count)
+    height, width = rows * height, columns * width
+    if max(height, width) > _LONGEST_SIDE:
+        raise LimitError(f"a GIF has at most {_LONGEST_SIDE:,} pixels a side, not {width}×{height}")
+    if frames * height * width > _MOST_PIXELS_PER_BYTE * limits.record_bytes:
+        raise LimitError(
+            f"{frames:,} frames of {width}×{height} are too many pixels for one record; "
+            "Limits(record_bytes=...) raises the limit"
+        )
+
+
+def _arrangement(count: int) -> tuple[int, int]:
+    """The rows and columns in which torch plays several videos side by side."""
+    rows = 1 << (count.bit_length() - 1) // 2
+    return rows, (1 << (count - 1).bit_length()) // rows
+
+
 def prepare_video(videos: Array, fps: Any, warn: Warn) -> Encode:
-    """From uint8 NTHWC. Several videos play side by side, in torch's arrangement."""
+    """From uint8 NTHWC."""
     rate = to_number(fps)
     if not 0 < rate < math.inf:
         raise InputError(f"fps is {fps}; use a positive number")
     delay = min(max(100 / rate, _SHORTEST_FRAME), _LONGEST_FRAME)
     if delay != 100 / rate:
         warn("a GIF cannot play at this rate", f"it plays at {100 / delay:g} frames a second")
+    if (frames := videos.shape[1]) * delay > _LONGEST_FRAME:  # Pillow joins frames that are equal
+        changes = [
+            n for n in range(1, frames) if not np.array_equal(videos[:, n], videos[:, n - 1])
+        ]
+        if np.diff([0, *changes, frames]).max() * delay > _LONGEST_FRAME:
+            raise LimitError(_TOO_STILL)
 
     def encode() -> bytes:
-        rows = 1 << (len(videos).bit_length() - 1) // 2
-        cells = 1 << (len(videos) - 1).bit_length()
-        film = tile(videos, cells // rows, rows)
+        rows, columns = _arrangement(len(videos))
+        film = tile(videos, columns, rows)
         first, *rest = (encoding.to_pil(frame).convert("RGB") for frame in film)
         # Rounding each frame's start, and not its length, keeps the mean rate exact.
         durations = (np.diff(np.round(np.arange(len(film) + 1) * delay)) * 10).tolist()
         output = io.BytesIO()
         duration = durations if rest else durations[0]
-        first.save(output, "GIF", save_all=True, append_images=rest, duration=duration, loop=0)
+        try:
+            first.save(output, "GIF", save_all=True, append_images=rest, duration=duration, loop=0)
+        except (OverflowError, struct.error):  # frames that differ, but not in 256 colours
+            raise LimitError(_TOO_STILL) from None
         return encoding.fields(output.getvalue(), first.height, first.width, 3)
 
     return encode

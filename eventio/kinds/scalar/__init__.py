@@ -129,6 +129,9 @@ def number_in(entry: Entry, limits: Limits) -> float:
     tensor = entry.source.tensor
     if tensor.dtype == _DT_FLOAT and len(tensor.float_val) == len(tensor.double_val) == 1:
         return float(tensor.double_val[0])
+    if any(dim.size > 1 for dim in tensor.tensor_shape.dim):
+        shape = tuple(dim.size for dim in tensor.tensor_shape.dim[:8])
+        raise DecodeError(f"a scalar is one number, not of shape {shape}")
     array = load("eventio.kinds.tensor_proto").decode_tensor(tensor, limits)
     if array.size != 1 or array.dtype.kind not in "biuf":
         raise DecodeError(f"a scalar is one number, not {array.dtype} of shape {array.shape}")

@@ -81,7 +81,7 @@ class DashboardMethods(WriterCore):
         global_step = one_step(global_step, step)
         with self._eventio.call(tag, global_step, walltime) as call:
             parts, config = (
-                late.mesh.check(vertices, faces, colors, call.warn),
+                late.mesh.check(vertices, faces, colors, call.run.limits, call.warn),
                 late.mesh.config_text(config_dict),
             )
             track, step = self._eventio.run.place(call.tag, "mesh", call.step)

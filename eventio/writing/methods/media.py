@@ -166,6 +166,7 @@ class MediaMethods(WriterCore):
         (dataformats,) = by_position(tensorboardx_order, dataformats)
         with self._eventio.call(tag, global_step, walltime) as call:
             array = late.pixels.arrange(vid_tensor, dataformats, "NTHWC", call.warn)
+            late.drawing.check_video(array, call.run.limits)
             videos = late.pixels.to_bytes(
                 array, value_range, _float_scale(self._eventio, call), call.warn
             )
@@ -185,7 +186,9 @@ class MediaMethods(WriterCore):
         """Log floats from -1 to 1, or integer samples. The shorter axis is the channels."""
         global_step = one_step(global_step, step)
         with self._eventio.call(tag, global_step, walltime) as call:
-            call.emit("audio", late.audio.encode(snd_tensor, sample_rate, call.warn))
+            call.emit(
+                "audio", late.audio.encode(snd_tensor, sample_rate, call.run.limits, call.warn)
+            )
 
     @at_any_time
     def add_text(

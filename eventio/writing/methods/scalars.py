@@ -130,7 +130,12 @@ class ScalarMethods(MediaMethods):
             track, placed = state.run.place(tag, Scalar.kind, step)
             by_step.setdefault(placed, []).append(wire.summary_value(track.tag, fields))
             _remember(state, tag)
-        events = (wire.summary_event(wall_time, at, b"".join(x)) for at, x in by_step.items())
+        most = state.run.limits._values_per_record
+        events = (
+            wire.summary_event(wall_time, at, b"".join(entries[start : start + most]))
+            for at, entries in by_step.items()
+            for start in range(0, len(entries), most)
+        )
         if by_step:
             state.run.write(b"".join(map(state.run.record, events)))
         for tag, value in others:
@@ -255,7 +260,10 @@ def _log_quickly(state: WriterState, values: Any, step: Any, wall_time: Any) -> 
     payload = (
         _pack_time(_TIME_KEY, wall_time) + _step_field(step) + _opening(len(entries)) + entries
     )
-    if not entries or len(payload) > state.run.limits.record_bytes:
+    limits = state.run.limits
+    if not entries or len(payload) > limits.record_bytes:
+        return False
+    if len(parts) > 1000 and len(parts) > limits._values_per_record:
         return False
     for track in written:
         if step > track.highest:

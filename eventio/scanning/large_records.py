@@ -1,6 +1,10 @@
-"""Sparing protobuf the copy of a large image or clip, for a reader that will not look at it."""
+"""Looking into a large record before protobuf does: to spare it media, or countless values."""
 
 from __future__ import annotations
+
+import contextlib
+import itertools
+from collections.abc import Iterator
 
 from eventio.kinds import wire
 
@@ -36,6 +40,28 @@ def without_media(message: memoryview, depth: int = 0) -> bytes | memoryview:
     except IndexError:
         pass
     return message
+
+
+def count_values(event: memoryview, most: int) -> int:
+    """How many values it has, up to `most`. Parsing it will tell if it is malformed."""
+    summaries = (content for number, content in _delimited_fields(event) if number == 5)
+    values = (None for summary in summaries for _ in _delimited_fields(summary))
+    return sum(1 for _ in itertools.islice(values, most))
+
+
+def _delimited_fields(message: memoryview) -> Iterator[tuple[int, memoryview]]:
+    position = 0
+    with contextlib.suppress(IndexError):
+        while position < len(message):
+            key, position = _read_varint(message, position)
+            if key & 7 == _DELIMITED:
+                size, position = _read_varint(message, position)
+                yield key >> 3, message[position : (position := position + size)]
+            elif key & 7 == _VARINT:
+                while message[(position := position + 1) - 1] >= 0x80:
+                    pass
+            else:
+                position += _FIXED_SIZES.get(key & 7, 0)
 
 
 def _read_varint(data: memoryview, position: int) -> tuple[int, int]:
