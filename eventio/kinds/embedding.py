@@ -18,7 +18,7 @@ from eventio.kinds import image
 from eventio.kinds.base import DecodeError, Value, Warn
 from eventio.kinds.image import encoding, pixels
 from eventio.proto.plugins_pb2 import ProjectorConfig
-from eventio.text import describe
+from eventio.text import as_text, describe
 
 _LONGEST_SPRITE = 8192  # pixels, in either direction
 
@@ -142,7 +142,7 @@ def _line(cells: list[Any], warn: Warn) -> str:
 
 def parse_config(text: bytes) -> ProjectorConfig:
     try:
-        return text_format.Merge(text.decode("utf-8-sig"), ProjectorConfig())
+        return text_format.Merge("\n".join(_lines(text)), ProjectorConfig())
     except (text_format.ParseError, UnicodeDecodeError) as error:
         raise DecodeError(f"not a projector config: {error}") from None
 
@@ -179,5 +179,4 @@ def decode_labels(data: bytes, count: int) -> tuple[list[str] | list[list[str]],
 
 
 def _lines(data: bytes, errors: str = "strict") -> list[str]:
-    encoding = "utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
-    return [line.rstrip("\n") for line in io.StringIO(data.decode(encoding, errors), newline=None)]
+    return [line.rstrip("\n") for line in as_text(io.BufferedReader(io.BytesIO(data)), errors)]

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import codecs
-import itertools
+import contextlib
+import io
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import IO, Any
 
 from google.protobuf import text_format
@@ -14,14 +14,13 @@ from google.protobuf.message import Message
 
 from eventio.errors import Damage, OnDamage, Reason, damage_handler
 from eventio.proto import memory_pb2
-from eventio.storage import PathLike, StorageOptions, locate_file
+from eventio.storage import File, PathLike, StorageOptions, locate_file
+from eventio.text import as_text
 
 _MARKER = "__LOG_MEMORY__"
 _OPENING = re.compile(r"\s*(MemoryLog\w+)\s*\{(?:\s*goo\.gle/\w+)?")
 _STRING_OR_BRACE = re.compile(r'"(?:[^"\\]|\\.)*"|[{}]')
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
-_LONGEST_LINE = 1 << 20
-_CHUNK_SIZE = 1 << 16
 
 
 def read_memory_log(
@@ -37,17 +36,11 @@ def read_memory_log(
     """
     report = damage_handler(on_damage)
     stream: Any = sys.stdin.buffer if path == "-" else path
-    chunks: Iterable[Any]
-    if hasattr(stream, "read"):
-        name = str(getattr(stream, "name", "<stream>"))
-        read = getattr(stream, "read1", stream.read)
-        chunks = itertools.takewhile(len, map(read, itertools.repeat(_CHUNK_SIZE)))
-    else:
-        file = locate_file(stream, storage_options)
-        name, chunks = file.name, file.chunks()
+    file = None if hasattr(stream, "read") else locate_file(stream, storage_options)
+    name = file.name if file else str(getattr(stream, "name", "<stream>"))
 
     def messages() -> Iterator[Message]:
-        for number, line in enumerate(_lines(_decoded(chunks)), 1):
+        for number, line in enumerate(_lines_of(file) if file else _lines(stream), 1):
             for text in line.split(_MARKER)[1:]:  # threads can print into each other's lines
                 try:
                     message = _parse(_COLOUR.sub("", text))
@@ -59,42 +52,23 @@ def read_memory_log(
     return messages()
 
 
-def _decoded(chunks: Iterable[Any]) -> Iterator[str]:
-    decoder = None
-    start = b""
-    for chunk in chunks:
-        if isinstance(chunk, str):
-            yield chunk
-        elif decoder:
-            yield decoder.decode(chunk)
-        elif len(start := start + chunk) >= len(_MARKER):
-            decoder = codecs.getincrementaldecoder(_encoding(start))("replace")
-            yield decoder.decode(start)
+def _lines_of(file: File) -> Iterator[str]:
+    with file.store.failures("read", file.path), file.store.open_seekable(file) as stream:
+        yield from _lines(stream)
 
 
-def _encoding(start: bytes) -> str:
-    """PowerShell redirects to UTF-16. Where there is no mark, the zeros in ASCII give it away."""
-    if start.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    even, odd = start[:64:2].count(0), start[1:64:2].count(0)
-    if abs(even - odd) > len(start[:64]) // 4:
-        return "utf-16-be" if even > odd else "utf-16-le"
-    return "utf-8-sig"
-
-
-def _lines(texts: Iterable[str]) -> Iterator[str]:
-    """Split at line feeds alone, as editors count lines. A bare CR just ends up inside a line."""
-    rest = ""
-    for text in texts:
-        *lines, rest = (rest + text).split("\n")
-        yield from lines
-        if len(rest) > _LONGEST_LINE and (cut := rest.rfind("\r")) >= 0:
-            yield rest[:cut]
-            rest = rest[cut + 1 :]
-        rest = rest[-_LONGEST_LINE:]
-    yield rest
+def _lines(stream: Any) -> Iterator[str]:
+    """The stream stays open."""
+    if isinstance(stream.read(0), str):
+        yield from stream
+        return
+    with contextlib.ExitStack() as wrappers:
+        if not hasattr(stream, "peek"):
+            stream = io.BufferedReader(stream)
+            wrappers.callback(stream.detach)
+        text = as_text(stream, "replace")
+        wrappers.callback(text.detach)
+        yield from iter(text.readline, "")
 
 
 def _parse(text: str) -> Message:

@@ -42,7 +42,10 @@ def events(data):
         run = eventio.Logs(folder, resume="all", on_damage="ignore", limits=LIMITS)["."]
         indexed = [to_json(value) for tag in run.tags for value in run.values(tag)]
         assert sorted(indexed) == sorted(to_json(x) for x in fast if isinstance(x, eventio.Value))
-        eventio.rewrite(folder, "unused", dry_run=True, thin=2, on_damage="ignore", limits=LIMITS)
+        if indexed:  # or it would rightly refuse
+            eventio.rewrite(
+                folder, "unused", dry_run=True, thin=2, on_damage="ignore", limits=LIMITS
+            )
 
 
 def _use(value):

@@ -59,7 +59,7 @@ def test_report():
 @pytest.mark.parametrize(
     "data",
     [
-        *(TEXT.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")),
+        *(f"\ufeff{TEXT}".encode(x) for x in ("utf-8", "utf-16-le", "utf-16-be", "utf-32-le")),
         TEXT.encode("cp1252"),
         TEXT.replace("\n", "\r\n").encode(),
         TEXT.replace("\n", "\r").encode(),
