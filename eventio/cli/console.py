@@ -7,16 +7,20 @@ import os
 import shutil
 import sys
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import Any
 
-from rich.cells import cell_len, set_cell_size
+from rich.cells import cell_len
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
 
 from eventio import progress
 from eventio.text import cell_text, printable, shorten_name
 
-_GAP = "  "
-_NARROWEST_CUT = 16
+_GAP = 2
+_NARROWEST_REMARK = 18
+_UNLIMITED = 1 << 30
 _PROGRESS_DELAY = 0.5
 
 
@@ -56,45 +60,35 @@ def size_text(size: float) -> str:
 
 
 def print_table(
-    header: Sequence[str], rows: Iterable[Sequence[Any]], *, numeric: Iterable[int] = ()
+    header: Sequence[str], rows: Iterable[Sequence[Any]], *, numeric: Container[int] = ()
 ) -> None:
     """On a terminal, columns that do not fit go on below, each time beside the first column."""
     lines = [[printable(cell_text(cell)) for cell in row] for row in (header, *rows)]
-    widths = [max(cell_len(line[column]) for line in lines) for column in range(len(header))]
-    right = set(numeric)
-    room = shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
-    for number, columns in enumerate(_groups(widths, right, room)):
-        if number:
-            say()
-        for line in lines:
-            cells = (_fit(line[x], widths[x], x in right) for x in columns)
-            text = _GAP.join(cells).rstrip()
-            say(f"\x1b[1m{text}\x1b[0m" if line is lines[0] and uses_colour() else text)
-
-
-def _groups(widths: list[int], right: set[int], room: int) -> list[list[int]]:
-    """Cuts `widths` where that is enough to fit, or where a column would not fit even alone."""
-    last = len(widths) - 1
-    spare = room - sum(widths[:last]) - len(_GAP) * last
-    if last not in right and spare >= _NARROWEST_CUT:
-        widths[last] = min(widths[last], spare)
-    if widths[last] > spare:
+    room = shutil.get_terminal_size().columns if sys.stdout.isatty() else _UNLIMITED
+    if sum(widths := [max(map(cell_len, x)) + _GAP for x in zip(*lines, strict=True)]) > room:
         widths[0] = min(widths[0], room * 2 // 3)
     groups = [[0]]
-    for column in range(1, len(widths)):
-        widths[column] = min(widths[column], max(room - widths[0] - len(_GAP), 1))
-        if sum(widths[x] + len(_GAP) for x in groups[-1]) + widths[column] > room:
+    for column in range(1, len(header)):
+        is_remark = column == len(header) - 1 and column not in numeric
+        needed = min(widths[column], _NARROWEST_REMARK) if is_remark else widths[column]
+        if groups[-1][1:] and sum(widths[x] for x in groups[-1]) + needed > room + _GAP:
             groups.append([0])
         groups[-1].append(column)
-    return groups
+        widths[column] = min(widths[column], room + _GAP - sum(widths[x] for x in groups[-1][:-1]))
 
-
-def _fit(text: str, width: int, right: bool) -> str:
-    padding = width - cell_len(text)
-    if padding < 0:
-        kept = next(n for n in range(width, 0, -1) if cell_len(shorten_name(text, n)) <= width)
-        return set_cell_size(shorten_name(text, kept), width)
-    return " " * padding + text if right else text + " " * padding
+    console = Console(width=room, color_system="standard" if uses_colour() else None)
+    with console.capture() as capture:
+        for group in groups:
+            table = Table(box=None, pad_edge=False, padding=(0, _GAP // 2))
+            for x in group:
+                side: Any = "right" if x in numeric else "left"
+                table.add_column(
+                    Text(lines[0][x]), justify=side, width=widths[x] - _GAP, no_wrap=True
+                )
+            for line in lines[1:]:
+                table.add_row(*(Text(shorten_name(line[x], widths[x] - _GAP)) for x in group))
+            console.print(table, "")
+    say("\n".join(map(str.rstrip, capture.get().rstrip().split("\n"))))
 
 
 class _Bar:
@@ -111,13 +105,13 @@ class _Bar:
     def advance(self, size: int) -> None:
         self._done += size
         if self.display is None and time.monotonic() > self._due:
-            from rich import console, progress
+            from rich import progress
 
             self.display = progress.Progress(
                 progress.BarColumn(),
                 progress.DownloadColumn(),
                 progress.TimeRemainingColumn(),
-                console=console.Console(stderr=True, markup=False, emoji=False, highlight=False),
+                console=Console(stderr=True, markup=False, emoji=False, highlight=False),
                 transient=True,
                 redirect_stdout=False,
             )
