@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import os
 import shutil
 import sys
@@ -27,7 +28,8 @@ _PROGRESS_DELAY = 0.5
 def say(text: str = "") -> None:
     try:
         sys.stdout.write(text + "\n")
-    except BrokenPipeError:  # the reader has gone, as `head` does, and that is no failure
+    except OSError as error:
+        _raise_unless_reader_has_gone(error)
         sys.exit(0)
 
 
@@ -35,10 +37,17 @@ def flush() -> bool:
     """Whether anybody is still reading."""
     try:
         sys.stdout.flush()
-    except BrokenPipeError:
+    except OSError as error:
+        _raise_unless_reader_has_gone(error)
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes at exit
         return False
     return True
+
+
+def _raise_unless_reader_has_gone(error: OSError) -> None:
+    """`head` goes early, and that is no failure. Windows calls a closed pipe invalid."""
+    if error.errno != errno.EPIPE and (error.errno, sys.platform) != (errno.EINVAL, "win32"):
+        raise error
 
 
 def notice(text: str) -> None:

@@ -43,9 +43,9 @@ def parse(
 
 def _drop_unknown_fields(event: Event) -> bool:
     """Any message parses as an Event, with its fields set aside. Say whether there were such."""
-    size = event.ByteSize()
+    whole = event.SerializeToString()  # pure-Python protobuf would keep a stale `ByteSize`
     event.DiscardUnknownFields()
-    return event.ByteSize() < size
+    return event.SerializeToString() != whole
 
 
 def join_stretches(items: Iterable[Item | Damage]) -> Iterator[Item | Damage]:

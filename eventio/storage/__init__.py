@@ -6,6 +6,7 @@ import itertools
 import os
 import posixpath
 import re
+import sys
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -35,7 +36,8 @@ StorageOptions = Mapping[str, Any] | None
 SCRATCH_PREFIX = ".eventio-"  # of a folder in which an output is being made
 
 _URL = re.compile(r"([a-z][a-z0-9+.-]*::)*[a-z][a-z0-9+.-]+://", re.IGNORECASE)
-_FILE_URL = re.compile("^file://(localhost(?=/))?" + "(/(?=[A-Za-z]:))?" * (os.name == "nt"))
+_FILE_URL = re.compile("^file://(localhost(?=/))?")
+_FILE_URL_ON_WINDOWS = re.compile(_FILE_URL.pattern + "(/(?=[A-Za-z]:))?")
 _IN_ARCHIVE = re.compile("(zip|tar)://(.*?)::(.+)", re.DOTALL)
 ARCHIVE = re.compile(
     r"\.(?:zip|tar|tgz|taz|tb2|tbz2?|tz2|txz|tlz|tar\.(?:gz|bz2|xz|lzma))$", re.IGNORECASE
@@ -46,7 +48,9 @@ def locate(path: PathLike, storage_options: StorageOptions = None) -> tuple[Stor
     """The store that holds a path or URL, and the path within it."""
     if not isinstance(path, str | bytes | os.PathLike):
         raise InputError(f"expected a path or a URL, got {describe(path)}")
-    text = _FILE_URL.sub("", os.fsdecode(path))
+    text = (_FILE_URL_ON_WINDOWS if sys.platform == "win32" else _FILE_URL).sub(
+        "", os.fsdecode(path)
+    )
     if "\0" in text:
         raise InputError("a path cannot hold a NUL character")
     if inside := _IN_ARCHIVE.fullmatch(text):
