@@ -128,7 +128,8 @@ def memory(
     first = next(messages, None)
     if first is None:
         raise InputError(
-            "found no __LOG_MEMORY__ line; TensorFlow prints them with "
+            "found no __LOG_MEMORY__ line in UTF-8, or in what a byte-order mark names; "
+            "TensorFlow prints them with "
             "TF_CPP_MIN_LOG_LEVEL=0 TF_CPP_VMODULE=log_memory=2"
         )
     report = memory_report(itertools.chain([first], messages))

@@ -92,7 +92,7 @@ def rewrite(
         for config in (config for run in chosen for config in run.configs):
             projector.copy(config)
         add_up(report, projector.report)
-        if not (report.kept + report.dropped):
+        if not (report.kept + report.dropped or any(tags_met)):
             refuse_if_damaged(source.name, report.damage)
         _check_names(plan, tags_met)
         for damage in report.damage:

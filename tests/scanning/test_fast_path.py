@@ -150,7 +150,7 @@ def test_skipping_large_media_changes_nothing_else():
     def stripped(data):
         try:
             parsed = proto.Event.FromString(bytes(data))
-        except DecodeError:
+        except (DecodeError, UnicodeDecodeError):  # the latter from pure-Python protobuf
             return None
         for value in parsed.summary.value:
             for field in {"image", "audio"} & {value.WhichOneof("value")}:
