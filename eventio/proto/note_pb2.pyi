@@ -13,10 +13,12 @@ class NotedEvent(_message.Message):
     def __init__(self, note: _Optional[_Union[Note, _Mapping]] = ...) -> None: ...
 
 class NotedValue(_message.Message):
-    __slots__ = ("exact",)
+    __slots__ = ("exact", "non_finite")
     EXACT_FIELD_NUMBER: _ClassVar[int]
+    NON_FINITE_FIELD_NUMBER: _ClassVar[int]
     exact: float
-    def __init__(self, exact: _Optional[float] = ...) -> None: ...
+    non_finite: int
+    def __init__(self, exact: _Optional[float] = ..., non_finite: _Optional[int] = ...) -> None: ...
 
 class Note(_message.Message):
     __slots__ = ("earlier_began", "earlier_size", "takeover", "original_size", "metrics")

@@ -130,3 +130,18 @@ def test_foreign_forms(tmp_path):
         9,
         None,
     )
+
+
+@pytest.mark.filterwarnings("ignore::eventio.EventIOWarning")
+def test_what_is_not_finite_is_counted(writer, tmp_path):
+    nan, inf = float("nan"), float("inf")
+    for values in ([1e-3, inf, nan, nan], [nan] * 2, [1e300, -inf], [1, 2], []):
+        writer.add_histogram("a", values)
+    writer.add_histogram("a", [nan, 0.5, 7], bins=[0, 1])
+    writer.add_histogram_raw("a", 0, 1, 1, 1, 1, [1], [1])
+    found = list(eventio.read(tmp_path))
+    assert [(x.count, x.non_finite) for x in found] == [
+        *((1, 3), (0, 2), (1, 1), (2, 0), (0, 0), (1, 1), (1, None))
+    ]
+    assert np.isnan([found[1].min, found[1].max]).all()
+    assert "2 values not finite)" in repr(found[1])

@@ -19,15 +19,20 @@ from eventio.kinds.histogram import buckets
 from eventio.kinds.scalar import FLOAT32_MAX, to_number
 from eventio.kinds.tensor_proto import decode_numbers, tensor_fields
 from eventio.limits import Limits
+from eventio.proto.note_pb2 import NotedValue
 from eventio.proto.plugins_pb2 import HistogramPluginData
 from eventio.proto.summary_pb2 import HistogramProto
 
 _STATISTICS = struct.Struct("<" + "Bd" * 5)
+_NON_FINITE_KEY = wire.varint(1001 << 3)  # of `NotedValue.non_finite`
 
 
 @dataclass(slots=True, eq=False, repr=False)
 class Histogram(Value):
-    """`counts[i]` values lie between `edges[i]` and `edges[i + 1]`."""
+    """`counts[i]` values lie between `edges[i]` and `edges[i + 1]`.
+
+    `non_finite` more were NaN or infinite. It is None where the file cannot say.
+    """
 
     kind = "histogram"
 
@@ -38,9 +43,17 @@ class Histogram(Value):
     count: float
     sum: float | None
     sum_squares: float | None
+    non_finite: int | None = None
+
+    def __setstate__(self, state: tuple[None, dict[str, Any]]) -> None:
+        for name, value in ({"non_finite": None} | state[1]).items():  # which 0.1.0 lacked
+            setattr(self, name, value)
 
     def _brief(self) -> str:
-        return f"{self.count:,.0f} values from {self.min:.4g} to {self.max:.4g}"
+        finite = f"{self.count:,.0f} values from {self.min:.4g} to {self.max:.4g}"
+        if not self.non_finite:
+            return finite
+        return f"{self.non_finite:,} values not finite" + f", {finite}" * bool(self.count)
 
 
 def prepare(
@@ -55,10 +68,11 @@ def prepare(
     fits_float32 = array.dtype == np.float32 or array.itemsize < 4
     array = array.astype(np.float32 if fits_float32 else np.float64, copy=snapshot)
 
-    low, high = _extremes(array)
+    (low, high), size = _extremes(array), len(array)
     if not (math.isfinite(low) and math.isfinite(high)):
         array = _leave_out(array, np.isfinite(array), "NaN and infinite values", warn)
         low, high = _extremes(array)
+    note = _NON_FINITE_KEY + wire.varint(size - len(array))
     if isinstance(bins, np.ndarray) and (low < bins[0] or high > bins[-1]):
         array = array.astype(np.float64, copy=False)
         inside = (array >= bins[0]) & (array <= bins[-1])
@@ -67,10 +81,10 @@ def prepare(
 
     def encode() -> bytes:
         if not len(array):
-            return _legacy((0, 0, 0, 0, 0), array, array)
+            return _legacy((0, 0, 0, 0, 0), array, array) + note
         counted = buckets.count(array, low, high, bins)
         edges, counts = buckets.merge_down(counted, most or math.inf)
-        return _encode(edges, counts, (low, high, len(array), *buckets.sums(array)))
+        return _encode(edges, counts, (low, high, len(array), *buckets.sums(array))) + note
 
     return encode, array.nbytes
 
@@ -130,12 +144,18 @@ def encode_raw(statistics: tuple[Any, ...], limits: Any, counts: Any, warn: Warn
 
 def decode(entry: Entry, limits: Limits) -> Iterator[Histogram]:
     if entry.form == "tensor":
-        yield _from_rows(entry, decode_numbers(entry.source.tensor, limits))
+        histogram = _from_rows(entry, decode_numbers(entry.source.tensor, limits))
     elif entry.form == "histo":
-        yield _from_legacy(entry, entry.source.histo)
+        histogram = _from_legacy(entry, entry.source.histo)
     else:
         message = HistogramProto.FromString(entry.source.obsolete_old_style_histogram)
-        yield _from_legacy(entry, message)
+        histogram = _from_legacy(entry, message)
+    noted = NotedValue.FromString(entry.source.SerializeToString())
+    if noted.HasField("non_finite"):
+        histogram.non_finite = noted.non_finite
+        if noted.non_finite and not histogram.count:  # the zeros are for TensorBoard's sake
+            histogram.min = histogram.max = math.nan
+    yield histogram
 
 
 def _from_rows(entry: Entry, rows: Array) -> Histogram:
