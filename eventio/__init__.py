@@ -36,13 +36,16 @@ if TYPE_CHECKING:
         load_scalars as load_scalars,
     )
     from eventio.analysis.memory import MemoryReport as MemoryReport, memory_report as memory_report
-    from eventio.analysis.reduction import Reduction as Reduction, Statistics as Statistics
+    from eventio.analysis.reduction import Reduction as Reduction
     from eventio.analysis.series import Series as Series
+    from eventio.analysis.statistics import Statistics as Statistics
     from eventio.analysis.table import ScalarTable as ScalarTable
     from eventio.errors import (
+        AlignmentWarning as AlignmentWarning,
         Damage as Damage,
         DamagedFileError as DamagedFileError,
         DamageWarning as DamageWarning,
+        DivergenceWarning as DivergenceWarning,
         EventIOError as EventIOError,
         EventIOWarning as EventIOWarning,
         InputError as InputError,
@@ -99,7 +102,7 @@ else:
             "errors": """
                 Damage DamageWarning DamagedFileError EventIOError EventIOWarning InputError
                 LogNotFoundError MissingExtraError NoMatchWarning Reason RestartWarning
-                StorageError UnknownNameError
+                StorageError UnknownNameError AlignmentWarning DivergenceWarning
             """,
             "limits": "Limits",
             "kinds.base": "Value",
@@ -116,7 +119,8 @@ else:
             "rewriting.rewrite": "rewrite",
             "analysis.graphs": "GraphReport GraphSummary TraceSummary summarize_graphs",
             "analysis.comparison": "Comparison",
-            "analysis.reduction": "Reduction Statistics",
+            "analysis.reduction": "Reduction",
+            "analysis.statistics": "Statistics",
             "logs.holdings": "TagInfo",
             "logs.run": "Attempt Run",
             "logs.stored": "Values",

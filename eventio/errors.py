@@ -62,6 +62,14 @@ class RestartWarning(EventIOWarning):
     """Values are left out because a later writer replaced them, though no marker asked for that."""
 
 
+class AlignmentWarning(EventIOWarning):
+    """Runs that are taken together have their points at different positions."""
+
+
+class DivergenceWarning(EventIOWarning):
+    """A curve that is drawn ends in NaN or infinity."""
+
+
 class NoMatchWarning(EventIOWarning):
     """A filter on runs, tags or steps matches nothing."""
 

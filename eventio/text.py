@@ -54,6 +54,12 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def some(names: Iterable[str], most: int = 5) -> str:
+    listed = list(names)
+    more = f" and {len(listed) - most:,} more" if len(listed) > most else ""
+    return ", ".join(map(repr, listed[:most])) + more
+
+
 def describe(value: object) -> str:
     """A few words on what a caller passed."""
     if getattr(value, "is_nested", None) is True:  # torch raises on its shape

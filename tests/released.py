@@ -22,7 +22,8 @@ import eventio
 from eventio import Graph, Node, OpStats, RunMetadata, proto
 from eventio.analysis.comparison import Comparison
 from eventio.analysis.memory import AllocatorUsage, KernelUsage, MemoryReport
-from eventio.analysis.reduction import Reduction, Statistics
+from eventio.analysis.reduction import Reduction
+from eventio.analysis.statistics import Statistics
 from eventio.cli import main
 from eventio.cli.app import app
 from eventio.kinds.graph import Function, RemoteGraph
@@ -203,7 +204,7 @@ def results(folder):
 
 
 def public_state(item):
-    """All that a user can see of an object, as plain data."""
+    """All that a user can see of an object, as plain data. `iqm` needs more than 0.1.0 kept."""
     if isinstance(item, Mapping):
         state = {str(key): public_state(value) for key, value in item.items()}
     elif isinstance(item, list | tuple):
@@ -216,7 +217,11 @@ def public_state(item):
         return item.SerializeToString(deterministic=True)
     else:
         state = {}
-    names = (x for x in dir(item) if x[0] != "_" and type(item).__module__.startswith("eventio"))
+    names = (
+        x
+        for x in dir(item)
+        if x[0] != "_" and x != "iqm" and type(item).__module__.startswith("eventio")
+    )
     members = {name: getattr(item, name) for name in names}
     return state | {name: public_state(x) for name, x in members.items() if not callable(x)}
 

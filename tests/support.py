@@ -187,3 +187,13 @@ def comparable(folder):
         return x.values if x.kind == "hparams" else repr(x)
 
     return [(x.run, x.tag, x.kind, x.step, content(x)) for x in eventio.read(folder)]
+
+
+def table_of(hparams=None, **runs):
+    """Each run is the values and steps of the tag "y", or a dict of such by tag."""
+    curves = [
+        eventio.Series(run, tag, np.array(steps), np.array(values, float), np.array(steps, float))
+        for run, tags in runs.items()
+        for tag, (values, steps) in (tags if isinstance(tags, dict) else {"y": tags}).items()
+    ]
+    return eventio.ScalarTable(curves, hparams or {}, 0)

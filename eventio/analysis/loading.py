@@ -7,6 +7,7 @@ import threading
 from collections.abc import ItemsView, Iterator, Mapping, ValuesView
 from concurrent.futures import Executor
 
+from eventio.analysis.axes import Origin, Span
 from eventio.analysis.series import Series
 from eventio.analysis.table import ScalarTable
 from eventio.arrays import Array
@@ -166,12 +167,15 @@ class TableBuilder:
         self._curves: list[Series] = []
         self._abandoned: dict[tuple[str, str], Array] = {}
         self._superseded = 0
+        self._spans: dict[str, list[Span]] = {}
         self.unmarked: collections.Counter[str] = collections.Counter()  # replaced with no marker
 
     def add(self, run: Holdings, *, keep: bool = True) -> None:
         """Without `keep`, the run gives its columns up, which spares a copy."""
         name, selection = run.name, self._selection
         self._runs.append(name)
+        if spans := run.spans:
+            self._spans[name] = spans
         if not keep and (segment := run.lone_segment):  # the usual run, in few calls
             for (kind, tag, _), x in sorted(segment.tracks.items()):
                 if x.steps is not None and kind == Scalar.kind:
@@ -197,4 +201,5 @@ class TableBuilder:
         )
         table = ScalarTable(self._curves, hparams, self._superseded)
         table._owners, table._abandoned = owners, self._abandoned
+        table._origin = Origin(table._curves, self._spans, self._tree.source.folder_name)
         return table

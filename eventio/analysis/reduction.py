@@ -1,54 +1,52 @@
-"""Statistics over groups of runs, step by step."""
+"""Statistics over groups of runs."""
 
 from __future__ import annotations
 
 import itertools
-import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from types import MappingProxyType
+from typing import Any
 
 import numpy as np
 
+from eventio.analysis.axes import Placed, ascending
 from eventio.analysis.frames import Columns, Tabular, joined, repeated
-from eventio.analysis.series import Series, by_step
+from eventio.analysis.statistics import (
+    BAND_NAMES,
+    DEFAULT_GRID,
+    Band,
+    Statistics,
+    are_aligned,
+    at_their_points,
+    band_of,
+    checked_grid,
+    on_grid,
+)
 from eventio.arrays import Array
 from eventio.errors import InputError, UnknownNameError, warn
-from eventio.logs import run_names
-from eventio.logs.run_names import HParamsByRun
 from eventio.storage import PathLike, StorageOptions
-from eventio.text import decimal_key, folder_path, html_table, no_such
+from eventio.text import folder_path, html_table, no_such
+from eventio.writing.writer import SummaryWriter
 
 STATISTICS = ("mean", "std", "min", "max", "median", "count")
+ALL_STATISTICS = (*STATISTICS, "sem", "iqm")
 
 _ROWS_IN_NOTEBOOK = 30
 
-
-@dataclass(frozen=True, slots=True, eq=False, repr=False)
-class Statistics:
-    """One tag over one group of runs. `count` is how many runs have a number at each step.
-
-    `std` is the sample standard deviation, so NaN for one run. `wall_times` is the mean time.
-    """
-
-    steps: Array
-    wall_times: Array
-    mean: Array
-    std: Array
-    min: Array
-    max: Array
-    median: Array
-    count: Array
-
-    def __repr__(self) -> str:
-        return f"Statistics({len(self.steps):,} steps, up to {self.count.max()} runs)"
+Key = tuple[str, str]
 
 
-class Reduction(Tabular, Mapping[tuple[str, str], Statistics]):
+class Reduction(Tabular, Mapping[Key, Statistics]):
     """`reduction[group, tag]` is a `Statistics`. `groups` lists each group's runs."""
 
-    def __init__(
-        self, results: dict[tuple[str, str], Statistics], groups: dict[str, list[str]]
-    ) -> None:
+    # These are on the class too, for the reductions that 0.1.0 pickled.
+    _x = "step"
+    _interpolated: frozenset[Key] = frozenset()
+    _misaligned: Mapping[Key, list[Placed]] = MappingProxyType({})  # kept for a plot to align
+    _sizes: Mapping[Key, int] = MappingProxyType({})  # how many runs have the tag
+    _diverged: Mapping[Key, list[str]] = MappingProxyType({})
+
+    def __init__(self, results: dict[Key, Statistics], groups: dict[str, list[str]]) -> None:
         self._results, self.groups = results, groups
 
     def __getitem__(self, key: tuple[str, str]) -> Statistics:
@@ -67,37 +65,41 @@ class Reduction(Tabular, Mapping[tuple[str, str], Statistics]):
         path: PathLike,
         statistics: str | Sequence[str] = STATISTICS,
         *,
+        band: Band | None = None,
         storage_options: StorageOptions = None,
     ) -> None:
-        """Write a new log folder with a run `<group>/<statistic>` for each statistic."""
+        """Write a new log folder with a run `<group>/<statistic>` for each statistic.
+
+        With `band`, a run `<group>/<band> band` draws it among TensorBoard's custom scalars.
+        """
         from eventio.storage.staging import staged_folder
         from eventio.writing.drafts import draft_writer
 
         names = [statistics] if isinstance(statistics, str) else list(dict.fromkeys(statistics))
-        for name in set(names) - set(STATISTICS):
-            raise InputError(no_such("statistic", name, STATISTICS))
+        for name in set(names) - set(ALL_STATISTICS):
+            raise InputError(no_such("statistic", name, ALL_STATISTICS))
+        if self._x != "step" and any((np.diff(x.steps) == 0).any() for x in self.values()):
+            warn(f"steps are whole numbers, so some positions along {self._x!r} are left out")
         with staged_folder(path, storage_options) as draft:
             for group, keys in itertools.groupby(self, lambda key: key[0]):
                 results = {tag: self[group, tag] for _, tag in keys}
                 for name in names:
                     with draft_writer(draft / folder_path(group) / name) as writer:
                         for tag, x in results.items():
-                            values = getattr(x, name)
-                            writer.add_series(
-                                tag,
-                                values,
-                                x.steps,
-                                np.nan_to_num(x.wall_times),
-                                double_precision=True,
-                            )
+                            _write_curve(writer, tag, x, getattr(x, name))
+                if band:
+                    with draft_writer(draft / folder_path(group) / f"{band} band") as writer:
+                        _write_bands(writer, results, band)
 
     def _columns(self) -> Columns:
         results = list(self.values())
         counts = np.array([len(x.steps) for x in results], np.intp)
+        along_x = self._interpolated or self._x != "step"
         return {
             "group": repeated([group for group, _ in self], counts),
             "tag": repeated([tag for _, tag in self], counts),
             "step": joined([x.steps for x in results], np.int64),
+            **({"x": joined([x.x for x in results], float)} if along_x else {}),
             **{name: joined([getattr(x, name) for x in results], float) for name in STATISTICS},
         }
 
@@ -112,85 +114,47 @@ class Reduction(Tabular, Mapping[tuple[str, str], Statistics]):
         return html_table(["group", "tag", "last step", *STATISTICS], rows, repr(self))
 
 
+def _write_curve(writer: SummaryWriter, tag: str, result: Statistics, values: Array) -> None:
+    rows = np.append(result.steps[1:] != result.steps[:-1], True)
+    times = np.nan_to_num(result.wall_times[rows])
+    writer.add_series(tag, values[rows], result.steps[rows], times, double_precision=True)
+
+
+def _write_bands(writer: SummaryWriter, results: dict[str, Statistics], band: str) -> None:
+    charts = {}
+    for tag, result in results.items():
+        middle, *edges = band_of(result, band)
+        tags = [f"{part}/{tag}" for part in ("middle", "lower", "upper")]
+        for name, values in zip(tags, (middle, *edges), strict=True):
+            _write_curve(writer, name, result, np.where(result.count > 1, values, middle))
+        charts[tag] = ["Margin", tags]
+    writer.add_custom_scalars({BAND_NAMES[band]: charts})
+
+
 def reduce(
-    curves: list[Series],
-    hparams: HParamsByRun,
-    owners: Mapping[str, str],
-    by: str | Sequence[str] | re.Pattern[str] | None,
+    curves: list[tuple[str, Placed]], groups: dict[str, list[str]], grid: Any, x: str
 ) -> Reduction:
-    """`owners` names the run that each inherited entry of `hparams` is from."""
-    hparams = {owners.get(run, run): values for run, values in hparams.items()}
-    runs = list(dict.fromkeys(series.run for series in curves))
-    if isinstance(by, re.Pattern):
-        group_of = _by_pattern(runs, by)
-    else:
-        group_of = _by_hparams(runs, hparams, [by] if isinstance(by, str) else list(by or ()))
-    groups: dict[str, list[str]] = {x: [] for x in sorted({*group_of.values()}, key=decimal_key)}
-    for run, group in group_of.items():
-        groups[group].append(run)
-    members: dict[str, dict[str, list[Series]]] = {group: {} for group in groups}
-    for series in curves:
-        if series.run in group_of:
-            members[group_of[series.run]].setdefault(series.tag, []).append(by_step(series))
+    """`curves` come with their tags. With no grid, steps stay as they are, aligned or not."""
+    grid = None if grid is None else checked_grid(grid)
+    group_of = {run: group for group, runs in groups.items() for run in runs}
+    by_group: dict[str, dict[str, list[Placed]]] = {group: {} for group in groups}
+    for tag, curve in curves:
+        if curve.run in group_of:
+            by_group[group_of[curve.run]].setdefault(tag, []).append(ascending(curve, x))
+    members = {(group, tag): y[tag] for group, y in by_group.items() for tag in sorted(y)}
+    uneven = {key: y for key, y in members.items() if grid is not None or not are_aligned(y)}
+    interpolated = frozenset(() if grid is None and x == "step" else uneven)
+    positions = DEFAULT_GRID if grid is None else grid
     results = {
-        (group, tag): _statistics(by_tag[tag])
-        for group, by_tag in members.items()
-        for tag in sorted(by_tag)
+        key: on_grid(y, positions) if key in interpolated else at_their_points(y)
+        for key, y in members.items()
     }
-    return Reduction(results, groups)
-
-
-def _by_pattern(runs: list[str], pattern: re.Pattern[str]) -> dict[str, str]:
-    group_of = {
-        run: ",".join(part or "" for part in match.groups()) if pattern.groups else match[0]
-        for run in runs
-        if (match := pattern.search(run))
+    reduction = Reduction(results, groups)
+    reduction._x, reduction._interpolated = x, interpolated
+    reduction._misaligned = {} if interpolated else uneven
+    reduction._sizes = {key: len(y) for key, y in members.items()}
+    reduction._diverged = {
+        key: [curve.run for curve in y if not np.isfinite(curve.values[-1])]
+        for key, y in members.items()
     }
-    if runs and not group_of:
-        raise InputError(
-            f"the pattern {pattern.pattern!r} is in no run's name, such as {runs[0]!r}"
-        )
-    if left_out := [run for run in runs if run not in group_of]:
-        warn(f"{len(left_out)} runs do not match the pattern and are left out: {left_out[0]!r}, …")
-    return group_of
-
-
-def _by_hparams(runs: list[str], hparams: HParamsByRun, names: list[str]) -> dict[str, str]:
-    known = [name for values in hparams.values() for name in values]
-    for name in set(names) - set(known):
-        raise UnknownNameError(no_such("hyperparameter", name, known))
-    adopted = set(filter(run_names.is_time_stamp, runs)) - hparams.keys()
-    spellings: dict[tuple[object, bool], str] = {}  # 1 and 1.0 are one group
-    group_of = {}
-    for run in runs:
-        owner, values = run_names.owner(run, hparams), run_names.settings_of(run, hparams)
-        cells = (values.get(name, "?") for name in names)
-        spelled = (spellings.setdefault((x, isinstance(x, bool)), str(x)) for x in cells)
-        group = ",".join(map("{}={}".format, names, spelled)) or "all"
-        # Sub-runs such as "train" and "validation" share tags, but are not the same curve.
-        if owner not in (None, run) and run not in adopted:
-            group += "/" + run.removeprefix(f"{owner}/")
-        group_of[run] = group
-    return group_of
-
-
-def _statistics(curves: list[Series]) -> Statistics:
-    steps, values, times = (
-        np.concatenate([getattr(series, name) for series in curves])
-        for name in ("steps", "values", "wall_times")
-    )
-    order = np.lexsort((values, steps))  # within a step the values ascend, and NaN comes last
-    steps, values, times = steps[order], values[order], times[order]
-    firsts = np.flatnonzero(np.concatenate(([True], steps[1:] != steps[:-1])))
-    sizes = np.diff(firsts, append=len(steps))
-    known = ~np.isnan(values)
-    count = np.add.reduceat(known.astype(np.int64), firsts)
-    last = np.maximum(count - 1, 0)
-    with np.errstate(all="ignore"):
-        mean = np.add.reduceat(np.where(known, values, 0), firsts) / count
-        squares = np.add.reduceat(np.where(known, values - mean.repeat(sizes), 0) ** 2, firsts)
-        std = np.sqrt(squares / last)
-        median = values[firsts + last // 2] / 2 + values[firsts + (last + 1) // 2] / 2
-        mean_time = np.add.reduceat(times, firsts) / sizes
-    low, high = values[firsts], values[firsts + last]
-    return Statistics(steps[firsts], mean_time, mean, std, low, high, median, count)
+    return reduction

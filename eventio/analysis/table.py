@@ -2,24 +2,27 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
-import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from types import MappingProxyType
 from typing import Any
 
 import numpy as np
 
 from eventio.analysis import frames
+from eventio.analysis.axes import Origin
 from eventio.analysis.comparison import Comparison, compare
 from eventio.analysis.frames import Columns, Gappy, free_name, joined, repeated
+from eventio.analysis.grouping import By, group_runs
 from eventio.analysis.reduction import Reduction, reduce
 from eventio.analysis.series import Series, by_step
+from eventio.analysis.statistics import DEFAULT_GRID
 from eventio.arrays import Array
-from eventio.errors import UnknownNameError
+from eventio.errors import AlignmentWarning, UnknownNameError, warn
 from eventio.logs.run_names import HParamsByRun, settings_of
 from eventio.logs.selection import Names
-from eventio.text import count, html_table, no_such
+from eventio.text import count, html_table, no_such, some
 
 _ROWS_IN_NOTEBOOK = 30
 
@@ -81,13 +84,45 @@ class ScalarTable(Mapping[tuple[str, str], Series]):
         """As `to_pandas`."""
         return frames.to_arrow(table_columns(self, wide, hparams))
 
-    def reduce(self, by: str | Sequence[str] | re.Pattern[str] | None = None) -> Reduction:
-        """Statistics over runs at each step.
+    def smooth(self, weight: float = 0.6) -> ScalarTable:
+        """Each curve as `Series.smooth` gives it. Smooth before reducing, and not after."""
+        return self._with([series.smooth(weight) for series in self.values()], self.hparams)
+
+    def reduce(self, by: By = None, *, grid: Any = None, x: str = "step") -> Reduction:
+        """Statistics over runs at each position along `x`: "step", "time" or a tag.
 
         `by` groups the runs: by one or several hyperparameters, or by what a compiled pattern
-        captures in their names. Without it, all runs are one group.
+        captures in their names. Without it, all runs are one group. `grid` is a number of evenly
+        spaced positions, or the positions, onto which each run is interpolated.
         """
-        return reduce(list(self.values()), self.hparams, self._owners, by)
+        reduction = self._reduce(by, grid, x)
+        if tags := dict.fromkeys(tag for _, tag in reduction._misaligned):
+            warn(
+                AlignmentWarning(
+                    f"the runs log {some(tags)} at different steps, so each statistic there is of "
+                    f"only some of them; give a grid, as in grid={DEFAULT_GRID} or --grid "
+                    f"{DEFAULT_GRID}, to interpolate"
+                )
+            )
+        return reduction
+
+    def _reduce(self, by: By, grid: Any, x: str) -> Reduction:
+        groups = group_runs(self.runs, self._own_hparams, by)
+        return reduce(self._origin.place(self.values(), x), groups, grid, x)
+
+    @property
+    def _own_hparams(self) -> HParamsByRun:
+        return {self._owners.get(run, run): values for run, values in self.hparams.items()}
+
+    @functools.cached_property
+    def _origin(self) -> Origin:
+        return Origin(self._curves)
+
+    def _with(self, curves: list[Series], hparams: HParamsByRun) -> ScalarTable:
+        table = ScalarTable(curves, hparams, self.superseded)
+        table._owners, table._abandoned = dict(self._owners), dict(self._abandoned)
+        table._origin = self._origin
+        return table
 
     def compare(
         self, *, minimize: Names = (), maximize: Names = (), sort_by: str | None = None

@@ -24,6 +24,7 @@ def deal(
         np.concatenate([part[column] for part in parts]) for column in range(1, 5)
     )
     _note_times(times, indexes, np.asarray(first_rows))
+    _note_points(times, series, keys, indexes, np.asarray(first_rows))
     # NumPy sorts integers of up to 16 bits by radix, in linear time.
     series = series.astype(np.min_scalar_type(len(keys)))
     order = series.argsort(kind="stable")
@@ -64,6 +65,16 @@ def deal(
                 if not as_slices:
                     track.steps, track.times, track.numbers = track.buffers()
             segments[home].add(keys[number], track)
+
+
+def _note_points(
+    times: Array, series: Array, keys: Keys, indexes: Sequence[FileIndex], first_rows: Array
+) -> None:
+    is_scalar = np.frombuffer(bytes(keys.scalar_flags), bool).take(series)
+    times = times if all_true(is_scalar) else np.where(is_scalar, times, np.nan)
+    spans = (x.reduceat(times, first_rows).tolist() for x in (np.fmin, np.fmax))
+    for index, first, last in zip(indexes, *spans, strict=True):
+        index.note_points(first, last)  # which passes over NaN
 
 
 def _note_times(times: Array, indexes: Sequence[FileIndex], first_rows: Array) -> None:

@@ -57,6 +57,13 @@ class Source:
         self.name = self.roots[0].name + " and the other paths" * (len(self.roots) > 1)
         self.sorter = LogSorter(limits)
 
+    @property
+    def folder_name(self) -> str:
+        """What to call the run ".", where that would say nothing."""
+        root = self.roots[0]
+        parts = re.split(r"[/\\]+", root.path if root.store.local else root.name.rstrip("/"))
+        return "".join(parts[-1 - root.is_lone_file :][:1]) or "."
+
     def runs(
         self, report: DamageHandler, *, configs: bool = False, required: bool = True
     ) -> dict[str, RunFiles]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import itertools
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -85,6 +86,16 @@ class Holdings:
     @functools.cached_property
     def embeddings(self) -> list[ListedEmbedding]:
         return select(self.projector.listed, self._selection)
+
+    @property
+    def spans(self) -> list[tuple[float, float]]:
+        """For each writer, the times of its first and its last scalar, selected or not."""
+        spans: dict[object, tuple[float, float]] = {}
+        for index in self.indexes:
+            if math.isfinite(sum(span := index.points_span)):
+                first, last = spans.get(writer := index.writer or id(index), span)
+                spans[writer] = min(first, span[0]), max(last, span[1])
+        return list(spans.values())
 
     def cut_curves_without_columns(self) -> Iterator[tuple[int, Key]]:
         """By file: what a filter has left out, though it tells which values were abandoned."""

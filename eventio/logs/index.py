@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 import struct
 from collections.abc import Sequence
@@ -140,6 +141,7 @@ class FileIndex:
     writer: str = ""  # eventio's id, which all files of one writer share
     began: float = 0.0  # zero if it records no times
     ended: float = 0.0
+    points_span: tuple[float, float] = (math.inf, -math.inf)  # the times of its scalars
     size: int = 0  # up to its last event
     original_size: int = 0  # the same before any rewrite, if one has changed it
     outcome: str | None = None
@@ -166,6 +168,9 @@ class FileIndex:
     def note_times(self, first: float, latest: float) -> None:
         self.began, self.ended = self.began or first, max(self.ended, latest)
 
+    def note_points(self, first: float, last: float) -> None:
+        self.points_span = min(self.points_span[0], first), max(self.points_span[1], last)
+
     def extend(self, more: FileIndex) -> None:
         """Add what was read from `resume_at` on."""
         for key, track in more.segments[0].tracks.items():
@@ -181,6 +186,7 @@ class FileIndex:
         self.damage = [x for x in self.damage if x.offset < self.resume_at] + more.damage
         self.writer = self.writer or more.writer
         self.note_times(more.began, more.ended)
+        self.note_points(*more.points_span)
         self.size, self.original_size = (
             more.size or self.size,
             self.original_size or more.original_size,

@@ -229,6 +229,8 @@ def _deal_without_numpy(
     for series, points in by_series.items():
         if (key := keys[series]).kind != NO_VALUE:
             steps, times, numbers = zip(*points, strict=True)
+            for time in times if key.kind == Scalar.kind else ():
+                index.note_points(time, time)
             columns = array.array("q", steps), array.array("d", times), array.array("d", numbers)
             tally = steps[0], min(steps), max(steps), len(steps), numbers[-1]
             index.segments[-1].add(

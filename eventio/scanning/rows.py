@@ -29,6 +29,7 @@ class Keys(list[Key]):
 
     def __init__(self) -> None:
         super().__init__([NO_SERIES])
+        self.scalar_flags = bytearray(1)  # whether each is a scalar's
         self._numbers: dict[tuple[str, str, str], int] = {NO_SERIES: 0}
 
     def number(self, *key: str) -> int:
@@ -36,6 +37,7 @@ class Keys(list[Key]):
         if number is None:
             number = self._numbers[Key(*key)] = len(self)
             self.append(Key(*key))
+            self.scalar_flags.append(key[0] == "scalar")
         return number
 
 

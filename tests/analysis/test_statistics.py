@@ -1,0 +1,114 @@
+"""Aligning runs, and their spread, against NumPy and SciPy."""
+
+import math
+import warnings
+
+import numpy as np
+import pytest
+from hypothesis import given, strategies as st
+
+import eventio
+from eventio import SummaryWriter
+from tests.support import table_of, warns_once
+
+NAN = math.nan
+
+
+def test_seeds_that_log_at_different_steps():
+    table = table_of(low=([0] * 50, range(0, 100, 2)), high=([100] * 50, range(1, 100, 2)))
+    with pytest.warns(eventio.AlignmentWarning, match="grid"):
+        assert table.reduce()["all", "y"].mean[:4].tolist() == [0, 100, 0, 100]
+    for grid in (20, [10, 50.5, 90]):
+        result = table.reduce(grid=grid)["all", "y"]
+        assert (set(result.mean), set(result.count), set(result.std.round(1))) == (
+            {50},
+            {2},
+            {70.7},
+        )
+
+
+def test_runs_that_only_begin_or_end_elsewhere_are_aligned():
+    table = table_of(a=([1, 1, 1], [0, 5, 7]), b=([1, 1], [0, 5]), c=([1, 1], [7, 9]))
+    assert table.reduce()["all", "y"].count.tolist() == [2, 2, 2, 1]
+
+
+def test_nothing_beyond_the_ends_or_next_to_a_nan():
+    table = table_of(a=([0, 10, NAN, 30, math.inf, math.inf], range(0, 60, 10)))
+    result = table.reduce(grid=[-1, 0, 2.5, 10, 11, 20, 29, 30, 45, 50, 50.5])["all", "y"]
+    expected = [NAN, 0, 2.5, 10, NAN, NAN, NAN, 30, math.inf, math.inf, NAN]
+    np.testing.assert_array_equal(result.mean, expected)
+    assert result.count.tolist() == [int(x == x) for x in expected]
+
+
+@given(st.integers(0, 999), st.integers(1, 9), st.floats(0, 1))
+def test_against_numpy_and_scipy(seed, runs, q):
+    stats = pytest.importorskip("scipy.stats")
+    rng = np.random.default_rng(seed)
+    curves = {
+        f"run{n}": (rng.normal(size=9), np.sort(rng.choice(99, 9, replace=False)))
+        for n in range(runs)
+    }
+    result = table_of(**curves).reduce(grid=17)["all", "y"]
+    matrix = np.array([np.interp(result.x, x, y, NAN, NAN) for y, x in curves.values()])
+    columns = result.mean, result.std, result.sem, result.iqm, result.quantile(q)
+    for found, values in zip(
+        np.column_stack([*columns, *result.interval(0.9)]), matrix.T, strict=True
+    ):
+        values = values[~np.isnan(values)]
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # of one run, or none
+            mean, sem = values.mean(), stats.sem(values)
+            expected = mean, values.std(ddof=1), sem, stats.trim_mean(values, 0.25)
+            expected += (
+                np.nanquantile([*values, NAN], q),
+                *stats.t.interval(0.9, len(values) - 1, mean, sem),
+            )
+        np.testing.assert_allclose(found, expected, atol=1e-9)
+
+
+@pytest.mark.parametrize("tags", [None, "val"])
+def test_time_is_each_runs_own_without_its_gaps(tmp_path, tags):
+    for run, start in {"a": 1.7e9, "b": 1.8e9}.items():
+        for attempt in range(2 if run == "a" else 1):
+            with SummaryWriter(tmp_path / run) as writer:
+                steps = np.arange(3) + 3 * attempt
+                times = start + 9999 * attempt + np.array([0, 60, 120])
+                writer.add_series("train", steps, steps, times)
+                writer.add_series("val", steps[1:] + 10 * (run == "b"), steps[1:], times[1:])
+    result = eventio.load_scalars(tmp_path, tags=tags).reduce(x="time", grid=[0, 60, 180, 240])
+    np.testing.assert_array_equal(result["all", "val"].mean, [NAN, 6, 4, 5])
+
+
+def test_a_tag_as_x_survives_selecting_and_smoothing(tmp_path):
+    for batch in (2, 4):
+        with SummaryWriter(tmp_path / str(batch)) as writer:
+            writer.add_series("tokens", [0, 8 * batch], [0, 8])
+            writer.add_series("loss", np.arange(10) * batch)
+            writer.add_series("lr", [2, 1], [0, 8])
+    SummaryWriter(tmp_path / "bare").add_scalar("loss", 0)
+    table = eventio.load_scalars(tmp_path)
+    with warns_once("'bare'"):
+        result = table.smooth(0).reduce(x="tokens", grid=[3, 16, 32])["all", "loss"]
+    assert (result.mean.tolist(), result.count.tolist()) == ([3, 16, 32], [2, 2, 1])
+    with warns_once("'bare'"):
+        assert table.smooth(0.9).reduce(x="tokens")["all", "loss"].x[-1] == 32
+    with pytest.raises(eventio.InputError, match="backwards"), warns_once("'bare'"):
+        table.reduce(x="lr")
+    with pytest.raises(eventio.UnknownNameError, match="'tokens'"):
+        table.reduce(x="token")
+
+
+@pytest.mark.parametrize("grid", [1, 0.5, [], [2, 1], [NAN], "200", [[1]], True])
+def test_a_bad_grid(grid):
+    with pytest.raises(eventio.InputError, match="grid is"):
+        table_of(a=([1], [0])).reduce(grid=grid)
+
+
+def test_bands_are_written_as_margin_charts(tmp_path):
+    reduction = table_of(a=([1, 1], [0, 1]), b=([3], [0])).reduce()
+    reduction.write(tmp_path / "out", ["iqm", "sem"], band="sem")
+    table = eventio.load_scalars(tmp_path / "out")
+    (charts,) = eventio.read(tmp_path / "out", kinds="custom_scalars")
+    style, tags = charts.layout["mean ± standard error"]["y"]
+    assert [table[charts.run, tag].values.tolist() for tag in tags] == [[2, 1], [1, 1], [3, 1]]
+    assert (style, table["all/iqm", "y"].values.tolist()) == ("Margin", [2, 1])
