@@ -1,99 +1,89 @@
-"""Runs side by side."""
+"""Runs, or groups of them, side by side."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Mapping
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
 
+from eventio.analysis.cells import Cell, Picker
 from eventio.analysis.frames import Columns, Tabular, free_name, repeated
 from eventio.analysis.series import Series
-from eventio.arrays import Array
-from eventio.errors import InputError, UnknownNameError
+from eventio.errors import UnknownNameError
 from eventio.kinds.base import same
 from eventio.logs import run_names
 from eventio.logs.run_names import HParamsByRun, run_order
-from eventio.logs.selection import NameFilter, Names
 from eventio.text import html_table, no_such
 
 _ROWS_IN_NOTEBOOK = 100
-_ABANDONED = "from an abandoned attempt: the run has since restarted from an earlier point"
+
+CurvesByRun = dict[str, dict[str, Series]]
 
 
 class Comparison(Tabular):
     """`rows` has a dict for each run, with all of `columns` as keys and None for what it lacks.
 
-    The columns are "run", the hyperparameters that differ, and "<tag>" and "<tag> step". Where a
-    cell could mislead, "<tag> note" says why.
+    The columns are "run", the hyperparameters that differ, and "<tag>" and "<tag> step". For groups
+    they are "group", its hyperparameters, "runs", and the mean "<tag>" with "<tag> std" and
+    "<tag> count". Where a cell could mislead, "<tag> note" says why.
     """
 
-    def __init__(
-        self,
-        columns: list[str],
-        rows: list[dict[str, Any]],
-        steps: dict[str, str],
-        notes: dict[str, str],
-    ) -> None:
+    # By the column of a tag's value. They are on the class too, for what 0.1.0 pickled.
+    _parts: Mapping[str, dict[str, str]] = MappingProxyType({})  # its other columns, by their role
+    _signs: Mapping[str, int] = MappingProxyType({})
+    _grouped_by: tuple[str, ...] | None = None  # the columns that a group's name repeats
+    _folder = "."
+
+    def __init__(self, columns: list[str], rows: list[dict[str, Any]]) -> None:
         self.columns, self.rows = columns, rows
-        self._step_columns, self._note_columns = steps, notes  # by the column of the value
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        steps = state.pop("_step_columns", {})  # from 0.1.0
+        vars(self).update({"_parts": {name: {"step": x} for name, x in steps.items()}} | state)
+
+    def to_markdown(self, digits: int | None = None) -> str:
+        """The best cell of each ranked tag is bold. `digits` is the number of decimals."""
+        from eventio.presenting import comparisons
+
+        return comparisons.to_markdown(self, digits)
+
+    def to_latex(self, digits: int | None = None) -> str:
+        """A `tabular` that needs no package, and otherwise as `to_markdown`."""
+        from eventio.presenting import comparisons
+
+        return comparisons.to_latex(self, digits)
+
+    def to_csv(self) -> str:
+        """Every column, with every digit."""
+        from eventio.presenting.files import csv_lines
+
+        return "".join(csv_lines(self._columns()))
+
+    def __str__(self) -> str:
+        from eventio.presenting import comparisons
+
+        return comparisons.to_text(self)
 
     def _columns(self) -> Columns:
         return {name: repeated([row[name] for row in self.rows]) for name in self.columns}
 
     def __repr__(self) -> str:
-        return f"Comparison({len(self.rows):,} runs, columns={self.columns})"
+        return f"Comparison({self._size()}, columns={self.columns})"
 
     def _repr_html_(self) -> str:
         rows = (row.values() for row in self.rows[:_ROWS_IN_NOTEBOOK])
-        return html_table(self.columns, rows, f"{len(self.rows):,} runs")
+        return html_table(self.columns, rows, self._size())
+
+    def _size(self) -> str:
+        return f"{len(self.rows):,} {'runs' if self._grouped_by is None else 'groups'}"
 
 
-def compare(
-    curves: list[Series],
-    hparams: HParamsByRun,
-    abandoned: Mapping[tuple[str, str], Array],
-    minimize: Names,
-    maximize: Names,
-    sort_by: str | None,
-) -> Comparison:
-    by_run = _curves_by_run(curves, hparams)
-    tags = sorted({tag for run_curves in by_run.values() for tag in run_curves})
-    signs = _directions(tags, minimize, maximize)
-    settings = [run_names.settings_of(run, hparams) for run in by_run]
-    names = sorted({name for values in settings for name in values})
-    if sort_by is not None and sort_by not in (*tags, *names, "run"):
-        raise UnknownNameError(no_such("tag or hyperparameter", sort_by, tags + names))
-
-    cells: dict[str, list[Any]] = {"run": list(by_run)}
-    sort_column = cells["run"]
-    for name in names:
-        column = [values.get(name) for values in settings]
-        sort_column = column if name == sort_by else sort_column
-        if not all(same(cell, column[0]) for cell in column):
-            cells[free_name(name, {*cells, *tags}, "hparams/")] = column
-    step_columns, note_columns = {}, {}
-    for tag in tags:
-        points = [_point(x.get(tag), signs.get(tag), abandoned) for x in by_run.values()]
-        value_name = free_name(tag, cells, "tags/")
-        step_name = step_columns[value_name] = free_name(f"{tag} step", {*cells, *tags}, "tags/")
-        cells[value_name], cells[step_name], notes = map(list, zip(*points, strict=True))
-        if any(notes):
-            note_columns[value_name] = free_name(f"{tag} note", {*cells, *tags}, "tags/")
-            cells[note_columns[value_name]] = notes
-        sort_column = cells[value_name] if tag == sort_by else sort_column
-
-    order: Iterable[int] = range(len(by_run))
-    if sort_by not in (None, "run") or sort_by in tags:
-        sign = signs.get(sort_by or "", 1)
-        order = sorted(order, key=lambda row: _sort_key(sort_column[row], sign))
-    rows = [{name: column[row] for name, column in cells.items()} for row in order]
-    return Comparison(list(cells), rows, step_columns, note_columns)
-
-
-def _curves_by_run(curves: list[Series], hparams: HParamsByRun) -> dict[str, dict[str, Series]]:
+def curves_by_run(curves: Iterable[Series], hparams: HParamsByRun) -> CurvesByRun:
     """The metrics that torch's `add_hparams` puts into a sub-run join their run's row."""
-    by_run: dict[str, dict[str, Series]] = {run: {} for run in hparams}
+    by_run: CurvesByRun = {run: {} for run in hparams}
     for series in curves:
         run, parent = series.run, run_names.parent(series.run)
         if run_names.is_time_stamp(run) and run not in hparams and parent in hparams:
@@ -103,30 +93,67 @@ def _curves_by_run(curves: list[Series], hparams: HParamsByRun) -> dict[str, dic
     return {run: by_run[run] for run in sorted(by_run, key=run_order)}
 
 
-def _directions(tags: list[str], minimize: Names, maximize: Names) -> dict[str, int]:
-    """1 for each tag whose lowest value is best, and -1 for each whose highest is."""
-    signs: dict[str, int] = {}
-    for sign, names in ((1, minimize), (-1, maximize)):
-        wanted = NameFilter(() if names is None else names, "tags")
-        for name in wanted.unmatched(tags):
-            raise UnknownNameError(no_such("tag", name, tags))
-        for tag in filter(wanted, tags):
-            if signs.setdefault(tag, sign) != sign:
-                raise InputError(f"tag {tag!r} is both minimised and maximised; choose one")
-    return signs
+def compare(
+    by_run: CurvesByRun,
+    hparams: HParamsByRun,
+    tags: list[str],
+    picker: Picker,
+    sort_by: str | None,
+    grouping: tuple[dict[str, list[str]], list[str]] | None,
+) -> Comparison:
+    """`by_run` may have more than the `tags` to show. `grouping` has groups and hparams' names."""
+    members = grouping[0] if grouping else {run: [run] for run in by_run}
+    settings = [run_names.settings_of(runs[0], hparams) for runs in members.values()]
+    names = grouping[1] if grouping else sorted({name for values in settings for name in values})
+    cells: dict[str, list[Any]] = {"group" if grouping else "run": list(members)}
+    sort_columns = {name: [values.get(name) for values in settings] for name in names}
+    for name, column in sort_columns.items():
+        if grouping or not all(same(cell, column[0]) for cell in column):
+            cells[free_name(name, {*cells, *tags, *["runs"] * bool(grouping)}, "hparams/")] = column
+    grouped_by = tuple(cells)[1:] if grouping else None
+    if grouping:
+        cells["runs"] = sort_columns["runs"] = [len(runs) for runs in members.values()]
+
+    unseen = sort_by not in tags and any(sort_by in curves for curves in by_run.values())
+    hidden = [sort_by] if sort_by and unseen else []
+    picked = {run: picker.cells(curves, tags + hidden) for run, curves in by_run.items()}
+    parts, signs, taken = {}, {}, {*cells, *tags}
+    for tag in tags + hidden:
+        by_row = [[picked[run][tag] for run in runs] for runs in members.values()]
+        rows = [_spread(x) if grouping else x[0]._asdict() for x in by_row]
+        sort_columns[tag] = [row["value"] for row in rows]
+        if tag in hidden:
+            continue
+        cells[name := free_name(tag, cells, "tags/")] = sort_columns[tag]
+        roles = [x for x in list(rows[0])[1:] if x != "note" or any(row[x] for row in rows)]
+        parts[name] = {role: free_name(f"{tag} {role}", taken, "tags/") for role in roles}
+        signs[name] = picker.signs.get(tag, 0)
+        cells |= {column: [row[role] for row in rows] for role, column in parts[name].items()}
+        taken.update((name, *parts[name].values()))
+
+    order: Iterable[int] = range(len(members))
+    if sort_by in sort_columns:
+        column, sign = sort_columns[sort_by], picker.signs.get(sort_by, 1)
+        order = sorted(order, key=lambda row: _sort_key(column[row], sign))
+    elif sort_by not in (None, next(iter(cells))):
+        raise UnknownNameError(no_such("tag or hyperparameter", str(sort_by), tags + names))
+    comparison = Comparison(list(cells), [{k: x[row] for k, x in cells.items()} for row in order])
+    comparison._parts, comparison._signs, comparison._grouped_by = parts, signs, grouped_by
+    return comparison
 
 
-def _point(
-    series: Series | None, sign: int | None, abandoned: Mapping[tuple[str, str], Array]
-) -> tuple[float | None, int | None, str | None]:
-    """A value, its step and a note."""
-    if series is None:
-        return None, None, None
-    known = np.flatnonzero(~np.isnan(series.values)) if sign else ()
-    index = known[(sign * series.values[known]).argmin()] if sign and len(known) else -1
-    stale = abandoned.get((series.run, series.tag))
-    note = _ABANDONED if stale is not None and stale[index] else None
-    return float(series.values[index]), int(series.steps[index]), note
+def _spread(cells: list[Cell]) -> dict[str, Any]:
+    """Over the runs that have a finite value."""
+    given = [cell.value for cell in cells if cell.value is not None]
+    values = np.array([value for value in given if math.isfinite(value)])
+    missing = math.nan if given else None
+    notes = [cell.note for cell in cells if cell.note]
+    return {
+        "value": float(values.mean()) if len(values) else missing,
+        "std": float(values.std(ddof=1)) if len(values) > 1 else missing,
+        "count": len(values),
+        "note": "; ".join(dict.fromkeys(notes)) or None,
+    }
 
 
 def _sort_key(cell: Any, sign: int) -> tuple[int, Any]:

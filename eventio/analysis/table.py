@@ -12,17 +12,20 @@ import numpy as np
 
 from eventio.analysis import frames
 from eventio.analysis.axes import Origin
-from eventio.analysis.comparison import Comparison, compare
+from eventio.analysis.cells import Picker, directions
+from eventio.analysis.comparison import Comparison, compare, curves_by_run
+from eventio.analysis.conditions import Where, runs_where
 from eventio.analysis.frames import Columns, Gappy, free_name, joined, repeated
-from eventio.analysis.grouping import By, group_runs
+from eventio.analysis.grouping import By, group_runs, hparam_names
 from eventio.analysis.reduction import Reduction, reduce
 from eventio.analysis.series import Series, by_step
 from eventio.analysis.statistics import DEFAULT_GRID
 from eventio.arrays import Array
-from eventio.errors import AlignmentWarning, UnknownNameError, warn
+from eventio.errors import AlignmentWarning, InputError, UnknownNameError, warn
+from eventio.logs import run_names
 from eventio.logs.run_names import HParamsByRun, settings_of
-from eventio.logs.selection import Names
-from eventio.text import count, html_table, no_such, some
+from eventio.logs.selection import Names, Selection
+from eventio.text import count, describe, html_table, no_such, some
 
 _ROWS_IN_NOTEBOOK = 30
 
@@ -84,6 +87,53 @@ class ScalarTable(Mapping[tuple[str, str], Series]):
         """As `to_pandas`."""
         return frames.to_arrow(table_columns(self, wide, hparams))
 
+    def select(
+        self,
+        *,
+        runs: Names = None,
+        tags: Names = None,
+        where: Where = None,
+        top: int | None = None,
+        minimize: str | None = None,
+        maximize: str | None = None,
+        by: By = None,
+    ) -> ScalarTable:
+        """The curves of some runs and tags, which are named as when loading.
+
+        `where` is a function of a run's hyperparameters, or {name: a value, a list or a function}.
+        `top` keeps so many of the best runs, or with `by` groups, by one tag's best value.
+        """
+        selection, everything = Selection(runs, tags), dict.fromkeys([*self.runs, *self.hparams])
+        selection.warn_if_unmatched(everything, {("scalar", tag) for _, tag in self}, True)
+        named = {run: settings_of(run, self.hparams) for run in everything if selection.runs(run)}
+        table = self._of_runs(runs_where(named, where) if named else [])
+        if top is not None:
+            table = table._of_runs(table._best_runs(top, minimize, maximize, by))
+        return table._with([x for x in table.values() if selection.tags(x.tag)], table.hparams)
+
+    def _of_runs(self, runs: list[str]) -> ScalarTable:
+        hparams, owners = run_names.selected_hparams(runs, self._own_hparams, {})
+        chosen = set(runs)
+        table = self._with([x for x in self.values() if x.run in chosen], hparams)
+        table._owners = owners
+        return table
+
+    def _best_runs(self, top: int, minimize: str | None, maximize: str | None, by: By) -> list[str]:
+        """With their sub-runs."""
+        if not (tag := minimize or maximize) or (minimize and maximize):
+            raise InputError("top needs one tag, to minimize or to maximize")
+        if not isinstance(top, int | np.integer) or top < 1:
+            raise InputError(f"top is {describe(top)}; use a count from 1 up")
+        ranking = self.compare(minimize=minimize, maximize=maximize, sort_by=tag, by=by)
+        rows = [row for row in ranking.rows if row.get(tag, 0) is not None][:top]
+        best = {row[ranking.columns[0]] for row in rows}
+        if by is not None:
+            groups = group_runs(self.runs, self._own_hparams, by)
+            best = {run for group in best for run in groups[group]}
+        owned = dict.fromkeys([*self.hparams, *(run for run, x in self if x == tag), *best])
+        everything = dict.fromkeys([*self.runs, *self.hparams])
+        return [run for run in everything if run_names.owner(run, owned) in best]
+
     def smooth(self, weight: float = 0.6) -> ScalarTable:
         """Each curve as `Series.smooth` gives it. Smooth before reducing, and not after."""
         return self._with([series.smooth(weight) for series in self.values()], self.hparams)
@@ -125,16 +175,36 @@ class ScalarTable(Mapping[tuple[str, str], Series]):
         return table
 
     def compare(
-        self, *, minimize: Names = (), maximize: Names = (), sort_by: str | None = None
+        self,
+        *,
+        minimize: Names = (),
+        maximize: Names = (),
+        sort_by: str | None = None,
+        by: By = None,
+        at: str | None = None,
+        last: int | None = None,
     ) -> Comparison:
         """A row per run, with the hyperparameters that differ and each tag's last value.
 
-        Tags named in `minimize` or `maximize` give their best value. `sort_by` names a tag or a
-        hyperparameter; the order is ascending, or best first.
+        Tags named in `minimize` or `maximize` give their best value. With `at`, every tag is taken
+        at the step where that one is best, and with `last` as the mean of so many last values.
+        `by` gives a row per group, as in `reduce`. `sort_by` names a tag, even one that `select`
+        has left out, or a hyperparameter; the order is ascending, or best first.
         """
-        return compare(
-            list(self.values()), self.hparams, self._abandoned, minimize, maximize, sort_by
-        )
+        shown = curves_by_run(self.values(), self.hparams)
+        unselected = curves_by_run(self._origin.curves.values(), self.hparams)
+        by_run = {run: unselected.get(run, {}) | curves for run, curves in shown.items()}
+        tags, known = (sorted({tag for x in y.values() for tag in x}) for y in (shown, by_run))
+        if at is not None and at not in known:
+            raise UnknownNameError(no_such("tag", at, known))
+        picker = Picker(directions(known, minimize, maximize), at, last, self._abandoned)
+        grouping = None
+        if by is not None:
+            runs = [run for run, curves in shown.items() if curves]
+            grouping = group_runs(runs, self._own_hparams, by), hparam_names(by)
+        comparison = compare(by_run, self.hparams, tags, picker, sort_by, grouping)
+        comparison._folder = self._origin.folder or "."
+        return comparison
 
     def _summary(self) -> str:
         points = sum(map(len, self.values()))

@@ -5,11 +5,11 @@ from __future__ import annotations
 import enum
 import itertools
 import shutil
+import sys
 from typing import Annotated
 
 from typer import Option
 
-from eventio.analysis.comparison import Comparison
 from eventio.analysis.loading import load_scalars
 from eventio.analysis.reduction import STATISTICS
 from eventio.analysis.table import ScalarTable
@@ -27,12 +27,12 @@ from eventio.cli.options import (
 )
 from eventio.errors import InputError
 from eventio.logs.selection import NameFilter
-from eventio.presenting import plots
+from eventio.presenting import comparisons, plots
 from eventio.presenting.export import export as export_logs
 from eventio.presenting.strict_json import to_json
 from eventio.storage import locate
 from eventio.storage.staging import check_vacant, staged_file
-from eventio.text import cell_text, count, shorten
+from eventio.text import count, shorten
 
 Force = Annotated[bool, Option("--force", help="Replace the output file if it exists.")]
 
@@ -142,25 +142,8 @@ def compare(
         rows.sort(key=lambda row: (cell := row.get(sort or "run", 0)) is None or cell != cell)
     if as_json:
         return say(to_json(rows))
-    return _print_comparison(comparison)
-
-
-def _print_comparison(comparison: Comparison) -> None:
-    rows, steps, notes = comparison.rows, comparison._step_columns, comparison._note_columns
-    header = [x for x in comparison.columns if x not in {*steps.values(), *notes.values()}]
-    step_widths = {name: max(len(cell_text(row[x])) for row in rows) for name, x in steps.items()}
-
-    def text(row: dict[str, object], name: str) -> str:
-        if name not in steps or row[name] is None:
-            return cell_text(row[name])
-        mark = "*" if name in notes and row[notes[name]] else ""
-        return f"{mark}{row[name]:.5g} @{row[steps[name]]:<{step_widths[name]}}"
-
-    print_table(
-        header, [[text(row, x) for x in header] for row in rows], numeric=range(1, len(header))
-    )
-    for note in dict.fromkeys(row[x] for row in rows for x in notes.values() if row[x]):
-        say(f"* {note}")
+    room = shutil.get_terminal_size().columns if sys.stdout.isatty() else comparisons.DEFAULT_WIDTH
+    return say(comparisons.to_text(comparison, None, room, uses_colour()))
 
 
 @with_common("kind")

@@ -11,17 +11,12 @@ import time
 from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import Any
 
-from rich.cells import cell_len
 from rich.console import Console
-from rich.table import Table
-from rich.text import Text
 
 from eventio import progress
-from eventio.text import cell_text, printable, shorten_name
+from eventio.presenting.tables import UNLIMITED, table_text
+from eventio.text import printable
 
-_GAP = 2
-_NARROWEST_REMARK = 18
-_UNLIMITED = 1 << 30
 _PROGRESS_DELAY = 0.5
 
 
@@ -72,32 +67,8 @@ def print_table(
     header: Sequence[str], rows: Iterable[Sequence[Any]], *, numeric: Container[int] = ()
 ) -> None:
     """On a terminal, columns that do not fit go on below, each time beside the first column."""
-    lines = [[printable(cell_text(cell)) for cell in row] for row in (header, *rows)]
-    room = shutil.get_terminal_size().columns if sys.stdout.isatty() else _UNLIMITED
-    if sum(widths := [max(map(cell_len, x)) + _GAP for x in zip(*lines, strict=True)]) > room:
-        widths[0] = min(widths[0], room * 2 // 3)
-    groups = [[0]]
-    for column in range(1, len(header)):
-        is_remark = column == len(header) - 1 and column not in numeric
-        needed = min(widths[column], _NARROWEST_REMARK) if is_remark else widths[column]
-        if groups[-1][1:] and sum(widths[x] for x in groups[-1]) + needed > room + _GAP:
-            groups.append([0])
-        groups[-1].append(column)
-        widths[column] = min(widths[column], room + _GAP - sum(widths[x] for x in groups[-1][:-1]))
-
-    console = Console(width=room, color_system="standard" if uses_colour() else None)
-    with console.capture() as capture:
-        for group in groups:
-            table = Table(box=None, pad_edge=False, padding=(0, _GAP // 2))
-            for x in group:
-                side: Any = "right" if x in numeric else "left"
-                table.add_column(
-                    Text(lines[0][x]), justify=side, width=widths[x] - _GAP, no_wrap=True
-                )
-            for line in lines[1:]:
-                table.add_row(*(Text(shorten_name(line[x], widths[x] - _GAP)) for x in group))
-            console.print(table, "")
-    say("\n".join(map(str.rstrip, capture.get().rstrip().split("\n"))))
+    room = shutil.get_terminal_size().columns if sys.stdout.isatty() else UNLIMITED
+    say(table_text(header, rows, numeric, room, colour=uses_colour()))
 
 
 class _Bar:

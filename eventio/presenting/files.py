@@ -8,7 +8,7 @@ import io
 import itertools
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -38,16 +38,24 @@ def defuse(text: str) -> str:
 
 
 def write_csv(columns: Columns, path: Path) -> None:
-    safe = {
+    if importlib.util.find_spec("pyarrow"):  # ten times as fast
+        require("pyarrow.csv").write_csv(frames.to_arrow(_defused(columns)), str(path))
+        return
+    with path.open("w", encoding="utf-8", newline="") as stream:
+        stream.writelines(csv_lines(columns))
+
+
+def csv_lines(columns: Columns) -> Iterator[str]:
+    safe = _defused(columns)
+    for row in itertools.chain([safe], frames.rows(safe)):
+        yield ",".join(map(_as_pyarrow_spells, row)) + "\n"
+
+
+def _defused(columns: Columns) -> Columns:
+    return {
         defuse(name): Coded(x.codes, list(map(defuse, x.names))) if isinstance(x, Coded) else x
         for name, x in columns.items()
     }
-    if importlib.util.find_spec("pyarrow"):  # ten times as fast
-        require("pyarrow.csv").write_csv(frames.to_arrow(safe), str(path))
-        return
-    with path.open("w", encoding="utf-8", newline="") as stream:
-        for row in itertools.chain([safe], frames.rows(safe)):
-            stream.write(",".join(map(_as_pyarrow_spells, row)) + "\n")
 
 
 def _as_pyarrow_spells(cell: Any) -> str:

@@ -1,0 +1,136 @@
+"""The results table."""
+
+import csv
+import io
+import math
+import statistics
+import subprocess
+
+import pytest
+
+import eventio
+from tests.support import table_of, tool
+
+NAN = math.nan
+STEPS = [0, 10, 20]
+
+
+@pytest.fixture
+def table():
+    def run(accuracy, loss=(3, 2, 1)):
+        test = [x / 2 for x in accuracy]
+        return {"acc": (accuracy, STEPS), "loss": (loss, [0, 5, 20]), "test": (test, STEPS)}
+
+    settings = {"a": (0.1, 0), "b": (0.1, 1), "c": (0.5, 0), "d": (0.5, 1)}
+    return table_of(
+        {name: {"lr": lr, "seed": seed} for name, (lr, seed) in settings.items()},
+        a=run([1, 4, 2]),
+        b=run([1, 2, 6]),
+        c=run([1, 9, 0], [3, 2, NAN]),
+        d=run([1, 3, 3]),
+    )
+
+
+def test_groups(table):
+    low, high = table.compare(by="lr", maximize="acc").rows
+    assert list(low.items())[:6] == [
+        *(("group", "lr=0.1"), ("lr", 0.1), ("runs", 2)),
+        *(("acc", 5), ("acc std", statistics.stdev([4, 6])), ("acc count", 2)),
+    ]
+    assert (high["loss"], high["loss count"], math.isnan(high["loss std"])) == (1, 1, True)
+    assert "'c' diverged: 'loss' is not finite from step 20" in high["acc note"]
+    assert low["acc note"] is None
+
+
+def test_at_the_best_step(table):
+    rows = table.compare(maximize="acc", at="acc").rows
+    assert [(x["test"], x["test step"]) for x in rows] == [(2, 10), (3, 20), (4.5, 10), (1.5, 10)]
+    assert (rows[0]["loss"], rows[0]["loss step"], rows[1]["loss note"]) == (2, 5, None)
+    assert "earlier" in rows[0]["loss note"]
+    late = table_of(a={"acc": ([2, 1], [0, 1]), "test": ([5], [1])}, b={"test": ([5], [1])})
+    assert [x["test"] for x in late.compare(maximize="acc", at="acc").rows] == [None, None]
+
+
+def test_the_mean_of_the_last(table):
+    rows = table.compare(maximize="acc", last=2, sort_by="acc").rows
+    assert [(x["run"], x["acc"]) for x in rows] == [("c", 4.5), ("b", 4), ("a", 3), ("d", 3)]
+    assert "fewer than 4" in table.compare(last=4).rows[0]["acc note"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"at": "acc"}, "also minimize or maximize"),
+        ({"at": "ac"}, "did you mean"),
+        ({"last": 0}, "from 1 up"),
+        ({"last": 2, "at": "acc", "maximize": "acc"}, "not both"),
+        ({"by": "lr", "sort_by": "seed"}, "no tag or hyperparameter"),
+    ],
+)
+def test_misuse(table, options, message):
+    with pytest.raises(eventio.EventIOError, match=message):
+        table.compare(**options)
+
+
+def test_selecting(table):
+    assert table.select(where={"lr": 0.1}).runs == ["a", "b"]
+    assert table.select(where={"lr": [0.5, 7], "seed": lambda x: x > 0}).runs == ["d"]
+    assert table.select(runs="[ac]", where=lambda x: x["lr"] > 0.2).hparams.keys() == {"c"}
+    assert table.select(top=2, maximize="acc").runs == ["b", "c"]
+    assert table.select(top=1, maximize="acc", by="lr", tags="loss").runs == ["c", "d"]
+    with pytest.raises(eventio.UnknownNameError, match="'seed'"):
+        table.select(where={"lr": 9, "sead": 0})
+    with pytest.warns(eventio.NoMatchWarning, match=r"seed is 0 or 1"):
+        assert not table.select(where={"seed": True})
+
+
+def test_sub_runs_stay_apart_after_selecting():
+    runs = {f"{seed}/{part}": ([1], [0]) for seed in "ab" for part in ("train", "val")}
+    table = table_of({"a": {"lr": 1}, "b": {"lr": 1}}, **runs).select(runs="*/*").select(tags="y")
+    assert list(table.reduce("lr").groups) == ["lr=1/train", "lr=1/val"]
+
+
+def test_sorting_by_a_tag_that_is_not_shown(table):
+    comparison = table.select(tags="test").compare(maximize="acc", sort_by="acc", at="acc")
+    assert ([x["run"] for x in comparison.rows], "acc" in comparison.columns) == ([*"cbad"], False)
+
+
+def test_text_markdown_and_csv(table):
+    comparison = table.select(tags=["acc", "loss"]).compare(by="lr", maximize="acc")
+    note = "'c' diverged: 'loss' is not finite from step 20 on"
+    assert str(comparison).splitlines() == [
+        "group   runs         acc      loss",
+        "lr=0.1     2   5.0 ± 1.4     1 ± 0",
+        "lr=0.5     2  *6.0 ± 4.2  *1 (n=1)",
+        f"* {note}",
+    ]
+    assert comparison.to_markdown(digits=0).splitlines()[2:] == [
+        "| lr=0.1 | 2 | 5 ± 1 | 1 ± 0 |",
+        r"| lr=0.5 | 2 | **\*6 ± 4** | \*1 (n=1) |",
+        "",
+        rf"\* {note}",
+    ]
+    first, _ = csv.DictReader(io.StringIO(comparison.to_csv()))
+    assert float(first["acc std"]) == math.sqrt(2)
+
+
+def test_a_wide_table_is_readable(shared):
+    table = eventio.load_scalars(shared / "corpus/ray-rllib")
+    text = str(table.compare())
+    assert max(map(len, text.splitlines())) <= 120
+    assert all(f"\n{tag} " in text for tag in table.tags)
+
+
+@pytest.mark.full
+def test_latex_compiles_whatever_the_names(tmp_path):
+    names = ["[a]", "*b", r"\input{x} $&#%^~<|>", "x--y", "é β λ 損", "\x1b\n", '"!`']
+    names += ["".join(map(chr, range(start, start + 16))) for start in range(0xA0, 0x400, 16)]
+    runs = {name: {"a_b": ([-number], [0])} for number, name in enumerate(names)}
+    runs["nan_run"] = {"a_b": ([NAN], [0])}
+    latex = table_of(**runs).compare(maximize="a_b").to_latex()
+    assert r"{[}a] & \textbf{0}" in latex
+    document = rf"\documentclass{{article}}\begin{{document}}{latex}\end{{document}}"
+    (tmp_path / "a.tex").write_text(document, encoding="utf-8")
+    command = [tool("pdflatex", "texlive"), "-halt-on-error", "-interaction=nonstopmode", "a.tex"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
+    assert not done.returncode, done.stdout[-600:]
