@@ -30,8 +30,10 @@ if TYPE_CHECKING:
         TraceSummary as TraceSummary,
         summarize_graphs as summarize_graphs,
     )
+    from eventio.analysis.histograms import HistogramTable as HistogramTable
     from eventio.analysis.loading import (
         Logs as Logs,
+        load_histograms as load_histograms,
         load_hparams as load_hparams,
         load_scalars as load_scalars,
     )
@@ -112,7 +114,8 @@ else:
             "reading.memory_log": "read_memory_log",
             "reading.stream": "ValueStream load_embeddings read",
             "writing.writer": "SummaryWriter",
-            "analysis.loading": "Logs load_hparams load_scalars",
+            "analysis.loading": "Logs load_histograms load_hparams load_scalars",
+            "analysis.histograms": "HistogramTable",
             "analysis.memory": "MemoryReport memory_report",
             "analysis.series": "Series",
             "analysis.table": "ScalarTable",

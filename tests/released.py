@@ -47,7 +47,7 @@ RESULTS = [
     *(Function, RemoteGraph, FunctionGraphs, ValueStream, FileWriter, eventio.ScalarTable),
     *(eventio.Run, eventio.TagInfo, eventio.Attempt, eventio.Values, eventio.TagSummary),
     *(eventio.CheckReport, eventio.ExportReport, eventio.GraphReport),
-    *(eventio.GraphSummary, eventio.TraceSummary),
+    *(eventio.GraphSummary, eventio.TraceSummary, eventio.HistogramTable),
 ]
 
 

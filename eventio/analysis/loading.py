@@ -1,17 +1,19 @@
-"""`Logs`, `load_scalars` and `load_hparams`."""
+"""`Logs`, and the functions that load a table once."""
 
 from __future__ import annotations
 
 import collections
 import threading
-from collections.abc import ItemsView, Iterator, Mapping, ValuesView
+from collections.abc import ItemsView, Iterator, Mapping, Sequence, ValuesView
 from concurrent.futures import Executor
 
 from eventio.analysis.axes import Origin, Span
+from eventio.analysis.histograms import HistogramTable, histograms_in
 from eventio.analysis.series import Series
 from eventio.analysis.table import ScalarTable
 from eventio.arrays import Array
 from eventio.errors import OnDamage, UnknownNameError
+from eventio.kinds.histogram import Histogram
 from eventio.kinds.scalar import Scalar
 from eventio.limits import DEFAULT_LIMITS, Limits
 from eventio.logs import run_names
@@ -84,6 +86,26 @@ class Logs(Mapping[str, Run]):
             selection.warn_if_unmatched(names, series, bool(table))
         return table
 
+    def histograms(
+        self, *, runs: Names = None, tags: Names = None, quantiles: Sequence[float] = ()
+    ) -> HistogramTable:
+        """A table of the histograms as they are now, which this reads from their files."""
+        tree, selection = self._tree, Selection(runs, tags, Histogram)
+        with tree.lock:
+            chosen = [run for name, run in tree.runs.items() if selection.runs(name)]
+            found = [(run.name, *x) for run in chosen for x in histograms_in(run, selection.tags)]
+            spans = {run.name: run.spans for run in chosen if run.spans}
+            names, series = list(tree.runs), {x for run in chosen for x in run.series}
+        table = HistogramTable(quantiles, Origin({}, spans, tree.source.folder_name))
+        unmarked = collections.Counter[str]()
+        for run, tag, values, replaced in found:
+            table._add(run, tag, values)
+            unmarked[run] += replaced
+        tree.warn_of_restarts(unmarked)
+        if selection.has_filters:
+            selection.warn_if_unmatched(names, series, bool(table))
+        return table
+
     def __getitem__(self, name: str) -> Run:
         runs = self._runs
         if name not in runs:
@@ -133,6 +155,35 @@ def load_scalars(
         builder.add(run, keep=False)
     table = builder.table()
     tree.warn_of_restarts(builder.unmarked)
+    tree.warn_if_unmatched(bool(table))
+    return table
+
+
+def load_histograms(
+    path: Paths,
+    *,
+    quantiles: Sequence[float] = (),
+    runs: Names = None,
+    tags: Names = None,
+    steps: range | None = None,
+    resume: Resume = "latest",
+    on_damage: OnDamage = "warn",
+    executor: Executor | None = None,
+    limits: Limits = DEFAULT_LIMITS,
+    storage_options: StorageOptions = None,
+) -> HistogramTable:
+    """A row of statistics for each histogram. The other arguments are those of `load_scalars`."""
+    request = Request(Selection(runs, tags, Histogram, steps), limits, resume)
+    tree = Tree(path, request, on_damage, executor, storage_options)
+    table = HistogramTable(quantiles, Origin({}, {}, tree.source.folder_name))
+    unmarked = collections.Counter[str]()
+    for run in tree.update(required=True, hparams=False):
+        for tag, values, replaced in histograms_in(run, request.selection.tags):
+            table._add(run.name, tag, values)
+            unmarked[run.name] += replaced
+        table._origin.spans |= {run.name: run.spans} if run.spans else {}
+        run.drop_columns()
+    tree.warn_of_restarts(unmarked)
     tree.warn_if_unmatched(bool(table))
     return table
 
