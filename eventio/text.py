@@ -113,6 +113,12 @@ def folder_path(text: str) -> str:
     return "/".join(file_name(part) for part in text.split("/"))
 
 
+def safe_folder(run: str) -> str:
+    """A run's own folder, unless that would lead elsewhere: a store can hold one named ".."."""
+    leaves = {"..", ""} & set(re.split(r"[/\\]", run)) or "\0" in run or run[1:2] == ":"
+    return folder_path(run) if leaves else run
+
+
 def digest(text: str) -> str:
     import hashlib
 

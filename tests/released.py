@@ -78,7 +78,7 @@ def members(name, item):
         value = getattr(item, member, None)
         yield from (
             parameters(f"{name}.{member}", value)
-            if inspect.isfunction(value)
+            if inspect.isfunction(value) or inspect.ismethod(value)
             else [f"{name}.{member}"]
         )
 

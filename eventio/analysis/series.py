@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
+from eventio.analysis.frames import to_pandas
 from eventio.analysis.thinning import Thinner, check_limit
 from eventio.arrays import Array
 from eventio.errors import InputError
@@ -35,6 +37,12 @@ class Series:
         thinner = Thinner(len(self), max_points)
         thinner.feed(self.values)
         return take(self, thinner.chosen())
+
+    def to_pandas(self) -> Any:
+        """Columns step, wall_time and value."""
+        return to_pandas(
+            {"step": self.steps, "wall_time": self.wall_times, "value": self.values}
+        ).copy()
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Series) and all(

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import functools
 import itertools
-from collections.abc import Iterable, Iterator, Mapping
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any
 
 import numpy as np
 
-from eventio.analysis import frames
+from eventio.analysis import frames, from_frames
 from eventio.analysis.axes import Origin
 from eventio.analysis.cells import Picker, directions
 from eventio.analysis.comparison import Comparison, compare, curves_by_run
@@ -22,10 +23,12 @@ from eventio.analysis.series import Series, by_step
 from eventio.analysis.statistics import DEFAULT_GRID
 from eventio.arrays import Array
 from eventio.errors import AlignmentWarning, InputError, UnknownNameError, warn
+from eventio.kinds.base import same
 from eventio.logs import run_names
 from eventio.logs.run_names import HParamsByRun, settings_of
 from eventio.logs.selection import Names, Selection
-from eventio.text import count, describe, html_table, no_such, some
+from eventio.storage import PathLike, StorageOptions
+from eventio.text import count, describe, html_table, no_such, safe_folder, some
 
 _ROWS_IN_NOTEBOOK = 30
 
@@ -43,6 +46,27 @@ class ScalarTable(Mapping[tuple[str, str], Series]):
     def __init__(self, curves: Iterable[Series], hparams: HParamsByRun, superseded: int) -> None:
         self._curves = {(series.run, series.tag): series for series in curves if len(series.steps)}
         self.hparams, self.superseded = hparams, superseded
+
+    @classmethod
+    def from_frame(
+        cls,
+        frame: Any,
+        *,
+        step: str | None = "step",
+        run: str = "run",
+        tag: str = "tag",
+        value: str = "value",
+        wall_time: str = "wall_time",
+        hparams: str | Sequence[str] = (),
+    ) -> ScalarTable:
+        """From a dataframe of pandas, Polars or Arrow. The keywords name its columns.
+
+        A frame with `tag` and `value` is long, and its other columns are hyperparameters. In a wide
+        one, each other column is a tag, but for `hparams`. With `step=None`, rows are counted.
+        """
+        names = from_frames.Names(run, tag, step, wall_time, value)
+        hparam_names = [hparams] if isinstance(hparams, str) else hparams
+        return cls(*from_frames.read_frame(frame, names, hparam_names), 0)
 
     @property
     def runs(self) -> list[str]:
@@ -86,6 +110,25 @@ class ScalarTable(Mapping[tuple[str, str], Series]):
     def to_arrow(self, *, wide: bool = False, hparams: bool = False) -> Any:
         """As `to_pandas`."""
         return frames.to_arrow(table_columns(self, wide, hparams))
+
+    def write(self, path: PathLike, *, storage_options: StorageOptions = None) -> None:
+        """Write a new log folder, with every digit. A point with no time gets the current one."""
+        from eventio.storage.staging import staged_folder
+        from eventio.writing.drafts import draft_writer
+
+        by_run: dict[str, list[Series]] = {run: [] for run in self.hparams}
+        for series in self.values():
+            by_run.setdefault(series.run, []).append(series)
+        with staged_folder(path, storage_options) as draft:
+            for run, curves in by_run.items():
+                with draft_writer(draft / safe_folder(run)) as writer:
+                    if run in self.hparams:
+                        writer.add_hparams(self.hparams[run])
+                    for x in curves:
+                        times = np.where(np.isfinite(x.wall_times), x.wall_times, time.time())
+                        with np.errstate(over="ignore"):
+                            exact = not same(x.values.astype(np.float32), x.values)
+                        writer.add_series(x.tag, x.values, x.steps, times, double_precision=exact)
 
     def select(
         self,

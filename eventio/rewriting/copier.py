@@ -27,7 +27,7 @@ from eventio.rewriting.sieve import Sieve, Sifted
 from eventio.scanning.rows import NO_SERIES, Key
 from eventio.storage import File
 from eventio.storage.staging import draft_name
-from eventio.text import folder_path
+from eventio.text import safe_folder
 from eventio.tfrecord.framing import frame
 
 
@@ -44,11 +44,6 @@ def copy_runs(
             output.stat()  # if the caller has given up and removed it, do not make it anew
         copier.copy(output and output / safe_folder(run))
         yield copier.report, {key.tag for key in copier.met}
-
-
-def safe_folder(run: str) -> str:
-    """An archive or an object store can hold a folder named ".."."""
-    return folder_path(run) if {"..", ""} & set(re.split(r"[/\\]", run)) else run
 
 
 class _RunCopier:

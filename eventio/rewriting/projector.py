@@ -13,9 +13,9 @@ from eventio.kinds.base import DecodeError
 from eventio.kinds.registry import EMBEDDING, PROJECTOR_CONFIG
 from eventio.logs.projector import config_damage, load_config, side_file
 from eventio.proto.plugins_pb2 import ProjectorConfig
-from eventio.rewriting.copier import safe_folder
 from eventio.rewriting.plan import Plan, RewriteReport
 from eventio.storage import File
+from eventio.text import safe_folder
 
 
 class ProjectorCopier:
