@@ -28,6 +28,7 @@ from eventio.cli import main
 from eventio.cli.app import app
 from eventio.kinds.graph import Function, RemoteGraph
 from eventio.kinds.run_metadata import FunctionGraphs
+from eventio.presenting.charts import Style
 from eventio.presenting.strict_json import to_json
 from eventio.reading.stream import ValueStream
 from eventio.rewriting.plan import RewriteReport
@@ -94,6 +95,7 @@ def public_api():
             for line in members(prefix + name, getattr(module, name))
         }
     lines |= {line for result in RESULTS for line in members(result.__name__, result)}
+    lines |= {f"plot(style: {x.name})" for x in dataclasses.fields(Style)}
     for name, command in typer.main.get_command(app).commands.items():
         lines |= {
             f"$ eventio {name} {flag}"

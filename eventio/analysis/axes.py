@@ -34,6 +34,9 @@ class Origin:
     spans: dict[str, list[Span]] = field(default_factory=dict)  # of each writer's points, by run
     folder: str = ""  # the name of the run "."
 
+    def name_of(self, run: str) -> str:
+        return self.folder or run if run == "." else run
+
     def place(self, curves: Iterable[Series], x: str) -> list[tuple[str, Placed]]:
         """Each with its tag, in the order written."""
         if x == "step":

@@ -14,7 +14,7 @@ from eventio.arrays import Array
 from eventio.errors import InputError
 from eventio.kinds.histogram import Histogram
 from eventio.logs.holdings import Holdings
-from eventio.logs.selection import NameFilter
+from eventio.logs.selection import NameFilter, Names
 from eventio.text import count, describe
 
 # What a plot draws: the median, and bands from the outside in.
@@ -44,6 +44,12 @@ class HistogramTable(Tabular):
 
     def __len__(self) -> int:
         return sum(len(steps) for steps, _ in self._curves.values())
+
+    def plot(self, tags: Names = None, *, x: str = "step", **style: Any) -> Any:
+        """Each tag's quantiles as bands. The rest is as for `ScalarTable.plot`."""
+        from eventio.presenting import charts, figures
+
+        return figures.draw(charts.of_histograms(self, tags, x), **style)
 
     def _add(self, run: str, tag: str, histograms: Iterable[Histogram]) -> None:
         quantiles = np.array([*BAND_QUANTILES, *self._asked])
@@ -90,7 +96,7 @@ def measures(histogram: Histogram, quantiles: Array) -> list[float]:
         left, right, counts = edges[filled], edges[filled + 1], counts[filled]
         total, squares = histogram.sum, histogram.sum_squares
         if total is None or squares is None:  # as from TensorFlow 2
-            total = counts @ (left / 2 + right / 2)
+            total = float(counts @ (left / 2 + right / 2))
             squares = counts @ ((left * left + left * right + right * right) / 3)
         mean = np.float64(total) / size
         std = np.sqrt(np.maximum(squares / size - mean * mean, 0))

@@ -24,6 +24,7 @@ from eventio.analysis.statistics import (
 )
 from eventio.arrays import Array
 from eventio.errors import InputError, UnknownNameError, warn
+from eventio.logs.selection import Names
 from eventio.storage import PathLike, StorageOptions
 from eventio.text import folder_path, html_table, no_such
 from eventio.writing.writer import SummaryWriter
@@ -90,6 +91,12 @@ class Reduction(Tabular, Mapping[Key, Statistics]):
                 if band:
                     with draft_writer(draft / folder_path(group) / f"{band} band") as writer:
                         _write_bands(writer, results, band)
+
+    def plot(self, tags: Names = None, *, band: Band = "std", **style: Any) -> Any:
+        """As `ScalarTable.plot`."""
+        from eventio.presenting import charts, figures
+
+        return figures.draw(charts.of_reduction(self, tags, band), **style)
 
     def _columns(self) -> Columns:
         results = list(self.values())

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -23,13 +23,18 @@ class Series:
     steps: Array
     values: Array
     wall_times: Array
+    _folder: str = field(default="", init=False)  # what to call the run "."
+
+    def __setstate__(self, state: tuple[None, dict[str, Any]]) -> None:
+        for name, value in ({"_folder": ""} | state[1]).items():  # which 0.1.0 lacked
+            setattr(self, name, value)
 
     def __len__(self) -> int:
         return len(self.steps)
 
     def smooth(self, weight: float = 0.6) -> Series:
         """TensorBoard's smoothing: a debiased moving average that passes over NaN and infinity."""
-        return replace(self, values=smoothed(self.values, weight))
+        return _like(self, self.steps, smoothed(self.values, weight), self.wall_times)
 
     def thin(self, max_points: int) -> Series:
         """At most so many points: the first, the last and, from 4 up, each stretch's extremes."""
@@ -37,6 +42,12 @@ class Series:
         thinner = Thinner(len(self), max_points)
         thinner.feed(self.values)
         return take(self, thinner.chosen())
+
+    def plot(self, *, x: str = "step", smooth: float = 0, **style: Any) -> Any:
+        """As `ScalarTable.plot`. `x` is "step" or "time"."""
+        from eventio.presenting import charts, figures
+
+        return figures.draw(charts.of_series(self, x, smooth), **style)
 
     def to_pandas(self) -> Any:
         """Columns step, wall_time and value."""
@@ -56,8 +67,13 @@ class Series:
 
 
 def take(series: Series, rows: Array) -> Series:
-    columns = series.steps[rows], series.values[rows], series.wall_times[rows]
-    return Series(series.run, series.tag, *columns)
+    return _like(series, series.steps[rows], series.values[rows], series.wall_times[rows])
+
+
+def _like(series: Series, *columns: Array) -> Series:
+    other = Series(series.run, series.tag, *columns)
+    other._folder = series._folder
+    return other
 
 
 def by_step(series: Series) -> Series:

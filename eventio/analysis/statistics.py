@@ -54,7 +54,7 @@ class Statistics:
     @property
     def sem(self) -> Array:
         """The standard error of the mean."""
-        return self.std / np.sqrt(np.maximum(self.count, 1))
+        return np.asarray(self.std / np.sqrt(np.maximum(self.count, 1)))
 
     @property
     def iqm(self) -> Array:

@@ -20,7 +20,7 @@ from eventio.analysis.frames import Columns, Gappy, free_name, joined, repeated
 from eventio.analysis.grouping import By, group_runs, hparam_names
 from eventio.analysis.reduction import Reduction, reduce
 from eventio.analysis.series import Series, by_step
-from eventio.analysis.statistics import DEFAULT_GRID
+from eventio.analysis.statistics import DEFAULT_GRID, Band
 from eventio.arrays import Array
 from eventio.errors import AlignmentWarning, InputError, UnknownNameError, warn
 from eventio.kinds.base import same
@@ -77,8 +77,10 @@ class ScalarTable(Mapping[tuple[str, str], Series]):
         return sorted({tag for _, tag in self})
 
     def __getitem__(self, key: tuple[str, str]) -> Series:
-        if key in self._curves:
-            return self._curves[key]
+        if (series := self._curves.get(key)) is not None:
+            if series.run == ".":
+                series._folder = self._origin.folder
+            return series
         if not isinstance(key, tuple) or len(key) != 2:
             raise UnknownNameError(f"a table is indexed as table[run, tag], not table[{key!r}]")
         tags = [tag for run, tag in self if run == key[0]]
@@ -248,6 +250,31 @@ class ScalarTable(Mapping[tuple[str, str], Series]):
         comparison = compare(by_run, self.hparams, tags, picker, sort_by, grouping)
         comparison._folder = self._origin.folder or "."
         return comparison
+
+    def plot(
+        self,
+        tags: Names = None,
+        *,
+        by: By = None,
+        band: Band | None = None,
+        x: str = "step",
+        grid: Any = None,
+        smooth: float = 0,
+        ax: Any = None,
+        output: PathLike | None = None,
+        **style: Any,
+    ) -> Any:
+        """Draw a chart per tag in a new matplotlib figure, or all tags into `ax`. Gives the figure.
+
+        With `by` or `band`, each group is drawn with a band: "std", "sem", "ci95", "iqr" or
+        "minmax". `output` names a .png, .svg or .pdf. `style` takes log_y, log_x, xlim, ylim,
+        xlabel, ylabel, title, size, together, and minimize or maximize to mark a tag's best value.
+        """
+        from eventio.presenting import charts, figures
+
+        return figures.draw(
+            charts.of_table(self, tags, by, band, x, grid, smooth), ax, output, **style
+        )
 
     def _summary(self) -> str:
         points = sum(map(len, self.values()))

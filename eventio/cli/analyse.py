@@ -1,175 +1,157 @@
-"""`plot`, `compare`, `reduce` and `export`."""
+"""`compare`, `reduce` and `export`."""
 
 from __future__ import annotations
 
 import enum
-import itertools
 import shutil
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
-from eventio.analysis.loading import load_scalars
-from eventio.analysis.reduction import STATISTICS
-from eventio.analysis.table import ScalarTable
+from eventio.analysis.comparison import Comparison
+from eventio.analysis.reduction import ALL_STATISTICS, STATISTICS
 from eventio.cli.console import notice, print_table, say, uses_colour
-from eventio.cli.options import (
-    Common,
-    GroupBy,
-    GroupPattern,
-    Json,
-    LogPaths,
-    Resume,
-    ResumeOption,
-    grouping,
-    with_common,
+from eventio.cli.options import Common, Json, LogPaths, Resume, ResumeOption, with_common
+from eventio.cli.sweep import (
+    Axis,
+    BandName,
+    Grid,
+    Smoothing,
+    Sweep,
+    axis_tag,
+    parse_grid,
+    tell_of_restarts,
 )
 from eventio.errors import InputError
-from eventio.logs.selection import NameFilter
-from eventio.presenting import comparisons, plots
+from eventio.presenting import comparisons
+from eventio.presenting.charts import warn_of_divergence
 from eventio.presenting.export import export as export_logs
 from eventio.presenting.strict_json import to_json
 from eventio.storage import locate
 from eventio.storage.staging import check_vacant, staged_file
+from eventio.storage.suffixes import suffix_of
 from eventio.text import count, shorten
 
 Force = Annotated[bool, Option("--force", help="Replace the output file if it exists.")]
 
-_MOST_CHARTS = 24
+
+class Format(str, enum.Enum):
+    text = "text"
+    markdown = "markdown"
+    csv = "csv"
+    latex = "latex"
 
 
-class Axis(str, enum.Enum):
-    step = "step"
-    time = "time"
-
-
-def _tell_of_restarts(superseded: int) -> None:
-    if superseded:
-        notice(f"{count(superseded, 'point')} superseded by restarts; --resume all keeps them")
-
-
-def _load_curves(common: Common, paths: list[str], resume: Resume) -> ScalarTable:
-    with common.working() as executor:
-        table = load_scalars(paths, resume=resume.value, executor=executor, **common.reading)
-    _tell_of_restarts(table.superseded)
-    if not table:
-        raise InputError("no scalars match; `eventio ls` shows what the logs hold")
-    return table
-
-
-@with_common("kind")
-def plot(
-    common: Common,
-    paths: LogPaths,
-    output: Annotated[
-        str | None, Option("--output", "-o", metavar="FILE", help="A .png, .svg or .pdf to write.")
-    ] = None,
-    smooth: Annotated[
-        float, Option(metavar="WEIGHT", help="TensorBoard's smoothing, 0 to 0.999.")
-    ] = 0,
-    log_scale: Annotated[bool, Option("--log", help="A logarithmic y axis.")] = False,
-    x: Annotated[Axis, Option("--x", help="What the x axis shows.")] = Axis.step,
-    by: GroupBy = None,
-    pattern: GroupPattern = None,
-    resume: ResumeOption = Resume.latest,
-) -> None:
-    """Draw scalars in the terminal, or into a picture.
-
-    Grouped runs are drawn as their mean, with a band of one standard deviation.
-
-    \b
-    Examples:
-      eventio plot runs --tag train/loss --smooth 0.9 --log
-      eventio plot runs --tag 'val/*' --by lr --output val.png
-    """
-    if output and not output.lower().endswith(plots.PICTURE_SUFFIXES):
-        raise InputError(f"--output is {output!r}; end it in .png, .svg or .pdf")
-    groups, table = grouping(by, pattern), _load_curves(common, paths, resume)
-    style = plots.Style(x.value, smooth, log_scale)
-    charts = plots.charts_of(table.reduce(groups) if groups else table, style)
-    if len(charts) > _MOST_CHARTS:
-        notice(f"drawing {_MOST_CHARTS} of {len(charts):,} tags; choose others with --tag")
-        charts = dict(itertools.islice(charts.items(), _MOST_CHARTS))
-    if hidden := sum(int((line.y != line.y).sum()) for lines in charts.values() for line in lines):
-        notice(f"{count(hidden, 'point')} not drawn: not finite{' or not positive' * log_scale}")
-    if output:
-        with staged_file(output, common.storage_options, overwrite=True, inputs=paths) as draft:
-            plots.save_picture(charts, style, draft)
-        return
-    columns, lines = shutil.get_terminal_size()
-    size = max(columns, 30), max(min(lines - 7, 22), 10)
-    say("\n\n".join(plots.terminal_charts(charts, style, size, uses_colour())))
+_FORMATS = {".txt": Format.text, ".md": Format.markdown, ".csv": Format.csv, ".tex": Format.latex}
 
 
 @with_common("kind")
 def compare(
     common: Common,
+    sweep: Sweep,
     paths: LogPaths,
     sort: Annotated[
         str | None,
         Option(metavar="TAG", help="Sort by this tag or hparam: ascending, or best first."),
     ] = None,
-    minimize: Annotated[
-        list[str] | None, Option("--min", metavar="GLOB", help="Show these tags' lowest value.")
-    ] = None,
-    maximize: Annotated[
-        list[str] | None, Option("--max", metavar="GLOB", help="Show these tags' highest value.")
-    ] = None,
     reverse: Annotated[bool, Option("--reverse", help="Reverse the order.")] = False,
-    resume: ResumeOption = Resume.latest,
+    at: Annotated[
+        str | None, Option(metavar="TAG", help="Take every tag at the step where this is best.")
+    ] = None,
+    last: Annotated[
+        int | None, Option(min=1, metavar="K", help="Take the mean of the last K values.")
+    ] = None,
+    smooth: Smoothing = 0,
+    format_: Annotated[Format | None, Option("--format", help="By default, text.")] = None,
+    digits: Annotated[int | None, Option(min=0, metavar="N", help="Decimals to show.")] = None,
+    output: Annotated[
+        str | None, Option("--output", "-o", metavar="FILE", help="A .txt, .md, .csv or .tex.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
-    """Show a row per run: the hparams that differ, and each tag's last or best value.
+    """Show a row per run or group: the hparams that differ, and each tag's last or best value.
 
     Without --sort, rows are sorted by the first tag given to --min or --max.
 
     \b
     Examples:
       eventio compare runs --sort val/loss
-      eventio compare runs --tag 'val/*' --max val/acc
+      eventio compare runs --tag 'test/*' --max val/acc --at val/acc --by lr --format latex
     """
-    ranked = [*(minimize or ()), *(maximize or ())]
-    common.tag = common.tag and common.tag + ranked
-    table = _load_curves(common, paths, resume)
-    sort = sort or next(
-        (x for name in ranked for x in filter(NameFilter(name, "tags"), table.tags)), None
+    if output and not (format_ := format_ or _FORMATS.get(suffix_of(output))):
+        raise InputError(
+            f"--output is {output!r}; end it in {', '.join(_FORMATS)}, or give --format"
+        )
+    table = sweep.load(common, paths, sort, at)
+    if not (sort := sort or sweep.first_ranked(table.tags)) and sweep.top:
+        raise InputError("--top needs a tag to rank by: give --min TAG, --max TAG or --sort")
+    table = table.smooth(smooth) if smooth else table
+    comparison = table.select(tags=common.tag and common.tag + sweep.ranked).compare(
+        minimize=sweep.minimize,
+        maximize=sweep.maximize,
+        sort_by=sort,
+        by=sweep.grouping,
+        at=at,
+        last=last,
     )
-    comparison = table.compare(minimize=minimize, maximize=maximize, sort_by=sort)
-    rows = comparison.rows
+    rows = comparison.rows = comparison.rows[: sweep.top]
     if reverse:  # runs that lack the value stay last
         rows.reverse()
         rows.sort(key=lambda row: (cell := row.get(sort or "run", 0)) is None or cell != cell)
-    if as_json:
-        return say(to_json(rows))
-    room = shutil.get_terminal_size().columns if sys.stdout.isatty() else comparisons.DEFAULT_WIDTH
-    return say(comparisons.to_text(comparison, None, room, uses_colour()))
+    if not output:
+        return say(
+            to_json(rows) if as_json else _spelled(comparison, format_, digits, sys.stdout.isatty())
+        )
+    with staged_file(output, common.storage_options, overwrite=True, inputs=paths) as draft:
+        draft.write_text(_spelled(comparison, format_, digits, False) + "\n", encoding="utf-8")
+    return None
+
+
+def _spelled(comparison: Comparison, format_: Format | None, digits: int | None, tty: bool) -> str:
+    match format_:
+        case Format.csv:
+            return comparison.to_csv().removesuffix("\n")
+        case Format.markdown:
+            return comparison.to_markdown(digits).rstrip()
+        case Format.latex:
+            return comparison.to_latex(digits).rstrip()
+    room = shutil.get_terminal_size().columns if tty else comparisons.DEFAULT_WIDTH
+    return comparisons.to_text(comparison, digits, room, tty and uses_colour())
 
 
 @with_common("kind")
 def reduce(
     common: Common,
+    sweep: Sweep,
     paths: LogPaths,
     output: Annotated[str, Option("--output", "-o", metavar="DIR", help="A new folder.")],
-    by: GroupBy = None,
-    pattern: GroupPattern = None,
     statistics: Annotated[
         list[str] | None,
-        Option("--stat", metavar="NAME", help=f"Only these of: {', '.join(STATISTICS)}."),
+        Option("--stat", metavar="NAME", help=f"Only these of: {', '.join(ALL_STATISTICS)}."),
     ] = None,
-    resume: ResumeOption = Resume.latest,
+    band: BandName = None,
+    x: Axis = "step",
+    grid: Grid = None,
+    smooth: Smoothing = 0,
 ) -> None:
     """Write statistics over groups of runs, as runs that TensorBoard shows.
 
+    --band also writes a chart per tag, for TensorBoard's custom scalars.
+
     \b
     Examples:
-      eventio reduce runs --by lr --output reduced
+      eventio reduce runs --by lr --grid 200 --band ci95 --output reduced
       eventio reduce runs --by-pattern '(.*)/seed' --stat mean --stat std -o reduced
     """
     check_vacant(*locate(output, common.storage_options))
-    reduction = _load_curves(common, paths, resume).reduce(grouping(by, pattern))
-    reduction.write(output, statistics or STATISTICS, storage_options=common.storage_options)
-    groups = [(name, len(x), shorten(", ".join(x), 200)) for name, x in reduction.groups.items()]
+    table = sweep.best(sweep.load(common, paths, axis_tag(x))).select(tags=common.tag or None)
+    warn_of_divergence(table.values())
+    table = table.smooth(smooth) if smooth else table
+    reduction = table.reduce(sweep.grouping, grid=parse_grid(grid), x=x)
+    options: dict[str, Any] = {"band": band, "storage_options": common.storage_options}
+    reduction.write(output, statistics or STATISTICS, **options)
+    groups = [(name, len(y), shorten(", ".join(y), 200)) for name, y in reduction.groups.items()]
     print_table(["group", "runs", "which"], groups, numeric=[1])
 
 
@@ -208,7 +190,7 @@ def export(
             executor=executor,
             **common.reading,
         )
-    _tell_of_restarts(report.superseded)
+    tell_of_restarts(report.superseded)
     files = f"{count(report.files, 'file')} and " * bool(report.files)
     store, root = locate(output, common.storage_options)
     notice(f"wrote {files}{count(report.points, 'point')} to {store.display(root)}")

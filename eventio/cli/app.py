@@ -14,7 +14,7 @@ from typing import Annotated, Any
 import typer
 
 import eventio
-from eventio.cli import analyse, graphs, inspect, rewrite
+from eventio.cli import analyse, graphs, inspect, plot, rewrite
 from eventio.cli.console import flush, notice
 from eventio.errors import (
     EventIOError,
@@ -40,7 +40,7 @@ for _command in (
     inspect.ls,
     inspect.cat,
     inspect.check,
-    analyse.plot,
+    plot.plot,
     analyse.compare,
     analyse.reduce,
     analyse.export,

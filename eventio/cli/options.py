@@ -39,15 +39,6 @@ class Resume(str, enum.Enum):
 ResumeOption = Annotated[
     Resume, Option(help="Drop the points that a restart replaced, or keep all.")
 ]
-GroupBy = Annotated[
-    list[str] | None, Option("--by", metavar="HPARAM", help="Group runs by this; repeatable.")
-]
-GroupPattern = Annotated[
-    str | None,
-    Option(
-        "--by-pattern", metavar="REGEX", help="Group runs by what this captures in their names."
-    ),
-]
 StorageOption = Annotated[
     list[str] | None,
     Option("--storage-option", metavar="KEY=VALUE", help="For a URL's file system; repeatable."),
@@ -155,34 +146,40 @@ def parse_storage_options(pairs: list[str] | None) -> dict[str, Any]:
     return options
 
 
-def grouping(by: list[str] | None, pattern: str | None) -> list[str] | re.Pattern[str] | None:
-    if by and pattern:
-        raise InputError("give --by or --by-pattern, not both")
-    try:
-        return re.compile(pattern) if pattern else by or None
-    except re.error as error:
-        raise InputError(f"--by-pattern is not a regular expression: {error}") from None
-
-
 def with_common(*left_out: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Replace a command's `common` parameter by an option for each field of `Common`."""
-    hints = typing.get_type_hints(Common, include_extras=True)
-    shared = [
-        inspect.Parameter(
-            x.name, inspect.Parameter.KEYWORD_ONLY, default=x.default, annotation=hints[x.name]
+    """Replace each of a command's parameters that is a dataclass by an option for each field."""
+
+    def options_of(group: Any) -> list[inspect.Parameter]:
+        hints, kind = (
+            typing.get_type_hints(group, include_extras=True),
+            inspect.Parameter.KEYWORD_ONLY,
         )
-        for x in dataclasses.fields(Common)
-        if x.name not in left_out
-    ]
+        fields = (x for x in dataclasses.fields(group) if x.name not in left_out)
+        return [
+            inspect.Parameter(x.name, kind, default=x.default, annotation=hints[x.name])
+            for x in fields
+        ]
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
-        def wrapper(**arguments: Any) -> None:
-            command(Common(**{x.name: arguments.pop(x.name) for x in shared}), **arguments)
+        parameters = inspect.signature(command, eval_str=True).parameters.values()
+        groups = {
+            x: options_of(x.annotation)
+            for x in parameters
+            if dataclasses.is_dataclass(x.annotation)
+        }
 
-        own = list(inspect.signature(command, eval_str=True).parameters.values())[1:]
+        def wrapper(**arguments: Any) -> None:
+            filled = {
+                group.name: group.annotation(**{x.name: arguments.pop(x.name) for x in options})
+                for group, options in groups.items()
+            }
+            command(**filled, **arguments)
+
+        flat = [x for x in parameters if x.name not in {group.name for group in groups}]
+        flat += [x for options in reversed(groups.values()) for x in options]
         functools.update_wrapper(wrapper, command, assigned=("__name__", "__doc__"))
-        wrapper.__annotations__ = {x.name: x.annotation for x in own + shared}
-        wrapper.__signature__ = inspect.Signature(own + shared)  # type: ignore[attr-defined]
+        wrapper.__annotations__ = {x.name: x.annotation for x in flat}
+        wrapper.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
         return wrapper
 
     return decorate

@@ -154,7 +154,7 @@ def _latex_character(char: str) -> str:
     """pdflatex stops at one that its fonts lack."""
     if char in _LATEX_SPELLINGS or char.isascii():
         return _LATEX_SPELLINGS.get(char, char)
-    base, *accents = unicodedata.normalize("NFD", char)
+    base, *accents = list(unicodedata.normalize("NFD", char))
     if char in "ßæÆøØ" or (char < "\u0180" and base.isascii() and accents[0] in _LATEX_ACCENTS):
         return char
     if "α" <= char <= "ω" and char not in "οςλ":

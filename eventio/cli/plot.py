@@ -1,0 +1,137 @@
+"""`plot`."""
+
+from __future__ import annotations
+
+import shutil
+from typing import Annotated, Any
+
+from typer import Option
+
+from eventio.analysis.loading import Logs
+from eventio.analysis.table import ScalarTable
+from eventio.cli.console import notice, say, uses_colour
+from eventio.cli.options import Common, LogPaths, with_common
+from eventio.cli.sweep import (
+    Axis,
+    BandName,
+    Grid,
+    Smoothing,
+    Sweep,
+    axis_tag,
+    parse_grid,
+    tell_of_restarts,
+)
+from eventio.errors import InputError
+from eventio.logs.selection import NameFilter
+from eventio.presenting import charts
+from eventio.presenting.terminal import terminal_charts
+from eventio.storage.staging import staged_file
+
+_MOST_CHARTS = 24
+
+Limits = Annotated[str | None, Option(metavar="A:B", help="The axis's ends; either may be empty.")]
+Text = Annotated[str | None, Option(metavar="TEXT", help="In place of the default.")]
+
+
+@with_common("kind")
+def plot(
+    common: Common,
+    sweep: Sweep,
+    paths: LogPaths,
+    output: Annotated[
+        str | None, Option("--output", "-o", metavar="FILE", help="A .png, .svg or .pdf to write.")
+    ] = None,
+    smooth: Smoothing = 0,
+    x: Axis = "step",
+    band: BandName = None,
+    grid: Grid = None,
+    together: Annotated[bool, Option("--together", help="Draw all tags in one chart.")] = False,
+    log_y: Annotated[bool, Option("--log", help="A logarithmic y axis.")] = False,
+    log_x: Annotated[bool, Option("--log-x", help="A logarithmic x axis.")] = False,
+    xlim: Limits = None,
+    ylim: Limits = None,
+    xlabel: Text = None,
+    ylabel: Text = None,
+    title: Text = None,
+    size: Annotated[str | None, Option(metavar="WxH", help="A picture's size in inches.")] = None,
+) -> None:
+    """Draw scalars, or histograms that --tag names, in the terminal or into a picture.
+
+    Grouped runs are drawn as their mean with a band, by default one standard deviation. --min and
+    --max mark a tag's best value.
+
+    \b
+    Examples:
+      eventio plot runs --tag train/loss --smooth 0.9 --log
+      eventio plot runs --tag 'val/*' --by lr --band ci95 --output val.pdf
+    """
+    if output:
+        from eventio.presenting import figures
+
+        figures.check_picture_name(output)
+    style: dict[str, Any] = {"log_y": log_y, "log_x": log_x, "together": together}
+    style |= {"xlabel": xlabel, "ylabel": ylabel, "title": title, "size": _pair("size", size, "x")}
+    style |= {"xlim": _pair("xlim", xlim, ":"), "ylim": _pair("ylim", ylim, ":")}
+    by, positions = sweep.grouping, parse_grid(grid)
+
+    table, logs = _load(common, sweep, paths, axis_tag(x))
+    table, wanted = sweep.best(table), NameFilter(common.tag or None, "tags")
+    tags = [tag for tag in table.tags if wanted(tag) and (common.tag or tag != axis_tag(x))]
+    drawn = charts.of_table(table, _first(tags), by, band, x, positions, smooth)
+    if logs:
+        drawn = _with_histograms(drawn, logs, table if sweep.where or sweep.top else None, wanted)
+    for name, globs in {"minimize": sweep.minimize, "maximize": sweep.maximize}.items():
+        style[name] = list(filter(NameFilter(globs or (), ""), drawn.tags))
+    if output:
+        with staged_file(output, common.storage_options, overwrite=True, inputs=paths) as draft:
+            figures.draw(drawn, output=draft, **style)
+        return
+    columns, lines = shutil.get_terminal_size()
+    room = max(columns, 30), max(min(lines - 8, 22), 10)
+    say("\n\n".join(terminal_charts(drawn, charts.Style(**style), room, uses_colour())))
+
+
+def _load(
+    common: Common, sweep: Sweep, paths: list[str], axis: str | None
+) -> tuple[ScalarTable, Logs | None]:
+    """Only a tag that is named may be a histogram."""
+    if not common.tag:
+        return sweep.load(common, paths), None
+    needed = [*common.tag, *sweep.ranked, *filter(None, [axis])]
+    with common.working() as executor:
+        reading: dict[str, Any] = common.reading | {"tags": needed}
+        logs = Logs(paths, resume=sweep.resume.value, executor=executor, **reading)
+    if not logs:
+        return sweep.load(common, paths), None  # which says why there is nothing
+    table = logs.scalars()
+    tell_of_restarts(table.superseded)
+    return sweep.meeting_conditions(table), logs
+
+
+def _with_histograms(
+    drawn: charts.Charts, logs: Logs, chosen: ScalarTable | None, wanted: NameFilter
+) -> charts.Charts:
+    histograms = logs.histograms(runs=None if chosen is None else [*chosen.runs, *chosen.hparams])
+    if tags := _first(list(filter(wanted, histograms.tags))):
+        more = charts.of_histograms(histograms, tags, drawn.x)
+        captions = drawn.captions * bool(drawn.lines) + more.captions
+        return charts.Charts(drawn.x, drawn.lines + more.lines, captions)
+    if not drawn.lines:
+        raise InputError("no scalars or histograms match; `eventio ls` shows what the logs hold")
+    return drawn
+
+
+def _first(tags: list[str]) -> list[str]:
+    if len(tags) > _MOST_CHARTS:
+        notice(f"drawing {_MOST_CHARTS} of {len(tags):,} tags; choose others with --tag")
+    return tags[:_MOST_CHARTS]
+
+
+def _pair(name: str, text: str | None, separator: str) -> tuple[float | None, ...] | None:
+    if text is None:
+        return None
+    try:
+        first, second = (float(x) if x or name == "size" else None for x in text.split(separator))
+    except ValueError:
+        raise InputError(f"--{name} is {text!r}; use two numbers, as in 6{separator}4") from None
+    return first, second
