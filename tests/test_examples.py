@@ -36,6 +36,13 @@ def test_sample(tmp_path, name, output):
     assert output in run_sample(name, tmp_path)
 
 
+def test_the_paper_sample(tmp_path):
+    pytest.importorskip("matplotlib")
+    assert run_sample("paper.py", tmp_path).count("diverged") == 1
+    assert (tmp_path / "paper/table.tex").read_text().count(r"\pm") == 6
+    assert (tmp_path / "paper/figure.pdf").read_bytes().startswith(b"%PDF")
+
+
 def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
 
@@ -50,8 +57,10 @@ def blocks(page, language):
 )
 def test_examples_in_the_docs(page, tmp_path, sweep, cli, monkeypatch):
     """A page's Python runs as one script, and then its commands, after the two samples."""
-    for extra in ("pandas", "polars", "pyarrow", "plotext", "fsspec"):
+    for extra in ("pandas", "polars", "pyarrow", "plotext", "fsspec", "scipy"):
         pytest.importorskip(extra)
+    (tmp_path / "metrics.csv").write_text("epoch,step,loss\n0,4,0.5\n")
+    (tmp_path / "trainer_state.json").write_text('{"log_history": [{"loss": 2, "step": 9}]}')
     shutil.copytree(sweep, tmp_path / "runs/sweep")
     run_sample("demo.py", tmp_path)
     monkeypatch.chdir(tmp_path)

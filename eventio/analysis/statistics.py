@@ -54,7 +54,8 @@ class Statistics:
     @property
     def sem(self) -> Array:
         """The standard error of the mean."""
-        return np.asarray(self.std / np.sqrt(np.maximum(self.count, 1)))
+        error: Array = self.std / np.sqrt(np.maximum(self.count, 1))
+        return error
 
     @property
     def iqm(self) -> Array:

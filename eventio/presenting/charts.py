@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from eventio.analysis.cells import directions, divergence
+from eventio.analysis.cells import best_index, directions, divergence
 from eventio.analysis.grouping import By
 from eventio.analysis.histograms import BAND_QUANTILES, MEASURES, HistogramTable
 from eventio.analysis.reduction import Reduction
@@ -60,6 +60,16 @@ class Line:
     @property
     def label(self) -> str:
         return f"{self.name} ({count(self.runs, 'run')})" if self.runs else self.name
+
+    def best(self, sign: int) -> tuple[float, float]:
+        """x and y. A group's is of as many runs as it ever has: a lone survivor is no mean."""
+        y = (
+            self.y
+            if self.counts is None
+            else np.where(self.counts == self.counts.max(), self.y, np.nan)
+        )
+        row = best_index(y, sign)
+        return self.x[row], y[row]
 
     def drawable(self, style: Style) -> Line:
         def shown(values: Array, log: bool) -> Array:

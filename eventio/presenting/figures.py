@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from eventio.analysis.cells import best_index
 from eventio.errors import InputError
 from eventio.lazy import require
 from eventio.presenting.charts import Charts, Line, Style, tick_labels
@@ -131,8 +130,7 @@ def _mark_counts(axes: Any, line: Line, counts: Any, colour: str) -> None:
 
 
 def _mark_best(axes: Any, lines: list[Line], sign: int) -> None:
-    rows = [(line, best_index(line.y, sign)) for line in lines]
-    places = [(line.x[row], line.y[row]) for line, row in rows if line.y[row] == line.y[row]]
+    places = [(x, y) for x, y in (line.best(sign) for line in lines) if y == y]
     if places:
         place = min(places, key=lambda x: sign * x[1])
         axes.plot(*place, "*", color="black", markersize=9, zorder=5)
@@ -168,7 +166,8 @@ def _label(axes: Any, charts: Charts, style: Style, tags: list[str], *, alone: b
     if style.log_y:
         low, high = sorted(axes.get_ylim())
         axes.yaxis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
-        axes.yaxis.set_minor_formatter(ticker.StrMethodFormatter("{x:g}" * bool(high < 10 * low)))
+        digits = "23456789" if high < 10 * low else "25" if high < 300 * low else ""
+        axes.yaxis.set_minor_formatter(lambda y, _: f"{y:g}" * (f"{y:.0e}"[0] in digits))
     axes.grid(alpha=0.3)
 
 

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from eventio.analysis.cells import best_index
 from eventio.arrays import Array
 from eventio.lazy import require
 from eventio.presenting.charts import Charts, Line, Style
@@ -80,11 +79,15 @@ def _remarks(line: Line, signs: dict[str, int]) -> str:
     remarks = ["diverged"] * line.diverged
     if line.counts is not None and line.counts[-1] < line.runs:
         row = np.flatnonzero(line.counts != line.counts[-1])[-1:] + 1
-        remarks.append(f"{line.counts[-1]} from {line.x[row[0] if len(row) else 0]:,.7g} on")
+        remarks.append(f"{line.counts[-1]} from {_position(line.x[row[0] if len(row) else 0])} on")
     if line.tag in signs:
-        best = best_index(line.y, signs[line.tag])
-        remarks.append(f"best {line.y[best]:.4g} at {line.x[best]:,.7g}")
+        x, y = line.best(signs[line.tag])
+        remarks.append(f"best {y:.4g} at {_position(x)}")
     return "".join(f", {remark}" for remark in remarks)
+
+
+def _position(x: float) -> str:
+    return f"{x:,.0f}" if abs(x) >= 100 else f"{x:.3g}"
 
 
 def _set_ticks(ruler: Any, values: Array, logarithms: bool) -> None:

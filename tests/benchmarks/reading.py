@@ -150,6 +150,23 @@ def loaders(bench):
 
 
 @section
+def aligning(bench):
+    folder, rng = Path(bench.folder()), np.random.default_rng(0)
+    for seed in range(100):
+        with eventio.SummaryWriter(folder / str(seed)) as writer:
+            steps = rng.integers(1, 200, 100_000).cumsum()
+            writer.add_series("return", steps + 0.0, steps)
+    table = eventio.load_scalars(folder)
+    times, results = bench.race(
+        {"eventio": lambda: table.reduce(grid=1000), "load": lambda: eventio.load_scalars(folder)}
+    )
+    result = results["eventio"]["all", "return"]
+    np.testing.assert_allclose(result.mean, result.x, 1e-6)
+    work = "`reduce`, 100 runs of 100,000 misaligned points, onto 1,000"
+    bench.report(work, times, 1, at_most=True)
+
+
+@section
 def real_logs(bench):
     logs.write(plain := bench.folder(), logs.plain(MILLION))
     for work, events in {
