@@ -65,9 +65,9 @@ class Statistics:
         ranks = np.arange(len(ranked)) - firsts[positions]
         inner = (ranks >= cut[positions]) & (ranks < (self.count - cut)[positions])
         with np.errstate(all="ignore"):
-            return np.bincount(positions[inner], ranked[inner], len(firsts)) / (
-                self.count - 2 * cut
-            )
+            sums: Array = np.bincount(positions[inner], ranked[inner], len(firsts))
+            means: Array = sums / (self.count - 2 * cut)
+        return means
 
     def quantile(self, q: float) -> Array:
         """Interpolated linearly, as by NumPy."""
