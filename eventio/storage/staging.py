@@ -50,8 +50,8 @@ def staged_file(
 
 
 def _is_plain_file(path: str) -> bool:
-    is_own = not (os.path.islink(path) or os.path.ismount(path))
-    return is_own and os.path.isfile(path) and os.stat(path).st_nlink == 1
+    """A hard link is one, since its other name may be a log or a backup."""
+    return os.path.isfile(path) and not (os.path.islink(path) or os.path.ismount(path))
 
 
 def _check_file(store: Store, path: str, overwrite: bool, inputs: list[tuple[Store, str]]) -> None:
@@ -81,11 +81,11 @@ def staged_folder(output: PathLike, storage_options: StorageOptions = None) -> I
         for log in list(draft.rglob(f"*{_DRAFT_MARK}*")):
             if log.is_file():
                 log.rename(log.with_name(log.name.replace(_DRAFT_MARK, _LOG_MARK)))
+        check_vacant(store, path)  # another may have taken it meanwhile
         if isinstance(store, RemoteStore):
             _upload(draft, store, path)
         elif os.path.isdir(path):  # it may be a mount point, or have permissions of its own
-            for child in list(draft.iterdir()):
-                child.rename(Path(path, child.name))
+            _move_contents(draft, Path(path))
         else:
             os.makedirs(os.path.dirname(path), exist_ok=True)
             draft.rename(path)
@@ -119,6 +119,17 @@ def _scratch(store: Store, path: str, *, near: bool) -> Iterator[Path]:
             yield scratch
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _move_contents(draft: Path, folder: Path) -> None:
+    names = os.listdir(draft)
+    try:
+        for name in names:
+            (draft / name).rename(folder / name)
+    except BaseException:
+        for name in set(names) - set(os.listdir(draft)):
+            (folder / name).rename(draft / name)
+        raise
 
 
 def _upload(draft: Path, store: RemoteStore, path: str) -> None:

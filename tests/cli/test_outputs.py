@@ -1,7 +1,9 @@
 """Where the commands' outputs go, and what is left when they fail."""
 
+import itertools
 import json
 import os
+import pathlib
 import signal
 import subprocess
 import sys
@@ -12,6 +14,7 @@ import numpy as np
 import pytest
 
 import eventio
+from eventio.storage.staging import staged_folder
 from tests.support import NAME, posix_only, scalar, steps_in, wait_for, write_log
 
 FOLDER_COMMANDS = ["rewrite", "reduce", "export"]
@@ -56,20 +59,51 @@ def test_an_empty_folder_is_filled_where_it_is(log, tmp_path, cli, command, outp
 
 
 def test_links_pipes_and_devices_are_written_through(log, tmp_path, cli):
-    for name in ("target", "twin", "own.csv"):
+    for name in ("target", "own.csv"):
         (tmp_path / name).touch(0o600)
     os.symlink("target", "link.csv")
-    os.link("twin", "hard.csv")
     os.symlink(os.devnull, "null.csv")
     os.mkfifo("pipe.csv")
     piped = []
     threading.Thread(target=lambda: piped.append((tmp_path / "pipe.csv").read_text())).start()
-    for name in ("link", "hard", "own", "null", "pipe"):
+    for name in ("link", "own", "null", "pipe"):
         force = ["--force"] * (name not in ("null", "pipe"))
         assert cli("export", "in", "--output", f"{name}.csv", *force)[0] == 0
-    texts = {(tmp_path / name).read_text() for name in ("target", "twin", "own.csv")}
+    texts = {(tmp_path / name).read_text() for name in ("target", "own.csv")}
     assert (texts, wait_for(lambda: piped)[0].count("\n")) == (set(piped), 101)
     assert (os.stat("own.csv").st_mode & 0o777, (tmp_path / "pipe.csv").is_fifo()) == (0o600, True)
+
+
+def test_the_other_name_of_a_hard_link_keeps_its_content(log, cli):
+    before = log.read_bytes()
+    os.link(log, "hard.csv")
+    assert cli("export", "in", "--output", "hard.csv", "--force")[0] == 0
+    assert (log.read_bytes(), os.path.getsize("hard.csv") > 0) == (before, True)
+
+
+def test_a_folder_that_is_taken_meanwhile_is_left_alone(tmp_path):
+    with (
+        pytest.raises(eventio.InputError, match="already exists"),
+        staged_folder(tmp_path) as draft,
+    ):
+        (draft / "a").write_text("ours")
+        (tmp_path / "a").write_text("theirs")
+    assert [x.read_text() for x in tmp_path.iterdir()] == ["theirs"]
+
+
+def test_ctrl_c_while_a_folder_is_filled(tmp_path, monkeypatch):
+    rename, calls = pathlib.Path.rename, itertools.count()
+
+    def interrupted(*paths):
+        rename(*paths)
+        if next(calls) == 1:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(pathlib.Path, "rename", interrupted)
+    with pytest.raises(KeyboardInterrupt), staged_folder(tmp_path) as draft:
+        for name in "abc":
+            (draft / name).mkdir()
+    assert os.listdir(tmp_path) == []
 
 
 def test_an_input_is_never_the_output(log, cli):
