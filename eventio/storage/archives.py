@@ -22,6 +22,8 @@ from eventio.storage.base import File, Readable, Store
 # zipfile raises the RuntimeError for a password, or for a method that it lacks.
 _FAULTS = (EOFError, RuntimeError, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile, zlib.error)
 
+_ZIP_MARKS = b"PK\3\4", b"PK\5\6"  # a member, and the end of an empty archive
+
 
 @contextlib.contextmanager
 def unpacking() -> Iterator[None]:
@@ -44,7 +46,7 @@ class ArchiveStore(Store):
         weakref.finalize(self, self._streams.close)
         with unpacking():
             stream = self._streams.enter_context(archive.store.open_seekable(archive))
-            is_zip = stream.read(2) == b"PK" or archive.path.lower().endswith(".zip")
+            is_zip = stream.read(4) in _ZIP_MARKS or archive.path.lower().endswith(".zip")
             stream.seek(0)
             self._list_zip(stream) if is_zip else self._list_tar(stream)
 

@@ -65,3 +65,10 @@ def test_a_tar_that_was_cut_gives_what_it_has(tmp_path):
     os.truncate(path, path.stat().st_size - 5000)
     values, damage = read_all(path)
     assert (1800 < len(values) < 1998, ["unpack" in str(x) for x in damage]) == (True, [True])
+
+
+def test_a_tar_that_begins_like_a_zip(tmp_path):
+    write_log(tmp_path / "PKU", [scalar("a", 0, 1)])
+    with tarfile.open(tmp_path / "logs.tar", "w", format=tarfile.GNU_FORMAT) as archive:
+        archive.add(tmp_path / "PKU", "PKU")
+    assert eventio.load_scalars(tmp_path / "logs.tar").runs == ["PKU"]
