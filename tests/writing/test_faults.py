@@ -9,6 +9,7 @@ import subprocess
 import sys
 import threading
 import time
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -406,6 +407,23 @@ def test_a_file_that_cannot_be_appended_to(writer, tmp_path, monkeypatch, failin
         writer.add_scalars("a", {"b": 1}, step)
         writer.sync()
     assert (steps_in(tmp_path), len(event_files(tmp_path / "a_b"))) == ([0, 1, 2], 3)
+
+
+@pytest.mark.parametrize(("code", "writes_before"), [(errno.ENOSPC, 0), (errno.EIO, 1)])
+def test_a_failing_disk_is_not_taken_for_such_a_mount(
+    writer, tmp_path, monkeypatch, code, writes_before
+):
+    writer.add_scalars("a", {"b": 1}, 0)
+    writer.sync()
+    for _ in range(writes_before):
+        writer.add_scalars("a", {"b": 1}, 1)
+    with monkeypatch.context() as patch, pytest.raises(eventio.StorageError):
+        patch.setattr(os, "write", mock.Mock(side_effect=OSError(code, os.strerror(code))))
+        writer.add_scalars("a", {"b": 1}, 2)
+    for step in range(3, 9):
+        writer.add_scalars("a", {"b": 1}, step)
+        writer.sync()
+    assert len(event_files(tmp_path / "a_b")) == 2
 
 
 @posix_only

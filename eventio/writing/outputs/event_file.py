@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import os
 import sys
 import threading
@@ -23,6 +24,7 @@ _CHECK_INTERVAL = 1.0
 # make a network file system write back its cache.
 _PAUSE = 25e-6
 _CLOSED = -1
+_NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
 
 
 class WriteError(StorageError):
@@ -46,7 +48,7 @@ class _Opened:
     path: str
     token: object
     checked_size: int = 0  # when it was last seen in its folder
-    reopened: bool = False
+    reopened_at: int = -1  # its size then
 
     def __del__(self, close: Callable[[int], None] = os.close) -> None:  # `os` may have gone
         if self.fd >= 0:
@@ -96,7 +98,7 @@ class EventFile:
                 written = os.write(opened.fd, records)
             except OSError as error:
                 failure = self._failure(error, kept=0)
-                if opened.reopened:
+                if error.errno not in _NO_ROOM and _has_never_appended(opened):
                     self._mount.appends = False
                     return self.write(records)
                 raise failure from error
@@ -179,8 +181,8 @@ class EventFile:
     def _reopen(self, opened: _Opened) -> _Opened:
         if self._mount.appends:
             with contextlib.suppress(OSError):
-                fd = os.open(opened.path, _APPEND)
-                self._opened = opened = _Opened(fd, opened.path, opened.token, reopened=True)
+                size, fd = os.path.getsize(opened.path), os.open(opened.path, _APPEND)
+                self._opened = opened = _Opened(fd, opened.path, opened.token, reopened_at=size)
         return opened
 
     def _create(self) -> None:
@@ -224,6 +226,12 @@ class EventFile:
         error = WriteError(*storage_error("write to", self.folder, cause).args)
         error.kept = kept
         return error
+
+
+def _has_never_appended(opened: _Opened) -> bool:
+    with contextlib.suppress(OSError):
+        return os.fstat(opened.fd).st_size <= opened.reopened_at
+    return False
 
 
 def _written_since_deletion(
