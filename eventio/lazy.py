@@ -3,35 +3,34 @@
 from __future__ import annotations
 
 import collections
+import contextlib
 import importlib
 import os
 import sys
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from eventio.errors import EventIOError, MissingExtraError
-
-
-def fork_safe_lock() -> threading.RLock:
-    """A lock that a fork waits for, so that the child never finds it taken. It lives for ever."""
-    lock = threading.RLock()
-    if hasattr(os, "register_at_fork"):
-        os.register_at_fork(
-            before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release
-        )
-    return lock
 
 
 class ImportUnderWay(EventIOError, ImportError):
     """A signal handler or a finalizer has interrupted `load`, whose modules are half made."""
 
 
-# A child that is forked in the middle of another thread's import hangs when it needs that module.
-_importing = fork_safe_lock()
+_importing = threading.RLock()
 _loaded: dict[str, Any] = {}
 _under_way = False
-after_import: collections.deque[Callable[[], object]] = collections.deque()  # calls that must wait
+put_off: collections.deque[Callable[[], object]] = collections.deque()  # until the import ends
+own_threads: set[int] = set()  # the writers'; the importing thread may be waiting for one
+
+# A child that is forked in the middle of another thread's import hangs when it needs that module.
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_importing.acquire,
+        after_in_parent=_importing.release,
+        after_in_child=_importing.release,
+    )
 
 
 def load(module: str) -> Any:
@@ -39,17 +38,35 @@ def load(module: str) -> Any:
     global _under_way
     if module in _loaded:
         return _loaded[module]
-    with _importing:
-        if _under_way:
+    with _turn_to_import() as free:
+        if not free:
             raise ImportUnderWay(f"{module} cannot be imported in the middle of another import")
         try:
             _under_way = True
             _loaded[module] = importlib.import_module(module)
         finally:
             _under_way = False
-            while after_import:
-                after_import.popleft()()
+            catch_up()
+    catch_up()  # with what another thread put off as this one let go
     return _loaded[module]
+
+
+def catch_up() -> None:
+    """Make the calls that were put off, unless an import is under way, whose end will."""
+    if put_off:
+        with _turn_to_import() as free:
+            while free and put_off:
+                put_off.popleft()()
+
+
+@contextlib.contextmanager
+def _turn_to_import() -> Iterator[bool]:
+    taken = _importing.acquire(blocking=threading.get_ident() not in own_threads)
+    try:
+        yield taken and not _under_way
+    finally:
+        if taken:
+            _importing.release()
 
 
 def lazy_exports(
@@ -58,7 +75,7 @@ def lazy_exports(
     """Give a package's `__all__`, `__getattr__` and `__dir__`. Names are split at white space."""
     homes = {name: home for home, names in names_by_module.items() for name in names.split()}
 
-    def load(name: str) -> Any:
+    def export(name: str) -> Any:
         if name in subpackages:
             return importlib.import_module(f"{package}.{name}")
         if name not in homes:
@@ -67,7 +84,7 @@ def lazy_exports(
         setattr(sys.modules[package], name, value)
         return value
 
-    return sorted(homes), load, lambda: sorted(homes)
+    return sorted(homes), export, lambda: sorted(homes)
 
 
 def loaded_class(module: str, name: str) -> Any:

@@ -13,6 +13,7 @@ from eventio.limits import DEFAULT_LIMITS, Limits
 from eventio.storage import PathLike, StorageOptions, locate
 from eventio.text import encodable
 from eventio.writing.call import by_position
+from eventio.writing.interruptions import settle
 from eventio.writing.naming import default_log_dir
 from eventio.writing.outputs.base import Settings
 from eventio.writing.state import WriterState
@@ -69,15 +70,15 @@ class WriterCore:
 
     def flush(self) -> None:
         """Return once all earlier calls would survive the death of this process."""
-        self._eventio.output.flush()
+        settle(self._eventio.output.flush)
 
     def sync(self) -> None:
         """Return once all earlier calls are on the disk itself, or in the remote store."""
-        self._eventio.output.sync()
+        settle(self._eventio.output.sync)
 
     def close(self) -> None:
         """`sync`, and close the files. Logging after this opens new ones."""
-        self._eventio.output.close()
+        settle(self._eventio.output.close)
 
     def __enter__(self: Writer) -> Writer:
         return self

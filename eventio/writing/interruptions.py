@@ -6,6 +6,8 @@ At any other time such a call is written through like the one that it interrupts
 from __future__ import annotations
 
 import builtins
+import contextlib
+import copy
 import functools
 import sys
 from collections.abc import Callable
@@ -13,7 +15,7 @@ from types import ModuleType
 from typing import Any, TypeVar, cast
 
 from eventio.errors import EventIOError, warn
-from eventio.lazy import ImportUnderWay, after_import
+from eventio.lazy import ImportUnderWay, catch_up, put_off
 
 Method = TypeVar("Method", bound=Callable[..., None])
 
@@ -38,14 +40,23 @@ def at_any_time(method: Method) -> Method:
         try:
             method(writer, *arguments, **keywords)
         except ImportUnderWay:
-            after_import.append(
-                functools.partial(_catch_up, method, writer, *arguments, **keywords)
-            )
+            with contextlib.suppress(Exception):  # the caller may empty a buffer once we return
+                arguments, keywords = copy.deepcopy((arguments, keywords))
+            put_off.append(functools.partial(_call_late, method, writer, *arguments, **keywords))
+            catch_up()
 
     return cast(Method, guarded)
 
 
-def _catch_up(method: Callable[..., None], /, *arguments: Any, **keywords: Any) -> None:
+def settle(finish: Callable[[], None]) -> None:
+    """Flush, sync or close: now, and again after any calls that have been put off."""
+    finish()
+    if put_off:
+        put_off.append(functools.partial(_call_late, finish))
+        catch_up()
+
+
+def _call_late(method: Callable[..., None], /, *arguments: Any, **keywords: Any) -> None:
     try:
         method(*arguments, **keywords)
     except (EventIOError, ImportError) as error:  # its caller has gone

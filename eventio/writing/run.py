@@ -5,7 +5,9 @@ from __future__ import annotations
 import contextlib
 import functools
 import math
+import os
 import struct
+import threading
 import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -13,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 from eventio.errors import InputError, warn
 from eventio.kinds import scalar, wire
 from eventio.kinds.wall_time import to_seconds
-from eventio.lazy import fork_safe_lock, loaded_class
+from eventio.lazy import loaded_class
 from eventio.limits import Limits, check_size
 from eventio.storage import File
 from eventio.text import describe
@@ -30,7 +32,9 @@ HPARAMS_STEP_LIMIT = 1 << 31
 NO_STEP = wire.STEP_MIN - 1
 
 # Two threads must not be given the same step.
-_stepping = fork_safe_lock()
+_stepping = threading.RLock()
+if hasattr(os, "register_at_fork"):  # its holder may be a thread that the child does not have
+    os.register_at_fork(after_in_child=lambda: globals().update(_stepping=threading.RLock()))
 
 
 @functools.cache

@@ -52,6 +52,74 @@ log_every_sort("outer ")
     assert eventio.load_hparams(tmp_path) == {".": {"inner ": 1, "outer ": 1}}
 
 
+INTERRUPTING = """
+import threading
+
+def interrupting(module, call):
+    class Interrupter:
+        def find_spec(self, name, *rest):
+            if name == module:
+                sys.meta_path.remove(self)
+                call()
+
+    sys.meta_path.insert(0, Interrupter())
+"""
+
+
+def test_a_call_that_is_put_off_keeps_its_values(tmp_path):
+    code = f"""{INTERRUPTING}
+def empty_the_buffer():
+    writer.add_histogram("inner", buffer, 0)
+    buffer.clear()
+
+writer, buffer = eventio.SummaryWriter(args[0]), [1, 2, 3]
+interrupting("numpy._utils", empty_the_buffer)
+writer.add_histogram("outer", [1], 0)
+"""
+    python(code, tmp_path)
+    assert {x.tag: x.count for x in eventio.read(tmp_path)} == {"inner": 3, "outer": 1}
+
+
+def test_a_handler_flushes_while_a_finalizer_on_the_thread_needs_an_import(tmp_path):
+    code = f"""{INTERRUPTING}
+def handler():
+    writer._eventio.output._ask(lambda: writer.add_image("finalizer", [[1]], 0))
+    writer.flush()
+
+writer = eventio.SummaryWriter(args[0], background=True)
+interrupting("numpy._utils", handler)
+writer.add_histogram("outer", [1], 0)
+"""
+    python(code, tmp_path)
+    assert tags_in(tmp_path) == ["finalizer", "outer"]
+
+
+@posix_only
+def test_a_fork_waits_for_an_import_in_which_a_finalizer_logs(tmp_path):
+    code = f"""{INTERRUPTING}
+def finalizer():
+    forking.start()
+    forking.join(0.3)
+    writer.add_text("inner", "words", 0)
+
+forking = threading.Thread(target=lambda: os.fork() or os._exit(0))
+writer = eventio.SummaryWriter(args[0])
+interrupting("numpy._utils", finalizer)
+writer.add_histogram("outer", [1], 0)
+"""
+    python(code, tmp_path)
+    assert tags_in(tmp_path) == ["inner", "outer"]
+
+
+def test_a_first_writer_in_an_exit_hook(tmp_path):
+    code = """
+        import atexit
+        atexit.register(lambda: eventio.SummaryWriter(args[0], background=True).log({"a": 1}, 5))
+    """
+    python(code, tmp_path)
+    assert steps_in(tmp_path) == [5]
+
+
 @posix_only
 def test_last_words_during_an_import(tmp_path):
     code = """

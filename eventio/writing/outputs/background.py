@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from eventio.errors import EventIOError, StorageError
+from eventio.lazy import own_threads
 from eventio.storage import File
 from eventio.writing.outputs import process
 from eventio.writing.outputs.base import Output, Submit
@@ -127,13 +128,13 @@ class Background(Output):
                 raise
 
     def _work(self) -> None:
-        process.own_threads.add(threading.get_ident())
+        own_threads.add(threading.get_ident())
         try:
             self._take_turn(wait=_LINGER)
         finally:
             self._awake = False
             self._take_turn(wait=0)  # whatever came from callers who still saw it awake
-            process.own_threads.discard(threading.get_ident())
+            own_threads.discard(threading.get_ident())
 
     def _take_turn(self, wait: float) -> None:
         """Racing callers may have started two threads. One that is interrupted goes on later."""

@@ -10,13 +10,14 @@ import threading
 import weakref
 
 from eventio.errors import EventIOError, warn
+from eventio.lazy import own_threads
 from eventio.writing.interruptions import Importer
 from eventio.writing.outputs.base import Output
 
 outputs: weakref.WeakSet[Output] = weakref.WeakSet()
 unfinished: set[Output] = set()  # kept alive, so that a writer that was dropped uploads at exit
-own_threads: set[int] = set()
-exiting = False  # from then on, no thread can be counted on
+# From then on, no thread can be counted on. A hook that is added during `atexit` never runs.
+exiting = not threading.main_thread().is_alive()
 _watches_child = False
 
 

@@ -18,6 +18,7 @@ from collections.abc import Callable
 
 from eventio.errors import StorageError, warn
 from eventio.kinds.registry import PROJECTOR_CONFIG
+from eventio.lazy import own_threads
 from eventio.storage import File
 from eventio.storage.local import LocalStore
 from eventio.storage.remote import RemoteStore
@@ -132,7 +133,7 @@ class RemoteFolder(Output):
                 threading.Thread(target=self._mirror, name="eventio-upload", daemon=True).start()
 
     def _mirror(self) -> None:
-        process.own_threads.add(threading.get_ident())
+        own_threads.add(threading.get_ident())
         while self._changed:
             try:
                 self._upload()
@@ -143,7 +144,7 @@ class RemoteFolder(Output):
         self._thread_running = False
         if self._changed:
             self._schedule()
-        process.own_threads.discard(threading.get_ident())
+        own_threads.discard(threading.get_ident())
 
     def _note_failure(self, error: StorageError, consequence: str) -> None:
         if not self._failing:
