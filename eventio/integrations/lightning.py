@@ -174,6 +174,8 @@ class LightningLogger(pl.loggers.TensorBoardLogger):
     def finalize(self, status: str) -> None:
         if self._writer:
             self.save()
+            if status == "failed":
+                self._writer._eventio.ending.fail(sys.exc_info()[1])
             self._writer.close()
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from google.protobuf.message import DecodeError
 
+from eventio.kinds import ending
 from eventio.kinds.registry import KIND_OF_FIELD, KINDS_OF_PLUGIN, NO_VALUE
 from eventio.proto.event_pb2 import Event
 from eventio.proto.plugins_pb2 import MeshPluginData
@@ -59,6 +60,8 @@ class Classifier:
         what = event.WhichOneof("what")
         when = event.step, event.wall_time
         values = event.summary.value if what == "summary" else ()
+        if what is None and ending.note_of(event).HasField("ending"):
+            return [Entry(NO_VALUE, self.run, "", 0, 0.0, ending.FORM, event, _NO_METADATA)]
         if not values:
             kind, tag = KIND_OF_FIELD.get(what, NO_VALUE), event.tagged_run_metadata.tag
             return [Entry(kind, self.run, tag, *when, what, event, _NO_METADATA)]

@@ -17,6 +17,7 @@ from crc32c import crc32c
 from eventio.arrays import to_array
 from eventio.errors import InputError
 from eventio.kinds.base import Value, same
+from eventio.kinds.ending import FAILED, FINISHED, Ending
 from eventio.kinds.entry import Entry
 from eventio.kinds.tensor_proto import tensor_fields
 from eventio.lazy import loaded_class
@@ -199,10 +200,11 @@ def amends(entry: Entry) -> bool:
     ).session_start_info.amends
 
 
-def outcome(entry: Entry) -> str | None:
-    """How the training ended, if the entry is an end record that says so."""
-    data = HParamsPluginData.FromString(entry.metadata.plugin_data.content)
-    return {1: "finished", 2: "failed"}.get(data.session_end_info.status)
+def ending(entry: Entry) -> Ending | None:
+    """If the entry is an end record. With every `add_hparams`, torch claims success at no time."""
+    end = HParamsPluginData.FromString(entry.metadata.plugin_data.content).session_end_info
+    outcome = {1: end.end_time_secs and FINISHED, 2: FAILED}.get(end.status)
+    return Ending(outcome, entry.wall_time) if outcome else None
 
 
 def from_cell(cell: Any) -> Any:

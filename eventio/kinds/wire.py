@@ -117,5 +117,11 @@ def metric_note(tag: str) -> bytes:
     return _note(field(5, tag.encode()))
 
 
+def ending_note(error: str | None, of_copy: bool) -> bytes:
+    """`error` is None for a writer that has finished."""
+    failure = b"" if error is None else integer(1, 1) + field(2, error.encode(errors="replace"))
+    return _note(field(6, failure, integer(3, of_copy)))
+
+
 def _note(fields: bytes) -> bytes:
     return fields and varint(_NOTE << 3 | 2) + varint(len(fields)) + fields

@@ -62,7 +62,7 @@ class Holdings:
         """As when a file has been touched, or copied over itself."""
         ours, theirs = (
             (
-                [(x.segments, x.places, x.ended) for x in run.indexes],
+                [(x.segments, x.places, x.ended, x.ending) for x in run.indexes],
                 [x.entry for x in run.projector.listed],
             )
             for run in (self, other)

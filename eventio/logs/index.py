@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from eventio.errors import Damage
+from eventio.kinds.ending import Ending
 from eventio.logs.identity import Fingerprint
 from eventio.scanning.rows import Key
 
@@ -142,9 +143,9 @@ class FileIndex:
     began: float = 0.0  # zero if it records no times
     ended: float = 0.0
     points_span: tuple[float, float] = (math.inf, -math.inf)  # the times of its scalars
-    size: int = 0  # up to its last event
+    size: int = 0  # up to its last event, the mark of its ending aside
     original_size: int = 0  # the same before any rewrite, if one has changed it
-    outcome: str | None = None
+    ending: Ending | None = None
     takeover: int = 0  # a `Note.Takeover`
 
     # Its classifier's memory. A small file that was scanned with others has no `metadata`.
@@ -164,6 +165,11 @@ class FileIndex:
     @property
     def inherited(self) -> dict[str, bytes]:
         return {tag: metadata for tag, metadata in self.assumed.items() if metadata}
+
+    @property
+    def is_epilogue(self) -> bool:
+        """Whether it was begun only for the mark, since the file before could not take it."""
+        return bool(self.ending and len(self.segments) == 1 and not self.segments[0].tracks)
 
     def note_times(self, first: float, latest: float) -> None:
         self.began, self.ended = self.began or first, max(self.ended, latest)
@@ -191,7 +197,7 @@ class FileIndex:
             more.size or self.size,
             self.original_size or more.original_size,
         )
-        self.outcome, self.takeover = more.outcome or self.outcome, more.takeover or self.takeover
+        self.ending, self.takeover = more.ending or self.ending, more.takeover or self.takeover
         self.metadata, self.assumed = more.metadata, more.assumed
         self.descriptions = more.descriptions | self.descriptions
         self.fingerprint, self.resume_at = more.fingerprint, more.resume_at

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
 from eventio.errors import Damage, InputError
-from eventio.kinds.decoding import DECODE_ERRORS, ValueDecoder
+from eventio.kinds import ending
+from eventio.kinds.decoding import ValueDecoder
 from eventio.kinds.entry import Classifier, Entry
 from eventio.kinds.registry import NO_VALUE
 from eventio.kinds.scalar import Scalar
@@ -19,7 +20,6 @@ from eventio.logs.identity import Fingerprint
 from eventio.logs.index import PLACE, FileIndex, Marker, Segment, Track
 from eventio.logs.selection import Selection
 from eventio.proto.event_pb2 import Event
-from eventio.proto.note_pb2 import Note, NotedEvent
 from eventio.scanning.rows import Columns, Key, Keys, Rows
 from eventio.scanning.scanner import Scanner, decode_row
 from eventio.storage import File, read_ahead
@@ -105,10 +105,10 @@ class Indexer:
                 self.index.briefs[value.kind, value.tag] = shorten(value._brief(), _LONGEST_BRIEF)
 
     def _add_hparams(self, entry: Entry, values: list[Any]) -> None:
-        from eventio.kinds.hparams import amends, outcome  # decoding has loaded it
+        from eventio.kinds.hparams import amends, ending as ending_in  # decoding has loaded it
 
         if not values:
-            self.index.outcome = outcome(entry) or self.index.outcome
+            self.index.ending = ending_in(entry) or self.index.ending
         elif amends(entry):
             self.index.amendments |= values[0].values
         elif self.index.hparams is None:
@@ -119,19 +119,14 @@ class Indexer:
             writer = entry.source.source_metadata.writer
             if writer.startswith(WRITER_PREFIX):
                 self.index.writer = self.index.writer or writer
+        elif entry.form == ending.FORM:
+            self.index.ending = ending.decode(entry.source)
         elif isinstance(entry.source, Event):
-            note = _note(entry)
+            note = ending.note_of(entry.source)
             self.index.takeover = note.takeover or self.index.takeover
             self.index.original_size = self.index.original_size or note.original_size
             for tag in note.metrics:
                 self.index.metrics[tag] = self.index.metrics.get(tag, 0) + 1
-
-
-def _note(entry: Entry) -> Note:
-    try:
-        return NotedEvent.FromString(entry.source.SerializeToString()).note
-    except DECODE_ERRORS:  # another program has used the field
-        return Note()
 
 
 def index_file(
@@ -159,13 +154,13 @@ def index_file(
             continue
         if first := rows.marker:
             group.deal()
-            note = _note(first)
+            note = ending.note_of(first.source)
             earlier = tuple(zip(note.earlier_began, note.earlier_size, strict=False))
             index.segments.append(Segment(Marker(first.step, first.wall_time, earlier), {}))
         for row in rows.entries:
             indexer.add_entry(rows, row)
         group.add(rows)
-        index.resume_at = index.size = rows.end
+        index.resume_at, index.size = rows.end, rows.end_of_events or index.size
         settled = not cursor.finishing
     group.deal()
 

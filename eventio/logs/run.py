@@ -71,7 +71,7 @@ class Run:
                 curves = writer.curves
                 scalars = [x for key, x in curves.items() if key.kind == Scalar.kind]
                 step = min((x.first_step for x in scalars or curves.values()), default=None)
-                outcome = next((x.outcome for x in reversed(writer.files) if x.outcome), None)
+                outcome = writer.ending.outcome if writer.ending else None
                 attempts.append(
                     Attempt(writer.first_time or None, writer.last_time or None, step, outcome)
                 )

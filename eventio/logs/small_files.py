@@ -14,6 +14,7 @@ import numpy as np
 
 from eventio import progress
 from eventio.errors import Damage
+from eventio.kinds import ending
 from eventio.kinds.session_log import is_start
 from eventio.logs.dealing import deal
 from eventio.logs.identity import Fingerprint
@@ -66,6 +67,7 @@ def _index_joined(files: list[File], scanner: Scanner, request: Request) -> dict
     batch, firsts = found
     indexers = [Indexer(file, request) for file in files]
     parts, unusual = [], set()
+    marks: dict[int, int] = {}  # where each ending begins, by where it ends
     for rows in scanner.scan([batch]):
         if isinstance(rows, Damage):
             return {}
@@ -76,6 +78,8 @@ def _index_joined(files: list[File], scanner: Scanner, request: Request) -> dict
                 unusual.add(number)
             else:
                 indexers[number].add_entry(rows, row, offsets[number])
+            if entry.form == ending.FORM:
+                marks[sum(rows.extent(row))] = rows.extent(row)[0]
     indexes = [indexer.index for indexer in indexers]
     first_rows = np.concatenate([part.records for part in parts]).searchsorted(firsts[:-1])
     deal(parts, scanner.keys, request.keeps, indexes, first_rows)
@@ -89,7 +93,10 @@ def _index_joined(files: list[File], scanner: Scanner, request: Request) -> dict
         )
         if not (index.damage or has_description or indexer.decoder.incomplete or number in unusual):
             index.records = firsts[number + 1] - firsts[number]
-            index.resume_at = index.size = file.size
+            end = offsets[number + 1]
+            while end in marks and end > offsets[number]:
+                end = marks[end]
+            index.resume_at, index.size = file.size, end - offsets[number]
             if request.refreshable:
                 index.fingerprint = Fingerprint.of(dataclasses.replace(file, head=contents[number]))
             ordinary[number] = index

@@ -8,6 +8,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from eventio.kinds.ending import FAILED, Ending
 from eventio.kinds.registry import CURVE_KINDS
 from eventio.logs.index import FileIndex, Marker, Segment, Track
 from eventio.scanning.rows import Key
@@ -31,6 +32,17 @@ class Writer:
     def began(self) -> Moment:
         return self.generation, self.first_time
 
+    @property
+    def ending(self) -> Ending | None:
+        """The original's last, unless something that has no mark of its own has gone on since."""
+        marks = [file.ending for file in self.files if file.ending]
+        if not (own := [mark for mark in marks if not mark.of_copy]):
+            return None
+        if any(file.ended > own[-1].time and not file.ending for file in self.files):
+            return None
+        later = (x for x in marks if x.outcome == FAILED and x.time > own[-1].time)
+        return next(later, own[-1])
+
     @functools.cached_property
     def markers(self) -> list[Marker]:
         return [x.marker for file in self.files for x in file.segments if x.marker]
@@ -52,7 +64,7 @@ def writers_of(files: Iterable[FileIndex]) -> list[Writer]:
     for file in files:
         writer = by_id.setdefault(file.writer or id(file), Writer())
         writer.files.append(file)
-        if file.began:
+        if file.began and not (file.is_epilogue and writer.first_time):
             writer.first_time = min(file.began, writer.first_time or math.inf)
             writer.last_time = max(file.ended, writer.last_time)
     writers = list(by_id.values())
@@ -97,7 +109,10 @@ def _still_at_work(
     gone_on = {
         other
         for other in others
-        if any((x.original_size or x.size) > seen.get(x.began, 0) for x in other.files)
+        if any(
+            (x.original_size or x.size) > seen.get(x.began, 0) and not x.is_epilogue
+            for x in other.files
+        )
     }
     # The quiet ones may be ranks that are between two steps, unless this one takes up their tags.
     tags = writer.curves.keys()

@@ -21,7 +21,7 @@ class NotedValue(_message.Message):
     def __init__(self, exact: _Optional[float] = ..., non_finite: _Optional[int] = ...) -> None: ...
 
 class Note(_message.Message):
-    __slots__ = ("earlier_began", "earlier_size", "takeover", "original_size", "metrics")
+    __slots__ = ("earlier_began", "earlier_size", "takeover", "original_size", "metrics", "ending")
     class Takeover(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = ()
         AS_THE_VALUES_TELL: _ClassVar[Note.Takeover]
@@ -30,14 +30,25 @@ class Note(_message.Message):
     AS_THE_VALUES_TELL: Note.Takeover
     FROM_FIRST_STEP: Note.Takeover
     NOTHING: Note.Takeover
+    class Ending(_message.Message):
+        __slots__ = ("failed", "error", "of_copy")
+        FAILED_FIELD_NUMBER: _ClassVar[int]
+        ERROR_FIELD_NUMBER: _ClassVar[int]
+        OF_COPY_FIELD_NUMBER: _ClassVar[int]
+        failed: bool
+        error: str
+        of_copy: bool
+        def __init__(self, failed: bool = ..., error: _Optional[str] = ..., of_copy: bool = ...) -> None: ...
     EARLIER_BEGAN_FIELD_NUMBER: _ClassVar[int]
     EARLIER_SIZE_FIELD_NUMBER: _ClassVar[int]
     TAKEOVER_FIELD_NUMBER: _ClassVar[int]
     ORIGINAL_SIZE_FIELD_NUMBER: _ClassVar[int]
     METRICS_FIELD_NUMBER: _ClassVar[int]
+    ENDING_FIELD_NUMBER: _ClassVar[int]
     earlier_began: _containers.RepeatedScalarFieldContainer[float]
     earlier_size: _containers.RepeatedScalarFieldContainer[float]
     takeover: Note.Takeover
     original_size: int
     metrics: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, earlier_began: _Optional[_Iterable[float]] = ..., earlier_size: _Optional[_Iterable[float]] = ..., takeover: _Optional[_Union[Note.Takeover, str]] = ..., original_size: _Optional[int] = ..., metrics: _Optional[_Iterable[str]] = ...) -> None: ...
+    ending: Note.Ending
+    def __init__(self, earlier_began: _Optional[_Iterable[float]] = ..., earlier_size: _Optional[_Iterable[float]] = ..., takeover: _Optional[_Union[Note.Takeover, str]] = ..., original_size: _Optional[int] = ..., metrics: _Optional[_Iterable[str]] = ..., ending: _Optional[_Union[Note.Ending, _Mapping]] = ...) -> None: ...

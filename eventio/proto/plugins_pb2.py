@@ -15,7 +15,7 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import struct_pb2 as google_dot_protobuf_dot_struct__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1b\x65ventio/proto/plugins.proto\x12\x07\x65ventio\x1a\x1cgoogle/protobuf/struct.proto\"\xd2\x03\n\x11HParamsPluginData\x12\x0f\n\x07version\x18\x01 \x01(\x05\x12\x43\n\x12session_start_info\x18\x03 \x01(\x0b\x32\'.eventio.HParamsPluginData.SessionStart\x12?\n\x10session_end_info\x18\x04 \x01(\x0b\x32%.eventio.HParamsPluginData.SessionEnd\x1a\x87\x02\n\x0cSessionStart\x12\x45\n\x07hparams\x18\x01 \x03(\x0b\x32\x34.eventio.HParamsPluginData.SessionStart.HparamsEntry\x12\x12\n\ngroup_name\x18\x04 \x01(\t\x12\x17\n\x0fstart_time_secs\x18\x05 \x01(\x01\x12\x13\n\nfloat_keys\x18\xe8\x07 \x03(\t\x12\x15\n\x0cinteger_keys\x18\xe9\x07 \x03(\t\x12\x0f\n\x06\x61mends\x18\xea\x07 \x01(\x08\x1a\x46\n\x0cHparamsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12%\n\x05value\x18\x02 \x01(\x0b\x32\x16.google.protobuf.Value:\x02\x38\x01\x1a\x1c\n\nSessionEnd\x12\x0e\n\x06status\x18\x01 \x01(\x05\"6\n\x13HistogramPluginData\x12\x0f\n\x07version\x18\x01 \x01(\x05\x12\x0e\n\x05\x65\x64ges\x18\xe8\x07 \x03(\x01\"<\n\x11PrCurvePluginData\x12\x0f\n\x07version\x18\x01 \x01(\x05\x12\x16\n\x0enum_thresholds\x18\x02 \x01(\r\"\xd3\x01\n\x0eMeshPluginData\x12\x0f\n\x07version\x18\x01 \x01(\x05\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x32\n\x0c\x63ontent_type\x18\x03 \x01(\x0e\x32\x1c.eventio.MeshPluginData.Part\x12\x13\n\x0bjson_config\x18\x05 \x01(\t\x12\r\n\x05shape\x18\x06 \x03(\x05\x12\x12\n\ncomponents\x18\x07 \x01(\r\"6\n\x04Part\x12\r\n\tUNDEFINED\x10\x00\x12\n\n\x06VERTEX\x10\x01\x12\x08\n\x04\x46\x41\x43\x45\x10\x02\x12\t\n\x05\x43OLOR\x10\x03\"\xa7\x03\n\x0b\x43hartLayout\x12\x0f\n\x07version\x18\x01 \x01(\x05\x12/\n\x08\x63\x61tegory\x18\x02 \x03(\x0b\x32\x1d.eventio.ChartLayout.Category\x1a\x14\n\x05Lines\x12\x0b\n\x03tag\x18\x01 \x03(\t\x1a\x33\n\x04\x42\x61nd\x12\r\n\x05value\x18\x01 \x01(\t\x12\r\n\x05lower\x18\x02 \x01(\t\x12\r\n\x05upper\x18\x03 \x01(\t\x1a\x32\n\x05\x42\x61nds\x12)\n\x06series\x18\x01 \x03(\x0b\x32\x19.eventio.ChartLayout.Band\x1a\x80\x01\n\x05\x43hart\x12\r\n\x05title\x18\x01 \x01(\t\x12/\n\tmultiline\x18\x02 \x01(\x0b\x32\x1a.eventio.ChartLayout.LinesH\x00\x12,\n\x06margin\x18\x03 \x01(\x0b\x32\x1a.eventio.ChartLayout.BandsH\x00\x42\t\n\x07\x63ontent\x1aT\n\x08\x43\x61tegory\x12\r\n\x05title\x18\x01 \x01(\t\x12)\n\x05\x63hart\x18\x02 \x03(\x0b\x32\x1a.eventio.ChartLayout.Chart\x12\x0e\n\x06\x63losed\x18\x03 \x01(\x08\"\xec\x02\n\x0fProjectorConfig\x12\x1d\n\x15model_checkpoint_path\x18\x01 \x01(\t\x12\x36\n\nembeddings\x18\x02 \x03(\x0b\x32\".eventio.ProjectorConfig.Embedding\x12\x1c\n\x14model_checkpoint_dir\x18\x03 \x01(\t\x1a\x36\n\x06Sprite\x12\x12\n\nimage_path\x18\x01 \x01(\t\x12\x18\n\x10single_image_dim\x18\x02 \x03(\r\x1a\xab\x01\n\tEmbedding\x12\x13\n\x0btensor_name\x18\x01 \x01(\t\x12\x15\n\rmetadata_path\x18\x02 \x01(\t\x12\x16\n\x0e\x62ookmarks_path\x18\x03 \x01(\t\x12\x14\n\x0ctensor_shape\x18\x04 \x03(\r\x12/\n\x06sprite\x18\x05 \x01(\x0b\x32\x1f.eventio.ProjectorConfig.Sprite\x12\x13\n\x0btensor_path\x18\x06 \x01(\tb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1b\x65ventio/proto/plugins.proto\x12\x07\x65ventio\x1a\x1cgoogle/protobuf/struct.proto\"\xe9\x03\n\x11HParamsPluginData\x12\x0f\n\x07version\x18\x01 \x01(\x05\x12\x43\n\x12session_start_info\x18\x03 \x01(\x0b\x32\'.eventio.HParamsPluginData.SessionStart\x12?\n\x10session_end_info\x18\x04 \x01(\x0b\x32%.eventio.HParamsPluginData.SessionEnd\x1a\x87\x02\n\x0cSessionStart\x12\x45\n\x07hparams\x18\x01 \x03(\x0b\x32\x34.eventio.HParamsPluginData.SessionStart.HparamsEntry\x12\x12\n\ngroup_name\x18\x04 \x01(\t\x12\x17\n\x0fstart_time_secs\x18\x05 \x01(\x01\x12\x13\n\nfloat_keys\x18\xe8\x07 \x03(\t\x12\x15\n\x0cinteger_keys\x18\xe9\x07 \x03(\t\x12\x0f\n\x06\x61mends\x18\xea\x07 \x01(\x08\x1a\x46\n\x0cHparamsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12%\n\x05value\x18\x02 \x01(\x0b\x32\x16.google.protobuf.Value:\x02\x38\x01\x1a\x33\n\nSessionEnd\x12\x0e\n\x06status\x18\x01 \x01(\x05\x12\x15\n\rend_time_secs\x18\x02 \x01(\x01\"6\n\x13HistogramPluginData\x12\x0f\n\x07version\x18\x01 \x01(\x05\x12\x0e\n\x05\x65\x64ges\x18\xe8\x07 \x03(\x01\"<\n\x11PrCurvePluginData\x12\x0f\n\x07version\x18\x01 \x01(\x05\x12\x16\n\x0enum_thresholds\x18\x02 \x01(\r\"\xd3\x01\n\x0eMeshPluginData\x12\x0f\n\x07version\x18\x01 \x01(\x05\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x32\n\x0c\x63ontent_type\x18\x03 \x01(\x0e\x32\x1c.eventio.MeshPluginData.Part\x12\x13\n\x0bjson_config\x18\x05 \x01(\t\x12\r\n\x05shape\x18\x06 \x03(\x05\x12\x12\n\ncomponents\x18\x07 \x01(\r\"6\n\x04Part\x12\r\n\tUNDEFINED\x10\x00\x12\n\n\x06VERTEX\x10\x01\x12\x08\n\x04\x46\x41\x43\x45\x10\x02\x12\t\n\x05\x43OLOR\x10\x03\"\xa7\x03\n\x0b\x43hartLayout\x12\x0f\n\x07version\x18\x01 \x01(\x05\x12/\n\x08\x63\x61tegory\x18\x02 \x03(\x0b\x32\x1d.eventio.ChartLayout.Category\x1a\x14\n\x05Lines\x12\x0b\n\x03tag\x18\x01 \x03(\t\x1a\x33\n\x04\x42\x61nd\x12\r\n\x05value\x18\x01 \x01(\t\x12\r\n\x05lower\x18\x02 \x01(\t\x12\r\n\x05upper\x18\x03 \x01(\t\x1a\x32\n\x05\x42\x61nds\x12)\n\x06series\x18\x01 \x03(\x0b\x32\x19.eventio.ChartLayout.Band\x1a\x80\x01\n\x05\x43hart\x12\r\n\x05title\x18\x01 \x01(\t\x12/\n\tmultiline\x18\x02 \x01(\x0b\x32\x1a.eventio.ChartLayout.LinesH\x00\x12,\n\x06margin\x18\x03 \x01(\x0b\x32\x1a.eventio.ChartLayout.BandsH\x00\x42\t\n\x07\x63ontent\x1aT\n\x08\x43\x61tegory\x12\r\n\x05title\x18\x01 \x01(\t\x12)\n\x05\x63hart\x18\x02 \x03(\x0b\x32\x1a.eventio.ChartLayout.Chart\x12\x0e\n\x06\x63losed\x18\x03 \x01(\x08\"\xec\x02\n\x0fProjectorConfig\x12\x1d\n\x15model_checkpoint_path\x18\x01 \x01(\t\x12\x36\n\nembeddings\x18\x02 \x03(\x0b\x32\".eventio.ProjectorConfig.Embedding\x12\x1c\n\x14model_checkpoint_dir\x18\x03 \x01(\t\x1a\x36\n\x06Sprite\x12\x12\n\nimage_path\x18\x01 \x01(\t\x12\x18\n\x10single_image_dim\x18\x02 \x03(\r\x1a\xab\x01\n\tEmbedding\x12\x13\n\x0btensor_name\x18\x01 \x01(\t\x12\x15\n\rmetadata_path\x18\x02 \x01(\t\x12\x16\n\x0e\x62ookmarks_path\x18\x03 \x01(\t\x12\x14\n\x0ctensor_shape\x18\x04 \x03(\r\x12/\n\x06sprite\x18\x05 \x01(\x0b\x32\x1f.eventio.ProjectorConfig.Sprite\x12\x13\n\x0btensor_path\x18\x06 \x01(\tb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -25,37 +25,37 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _globals['_HPARAMSPLUGINDATA_SESSIONSTART_HPARAMSENTRY']._options = None
   _globals['_HPARAMSPLUGINDATA_SESSIONSTART_HPARAMSENTRY']._serialized_options = b'8\001'
   _globals['_HPARAMSPLUGINDATA']._serialized_start=71
-  _globals['_HPARAMSPLUGINDATA']._serialized_end=537
+  _globals['_HPARAMSPLUGINDATA']._serialized_end=560
   _globals['_HPARAMSPLUGINDATA_SESSIONSTART']._serialized_start=244
   _globals['_HPARAMSPLUGINDATA_SESSIONSTART']._serialized_end=507
   _globals['_HPARAMSPLUGINDATA_SESSIONSTART_HPARAMSENTRY']._serialized_start=437
   _globals['_HPARAMSPLUGINDATA_SESSIONSTART_HPARAMSENTRY']._serialized_end=507
   _globals['_HPARAMSPLUGINDATA_SESSIONEND']._serialized_start=509
-  _globals['_HPARAMSPLUGINDATA_SESSIONEND']._serialized_end=537
-  _globals['_HISTOGRAMPLUGINDATA']._serialized_start=539
-  _globals['_HISTOGRAMPLUGINDATA']._serialized_end=593
-  _globals['_PRCURVEPLUGINDATA']._serialized_start=595
-  _globals['_PRCURVEPLUGINDATA']._serialized_end=655
-  _globals['_MESHPLUGINDATA']._serialized_start=658
-  _globals['_MESHPLUGINDATA']._serialized_end=869
-  _globals['_MESHPLUGINDATA_PART']._serialized_start=815
-  _globals['_MESHPLUGINDATA_PART']._serialized_end=869
-  _globals['_CHARTLAYOUT']._serialized_start=872
-  _globals['_CHARTLAYOUT']._serialized_end=1295
-  _globals['_CHARTLAYOUT_LINES']._serialized_start=953
-  _globals['_CHARTLAYOUT_LINES']._serialized_end=973
-  _globals['_CHARTLAYOUT_BAND']._serialized_start=975
-  _globals['_CHARTLAYOUT_BAND']._serialized_end=1026
-  _globals['_CHARTLAYOUT_BANDS']._serialized_start=1028
-  _globals['_CHARTLAYOUT_BANDS']._serialized_end=1078
-  _globals['_CHARTLAYOUT_CHART']._serialized_start=1081
-  _globals['_CHARTLAYOUT_CHART']._serialized_end=1209
-  _globals['_CHARTLAYOUT_CATEGORY']._serialized_start=1211
-  _globals['_CHARTLAYOUT_CATEGORY']._serialized_end=1295
-  _globals['_PROJECTORCONFIG']._serialized_start=1298
-  _globals['_PROJECTORCONFIG']._serialized_end=1662
-  _globals['_PROJECTORCONFIG_SPRITE']._serialized_start=1434
-  _globals['_PROJECTORCONFIG_SPRITE']._serialized_end=1488
-  _globals['_PROJECTORCONFIG_EMBEDDING']._serialized_start=1491
-  _globals['_PROJECTORCONFIG_EMBEDDING']._serialized_end=1662
+  _globals['_HPARAMSPLUGINDATA_SESSIONEND']._serialized_end=560
+  _globals['_HISTOGRAMPLUGINDATA']._serialized_start=562
+  _globals['_HISTOGRAMPLUGINDATA']._serialized_end=616
+  _globals['_PRCURVEPLUGINDATA']._serialized_start=618
+  _globals['_PRCURVEPLUGINDATA']._serialized_end=678
+  _globals['_MESHPLUGINDATA']._serialized_start=681
+  _globals['_MESHPLUGINDATA']._serialized_end=892
+  _globals['_MESHPLUGINDATA_PART']._serialized_start=838
+  _globals['_MESHPLUGINDATA_PART']._serialized_end=892
+  _globals['_CHARTLAYOUT']._serialized_start=895
+  _globals['_CHARTLAYOUT']._serialized_end=1318
+  _globals['_CHARTLAYOUT_LINES']._serialized_start=976
+  _globals['_CHARTLAYOUT_LINES']._serialized_end=996
+  _globals['_CHARTLAYOUT_BAND']._serialized_start=998
+  _globals['_CHARTLAYOUT_BAND']._serialized_end=1049
+  _globals['_CHARTLAYOUT_BANDS']._serialized_start=1051
+  _globals['_CHARTLAYOUT_BANDS']._serialized_end=1101
+  _globals['_CHARTLAYOUT_CHART']._serialized_start=1104
+  _globals['_CHARTLAYOUT_CHART']._serialized_end=1232
+  _globals['_CHARTLAYOUT_CATEGORY']._serialized_start=1234
+  _globals['_CHARTLAYOUT_CATEGORY']._serialized_end=1318
+  _globals['_PROJECTORCONFIG']._serialized_start=1321
+  _globals['_PROJECTORCONFIG']._serialized_end=1685
+  _globals['_PROJECTORCONFIG_SPRITE']._serialized_start=1457
+  _globals['_PROJECTORCONFIG_SPRITE']._serialized_end=1511
+  _globals['_PROJECTORCONFIG_EMBEDDING']._serialized_start=1514
+  _globals['_PROJECTORCONFIG_EMBEDDING']._serialized_end=1685
 # @@protoc_insertion_point(module_scope)

@@ -32,10 +32,12 @@ class HParamsPluginData(_message.Message):
         amends: bool
         def __init__(self, hparams: _Optional[_Mapping[str, _struct_pb2.Value]] = ..., group_name: _Optional[str] = ..., start_time_secs: _Optional[float] = ..., float_keys: _Optional[_Iterable[str]] = ..., integer_keys: _Optional[_Iterable[str]] = ..., amends: bool = ...) -> None: ...
     class SessionEnd(_message.Message):
-        __slots__ = ("status",)
+        __slots__ = ("status", "end_time_secs")
         STATUS_FIELD_NUMBER: _ClassVar[int]
+        END_TIME_SECS_FIELD_NUMBER: _ClassVar[int]
         status: int
-        def __init__(self, status: _Optional[int] = ...) -> None: ...
+        end_time_secs: float
+        def __init__(self, status: _Optional[int] = ..., end_time_secs: _Optional[float] = ...) -> None: ...
     VERSION_FIELD_NUMBER: _ClassVar[int]
     SESSION_START_INFO_FIELD_NUMBER: _ClassVar[int]
     SESSION_END_INFO_FIELD_NUMBER: _ClassVar[int]

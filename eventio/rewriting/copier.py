@@ -72,7 +72,7 @@ class _RunCopier:
         takeover: Note.Takeover | None,
     ) -> Iterator[bytes | memoryview]:
         """Restarts among several files are told by their times and sizes, so those are kept."""
-        size = written = 0
+        size = read = written = 0
         began, ended, dropped_any = False, 0.0, False
         for sifted in scanned:
             if isinstance(sifted, Damage):
@@ -85,11 +85,12 @@ class _RunCopier:
                 if not began and not sifted.kept[timed[0]]:
                     yield frame(wire.event_head(times[timed[0]], 0))
                 began, ended = True, max(ended, times[timed].max())
-            size, dropped_any = sifted.rows.end, dropped_any or not sifted.kept.all()
+            size, read = sifted.rows.end_of_events or size, sifted.rows.end
+            dropped_any = dropped_any or not sifted.kept.all()
             for data in self._rows_content(classifier, sifted):
                 written += len(data)
                 yield data
-        if began and (dropped_any or written != size):
+        if began and (dropped_any or written != read):
             note = Note(takeover=takeover if dropped_any else None, original_size=size)
             yield frame(wire.event_head(ended, 0) + NotedEvent(note=note).SerializeToString())
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from eventio.kinds import ending
 from eventio.kinds.entry import Entry
 from eventio.kinds.registry import NO_VALUE
 from eventio.kinds.session_log import is_start
@@ -76,3 +77,11 @@ class Rows:
     def end(self) -> int:
         """The offset at which a later scan can go on."""
         return sum(self.batch.extent(self.indices[-1]))
+
+    @property
+    def end_of_events(self) -> int:
+        """Likewise, but for a writer's marks of its ending. Zero if there is nothing else."""
+        row = len(self.columns.records) - 1
+        while row in self.entries and self.entries[row].form == ending.FORM:
+            row -= 1
+        return int(sum(self.extent(row))) if row >= 0 else 0

@@ -77,13 +77,15 @@ class WriterCore:
         settle(self._eventio.output.sync)
 
     def close(self) -> None:
-        """`sync`, and close the files. Logging after this opens new ones."""
-        settle(self._eventio.output.close)
+        """Mark the run as ended, `sync`, and close the files. Later calls open new ones."""
+        settle(self._eventio.ending.close)
 
     def __enter__(self: Writer) -> Writer:
         return self
 
-    def __exit__(self, exc_type: object, exc_val: object, exc_tb: object) -> None:
+    def __exit__(self, exc_type: object, exc_val: BaseException | None, exc_tb: object) -> None:
+        if exc_val is not None:
+            self._eventio.ending.fail(exc_val)
         self.close()
 
     def __repr__(self) -> str:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from eventio.limits import Limits
 from eventio.storage import locate
 from eventio.writing.call import Call
+from eventio.writing.ending import Ending
 from eventio.writing.outputs import process
 from eventio.writing.outputs.base import TOP_RUN, Output, Settings
 from eventio.writing.outputs.folder import Folder
@@ -34,6 +35,7 @@ class WriterState:
         self.layout: Layout = {}
 
         self.output.open()
+        self.ending = Ending(self.output, original=True)
         if self.purge_step is not None:
             self.run.write_start(self.purge_step)
 
@@ -51,6 +53,7 @@ class WriterState:
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         self.purge_step, self.output = None, _open_output(self.settings)
+        self.ending = Ending(self.output, original=False)
         for run in (self.run, *self.sub_runs.values()):
             run.attach(self.output)
 

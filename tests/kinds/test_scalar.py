@@ -86,7 +86,7 @@ def test_series_writes_the_bytes_of_single_calls(tmp_path_factory, data, double,
         whole.add_series(tag, values, steps, 5.0 if one_time else times, double_precision=double)
         for point in zip(values, steps, times, strict=True):
             single.add_scalar(tag, *point, double_precision=double)
-    first, second = (list(eventio.tfrecord.read_records(next(x.iterdir())))[1:] for x in folders)
+    first, second = (list(eventio.tfrecord.read_records(next(x.iterdir())))[1:-1] for x in folders)
     assert first == second
     assert len(first) == len(steps)
 

@@ -200,8 +200,9 @@ class Background(Output):
         finally:
             request.done.release()
 
-    def _ask(self, work: Callable[[], None]) -> None:
-        request = _Request(work, process.may_wait() and threading.get_ident() not in self._workers)
+    def _ask(self, work: Callable[[], None], *, wait: bool = True) -> None:
+        wait = wait and process.may_wait() and threading.get_ident() not in self._workers
+        request = _Request(work, wait)
         request.done.acquire()
         self._queue.put(request)
         self._wake()
@@ -219,6 +220,11 @@ class Background(Output):
         error, self._error = self._error, None
         if error:
             raise error
+
+    def end(self, mark: bytes, *, again: bool) -> None:
+        self._ask(functools.partial(self._inner.end, mark, again=again), wait=False)
+        if again:
+            self._note_change()
 
     def flush(self) -> None:
         self._ask(self._inner.flush)

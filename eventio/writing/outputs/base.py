@@ -62,6 +62,9 @@ class Output:
     def append_side_file(self, name: str, data: bytes) -> None:
         pass
 
+    def end(self, mark: bytes, *, again: bool) -> None:
+        """Append to each run that was written since the last `close`, or `again` to every run."""
+
     def flush(self) -> None:
         pass
 

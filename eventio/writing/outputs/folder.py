@@ -14,6 +14,7 @@ from eventio.storage import File
 from eventio.storage.local import LocalStore
 from eventio.tfrecord.framing import frame
 from eventio.writing.naming import next_file_name
+from eventio.writing.outputs import process
 from eventio.writing.outputs.base import TOP_RUN, Output, Settings
 from eventio.writing.outputs.event_file import EventFile, Mount
 
@@ -89,6 +90,17 @@ class Folder(Output):
             except PermissionError:  # a mounted object store, which can only replace a file
                 Path(path).write_bytes(self.read_side_file(name) + data)
 
+    def end(self, mark: bytes, *, again: bool) -> None:
+        """A mark is not worth an error, nor making a deleted folder anew."""
+
+        def append(file: EventFile) -> None:
+            file.check()
+            if file.path or (again and os.path.isdir(file.folder)):
+                file.write(mark)
+
+        with contextlib.suppress(OSError):
+            self._for_each_file(append)
+
     def flush(self) -> None:
         for run in [TOP_RUN, *self._open_sub_runs]:
             self._file(run).check()
@@ -140,4 +152,5 @@ def _new_name(propose: Namer, run: str, folder: str, own_names: set[str]) -> str
 
 
 def _header(writer_id: str) -> bytes:
+    process.watch_for_exit()
     return frame(wire.header_event(time.time(), writer_id))

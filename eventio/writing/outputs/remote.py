@@ -182,6 +182,11 @@ class RemoteFolder(Output):
                 os.unlink(file.path)
             self._sent.pop(file.path, None)
 
+    def end(self, mark: bytes, *, again: bool) -> None:
+        with contextlib.suppress(StorageError):
+            for run in list(self._last_names if again else self._sizes):
+                self._spool(run, mark)
+
     def flush(self) -> None:
         """The spool has it all, and the thread sends it at its next round."""
 
@@ -193,6 +198,7 @@ class RemoteFolder(Output):
             with self._writing:
                 for run in list(self._sizes):
                     self._seal(run)
+                    self._sizes.pop(run, None)
             for attempts_left in reversed(range(_ATTEMPTS_AT_CLOSE)):
                 try:
                     self._upload()

@@ -1,0 +1,32 @@
+"""How a writer ended, and the other notes that eventio puts into events."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from google.protobuf.message import DecodeError
+
+from eventio.proto.event_pb2 import Event
+from eventio.proto.note_pb2 import Note, NotedEvent
+
+FORM = "ending"  # of its entry, which has no time
+FINISHED, FAILED = "finished", "failed"
+
+
+class Ending(NamedTuple):
+    outcome: str
+    time: float
+    error: str = ""
+    of_copy: bool = False
+
+
+def note_of(event: Event) -> Note:
+    try:
+        return NotedEvent.FromString(event.SerializeToString()).note
+    except (DecodeError, UnicodeDecodeError):  # another program has used the field
+        return Note()
+
+
+def decode(event: Event) -> Ending:
+    noted = note_of(event).ending
+    return Ending(FAILED if noted.failed else FINISHED, event.wall_time, noted.error, noted.of_copy)

@@ -1,0 +1,146 @@
+"""How a writer says that it has ended, and that this changes nothing else."""
+
+import pickle
+import shutil
+import uuid
+
+import pytest
+
+import eventio
+from eventio import SummaryWriter, proto
+from eventio.proto.plugins_pb2 import HParamsPluginData
+from tests.support import event, event_files, posix_only, python, steps_in, write_log
+
+both_modes = pytest.mark.parametrize("background", [False, True])
+
+
+def endings(folder):
+    tree = eventio.Logs(folder)._tree
+    found = {name: run.restarts.writers[-1].ending for name, run in tree.runs.items()}
+    return {name: x and (x.outcome, x.error) for name, x in found.items()}
+
+
+FINISHED, FAILED = ("finished", ""), ("failed", "KeyError")
+ENDS = {
+    "pass": FINISHED,
+    "writer.close(); os._exit(0)": FINISHED,
+    "sys.exit()": FINISHED,
+    "with writer: sys.exit(0)": FINISHED,
+    "writer.close(); {}[0]": FINISHED,
+    "try: {}[0]\nexcept KeyError: writer.close()": FINISHED,
+    "del writer; import time; time.sleep(0.3); {}[0]": FINISHED,
+    "{}[0]": FAILED,
+    "with writer: {}[0]": FAILED,
+    "try:\n with writer: {}[0]\nexcept KeyError: writer.close()": FAILED,
+    "try: {}[0]\nfinally: writer.close()": FAILED,
+    "import atexit; atexit.register(writer.close); {}[0]": FAILED,
+    "with writer: sys.exit(3)": ("failed", "SystemExit"),
+    "raise KeyboardInterrupt": ("failed", "KeyboardInterrupt"),
+    "writer.flush(); os._exit(0)": None,
+    "writer.close(); log(2); writer.flush(); os._exit(0)": None,
+}
+LOGGING = """
+def log(step):
+    writer.add_scalar("a", 1, step)
+    writer.add_scalars("b", {"c": 1}, step)
+"""
+
+
+@both_modes
+@pytest.mark.parametrize("end", ENDS)
+def test_each_way_to_end(tmp_path, background, end):
+    start = f"writer = eventio.SummaryWriter(args[0], background={background}); log(1)"
+    done = python(f"{LOGGING}\n{start}\n{end}", tmp_path, check=False)
+    assert endings(tmp_path) == {".": ENDS[end], "b_c": ENDS[end]}
+    assert "eventio" not in done.stderr
+
+
+@posix_only
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_children_of_multiprocessing(tmp_path, method):
+    (tmp_path / "work.py").write_text("""if True:
+        import eventio
+        def train(folder, fails):
+            writer = eventio.SummaryWriter(folder)
+            writer.add_scalar("a", 1, 0)
+            assert not fails
+    """)
+    code = f"""
+        import multiprocessing, work
+        for fails in (False, True):
+            context = multiprocessing.get_context({method!r})
+            context.Process(target=work.train, args=(f"runs/{{fails}}", fails)).start()
+    """
+    python(code, cwd=tmp_path)
+    outcomes = {x: y.attempts[0].outcome for x, y in eventio.Logs(tmp_path / "runs").items()}
+    assert outcomes == {"False": "finished", "True": "failed"}
+
+
+def test_an_error_at_the_prompt_is_no_failure(tmp_path):
+    code = "import code; writer = eventio.SummaryWriter(args[0]); code.interact()"
+    python(code, tmp_path, input="1 / 0\n")
+    assert endings(tmp_path) == {".": FINISHED}
+
+
+def test_a_copy_does_not_speak_for_the_original(writer, tmp_path):
+    with pickle.loads(pickle.dumps(writer)) as copy:
+        copy.add_scalar("a", 1, 0)
+    assert endings(tmp_path) == {".": None}
+    writer.close()
+    assert endings(tmp_path) == {".": FINISHED}
+
+
+def test_in_a_store():
+    pytest.importorskip("fsspec")
+    folder = f"memory://{uuid.uuid4().hex}"
+    with pytest.raises(KeyError), SummaryWriter(folder) as writer:
+        writer.add_scalars("b", {"c": 1}, 0)
+        raise KeyError
+    writer.close()
+    assert endings(folder) == {".": FAILED, "b_c": FAILED}
+
+
+@pytest.mark.parametrize("purge_step", [None, 2])
+@pytest.mark.parametrize("in_a_new_file", [False, True])
+@pytest.mark.filterwarnings("ignore::eventio.RestartWarning")
+def test_a_forgotten_writer_is_closed_after_the_next_one(tmp_path, purge_step, in_a_new_file):
+    forgotten = SummaryWriter(tmp_path / "run")
+    forgotten.add_series("a", [1] * 9)
+    with SummaryWriter(tmp_path / "run", purge_step=purge_step) as writer:
+        writer.add_series("a", [2, 2], [2, 3])
+    if in_a_new_file:
+        forgotten._eventio.output.start_new_file(".")
+        forgotten._eventio.ending._mark(None, again=True)
+    forgotten.close()
+    eventio.rewrite(tmp_path / "run", tmp_path / "copy", rename_tags={"a": "longer"})
+    shutil.copytree(tmp_path / "run", tmp_path / "twin")  # small files are scanned together
+    tables = eventio.load_scalars(tmp_path), eventio.load_scalars(tmp_path / "run")
+    assert [x.values.tolist() for table in tables for x in table.values()] == [[1, 1, 2, 2]] * 4
+    assert [x.outcome for x in eventio.Logs(tmp_path)["copy"].attempts] == ["finished"] * 2
+
+
+def test_a_close_shows_at_a_refresh_and_is_no_value(writer, tmp_path):
+    writer.add_scalar("a", 1, 0)
+    logs = eventio.Logs(tmp_path)
+    before = logs["."].attempts[0]
+    writer.close()
+    writer.close()
+    assert (logs.refresh(), before.outcome) == (["."], None)
+    assert logs["."].attempts == [
+        eventio.Attempt(before.first_time, before.last_time, 0, "finished")
+    ]
+    assert (len(list(eventio.read(tmp_path))), steps_in(tmp_path)) == (1, [0])
+    assert len(event_files(tmp_path)) == 1
+
+
+@pytest.mark.parametrize(
+    ("status", "at", "outcome"), [(1, 0, None), (1, 5, "finished"), (2, 0, "failed"), (3, 5, None)]
+)
+def test_the_end_record_of_hparams(tmp_path, status, at, outcome):
+    """torch and Lightning write the first when a training begins."""
+    value = proto.Summary.Value(tag="_hparams_/session_end_info")
+    value.metadata.plugin_data.plugin_name = "hparams"
+    data = HParamsPluginData(session_end_info={"status": status, "end_time_secs": at})
+    value.metadata.plugin_data.content = data.SerializeToString()
+    write_log(tmp_path, [event(0, value)])
+    assert eventio.Logs(tmp_path)["."].attempts[0].outcome == outcome
