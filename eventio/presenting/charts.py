@@ -55,7 +55,6 @@ class Line:
     counts: Array | None = None  # of a group: how many runs each point is of
     runs: int = 0  # of a group
     diverged: bool = False
-    floor: Array | None = None  # where a band ends that would reach below a log scale
 
     @property
     def label(self) -> str:
@@ -75,12 +74,11 @@ class Line:
         def shown(values: Array, log: bool) -> Array:
             return np.where((abs(values) < _LARGEST) & ((values > 0) | (not log)), values, np.nan)
 
-        x, bands = shown(self.x, style.log_x), self.bands
-        if style.log_y and self.floor is not None:
-            bands = [(np.where(low <= 0, self.floor, low), high) for low, high in bands]
-        bands = [(shown(low, style.log_y), shown(high, style.log_y)) for low, high in bands]
+        x = shown(self.x, style.log_x)
+        # A band that reaches below a log scale goes down to the axis.
+        bands = [(shown(low, False), shown(high, style.log_y)) for low, high in self.bands]
         y = np.where(x == x, shown(self.y, style.log_y), np.nan)
-        return dataclasses.replace(self, x=x, y=y, bands=bands, floor=None)
+        return dataclasses.replace(self, x=x, y=y, bands=bands)
 
     def thinned(self, limit: int, xlim: Any = None) -> Line:
         """Within the limits of x. Where the line breaks, or its count changes, is kept."""
@@ -206,9 +204,8 @@ def _of_reduction(reduction: Reduction, wanted: NameFilter, band: str) -> Charts
         middle, *edges = band_of(result, band)
         low, high = (np.where(result.count > 1, edge, np.nan) for edge in edges)
         runs = reduction._sizes.get(key) or len(reduction.groups[key[0]])
-        lines.append(
-            Line(*key, result.x, middle, [(low, high)], result.count, runs, floor=result.min)
-        )
+        diverged = bool(reduction._diverged.get(key)) and not np.isfinite(middle[-1])
+        lines.append(Line(*key, result.x, middle, [(low, high)], result.count, runs, diverged))
     captions = [BAND_NAMES.get(band, "")]
     if tags := dict.fromkeys(key[1] for key in keys if key in reduction._misaligned):
         interpolated = f"each is interpolated onto {DEFAULT_GRID} positions, which grid sets"

@@ -29,7 +29,9 @@ else:
 _PICTURE_SUFFIXES = ".png", ".svg", ".pdf"
 _PICTURE_POINTS = 4000
 _LONGEST_LEGEND = 30
+_NARROW = 4.5  # inches, below which a legend inside would cover the curves
 _MOST_COUNT_MARKS = 4
+_LABEL_WIDTH = 0.06  # as a share of the line
 _DASHES = "-", "--", "-.", (0, (5, 1, 1, 1, 1, 1))
 _PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
 # Publishers refuse matplotlib's default, Type 3.
@@ -73,7 +75,7 @@ def draw(charts: Charts, ax: Any = None, output: PathLike | None = None, **optio
     size = style.size or ((6.4, 4.2) if len(panels) == 1 else (5 * columns, 3.6 * rows + 0.6))
     picture = Figure(size, dpi=130, layout="constrained") if ax is None else ax.figure.figure
 
-    keys: dict[str, Any] = {}
+    keys: dict[tuple[int, str], Any] = {}
     for position, lines in enumerate(panels, 1):
         axes = ax or picture.add_subplot(rows, columns, position)
         tags = list(dict.fromkeys(line.tag for line in lines))
@@ -83,13 +85,14 @@ def draw(charts: Charts, ax: Any = None, output: PathLike | None = None, **optio
             colour, dashes = (nth, nth // 10) if len(numbers) == 1 else (number, nth + number // 10)
             look = {"color": f"C{colour % 10}", "linestyle": _DASHES[dashes % len(_DASHES)]}
             label = line.label if len(tags) == 1 else f"{line.label}: {line.tag}"
-            keys[label] = _draw_line(axes, line.thinned(_PICTURE_POINTS, style.xlim), look)
+            keys[number, label] = _draw_line(axes, line.thinned(_PICTURE_POINTS, style.xlim), look)
         for tag in filter(signs.__contains__, tags):
             _mark_best(axes, [line for line in lines if line.tag == tag], signs[tag])
         _label(axes, charts, style, tags, alone=len(panels) == 1)
     if style.title and len(panels) > 1:
         picture.suptitle(style.title)
-    _add_legend(axes if len(panels) == 1 else None, picture, keys, charts, columns)
+    in_order = {label: keys[number, label] for number, label in sorted(keys)}
+    _add_legend(axes if len(panels) == 1 else None, picture, in_order, charts, columns)
     if output is not None:
         with staged_file(output, overwrite=True) as draft:
             _save(picture, draft)
@@ -123,6 +126,7 @@ def _mark_counts(axes: Any, line: Line, counts: Any, colour: str) -> None:
     since_peak = np.where(np.arange(len(counts)) < counts.argmax(), counts.max(), counts)
     lows = np.flatnonzero(np.diff(np.minimum.accumulate(since_peak), prepend=line.runs) < 0)
     lows = lows[line.y[lows] == line.y[lows]]
+    lows = lows[np.diff(lows, append=2 * len(counts)) > len(counts) * _LABEL_WIDTH]
     for row in np.union1d(lows[: _MOST_COUNT_MARKS - 1], lows[-1:]):
         place = line.x[row], line.y[row]
         axes.plot(*place, "|", color=colour, markersize=10, markeredgewidth=1.5)
@@ -180,7 +184,8 @@ def _add_legend(
     captions = charts.captions + [f"{len(shown)} of {len(keys)}"] * (len(shown) < len(keys))
     options = {"fontsize": "small", "title_fontsize": "small", "alignment": "left"}
     blanks = ["…"] * len(shown)  # given here, a label with a leading "_" would be dropped
-    if axes and (len(shown) <= 8 or not isinstance(picture, Figure)):
+    is_roomy = len(shown) <= 8 and picture.get_figwidth() >= _NARROW
+    if axes and (is_roomy or not isinstance(picture, Figure)):
         legend = axes.legend(shown.values(), blanks, title="\n".join(captions), **options)
     else:
         fitting = int(picture.get_figwidth() * 13 / (max(map(len, labels)) + 8))

@@ -175,3 +175,16 @@ def test_the_commands_choose_runs(sweep, cli, tmp_path):
     }.items():
         code, _, error = cli("plot", sweep, flag)
         assert (code, message in error) == (2, True)
+
+
+def test_a_band_below_a_log_scale_is_not_narrowed():
+    table = table_of(a=([1, 1], [0, 1]), b=([2, 2], [0, 1]), c=([9, 9], [0, 1]))
+    (axes,) = table.plot(band="std", log_y=True).axes
+    edges = axes.collections[0].get_paths()[0].vertices[:, 1]
+    assert (edges.min(), edges.max()) == pytest.approx((4 - 19**0.5, 4 + 19**0.5))
+    assert 0.1 < axes.get_ylim()[0] < 4
+
+
+def test_counts_that_fall_close_together_get_one_label():
+    table = table_of(**{str(n): ([1] * n, range(n)) for n in (80, 81, 100)})
+    assert [x.get_text() for x in table.plot(band="std").axes[0].texts] == ["n=1"]
