@@ -39,9 +39,10 @@ class ScalarTable(Mapping[tuple[str, str], Series]):
     `hparams` is {run: {name: value}}. `superseded` counts the points that restarts replaced.
     """
 
-    # These two are on the class too, for the tables that 0.1.0 pickled.
+    # These are on the class too, for the tables that 0.1.0 pickled.
     _owners: Mapping[str, str] = MappingProxyType({})  # of hparams that a filter left behind
     _abandoned: Mapping[tuple[str, str], Array] = MappingProxyType({})  # points, by a restart
+    _weights: tuple[float, ...] = ()  # by which it was smoothed
 
     def __init__(self, curves: Iterable[Series], hparams: HParamsByRun, superseded: int) -> None:
         self._curves = {(series.run, series.tag): series for series in curves if len(series.steps)}
@@ -181,7 +182,9 @@ class ScalarTable(Mapping[tuple[str, str], Series]):
 
     def smooth(self, weight: float = 0.6) -> ScalarTable:
         """Each curve as `Series.smooth` gives it. Smooth before reducing, and not after."""
-        return self._with([series.smooth(weight) for series in self.values()], self.hparams)
+        table = self._with([series.smooth(weight) for series in self.values()], self.hparams)
+        table._weights += (weight,)
+        return table
 
     def reduce(self, by: By = None, *, grid: Any = None, x: str = "step") -> Reduction:
         """Statistics over runs at each position along `x`: "step", "time" or a tag.
@@ -216,7 +219,7 @@ class ScalarTable(Mapping[tuple[str, str], Series]):
     def _with(self, curves: list[Series], hparams: HParamsByRun) -> ScalarTable:
         table = ScalarTable(curves, hparams, self.superseded)
         table._owners, table._abandoned = dict(self._owners), dict(self._abandoned)
-        table._origin = self._origin
+        table._origin, table._weights = self._origin, self._weights
         return table
 
     def compare(
@@ -237,7 +240,11 @@ class ScalarTable(Mapping[tuple[str, str], Series]):
         has left out, or a hyperparameter; the order is ascending, or best first.
         """
         shown = curves_by_run(self.values(), self.hparams)
-        unselected = curves_by_run(self._origin.curves.values(), self.hparams)
+        everything = (
+            functools.reduce(Series.smooth, self._weights, x) if x.tag in (at, sort_by) else x
+            for x in self._origin.curves.values()
+        )
+        unselected = curves_by_run(everything, self.hparams)
         by_run = {run: unselected.get(run, {}) | curves for run, curves in shown.items()}
         tags, known = (sorted({tag for x in y.values() for tag in x}) for y in (shown, by_run))
         if at is not None and at not in known:

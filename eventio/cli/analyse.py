@@ -145,7 +145,8 @@ def reduce(
       eventio reduce runs --by-pattern '(.*)/seed' --stat mean --stat std -o reduced
     """
     check_vacant(*locate(output, common.storage_options))
-    table = sweep.best(sweep.load(common, paths, axis_tag(x))).select(tags=common.tag or None)
+    table = sweep.best(sweep.load(common, paths, axis_tag(x)), smooth)
+    table = table.select(tags=common.tag or None)
     warn_of_divergence(table.values())
     table = table.smooth(smooth) if smooth else table
     reduction = table.reduce(sweep.grouping, grid=parse_grid(grid), x=x)

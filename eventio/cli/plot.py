@@ -75,7 +75,7 @@ def plot(
     by, positions = sweep.grouping, parse_grid(grid)
 
     table, logs = _load(common, sweep, paths, axis_tag(x))
-    table, wanted = sweep.best(table), NameFilter(common.tag or None, "tags")
+    table, wanted = sweep.best(table, smooth), NameFilter(common.tag or None, "tags")
     tags = [tag for tag in table.tags if wanted(tag) and (common.tag or tag != axis_tag(x))]
     drawn = charts.of_table(table, _first(tags), by, band, x, positions, smooth)
     if logs:

@@ -95,7 +95,8 @@ class Sweep:
     def meeting_conditions(self, table: ScalarTable) -> ScalarTable:
         return table.select(where=_conditions(self.where)) if self.where else table
 
-    def best(self, table: ScalarTable) -> ScalarTable:
+    def best(self, table: ScalarTable, smooth: float) -> ScalarTable:
+        """The curves as they are, of the runs that are best once smoothed."""
         if self.top is None:
             return table
         if not self.ranked:
@@ -103,7 +104,9 @@ class Sweep:
         tag = self.first_ranked(table.tags) or self.ranked[0]
         lowest = NameFilter(self.minimize or (), "")(tag)
         direction: dict[str, Any] = {"minimize" if lowest else "maximize": tag}
-        return table.select(top=self.top, by=self.grouping, **direction)
+        ranked = table.smooth(smooth) if smooth else table
+        best = ranked.select(top=self.top, by=self.grouping, **direction)
+        return table.select(runs=[*best.runs, *best.hparams])
 
 
 def tell_of_restarts(superseded: int) -> None:

@@ -134,3 +134,22 @@ def test_latex_compiles_whatever_the_names(tmp_path):
     command = [tool("pdflatex", "texlive"), "-halt-on-error", "-interaction=nonstopmode", "a.tex"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
     assert not done.returncode, done.stdout[-600:]
+
+
+SPIKY = {
+    "spiky": {"gain": ([0, 90, 0, 0, 9, 9], range(6)), "other": (range(6), range(6))},
+    "steady": {"gain": ([50] * 6, range(6)), "other": (range(6), range(6))},
+}
+
+
+def test_a_hidden_tag_is_smoothed_too():
+    table = table_of(a={"y": ([0, 9, 0, 8, 8, 8], range(6)), "z": (range(6), range(6))}).smooth(0.5)
+    rows = [x.compare(maximize="y", at="y").rows[0] for x in (table, table.select(tags="z"))]
+    assert [row["z step"] for row in rows] == [5, 5]
+
+
+def test_top_ranks_the_smoothed_runs(tmp_path, cli):
+    table_of(**SPIKY).write(tmp_path / "in")
+    options = "--max", "gain", "--smooth", 0.9, "--top", 1
+    printed = cli("reduce", tmp_path / "in", "--output", tmp_path / "out", *options)[1]
+    assert ("steady" in printed, "spiky" in printed) == (True, False)
