@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,6 +14,8 @@ from eventio.errors import InputError, UnknownNameError
 from eventio.logs.selection import NameFilter, Names
 from eventio.text import describe, no_such
 
+# Shares of the longest run's steps. Stopping early is usual where the best value counts.
+_SHORT, _SHORT_FOR_BEST = 0.9, 0.5
 _ABANDONED = "from an abandoned attempt: the run has since restarted from an earlier point"
 _EARLIER = "the latest earlier value, since the tag has none at that step"
 
@@ -82,6 +84,14 @@ class Picker:
             notes = filter(None, (of_run or divergence(curves[tag]), cell.note))
             cells[tag] = cell._replace(note="; ".join(notes) or None)
         return cells
+
+    def short_runs(self, curves: list[Series]) -> Iterator[str]:
+        """Words on the runs of a group that ended well before the longest."""
+        end = max((int(x.steps[-1]) for x in curves), default=0)
+        for series in curves:
+            takes_best = self.at is not None or (series.tag in self.signs and not self.last)
+            if end > 0 and series.steps[-1] < end * (_SHORT_FOR_BEST if takes_best else _SHORT):
+                yield f"{series.run!r} ends at step {series.steps[-1]:,} of {end:,}"
 
     def _cell(self, series: Series, sign: int | None, step: int | None) -> Cell:
         values, rows, note = series.values, slice(-(self.last or 1), None), None

@@ -121,6 +121,10 @@ def compare(
     for tag in tags + hidden:
         by_row = [[picked[run][tag] for run in runs] for runs in members.values()]
         rows = [_spread(x) if grouping else x[0]._asdict() for x in by_row]
+        for row, runs in zip(rows, members.values(), strict=True) if grouping else ():
+            curves = [by_run[run][tag] for run in runs if tag in by_run[run]]
+            notes = filter(None, [row["note"], *picker.short_runs(curves)])
+            row["note"] = "; ".join(notes) or None
         sort_columns[tag] = [row["value"] for row in rows]
         if tag in hidden:
             continue

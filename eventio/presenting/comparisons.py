@@ -66,8 +66,10 @@ def _setting_text(value: object) -> str:
 
 def _tag_column(comparison: Comparison, name: str, digits: int | None, steps: bool) -> list[str]:
     rows, roles, sign = comparison.rows, comparison._parts[name], comparison._signs.get(name)
-    known = [row[name] for row in rows if row[name] is not None and row[name] == row[name]]
-    best = min(known, key=lambda x: sign * x) if sign and known else None
+    known = [row for row in rows if row[name] is not None and row[name] == row[name]]
+    # The survivors of a group in which runs have diverged are no mean to win with.
+    whole = [x for x in known if "count" not in roles or x[roles["count"]] == x["runs"]]
+    best = min(whole or known, key=lambda x: sign * x[name])[name] if sign and known else None
     step_width = max((len(cell_text(row.get(roles.get("step", "")))) for row in rows), default=0)
     texts = []
     for row in rows:

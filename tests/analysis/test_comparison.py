@@ -153,3 +153,15 @@ def test_top_ranks_the_smoothed_runs(tmp_path, cli):
     options = "--max", "gain", "--smooth", 0.9, "--top", 1
     printed = cli("reduce", tmp_path / "in", "--output", tmp_path / "out", *options)[1]
     assert ("steady" in printed, "spiky" in printed) == (True, False)
+
+
+def test_a_crashed_seed_is_marked_in_its_group():
+    hparams = {run: {"lr": 1} for run in "abc"}
+    table = table_of(hparams, a=([100], [1000]), b=([101], [980]), c=([7], [50]))
+    assert table.compare(by="lr").rows[0]["y note"] == "'c' ends at step 50 of 1,000"
+
+
+def test_a_lone_survivor_does_not_win():
+    hparams = {run: {"lr": run < "c"} for run in "abcd"}
+    table = table_of(hparams, a=([78], [9]), b=([NAN], [9]), c=([50], [9]), d=([54], [9]))
+    assert "**52.0 ± 2.8**" in table.compare(by="lr", maximize="y").to_markdown()
