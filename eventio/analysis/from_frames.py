@@ -127,6 +127,12 @@ def _is_text_setting(column: _Column, runs: dict[str, Array]) -> bool:
     return is_text and not any(map(_is_number, set(cells))) and bool(_settings(column, runs))
 
 
+def _holds_several_runs(series: Series) -> bool:
+    order = series.steps.argsort(kind="stable")
+    steps, values = series.steps[order], series.values[order]
+    return bool(((steps[1:] == steps[:-1]) & (values[1:] != values[:-1])).any())
+
+
 def read_frame(
     frame: Any, names: Names, hparam_names: Sequence[str]
 ) -> tuple[list[Series], HParamsByRun]:
@@ -171,6 +177,11 @@ def read_frame(
             rows = rows[kept[rows]]
             for name, x in [(own_name, rows)] if labels is None else _rows_by(labels, rows):
                 curves.append(Series(owner, name, steps[x], numbers[x], times[x]))
+    if not is_our_export and (mixed := next(filter(_holds_several_runs, curves), None)):
+        warn(
+            f"{mixed.tag!r} has several values at one step in run {mixed.run!r}; if they are of "
+            "different runs, name a column that tells those apart as run"
+        )
     if stepless:
         warn(f"{count(stepless, 'value')} in rows with an empty {names.step!r} left out")
     return sorted(curves, key=lambda x: (run_order(x.run), x.tag)), hparams

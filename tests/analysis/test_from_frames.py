@@ -93,3 +93,10 @@ def test_an_index_dates_counted_rows_and_unsafe_names(tmp_path):
     np.testing.assert_array_equal(table["../x", "loss"].to_pandas(), [[0, 1, 1], [1, 3, math.nan]])
     table.write(tmp_path / "deep/out")
     assert [x.name for x in (tmp_path / "deep").iterdir()] == ["out"]
+
+
+def test_seeds_that_no_run_column_tells_apart():
+    frame = pandas.DataFrame({"seed": [0, 0, 1, 1], "step": [0, 1, 0, 1], "gain": [0, 0, 9, 9]})
+    with warns_once("several values at one step"):
+        ScalarTable.from_frame(frame)
+    assert ScalarTable.from_frame(frame, run="seed").reduce()["all", "gain"].mean[0] == 4.5
