@@ -71,7 +71,7 @@ class Reduction(Tabular, Mapping[Key, Statistics]):
     ) -> None:
         """Write a new log folder with a run `<group>/<statistic>` for each statistic.
 
-        With `band`, a run `<group>/<band> band` draws it among TensorBoard's custom scalars.
+        With `band`, a run `<band> band/<group>` draws it among TensorBoard's custom scalars.
         """
         from eventio.storage.staging import staged_folder
         from eventio.writing.drafts import draft_writer
@@ -88,8 +88,8 @@ class Reduction(Tabular, Mapping[Key, Statistics]):
                     with draft_writer(draft / folder_path(group) / name) as writer:
                         for tag, x in results.items():
                             _write_curve(writer, tag, x, getattr(x, name))
-                if band:
-                    with draft_writer(draft / folder_path(group) / f"{band} band") as writer:
+                if band:  # side by side, TensorBoard gives these runs different colours
+                    with draft_writer(draft / f"{band} band" / folder_path(group)) as writer:
                         _write_bands(writer, results, band)
 
     def plot(self, tags: Names = None, *, band: Band = "std", **style: Any) -> Any:
@@ -122,7 +122,8 @@ class Reduction(Tabular, Mapping[Key, Statistics]):
 
 
 def _write_curve(writer: SummaryWriter, tag: str, result: Statistics, values: Array) -> None:
-    rows = np.append(result.steps[1:] != result.steps[:-1], True)
+    order = np.lexsort((abs(result.x - result.steps), result.steps))
+    rows = order[np.append(True, np.diff(result.steps) != 0)]  # the nearest to each whole step
     times = np.nan_to_num(result.wall_times[rows])
     writer.add_series(tag, values[rows], result.steps[rows], times, double_precision=True)
 

@@ -112,3 +112,11 @@ def test_bands_are_written_as_margin_charts(tmp_path):
     style, tags = charts.layout["mean ± standard error"]["y"]
     assert [table[charts.run, tag].values.tolist() for tag in tags] == [[2, 1], [1, 1], [3, 1]]
     assert (style, table["all/iqm", "y"].values.tolist()) == ("Margin", [2, 1])
+
+
+def test_each_written_step_gets_the_nearest_position(tmp_path):
+    epochs = np.arange(9) / 4
+    table = table_of(a={"y": (epochs * 10, range(9)), "epoch": (epochs, range(9))})
+    with warns_once("left out"):
+        table.reduce(x="epoch").write(tmp_path, "mean")
+    assert eventio.load_scalars(tmp_path)["all/mean", "y"].values.tolist() == [0, 10, 20]
