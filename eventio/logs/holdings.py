@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -134,6 +134,12 @@ class Holdings:
                 for _, track in () if keep or key in needed else tracks[key]:
                     track.drop_columns()
                 yield tag, curve
+
+    def curves(self, kinds: Container[str]) -> Iterator[tuple[Key, Curve]]:
+        """A copy of each selected series of these kinds."""
+        for (kind, _), tracks in sorted(self.series.items()):
+            if kind in kinds:
+                yield from self._curves(tracks).items()
 
     @functools.cached_property
     def names(self) -> dict[str, tuple[str, str]]:

@@ -48,7 +48,7 @@ class Request:
     limits: Limits
     resume: Resume = "all"  # "latest" leaves out what restarts replaced
     columns: bool = True  # of the selected series
-    refreshable: bool = False  # also descriptions, and the fingerprint that a refresh needs
+    refreshable: bool = False  # a fingerprint for that; descriptions; histograms' magnitudes
     briefs: bool = False  # a few words on each tag's last selected value
     classifier: type[Classifier] = Classifier
 
@@ -89,6 +89,8 @@ class Indexer:
             count = -1
         elif entry.kind == "hparams":
             self._add_hparams(entry, values)
+        elif entry.kind == "histogram" and request.refreshable:
+            rows.columns.values[row] = values[0]._magnitude()  # type: ignore[union-attr]
         self.add_briefs(values)
         if selected and request.columns and entry.kind != Scalar.kind:
             record = rows.columns.records[row]

@@ -47,7 +47,7 @@ class Columns(NamedTuple):
     series: Column  # numbers of keys
     steps: Column
     times: Column
-    values: Column  # of scalars; zero in other rows
+    values: Column  # of scalars; zero in other rows, for an index to use
 
 
 @dataclass(slots=True)

@@ -49,6 +49,20 @@ class Histogram(Value):
         for name, value in ({"non_finite": None} | state[1]).items():  # which 0.1.0 lacked
             setattr(self, name, value)
 
+    def _magnitude(self) -> float:
+        """The root mean square. NaN if any value was not finite, and -1 if there was none."""
+        if self.non_finite or not (math.isfinite(self.min) and math.isfinite(self.max)):
+            return math.nan
+        if not self.count > 0:
+            return -1.0
+        largest = max(abs(self.min), abs(self.max))
+        if self.sum_squares is not None and 0 < self.sum_squares < math.inf:
+            return math.sqrt(self.sum_squares / self.count)
+        with np.errstate(all="ignore"):  # with no sum, or one that overflowed, the buckets tell
+            left, right = self.edges[:-1] / largest, self.edges[1:] / largest
+            squares = self.counts @ (left * left + left * right + right * right) / 3 / self.count
+        return largest * math.sqrt(squares) if 0 <= squares <= 1 else largest
+
     def _brief(self) -> str:
         finite = f"{self.count:,.0f} values from {self.min:.4g} to {self.max:.4g}"
         if not self.non_finite:
