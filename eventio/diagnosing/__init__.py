@@ -1,0 +1,1 @@
+"""Whether runs are alive, and what has gone wrong in them."""
