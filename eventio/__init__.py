@@ -42,6 +42,9 @@ if TYPE_CHECKING:
     from eventio.analysis.series import Series as Series
     from eventio.analysis.statistics import Statistics as Statistics
     from eventio.analysis.table import ScalarTable as ScalarTable
+    from eventio.diagnosing.diagnosis import diagnose as diagnose
+    from eventio.diagnosing.findings import Finding as Finding, Rules as Rules
+    from eventio.diagnosing.statuses import RunStatus as RunStatus, status as status
     from eventio.errors import (
         AlignmentWarning as AlignmentWarning,
         Damage as Damage,
@@ -124,6 +127,9 @@ else:
             "analysis.comparison": "Comparison",
             "analysis.reduction": "Reduction",
             "analysis.statistics": "Statistics",
+            "diagnosing.diagnosis": "diagnose",
+            "diagnosing.findings": "Finding Rules",
+            "diagnosing.statuses": "RunStatus status",
             "logs.holdings": "TagInfo",
             "logs.run": "Attempt Run",
             "logs.stored": "Values",

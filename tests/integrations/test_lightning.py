@@ -128,3 +128,17 @@ def test_fabric_and_an_unknown_keyword(tmp_path):
         ("graph", ""),
         ("scalar", "a-loss"),
     ]
+
+
+def test_a_failure_that_the_program_catches(tmp_path):
+    code = """
+        Model.validation_step = lambda *_: 1 / 0
+        try:
+            lightning.Trainer(logger=LightningLogger(args[0]), **OPTIONS).fit(Model())
+        except ZeroDivisionError:
+            pass
+    """
+    python(MODEL + textwrap.dedent(code), tmp_path, cwd=tmp_path)
+    assert [(x.state, x.error) for x in eventio.status(tmp_path)] == [
+        ("failed", "ZeroDivisionError")
+    ]

@@ -1,0 +1,96 @@
+"""How far a run has come, how fast it goes, and how long it may be silent."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import re
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from eventio.arrays import Array
+from eventio.logs.holdings import Holdings
+from eventio.logs.index import Track
+from eventio.logs.writers import Writer
+from eventio.scanning.rows import Key
+
+_PAUSES = 3  # of its longest, after which a run is quiet
+_LEAST_STALE, _UNKNOWN_STALE = 300, 1800  # seconds
+_FEW = 3  # points, which tell no rhythm
+_RHYTHM_POINTS = 100_000
+_RECENT_POINTS, _RECENT_SECONDS = 20, 300
+_TOTAL = re.compile(
+    r"(.*[./])?((max|total|num)_?(train(ing)?_)?|train(ing)?_)(steps|timesteps|iters|iterations)"
+)
+
+
+class Pace(NamedTuple):
+    step: int | None
+    steps_per_second: float | None
+
+
+def pace_of(writers: list[Writer], is_loss: Callable[[str], bool]) -> Pace:
+    """By the most frequent loss, or other curve. Other tags may count epochs or tokens."""
+    tracks = [
+        (key, track)
+        for writer in writers
+        for segment in (segment for file in writer.files for segment in file.segments)
+        for key, track in segment.tracks.items()
+        if key.kind == "scalar" and track.steps is not None
+    ]
+    if not tracks:
+        return Pace(
+            max((x.highest_step for y in writers for x in y.curves.values()), default=None), None
+        )
+
+    def rank(pair: tuple[Key, Track]) -> tuple[bool, int, int]:
+        return is_loss(pair[0].tag), pair[1].rows, -pair[1].highest_step
+
+    main, _ = max(tracks, key=rank)
+    latest = max((x for key, x in tracks if key == main), key=lambda x: _last(x.times, float))
+    steps, times = _tail(latest.steps, np.int64), _tail(latest.times, float)
+    stride = int(steps[-1]) - int(steps[-2]) if len(steps) > 1 else 0
+    step = int(steps[-1])
+    lasts = (x.highest_step for _, x in tracks)
+    return Pace(max([step, *(x for x in lasts if x <= step + stride)]), _rate(steps, times))
+
+
+def _rate(steps: Array, times: Array) -> float | None:
+    start = min(len(steps) - _RECENT_POINTS, int(times.searchsorted(times[-1] - _RECENT_SECONDS)))
+    steps, times = steps[max(start, 0) :], times[max(start, 0) :]
+    start = int(((steps[1:] < steps[:-1]).nonzero()[0] + 1).max(initial=0))
+    seconds = float(times[-1] - times[start])
+    return (int(steps[-1]) - int(steps[start])) / seconds if 0 < seconds < math.inf else None
+
+
+def patience_with(runs: list[Holdings]) -> float:
+    """Seconds. The pauses of the most frequent tag hold those for validation and checkpoints."""
+    longest, points = 0.0, 0
+    for segment in (x for run in runs for index in run.indexes for x in index.segments):
+        tracks = (x for x in segment.tracks.values() if x.times is not None)
+        if (track := max(tracks, key=lambda x: x.rows, default=None)) and 2 * track.rows > points:
+            times = _tail(track.times, float)
+            times = times[(times > 0) & (times < np.inf)]
+            longest = max(longest, float((times[1:] - times[:-1]).max(initial=0)))
+            points = max(points, track.rows)
+    return max(_PAUSES * longest, _LEAST_STALE if points >= _FEW else _UNKNOWN_STALE)
+
+
+def total_in(hparams: Mapping[str, Any]) -> int | None:
+    """Transformers has `max_steps=-1` for none."""
+    for name in filter(_TOTAL.fullmatch, hparams):
+        with contextlib.suppress(TypeError, ValueError, OverflowError):
+            if (total := int(float(hparams[name]))) > 1:
+                return total
+    return None
+
+
+def _tail(column: Any, dtype: Any) -> Array:
+    """A copy, since a column cannot grow while an array shares its memory."""
+    return np.frombuffer(column, dtype)[-_RHYTHM_POINTS:].copy()
+
+
+def _last(column: Any, dtype: Any) -> Any:
+    return np.frombuffer(column, dtype)[-1]
