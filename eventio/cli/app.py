@@ -7,6 +7,7 @@ import io
 import signal
 import sys
 import threading
+import traceback
 import warnings
 from collections.abc import Iterator
 from typing import Annotated, Any
@@ -14,7 +15,7 @@ from typing import Annotated, Any
 import typer
 
 import eventio
-from eventio.cli import analyse, graphs, inspect, plot, rewrite
+from eventio.cli import analyse, graphs, inspect, plot, rewrite, status
 from eventio.cli.console import flush, notice
 from eventio.errors import (
     EventIOError,
@@ -40,6 +41,7 @@ for _command in (
     inspect.ls,
     inspect.cat,
     inspect.check,
+    status.status,
     plot.plot,
     analyse.compare,
     analyse.reduce,
@@ -68,6 +70,16 @@ def _top(
 
 
 def run(arguments: list[str] | None) -> None:
+    if "status" not in (sys.argv[1:] if arguments is None else arguments)[:1]:
+        return _run(arguments, FAILURE)
+    try:  # a script may cancel a job on the code 1, so only --fail-on gives that
+        return _run(arguments, MISUSE)
+    except Exception:
+        traceback.print_exc()
+        sys.exit(MISUSE)
+
+
+def _run(arguments: list[str] | None, failure: int) -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
@@ -83,7 +95,7 @@ def run(arguments: list[str] | None) -> None:
     except (EventIOError, OSError) as error:
         notice(f"error: {error}")
         failed = isinstance(error, OSError) and not isinstance(error, LogNotFoundError)
-        sys.exit(FAILURE if failed else MISUSE)
+        sys.exit(failure if failed else MISUSE)
 
 
 @contextlib.contextmanager

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import shutil
+import time
 from typing import Annotated, Any
 
 from typer import Option
@@ -21,6 +22,7 @@ from eventio.cli.sweep import (
     parse_grid,
     tell_of_restarts,
 )
+from eventio.cli.watching import Watch, awaited_logs, keep_drawing
 from eventio.errors import InputError
 from eventio.logs.selection import NameFilter
 from eventio.presenting import charts
@@ -54,6 +56,7 @@ def plot(
     ylabel: Text = None,
     title: Text = None,
     size: Annotated[str | None, Option(metavar="WxH", help="A picture's size in inches.")] = None,
+    watch: Watch = False,
 ) -> None:
     """Draw scalars, or histograms that --tag names, in the terminal or into a picture.
 
@@ -74,30 +77,44 @@ def plot(
     style |= {"xlim": _pair("xlim", xlim, ":"), "ylim": _pair("ylim", ylim, ":")}
     by, positions = sweep.grouping, parse_grid(grid)
 
-    table, logs = _load(common, sweep, paths, axis_tag(x))
-    table, wanted = sweep.best(table, smooth), NameFilter(common.tag or None, "tags")
-    tags = [tag for tag in table.tags if wanted(tag) and (common.tag or tag != axis_tag(x))]
-    drawn = charts.of_table(table, _first(tags), by, band, x, positions, smooth)
-    if logs:
-        drawn = _with_histograms(drawn, logs, table if sweep.where or sweep.top else None, wanted)
-    for name, globs in {"minimize": sweep.minimize, "maximize": sweep.maximize}.items():
-        style[name] = list(filter(NameFilter(globs or (), ""), drawn.tags))
-    if output:
-        with staged_file(output, common.storage_options, overwrite=True, inputs=paths) as draft:
-            figures.draw(drawn, output=draft, **style)
-        return
-    columns, lines = shutil.get_terminal_size()
-    room = max(columns, 30), max(min(lines - 8, 22), 10)
-    say("\n\n".join(terminal_charts(drawn, charts.Style(**style), room, uses_colour())))
+    wanted, axis = NameFilter(common.tag or None, "tags"), axis_tag(x)
+
+    def draw(table: ScalarTable, logs: Logs | None, lines: int | None = None) -> str:
+        """`lines` is the room for all charts together, if they must fit."""
+        table = sweep.best(table, smooth)
+        tags = [tag for tag in table.tags if wanted(tag) and (common.tag or tag != axis)]
+        drawn = charts.of_table(table, _first(tags), by, band, x, positions, smooth)
+        if logs and common.tag:  # only a tag that is named may be a histogram
+            chosen = table if sweep.where or sweep.top else None
+            drawn = _with_histograms(drawn, logs, chosen, wanted)
+        for name, globs in {"minimize": sweep.minimize, "maximize": sweep.maximize}.items():
+            style[name] = list(filter(NameFilter(globs or (), ""), drawn.tags))
+        if output:
+            with staged_file(output, common.storage_options, overwrite=True, inputs=paths) as draft:
+                figures.draw(drawn, output=draft, **style)
+            return f"{output} was drawn at {time.strftime('%H:%M:%S')}" * watch
+        columns, height = shutil.get_terminal_size()
+        share = (
+            height - 8 if lines is None else lines // max(1 if together else len(drawn.tags), 1) - 5
+        )
+        room = max(columns, 30), max(min(share, 22), 10)
+        return "\n\n".join(terminal_charts(drawn, charts.Style(**style), room, uses_colour()))
+
+    needed = common.tag and [*common.tag, *sweep.ranked, *filter(None, [axis])]
+    if watch:
+        logs = awaited_logs(paths, common, tags=needed or None, resume=sweep.resume.value)
+        keep_drawing(
+            logs, lambda lines: draw(sweep.meeting_conditions(logs.scalars()), logs, lines)
+        )
+    elif text := draw(*_load(common, sweep, paths, needed)):
+        say(text)
 
 
 def _load(
-    common: Common, sweep: Sweep, paths: list[str], axis: str | None
+    common: Common, sweep: Sweep, paths: list[str], needed: list[str] | None
 ) -> tuple[ScalarTable, Logs | None]:
-    """Only a tag that is named may be a histogram."""
-    if not common.tag:
+    if not needed:
         return sweep.load(common, paths), None
-    needed = [*common.tag, *sweep.ranked, *filter(None, [axis])]
     with common.working() as executor:
         reading: dict[str, Any] = common.reading | {"tags": needed}
         logs = Logs(paths, resume=sweep.resume.value, executor=executor, **reading)

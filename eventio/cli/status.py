@@ -1,0 +1,224 @@
+"""`status`."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import re
+import shutil
+import sys
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import typer
+from rich.text import Text
+from typer import Option
+
+from eventio.cli.console import flush, notice, say, uses_colour
+from eventio.cli.options import Common, Json, OptionalLogPaths, with_common
+from eventio.cli.watching import Watch, awaited_logs, can_redraw, looks, screen, terminal
+from eventio.diagnosing.diagnosis import DEFAULT_RULES, as_logs
+from eventio.diagnosing.findings import RULE_NAMES, Rules
+from eventio.diagnosing.statuses import QUIET, RUNNING, STATES, Monitor, RunStatus
+from eventio.errors import InputError, Reason, StorageError
+from eventio.kinds.ending import FINISHED
+from eventio.presenting.statuses import Board, to_object
+from eventio.presenting.strict_json import to_json
+from eventio.presenting.tables import UNLIMITED
+from eventio.text import count, no_such
+
+_SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
+_DURATION = re.compile(r"([0-9]*\.?[0-9]+) *([smhd]?)")
+_IDLE_SECONDS = 5  # between redraws for the clock alone
+
+
+@dataclass
+class Thresholds:
+    spike_sigmas: Annotated[
+        float, Option(metavar="N", help="A spike is so many deviations above the mean.")
+    ] = DEFAULT_RULES.spike_sigmas
+    spike_window: Annotated[
+        int, Option(metavar="N", help="That mean is of so many last values.")
+    ] = DEFAULT_RULES.spike_window
+    overfit_margin: Annotated[
+        float, Option(metavar="SHARE", help="A validation loss overfits so far above its best.")
+    ] = DEFAULT_RULES.overfit_margin
+    overfit_patience: Annotated[
+        int, Option(metavar="N", help="It must stay there for so many values.")
+    ] = DEFAULT_RULES.overfit_patience
+    explosion: Annotated[
+        float, Option(metavar="FACTOR", help="Gradients explode at so many times their size.")
+    ] = DEFAULT_RULES.explosion
+    vanishing: Annotated[
+        float, Option(metavar="FACTOR", help="They vanish at their size over this.")
+    ] = DEFAULT_RULES.vanishing
+    losses: Annotated[
+        list[str] | None,
+        Option("--loss", metavar="GLOB", help="The losses, in place of a guess; repeatable."),
+    ] = None
+    ignore: Annotated[
+        list[str] | None, Option(metavar="GLOB", help="These tags give no finding; repeatable.")
+    ] = None
+
+    @property
+    def rules(self) -> Rules:
+        return Rules(**dataclasses.asdict(dataclasses.replace(self, losses=self.losses or None)))
+
+
+@with_common("tag", "kind", "steps")
+def status(
+    common: Common,
+    thresholds: Thresholds,
+    paths: OptionalLogPaths = None,
+    metrics: Annotated[
+        list[str] | None,
+        Option(
+            "--tag", "-t", metavar="GLOB", help="Show these in place of the losses; repeatable."
+        ),
+    ] = None,
+    stale: Annotated[
+        str | None,
+        Option(metavar="TIME", help="Quiet after so long, as in 10m; by default, by its rhythm."),
+    ] = None,
+    total: Annotated[
+        float | None, Option(metavar="N", help="The steps in all, for progress and time left.")
+    ] = None,
+    fail_on: Annotated[
+        list[str] | None,
+        Option(metavar="NAME,...", help=f"Exit with 1 on: {', '.join(STATES + RULE_NAMES)}."),
+    ] = None,
+    watch: Watch = False,
+    as_json: Json = False,
+) -> None:
+    """Show whether each run is alive, how far it is, and what has gone wrong.
+
+    Only --fail-on gives the exit code 1. With --watch, it exits at the first match, or with 0 once
+    all runs have finished.
+
+    \b
+    Examples:
+      eventio status runs --watch
+      eventio status runs --stale 10m --fail-on quiet,failed,non-finite --json
+    """
+    alarms = _alarms(fail_on or [])
+    steps = int(total) if total is not None and 1 <= total < 2**63 else total
+    monitor = Monitor(_seconds(stale), steps, metrics or None, thresholds.rules)  # type: ignore[arg-type]
+    if watch:
+        logs = awaited_logs(paths or ["."], common)
+    else:
+        with common.working() as executor:
+            logs = as_logs(paths or ".", {"executor": executor, **common.reading})
+        monitor.warn_if_unmatched(logs)
+    board = Board(logs._tree.source.folder_name, bool(metrics))
+
+    with _display(board, watch, as_json) as show:
+        due = 0.0
+        for changed in looks(logs):
+            if not changed and time.time() < due:
+                continue
+            statuses = monitor.statuses(logs) if changed else monitor.now()
+            due = time.time() + _seconds_to_next_change(statuses)
+            has_reader = show(statuses)
+            match = next((words for x in statuses if (words := _match(x, alarms))), None)
+            finished = statuses and all(x.state == FINISHED for x in statuses)
+            if match or not watch or (finished if alarms else not has_reader):
+                break
+    if match:
+        notice(match)
+        raise typer.Exit(1)
+    unread = [x for x in logs._tree.damage if x.reason is Reason.UNREADABLE]
+    if alarms and unread:
+        raise StorageError(f"no verdict, since {count(len(unread), 'path')} cannot be read")
+
+
+def _seconds(text: str | None) -> float | None:
+    if text is None:
+        return None
+    if not text.strip() or _DURATION.sub("", text).strip():
+        raise InputError(f"--stale is {text!r}; use a time such as 90s, 10m, 1h30m or 2d")
+    return sum(float(number) * _SECONDS[unit] for number, unit in _DURATION.findall(text))
+
+
+def _alarms(texts: list[str]) -> set[str]:
+    names = {name.strip() for text in texts for name in text.split(",")}
+    for name in names - {*STATES, *RULE_NAMES}:
+        raise InputError(f"--fail-on: {no_such('state or rule', name, STATES + RULE_NAMES)}")
+    return names
+
+
+def _match(status: RunStatus, alarms: set[str]) -> str | None:
+    """A run whose file cannot be read may be anything but quiet."""
+    if status.state in alarms and not (status.state == QUIET and status.unreadable):
+        return f"run {status.run!r} is {status.state}"
+    found = (x for x in status.findings if x.rule in alarms)
+    return next((f"run {x.run!r}: {x.rule}: {x.message}" for x in found), None)
+
+
+def _seconds_to_next_change(statuses: list[RunStatus]) -> float:
+    running = (x for x in statuses if x.state == RUNNING)
+    return min([_IDLE_SECONDS, *(x.stale_seconds - (x.seconds_since_last or 0) for x in running)])
+
+
+@contextlib.contextmanager
+def _display(
+    board: Board, watch: bool, as_json: bool
+) -> Iterator[Callable[[list[RunStatus]], bool]]:
+    """Gives a function that shows statuses, and says whether anybody is still reading."""
+    if watch and not as_json and can_redraw():
+        with screen() as draw:
+
+            def redraw(statuses: list[RunStatus]) -> bool:
+                width, height = shutil.get_terminal_size()
+                draw(dataclasses.replace(board, width=width).page(statuses, height - 1))
+                return True
+
+            yield redraw
+        return
+    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else UNLIMITED
+    board, news = dataclasses.replace(board, width=width), _News()
+
+    def print_(statuses: list[RunStatus]) -> bool:
+        if as_json:
+            changed = not watch or news.among(statuses)
+            lines = [Text(to_json(list(map(to_object, statuses))))] if changed else []
+        else:
+            lines = list(news.lines(statuses, board)) if watch else board.page(statuses)
+        with contextlib.suppress(SystemExit):  # a closed pipe must not hide the verdict
+            if uses_colour() and not as_json:
+                terminal().print(Text("\n").join(lines), soft_wrap=True)
+            elif lines:
+                say("\n".join(line.plain for line in lines))
+            return flush()
+        return False
+
+    yield print_
+
+
+class _News:
+    """What has changed in a run: its state, its restarts or its findings."""
+
+    def __init__(self) -> None:
+        self._told: dict[str, set[Any]] = {}
+
+    def among(self, statuses: list[RunStatus]) -> list[RunStatus]:
+        """Each with only its new findings."""
+        news = []
+        for status in statuses:
+            findings = {(x.run, x.rule, x.tag, x.step, x.recovered): x for x in status.findings}
+            told, facts = (
+                self._told.get(status.run, set()),
+                {status.state, status.restarts, *findings},
+            )
+            if facts != told:
+                new = [finding for key, finding in findings.items() if key not in told]
+                news.append(dataclasses.replace(status, findings=new))
+            self._told[status.run] = facts
+        return news
+
+    def lines(self, statuses: list[RunStatus], board: Board) -> Iterator[Text]:
+        news, clock = self.among(statuses), time.strftime("%Y-%m-%d %H:%M:%S  ")
+        whole = {status.run: status for status in statuses}
+        for status, row in zip(news, board.rows([whole[x.run] for x in news]), strict=True):
+            yield from (Text(clock + x) for x in (row.plain, *board.sentences(status)))

@@ -1,0 +1,100 @@
+"""What `--watch` needs: waiting for logs, following them, and drawing in place."""
+
+from __future__ import annotations
+
+import contextlib
+import shutil
+import sys
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from typing import Annotated, Any
+
+from rich.console import Console
+from rich.live import Live
+from rich.text import Text
+from typer import Option
+
+from eventio.analysis.loading import Logs
+from eventio.cli.console import flush, notice, say
+from eventio.cli.options import Common
+from eventio.errors import InputError, LogNotFoundError, NoMatchWarning, UnknownNameError
+from eventio.logs.watching import INTERVAL, Lookout
+from eventio.text import printable
+
+Watch = Annotated[bool, Option("--watch", "-w", help="Follow the logs, until Ctrl-C.")]
+
+
+def awaited_logs(paths: list[str], common: Common, **options: Any) -> Logs:
+    """A watcher may well start before its job does."""
+    told = False
+    while True:
+        try:
+            with common.working(), warnings.catch_warnings():
+                warnings.simplefilter("ignore", NoMatchWarning)  # a run or a tag may yet come
+                return Logs(paths, **(common.reading | options))
+        except LogNotFoundError as error:
+            if not told:
+                notice(f"{error}; waiting for it")
+            told = True
+            time.sleep(INTERVAL)
+
+
+def looks(logs: Logs) -> Iterator[bool]:
+    """Whether anything has changed, for ever. While the logs cannot be read, there is no answer."""
+    lookout, failure, due = Lookout(logs._tree), "", time.monotonic()
+    yield True
+    while True:
+        time.sleep(max((due := max(due + INTERVAL, time.monotonic())) - time.monotonic(), 0.1))
+        try:
+            changed = (lookout.sees_change() or bool(failure)) and bool(logs.refresh())
+        except OSError as error:
+            if not failure:
+                notice(f"{error}; trying again")
+            failure = str(error)
+        else:
+            yield changed or bool(failure)
+            failure = ""
+
+
+def terminal() -> Console:
+    return Console(markup=False, emoji=False, highlight=False)
+
+
+def can_redraw() -> bool:
+    return sys.stdout.isatty() and not terminal().is_dumb_terminal
+
+
+@contextlib.contextmanager
+def screen() -> Iterator[Callable[[list[Text]], None]]:
+    """Gives a function that puts lines in place of the last ones, which stay at the end."""
+    shown: list[Text] = []
+
+    def draw(lines: list[Text]) -> None:
+        if lines != shown:
+            shown[:] = lines
+            joined = Text("\n", no_wrap=True, overflow="ellipsis").join(lines)
+            live.update(joined, refresh=True)
+
+    with Live(console=terminal(), auto_refresh=False, vertical_overflow="crop") as live:
+        yield draw
+
+
+def keep_drawing(logs: Logs, draw: Callable[[int], str]) -> None:
+    """`draw` is given the lines that there is room for. Its warnings go below what it draws."""
+    size = None
+    with screen() if can_redraw() else contextlib.nullcontext() as redraw:
+        for changed in looks(logs):
+            if size != (size := shutil.get_terminal_size()) or changed:
+                with warnings.catch_warnings(record=True) as caught:
+                    try:
+                        text = draw(size.lines - 3)
+                    except (InputError, UnknownNameError) as error:  # it may not be logged yet
+                        text = f"waiting: {printable(str(error))}"
+                notes = [printable(f"warning: {x.message}") for x in caught]
+                if redraw:
+                    redraw([*Text.from_ansi(text).split(), *map(Text, notes)])
+                else:
+                    say("\n".join([text, *notes, ""]))
+                    if not flush():
+                        return
