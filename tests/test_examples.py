@@ -62,11 +62,11 @@ def test_examples_in_the_docs(page, tmp_path, sweep, cli, monkeypatch):
     (tmp_path / "metrics.csv").write_text("epoch,step,loss\n0,4,0.5\n")
     (tmp_path / "trainer_state.json").write_text('{"log_history": [{"loss": 2, "step": 9}]}')
     shutil.copytree(sweep, tmp_path / "runs/sweep")
-    run_sample("demo.py", tmp_path)
+    run_sample("trouble.py" if page.name == "watching.md" else "demo.py", tmp_path)
     monkeypatch.chdir(tmp_path)
     assert "eventio" not in python("\n".join(blocks(page, "python"))).stderr  # no warning either
     for line in "".join(blocks(page, "sh")).splitlines():
-        if line.startswith("eventio ") and not re.search("--follow|s3://|memory.log", line):
+        if line.startswith("eventio ") and not re.search("--follow|--watch|s3://|memory.log", line):
             code, _, err = cli(*shlex.split(line, comments=True)[1:])
             assert code == 0, (line, err)
 

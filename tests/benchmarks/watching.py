@@ -1,0 +1,81 @@
+"""What `status` costs."""
+
+import math
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+
+import eventio
+from tests.benchmarks import logs
+from tests.benchmarks.harness import Seconds, duration, section
+
+TAGS = ["train/loss", "val/loss", "grad_norm", *logs.TAGS[3:]]
+
+
+def train(folder, runs, steps):
+    for run in range(runs):
+        with eventio.SummaryWriter(Path(folder, f"run{run}")) as writer:
+            for tag in TAGS:
+                noise = np.random.default_rng(run).normal(0, 0.02, steps)
+                writer.add_series(tag, 2 + noise + 1 / np.arange(1, steps + 1))
+    return folder
+
+
+@section
+def status(bench):
+    for runs, steps in ((20, 25_000), (1000, 200)):
+        folder = train(bench.folder(), runs, steps)
+        times, results = bench.race(
+            {
+                "eventio": lambda folder=folder: eventio.status(folder),
+                "`load_scalars`": lambda folder=folder: eventio.load_scalars(folder),
+            }
+        )
+        assert [(x.state, x.step) for x in results["eventio"]] == [("finished", steps - 1)] * runs
+        work = f"`status`, {runs:,} runs of {steps * len(TAGS):,} points"
+        bench.report(work, times, 2, at_most=True)
+
+    command = [sys.executable, "-m", "eventio", "status", folder, "--watch"]
+    ours, theirs = os.openpty()
+    screen = os.environ | {"TERM": "xterm", "COLUMNS": "160", "LINES": "50"}
+    with subprocess.Popen(command, stdout=theirs, env=screen) as watcher:
+        try:
+            read_until(ours, b"not shown")
+            share = idle_share(watcher.pid, ours)
+            delays = [delay_of_nan(Path(folder, f"run{run}"), ours) for run in range(bench.rounds)]
+        finally:
+            watcher.kill()
+    bench.row(
+        "`status --watch`, those runs idle", f"{share:.1%} of a core", "", "", "3%", share < 0.03
+    )
+    bench.row("A NaN shows, at the latest", duration(max(delays)), "", "", "2 s", max(delays) < 2)
+
+
+def read_until(terminal, words):
+    seen = b""
+    while words not in seen:
+        seen += os.read(terminal, 1 << 16)
+
+
+def idle_share(pid, terminal, seconds=40):
+    def used():
+        fields = Path(f"/proc/{pid}/stat").read_text().split()
+        return (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
+
+    time.sleep(3)
+    before, start = used(), time.monotonic()
+    while time.monotonic() < start + seconds:
+        os.read(terminal, 1 << 16)
+    return (used() - before) / (time.monotonic() - start)
+
+
+def delay_of_nan(run, terminal):
+    with eventio.SummaryWriter(run) as writer:
+        writer.add_scalar("train/loss", math.nan, 200)
+        start = time.monotonic()
+        read_until(terminal, f"{run.name}: non-finite".encode())
+        return Seconds(time.monotonic() - start)
