@@ -153,6 +153,12 @@ def differing(a: Mapping[str, HParam], b: Mapping[str, HParam]) -> list[str]:
 
 def encode(values: Mapping[str, HParam], wall_time: float, *, amends: bool) -> bytes:
     """A start record alone: with no Experiment, TensorBoard gives every run's keys a column."""
+    return tensor_fields(
+        np.empty(0, np.float32), "hparams", start_record(values, wall_time, amends)
+    )
+
+
+def start_record(values: Mapping[str, HParam], wall_time: float, amends: bool = False) -> bytes:
     data = HParamsPluginData()
     start = data.session_start_info
     start.start_time_secs, start.amends = wall_time, amends
@@ -169,8 +175,7 @@ def encode(values: Mapping[str, HParam], wall_time: float, *, amends: bool) -> b
         else:
             cell.string_value = str(value)
             (start.integer_keys if isinstance(value, int) else start.float_keys).append(name)
-    content = data.SerializeToString(deterministic=True)
-    return tensor_fields(np.empty(0, np.float32), "hparams", content)
+    return data.SerializeToString(deterministic=True)
 
 
 def decode(entry: Entry, limits: Limits) -> Iterator[HParams]:

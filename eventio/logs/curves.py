@@ -105,6 +105,16 @@ def _apply(
     return kept, unmarked, abandoned if (abandoned & kept).any() else None
 
 
+class EntryColumns(NamedTuple):
+    """What is known of a tag's entries without reading them."""
+
+    steps: Array
+    times: Array
+    magnitudes: Array  # of histograms
+    counts: Array  # of the values that begin with each
+    sizes: Array  # of their records
+
+
 class Addresses:
     """Where each value of a tag is, for any kind but scalars. `curves` are its series' own."""
 
@@ -116,10 +126,10 @@ class Addresses:
             places = np.frombuffer(b"".join(packed), _PLACES)
             homes = np.arange(len(files)).repeat([len(x) // _PLACES.itemsize for x in packed])
             kept = slice(None) if curve.kept is None else curve.kept
-            parts.append(
-                (places[kept], homes[kept], np.full(len(curve.steps), number), curve.steps)
-            )
-        places, homes, numbers, steps = map(np.concatenate, zip(*parts, strict=True))
+            parts.append((places[kept], homes[kept], np.full(len(curve.steps), number), *curve[:3]))
+        places, homes, numbers, steps, times, magnitudes = map(
+            np.concatenate, zip(*parts, strict=True)
+        )
         order = np.lexsort((places["position"], places["offset"], homes))
         # An entry with which no value begins is a mesh's further part, or else holds nothing.
         order = order[places["count"][order] >= (0 if self._keys[0].kind == "mesh" else 1)]
@@ -128,14 +138,17 @@ class Addresses:
         self._firsts = np.append(counts.nonzero()[0], len(order))
         self._stops = counts[self._firsts[:-1]].cumsum()
         self.steps = steps[order].repeat(counts)
+        self.entries = EntryColumns(
+            steps[order], times[order], magnitudes[order], counts, self._places["size"]
+        )
 
     def of(self, numbers: range) -> Iterator[Address]:
         for number in numbers:
             entry = int(self._stops.searchsorted(number, side="right"))
             rows = range(self._firsts[entry], self._firsts[entry + 1])
-            yield list(map(self._place, rows)), number - int(self._stops[entry - 1] if entry else 0)
+            yield list(map(self.place, rows)), number - int(self._stops[entry - 1] if entry else 0)
 
-    def _place(self, row: int) -> Place:
+    def place(self, row: int) -> Place:
         offset, size, checksum, position, has_plugin, _ = self._places[row].item()
         key = self._keys[self._numbers[row]]
         return Place(int(self._homes[row]), offset, position, size, checksum, has_plugin, key)

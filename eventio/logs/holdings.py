@@ -159,10 +159,8 @@ class Holdings:
         tags = {}
         for name, (kind, tag) in self.names.items():
             if len(steps := self.values(kind, tag)[0].steps):
-                stored = sorted(key.stored_tag for key in self.series[kind, tag])
-                texts = filter(None, (x.descriptions.get(t) for x in self.indexes for t in stored))
-                span = len(steps), int(steps[0]), int(steps[-1])
-                tags[name] = TagInfo(tag, kind, *span, *next(texts, ("", "")))
+                texts = self.description(key.stored_tag for key in self.series[kind, tag])
+                tags[name] = TagInfo(tag, kind, len(steps), int(steps[0]), int(steps[-1]), *texts)
         return tags
 
     def values(self, kind: str, tag: str) -> tuple[Values, int]:
@@ -189,13 +187,31 @@ class Holdings:
         firsts = [next(iter(curves.values())) for curves in tags]
         return values, sum(x.replaced for x in firsts), sum(x.unmarked for x in firsts)
 
+    def addresses(self, kind: str, tag: str) -> dict[str, Addresses]:
+        """By stored tag, for a caller that wants the entries themselves."""
+        curves = self._curves(self.series[kind, tag])
+        return {key.stored_tag: Addresses(self.indexes, {key: x}) for key, x in curves.items()}
+
+    def curve(self, tag: str) -> Curve:
+        """A copy of one scalar's."""
+        return next(iter(self._curves(self.series[Scalar.kind, tag]).values()))
+
+    def description(self, stored_tags: Iterable[str]) -> tuple[str, str]:
+        """With the display name in front."""
+        stored = sorted(stored_tags)
+        texts = filter(None, (x.descriptions.get(tag) for x in self.indexes for tag in stored))
+        return next(texts, ("", ""))
+
     @functools.cached_property
-    def _load(self) -> Callable[[Iterable[Address]], Iterator[Value]]:
-        files = [
+    def stored_files(self) -> list[StoredFile]:
+        return [
             StoredFile(file, index.compressed, (index.metadata or {}) | index.inherited)
             for file, index in zip(self.files, self.indexes, strict=True)
         ]
-        return functools.partial(load_values, files, limits=self._limits)
+
+    @property
+    def _load(self) -> Callable[[Iterable[Address]], Iterator[Value]]:
+        return functools.partial(load_values, self.stored_files, limits=self._limits)
 
     def drop_columns(self) -> None:
         """For a caller that is done with the run."""

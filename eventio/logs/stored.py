@@ -10,7 +10,7 @@ from eventio.arrays import Array
 from eventio.errors import Damage, StorageError
 from eventio.kinds.base import Value
 from eventio.kinds.decoding import ValueDecoder
-from eventio.kinds.entry import Classifier
+from eventio.kinds.entry import Classifier, Entry
 from eventio.limits import Limits
 from eventio.proto.event_pb2 import Event
 from eventio.scanning.rows import Key
@@ -80,18 +80,28 @@ Address = tuple[list[Place], int]
 def load_values(
     files: Sequence[StoredFile], addresses: Iterable[Address], limits: Limits
 ) -> Iterator[Value]:
-    events: Events | None = None
+    reader = EntryReader(files, limits)
     for places, group in itertools.groupby(addresses, lambda address: address[0]):
-        stored, decoder, values = files[places[0].file], ValueDecoder(limits), list[Value]()
-        if events is None or events.stored is not stored:
-            events = Events(stored, limits)
-        for place in places:
-            classifier = Classifier(stored.file.folder, stored.metadata if place.has_plugin else {})
-            for entry in classifier.entries(events.at(place), only=place.position):
-                if entry.kind == place.key.kind:
-                    values += decoder.decode(entry)
+        decoder = ValueDecoder(limits)
+        values = [value for place in places for value in decoder.decode(reader.at(place))]
         values += decoder.finish()
         yield from (values[number] for _, number in group)
+
+
+class EntryReader:
+    """Reads a run's entries by place."""
+
+    def __init__(self, files: Sequence[StoredFile], limits: Limits) -> None:
+        self._files, self._limits = files, limits
+        self._events: Events | None = None
+
+    def at(self, place: Place) -> Entry:
+        stored = self._files[place.file]
+        if self._events is None or self._events.stored is not stored:
+            self._events = Events(stored, self._limits)
+        classifier = Classifier(stored.file.folder, stored.metadata if place.has_plugin else {})
+        entries = classifier.entries(self._events.at(place), only=place.position)
+        return next(entry for entry in entries if entry.kind == place.key.kind)
 
 
 class Events:
