@@ -55,6 +55,10 @@ def _check_chart(chart: Any) -> list[Any]:
 
 
 def encode(layout: Layout) -> bytes:
+    return tensor_fields(blob(serialise(layout)), "custom_scalars")
+
+
+def serialise(layout: Layout) -> bytes:
     message = ChartLayout()
     for name, charts in layout.items():
         category = message.category.add(title=name)
@@ -65,7 +69,7 @@ def encode(layout: Layout) -> bytes:
                 continue
             for value, lower, upper in zip(tags[::3], tags[1::3], tags[2::3], strict=True):
                 chart.margin.series.add(value=value, lower=lower, upper=upper)
-    return tensor_fields(blob(message.SerializeToString()), "custom_scalars")
+    return message.SerializeToString()
 
 
 def decode(entry: Entry, limits: Limits) -> Iterator[CustomScalars]:

@@ -1,0 +1,1 @@
+"""The real TensorBoard, fed by eventio's reader. No other part imports TensorBoard."""
