@@ -28,7 +28,7 @@ test-newest:
 
 .PHONY: core-tests
 core-tests: $(VENV)/.pip
-	$(INSTALL) --editable . --group core $(PINS)
+	$(INSTALL) --editable ".[view,report]" --group core $(PINS)
 	$(PYTEST) -m "not full" $(ARGS)
 
 lint: $(VENV)/.lint
@@ -59,12 +59,12 @@ $(VENV)/.pip:
 	touch $@
 
 $(VENV)/.demo: pyproject.toml $(VENV)/.pip
-	$(INSTALL) --editable ".[plot]" tensorboard
+	$(INSTALL) --editable ".[plot,view,report]"
 	touch $@
 
 # Each of these names a dependency group in pyproject.toml.
 $(addprefix $(VENV)/.,test lint peers frameworks fuzz): $(VENV)/.%: pyproject.toml $(VENV)/.pip
-	$(INSTALL) --editable ".[pandas,polars,arrow,plot,stats,onnx,s3,sftp]" --group test --group $*
+	$(INSTALL) --editable ".[pandas,polars,arrow,plot,stats,view,report,onnx,s3,sftp]" --group test --group $*
 	touch $@
 
 .tools/protoc/.installed:

@@ -99,6 +99,7 @@ if TYPE_CHECKING:
     )
     from eventio.rewriting.plan import RewriteReport as RewriteReport
     from eventio.rewriting.rewrite import rewrite as rewrite
+    from eventio.viewing.viewer import Viewer as Viewer, view as view
     from eventio.writing.writer import SummaryWriter as SummaryWriter
 else:
     __all__, __getattr__, __dir__ = lazy_exports(
@@ -130,6 +131,7 @@ else:
             "diagnosing.diagnosis": "diagnose",
             "diagnosing.findings": "Finding Rules",
             "diagnosing.statuses": "RunStatus status",
+            "viewing.viewer": "Viewer view",
             "logs.holdings": "TagInfo",
             "logs.run": "Attempt Run",
             "logs.stored": "Values",

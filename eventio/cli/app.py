@@ -15,7 +15,7 @@ from typing import Annotated, Any
 import typer
 
 import eventio
-from eventio.cli import analyse, graphs, inspect, plot, rewrite, status
+from eventio.cli import analyse, graphs, inspect, plot, rewrite, show, status
 from eventio.cli.console import flush, notice
 from eventio.errors import (
     EventIOError,
@@ -42,6 +42,7 @@ for _command in (
     inspect.cat,
     inspect.check,
     status.status,
+    show.view,
     plot.plot,
     analyse.compare,
     analyse.reduce,
