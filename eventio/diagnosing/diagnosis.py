@@ -90,8 +90,12 @@ class Doctor:
 
     def _findings(self, run: Examined) -> Iterator[Finding]:
         scalars, histograms = ([x for x in y if not self._ignored(x.tag)] for y in run[2:])
-        yield from find_non_finite(scalars, self._is_vital)
-        yield from find_non_finite(histograms, lambda tag: True, histograms=True)
+        ranks = len(run.attempts.latest) > 1  # whose curves follow one another under one tag
+        numbers, spreads = (
+            [part for x in y for part in x.passes(1)] if ranks else y for y in (scalars, histograms)
+        )
+        yield from find_non_finite(numbers, self._is_vital)
+        yield from find_non_finite(spreads, lambda tag: True, histograms=True)
         for trace in scalars:
             if self._is_vital(trace.tag):
                 yield from find_spikes(trace, self._rules)

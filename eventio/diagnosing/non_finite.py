@@ -37,7 +37,8 @@ def find_non_finite(
         else:
             groups.append([episode])
     for (finding, _), *others in groups:
-        more = f"; {count(len(others), 'more tag')} followed" if others else ""
+        tags = {x.finding.tag for x in others} - {finding.tag}
+        more = f"; {count(len(tags), 'more tag')} followed" if tags else ""
         yield dataclasses.replace(finding, message=finding.message + more)
 
 

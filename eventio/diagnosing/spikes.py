@@ -12,6 +12,8 @@ from eventio.diagnosing.findings import SPIKE, Finding, Rules, Trace
 _LEAST_HISTORY = 100  # values, where the window is not full yet
 _LEAST_RISE = 0.01  # of the mean; on a flat curve, rounding alone is many deviations
 _CALM = 20  # values that must be back, on average, for the curve to be
+_HEAVY_TAIL = 3.3  # the 99th percentile over the 84th, from the median; 2.3 for normal noise
+_DWARFS = 100
 _JUST_AFTER = 20  # values since a restart
 _LARGEST = 1e150  # whose square is still finite
 
@@ -32,6 +34,7 @@ def _episodes(trace: Trace, rules: Rules, least: int) -> Iterator[Finding]:
     means, deviations = _history(values, window)
     margins = np.maximum(rules.spike_sigmas * deviations, _LEAST_RISE * abs(means))
     high = ((values - means >= margins) & (margins > 0))[least:].nonzero()[0] + least
+    high = high[~_is_in_the_tail(values, high, window)]
     while len(high):
         first = high[0]
         # With no new high for a whole window, the curve's own past says nothing any more.
@@ -54,6 +57,22 @@ def _episodes(trace: Trace, rules: Rules, least: int) -> Iterator[Finding]:
         )
         yield trace.finding(SPIKE, first, words, back is not None)
         high = high[high >= end]
+
+
+def _is_in_the_tail(values: Array, high: Array, window: int) -> Array:
+    """A deviation says little of a loss that most batches put near zero, and a few far above.
+
+    There a high counts only if it lasts, or dwarfs the others.
+    """
+    verdicts, judged_at = np.zeros(len(high), bool), -window
+    for number, row in enumerate(high.tolist()):
+        if row >= judged_at + window // 10:
+            past, judged_at = np.sort(values[max(row - window, 0) : row]), row
+            middle, usual, rare = past[(np.array([0.5, 0.84, 0.99]) * len(past)).astype(int)]
+        if rare - middle > _HEAVY_TAIL * (usual - middle):
+            lasts = (values[row : row + _CALM] > rare).sum() > _CALM * 3 // 4
+            verdicts[number] = not lasts and values[row] - middle < _DWARFS * (rare - middle)
+    return verdicts
 
 
 def _history(values: Array, window: int) -> tuple[Array, Array]:

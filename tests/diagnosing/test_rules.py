@@ -219,3 +219,17 @@ def test_bad_input(tmp_path):
         eventio.diagnose(tmp_path)
     with pytest.raises(eventio.InputError, match="give it to Logs"):
         eventio.diagnose(eventio.Logs(tmp_path), tags="a")
+
+
+def test_hard_batches_of_a_loss_near_zero(found):
+    values = np.random.default_rng(0).lognormal(-6, 1.2, 20_000)
+    assert found({"loss": values}) == []
+    values[15_000:15_040] += 1
+    assert found({"loss": values}) == [("spike", "loss", 15_000, True)]
+
+
+def test_one_rank_does_not_recover_another(tmp_path):
+    with SummaryWriter(tmp_path) as first, SummaryWriter(tmp_path) as second:
+        first.add_series("loss", [1, NAN, NAN], range(3))
+        second.add_series("loss", [1, 1, 1], range(3))
+    assert brief(eventio.diagnose(tmp_path)) == [("non-finite", "loss", 1, False)]
