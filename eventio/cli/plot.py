@@ -10,7 +10,7 @@ from typer import Option
 
 from eventio.analysis.loading import Logs
 from eventio.analysis.table import ScalarTable
-from eventio.cli.console import notice, say, uses_colour
+from eventio.cli.console import say, uses_colour
 from eventio.cli.options import Common, LogPaths, with_common
 from eventio.cli.sweep import (
     Axis,
@@ -23,13 +23,14 @@ from eventio.cli.sweep import (
     tell_of_restarts,
 )
 from eventio.cli.watching import Watch, awaited_logs, keep_drawing
-from eventio.errors import InputError
+from eventio.errors import InputError, warn
 from eventio.logs.selection import NameFilter
 from eventio.presenting import charts
 from eventio.presenting.terminal import terminal_charts
 from eventio.storage.staging import staged_file
 
 _MOST_CHARTS = 24
+_LINES_OF_A_CHART = 15  # at the least, with its title and legend
 
 Limits = Annotated[str | None, Option(metavar="A:B", help="The axis's ends; either may be empty.")]
 Text = Annotated[str | None, Option(metavar="TEXT", help="In place of the default.")]
@@ -83,7 +84,8 @@ def plot(
         """`lines` is the room for all charts together, if they must fit."""
         table = sweep.best(table, smooth)
         tags = [tag for tag in table.tags if wanted(tag) and (common.tag or tag != axis)]
-        drawn = charts.of_table(table, _first(tags), by, band, x, positions, smooth)
+        most = _MOST_CHARTS if lines is None or output or together else lines // _LINES_OF_A_CHART
+        drawn = charts.of_table(table, _first(tags, most), by, band, x, positions, smooth)
         if logs and common.tag:  # only a tag that is named may be a histogram
             chosen = table if sweep.where or sweep.top else None
             drawn = _with_histograms(drawn, logs, chosen, wanted)
@@ -138,10 +140,10 @@ def _with_histograms(
     return drawn
 
 
-def _first(tags: list[str]) -> list[str]:
-    if len(tags) > _MOST_CHARTS:
-        notice(f"drawing {_MOST_CHARTS} of {len(tags):,} tags; choose others with --tag")
-    return tags[:_MOST_CHARTS]
+def _first(tags: list[str], most: int = _MOST_CHARTS) -> list[str]:
+    if len(tags) > (most := max(most, 1)):
+        warn(f"drawing {most} of {len(tags):,} tags; choose others with --tag")
+    return tags[:most]
 
 
 def _pair(name: str, text: str | None, separator: str) -> tuple[float | None, ...] | None:
