@@ -21,8 +21,8 @@ from eventio.cli.options import Common, Json, OptionalLogPaths, with_common
 from eventio.cli.watching import Watch, awaited_logs, can_redraw, looks, screen, terminal
 from eventio.diagnosing.diagnosis import DEFAULT_RULES, as_logs
 from eventio.diagnosing.findings import RULE_NAMES, Rules
-from eventio.diagnosing.statuses import QUIET, RUNNING, STATES, Monitor, RunStatus
-from eventio.errors import InputError, Reason, StorageError
+from eventio.diagnosing.statuses import NOT_READ, QUIET, RUNNING, STATES, Monitor, RunStatus
+from eventio.errors import InputError, StorageError
 from eventio.kinds.ending import FINISHED
 from eventio.presenting.statuses import Board, to_object
 from eventio.presenting.strict_json import to_json
@@ -128,7 +128,7 @@ def status(
     if match:
         notice(match)
         raise typer.Exit(1)
-    unread = [x for x in logs._tree.damage if x.reason is Reason.UNREADABLE]
+    unread = [x for x in logs._tree.damage if x.reason in NOT_READ]
     if alarms and unread:
         raise StorageError(f"no verdict, since {count(len(unread), 'path')} cannot be read")
 
@@ -152,6 +152,8 @@ def _match(status: RunStatus, alarms: set[str]) -> str | None:
     """A run whose file cannot be read may be anything but quiet."""
     if status.state in alarms and not (status.state == QUIET and status.unreadable):
         return f"run {status.run!r} is {status.state}"
+    if status._is_starting and status.state == RUNNING:  # it may be about to repair what is found
+        return None
     found = (x for x in status.findings if x.rule in alarms)
     return next((f"run {x.run!r}: {x.rule}: {x.message}" for x in found), None)
 

@@ -6,10 +6,12 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from eventio.diagnosing import roles
 from eventio.logs import run_names
 from eventio.logs.holdings import Holdings
 from eventio.logs.index import hparams_in
 from eventio.logs.writers import Writer, writers_of
+from eventio.scanning.rows import Key
 
 _PROCESS = re.compile(r"tfevents\.[0-9]+\.(.+\.[0-9]+)\.[0-9]+")  # a host and a process id
 _SOON = 60  # seconds
@@ -18,6 +20,7 @@ _SOON = 60  # seconds
 class Attempts(NamedTuple):
     latest: list[Writer]  # whose work no other has taken over
     restarts: list[Writer]  # the first writer of each
+    is_starting: bool = False  # a new writer has yet to show what it replaces
 
 
 def attempts_of(run: Holdings) -> Attempts:
@@ -25,22 +28,43 @@ def attempts_of(run: Holdings) -> Attempts:
     if len(run.indexes) <= 1:
         return Attempts(writers_of(run.indexes), [])
     latest: list[Writer] = []
-    restarts = []
+    restarts, is_starting = [], False
     for writer in sorted(dict.fromkeys(run.restarts.writers), key=lambda x: x.began):
         before = [x for x in latest if x.ended < writer.began]
-        resumes = writer in run.restarts.resumers or bool(writer.markers)
-        if any(x.curves and (resumes or _takes_main_curve(writer, x)) for x in before):
+        trained = [x for x in before if _advances(x)]
+        is_starting = bool(trained) and not (writer.ending or writer.markers or _advances(writer))
+        if any(writer.markers or _carries_on(writer, x) for x in trained):
             restarts.append(writer)
-        elif not resumes:
-            before = [x for x in before if not x.curves or (x.ending and not writer.ending)]
+        else:
+            before = [x for x in before if _gives_way(x, writer)]
         latest = [x for x in latest if x not in before] + [writer]
-    return Attempts(latest, restarts)
+    return Attempts(latest, restarts, is_starting)
 
 
-def _takes_main_curve(writer: Writer, other: Writer) -> bool:
+def _advances(writer: Writer) -> bool:
+    return any(x.lowest_step < x.highest_step for x in writer.curves.values())
+
+
+def _main_curve(writer: Writer) -> Key:
+    """Its training loss, or else its longest curve."""
+
+    def rank(key: Key) -> tuple[bool, bool, int]:
+        rows = writer.curves[key].rows
+        return rows > 1, roles.is_loss(key.tag) and not roles.is_held_out(key.tag), rows
+
+    return max(writer.curves, key=rank)
+
+
+def _carries_on(writer: Writer, other: Writer) -> bool:
     """A lone point at an earlier step is an evaluation's."""
-    key, track = max(other.curves.items(), key=lambda x: x[1].rows)
-    return key in writer.curves and writer.curves[key].highest_step > track.highest_step
+    ours = writer.curves.get(key := _main_curve(other))
+    return bool(ours and ours.highest_step > min(ours.lowest_step, other.curves[key].highest_step))
+
+
+def _gives_way(other: Writer, writer: Writer) -> bool:
+    """To a writer that is no restart of a training."""
+    retried = not _advances(other) and (not other.curves or _main_curve(other) in writer.curves)
+    return retried or bool(writer.markers) or bool(other.ending and not writer.ending)
 
 
 def families(runs: Mapping[str, Holdings]) -> dict[str, list[Holdings]]:

@@ -21,9 +21,14 @@ _LEAST_STALE, _UNKNOWN_STALE = 300, 1800  # seconds
 _FEW = 3  # points, which tell no rhythm
 _RHYTHM_POINTS = 100_000
 _RECENT_POINTS, _RECENT_SECONDS = 20, 300
-_TOTAL = re.compile(
-    r"(.*[./])?((max|total|num)_?(train(ing)?_)?|train(ing)?_)(steps|timesteps|iters|iterations)"
-)
+# Names for the steps in all, the surest first. In RL, `num_steps` is often one rollout's.
+_TOTALS = [
+    re.compile(
+        rf"(?!.*(env|eval|val|test|warm))(.*[./])?{name}_?(steps|timesteps|iters|iterations)"
+    )
+    for name in ("total(_train(ing)?)?", "(max|num)_train(ing)?", "train(ing)?", "max", "num")
+]
+_OVERRUN = 1.05
 
 
 class Pace(NamedTuple):
@@ -48,8 +53,11 @@ def pace_of(writers: list[Writer], is_loss: Callable[[str], bool]) -> Pace:
     def rank(pair: tuple[Key, Track]) -> tuple[bool, int, int]:
         return is_loss(pair[0].tag), pair[1].rows, -pair[1].highest_step
 
-    main, _ = max(tracks, key=rank)
-    latest = max((x for key, x in tracks if key == main), key=lambda x: _last(x.times, float))
+    later = tracks
+    while later:  # a next phase, such as fine-tuning, may go on under other tags
+        main, _ = max(later, key=rank)
+        latest = max((x for key, x in later if key == main), key=lambda x: _times(x)[-1])
+        later = [(key, x) for key, x in later if _is_next_phase(x, latest)]
     steps, times = _tail(latest.steps, np.int64), _tail(latest.times, float)
     stride = int(steps[-1]) - int(steps[-2]) if len(steps) > 1 else 0
     step = int(steps[-1])
@@ -78,11 +86,12 @@ def patience_with(runs: list[Holdings]) -> float:
     return max(_PAUSES * longest, _LEAST_STALE if points >= _FEW else _UNKNOWN_STALE)
 
 
-def total_in(hparams: Mapping[str, Any]) -> int | None:
-    """Transformers has `max_steps=-1` for none."""
-    for name in filter(_TOTAL.fullmatch, hparams):
+def total_in(hparams: Mapping[str, Any], step: int | None) -> int | None:
+    """One that the run has passed means something else. Transformers has -1 for none."""
+    names = sorted(hparams, key=len)
+    for name in (name for pattern in _TOTALS for name in filter(pattern.fullmatch, names)):
         with contextlib.suppress(TypeError, ValueError, OverflowError):
-            if (total := int(float(hparams[name]))) > 1:
+            if (total := int(float(hparams[name]))) > max((step or 0) / _OVERRUN, 1):
                 return total
     return None
 
@@ -92,5 +101,12 @@ def _tail(column: Any, dtype: Any) -> Array:
     return np.frombuffer(column, dtype)[-_RHYTHM_POINTS:].copy()
 
 
-def _last(column: Any, dtype: Any) -> Any:
-    return np.frombuffer(column, dtype)[-1]
+def _times(track: Track) -> list[float]:
+    """The first and the last."""
+    ends: list[float] = np.frombuffer(track.times)[[0, -1]].tolist()
+    return ends
+
+
+def _is_next_phase(track: Track, before: Track) -> bool:
+    goes_on = track.rows > 1 and track.first_step > before.highest_step
+    return goes_on and _times(track)[0] >= _times(before)[-1]

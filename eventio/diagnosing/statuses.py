@@ -26,6 +26,7 @@ from eventio.text import describe, no_such
 
 RUNNING, QUIET = "running", "quiet"
 STATES = FAILED, QUIET, RUNNING, FINISHED
+NOT_READ = Reason.UNREADABLE, Reason.NOT_TFRECORD
 
 _TREND_POINTS = 10
 
@@ -52,6 +53,7 @@ class RunStatus:
     metrics: dict[str, float]
     findings: list[Finding]
     _trends: dict[str, Array] = field(default_factory=dict, compare=False, repr=False)
+    _is_starting: bool = field(default=False, compare=False, repr=False)
 
 
 def status(
@@ -108,10 +110,10 @@ class Monitor:
         with tree.lock:
             doctor = Doctor(self._rules, tree.runs.values())
             for name, runs in families(tree.runs).items():
-                total = self._total or total_in(run_names.settings_of(name, tree.hparams))
-                sources: list[object] = [total, *runs, *doctor.other_halves(name)]
+                hparams = run_names.settings_of(name, tree.hparams)
+                sources: list[object] = [hparams, *runs, *doctor.other_halves(name)]
                 if not (before := self._known.get(name)) or before.sources != sources:
-                    before = _Known(sources, *self._look_at(runs, doctor, total))
+                    before = _Known(sources, *self._look_at(runs, doctor, hparams))
                 known[name] = before
         self._known = known
         return self.now()
@@ -122,12 +124,12 @@ class Monitor:
         return sorted((_at(x.status, x.last_time, now) for x in self._known.values()), key=_urgency)
 
     def _look_at(
-        self, runs: list[Holdings], doctor: Doctor, total: int | None
+        self, runs: list[Holdings], doctor: Doctor, hparams: dict[str, Any]
     ) -> tuple[RunStatus, float]:
         members = [doctor.examine(run) for run in runs]
         ending, latest = _ending(members), [x for run in members for x in run.attempts.latest]
         step, rate = pace_of(latest, doctor.is_loss)
-        curves = self._chosen(members, doctor)
+        total, curves = self._total or total_in(hparams, step), self._chosen(members, doctor)
         return RunStatus(
             run=runs[0].name,
             state=ending.outcome if ending else RUNNING,
@@ -141,9 +143,10 @@ class Monitor:
             if total and rate and step is not None
             else None,
             restarts=max(len(run.attempts.restarts) for run in members),
-            unreadable=any(x.reason is Reason.UNREADABLE for run in runs for x in run.damage),
+            unreadable=any(x.reason in NOT_READ for run in runs for x in run.damage),
             metrics={name: float(values[-1]) for name, values in curves.items()},
             findings=[x for run in members for x in doctor.findings(run)],
+            _is_starting=members[0].attempts.is_starting,
             _trends={name: _trend(values) for name, values in curves.items()},
         ), max([_just_begun(runs[0]), *(x.last_time for x in latest)])
 

@@ -17,6 +17,8 @@ from eventio.text import count, printable, shorten_name
 
 _HEADER = "run", "state", "step", "done", "left", "last event", "steps/s", "restarts", "findings"
 _NUMBERS = range(2, 8)
+_DISPENSABLE = [_HEADER.index(x) for x in ("restarts", "steps/s", "done")]  # on a narrow screen
+_METRIC = 18  # columns, for a name and a value
 _COLOURS = {"failed": "bold red", "quiet": "yellow", "running": "green", "finished": ""}
 _BARS = "▁▂▃▄▅▆▇█"
 _MOST_METRICS = 2  # where none are chosen
@@ -68,6 +70,13 @@ class Board:
         columns = [n for n in range(len(_HEADER) + 1) if any(row[n] for row in rows)]
         rows = [[*_HEADER, "metrics"], *rows]
         widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+        for column in _DISPENSABLE:
+            before_metrics = sum(widths[x] + 2 for x in columns[:-1])
+            if (
+                column in columns
+                and before_metrics + min(widths[columns[-1]], _METRIC) > self.width
+            ):
+                columns.remove(column)
         lines = []
         for row, status in zip(rows, [None, *statuses], strict=True):
             line = Text(style="" if status else "bold", no_wrap=True, overflow="ellipsis")

@@ -72,6 +72,32 @@ def test_the_latest_writers_speak_for_a_run(tmp_path, unclosed):
     ] * 3
 
 
+def test_evaluations_at_several_steps_and_their_retries(tmp_path, unclosed):
+    unclosed(tmp_path / "killed", range(10)).add_series("val/loss", [1] * 20)
+    unclosed(tmp_path / "killed", [3, 6], "val/loss").close()
+    unclosed(tmp_path / "done", range(10)).close()
+    fail(unclosed(tmp_path / "done", [9], "test/loss"))
+    unclosed(tmp_path / "done", [9], "test/loss").close()
+    assert states(tmp_path, stale=1e-6) == {"killed": ("quiet", 0), "done": ("finished", 0)}
+
+
+def test_a_restart_is_not_failed_for_what_it_repairs(tmp_path, unclosed, cli):
+    unclosed(tmp_path, range(6)).add_scalar("loss", math.nan, 6)
+    assert cli("status", tmp_path, "--fail-on", "non-finite")[0] == 1
+    writer = unclosed(tmp_path, [3])
+    assert cli("status", tmp_path, "--fail-on", "non-finite")[0] == 0
+    writer.add_scalar("loss", math.nan, 4)
+    assert cli("status", tmp_path, "--fail-on", "non-finite")[0] == 1
+
+
+def test_the_total_and_a_second_phase(tmp_path, unclosed):
+    writer = unclosed(tmp_path, range(100), "pretrain/loss")
+    writer.add_hparams({"env": {"max_steps": 500}, "num_steps": 128, "total_timesteps": 1000})
+    writer.add_series("finetune/loss", [1, 1], [100, 110], [time.time(), time.time() + 100])
+    (x,) = eventio.status(tmp_path)
+    assert (x.step, x.total, x.steps_per_second) == (110, 1000, pytest.approx(0.1))
+
+
 def test_sub_runs_belong_to_the_run_around_them(tmp_path, unclosed):
     writer = unclosed(tmp_path / "ours")
     writer.close()
