@@ -23,9 +23,9 @@ from eventio.cli.sweep import (
     parse_grid,
     tell_of_restarts,
 )
-from eventio.errors import InputError
+from eventio.errors import InputError, warn
 from eventio.presenting import comparisons
-from eventio.presenting.charts import warn_of_divergence
+from eventio.presenting.charts import divergences
 from eventio.presenting.export import export as export_logs
 from eventio.presenting.strict_json import to_json
 from eventio.storage import locate
@@ -147,7 +147,8 @@ def reduce(
     check_vacant(*locate(output, common.storage_options))
     table = sweep.best(sweep.load(common, paths, axis_tag(x)), smooth)
     table = table.select(tags=common.tag or None)
-    warn_of_divergence(table.values())
+    for caution in divergences(table.values()):
+        warn(caution)
     table = table.smooth(smooth) if smooth else table
     reduction = table.reduce(sweep.grouping, grid=parse_grid(grid), x=x)
     options: dict[str, Any] = {"band": band, "storage_options": common.storage_options}

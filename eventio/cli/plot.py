@@ -134,7 +134,8 @@ def _with_histograms(
     if tags := _first(list(filter(wanted, histograms.tags))):
         more = charts.of_histograms(histograms, tags, drawn.x)
         captions = drawn.captions * bool(drawn.lines) + more.captions
-        return charts.Charts(drawn.x, drawn.lines + more.lines, captions)
+        cautions = drawn.cautions + more.cautions
+        return charts.Charts(drawn.x, drawn.lines + more.lines, captions, cautions)
     if not drawn.lines:
         raise InputError("no scalars or histograms match; `eventio ls` shows what the logs hold")
     return drawn

@@ -18,7 +18,14 @@ from eventio.analysis.statistics import BAND_NAMES, DEFAULT_GRID, band_of, on_gr
 from eventio.analysis.table import ScalarTable
 from eventio.analysis.thinning import Thinner
 from eventio.arrays import Array
-from eventio.errors import AlignmentWarning, DivergenceWarning, InputError, UnknownNameError, warn
+from eventio.errors import (
+    AlignmentWarning,
+    DivergenceWarning,
+    EventIOWarning,
+    InputError,
+    UnknownNameError,
+    warn,
+)
 from eventio.logs.run_names import run_order
 from eventio.logs.selection import NameFilter, Names
 from eventio.text import count, no_such, some
@@ -108,6 +115,7 @@ class Charts:
     x: str
     lines: list[Line]
     captions: list[str] = field(default_factory=list)  # what the lines and bands are
+    cautions: list[EventIOWarning] = field(default_factory=list)  # for whoever draws them
 
     @property
     def tags(self) -> list[str]:
@@ -121,6 +129,8 @@ class Charts:
         """The lines of each chart, as far as they can be drawn."""
         if not self.lines:
             raise InputError("there is no curve to draw")
+        for caution in self.cautions:
+            warn(caution)
         lines = [line.drawable(style) for line in self.lines]
         if hidden := sum(int((x.y != x.y).sum()) for x in lines):
             reasons = "not finite" + " or not positive" * (style.log_y or style.log_x)
@@ -147,15 +157,14 @@ def _chosen(tags: Names, known: Collection[str]) -> NameFilter:
     return wanted
 
 
-def warn_of_divergence(curves: Iterable[Series]) -> None:
+def divergences(curves: Iterable[Series]) -> list[EventIOWarning]:
     by_run: dict[str, str] = {}
     for series in curves:
         if series.run not in by_run and (words := divergence(series)):
             by_run[series.run] = words
-    if by_run:
-        more = list(by_run)[_MOST_NAMED:]
-        sentences = [*list(by_run.values())[:_MOST_NAMED], *[f"so did {some(more)}"] * bool(more)]
-        warn(DivergenceWarning("; ".join(sentences)))
+    more = list(by_run)[_MOST_NAMED:]
+    sentences = [*list(by_run.values())[:_MOST_NAMED], *[f"so did {some(more)}"] * bool(more)]
+    return [DivergenceWarning("; ".join(sentences))] if by_run else []
 
 
 def of_table(
@@ -167,10 +176,10 @@ def of_table(
     table = table._with(list(shown), table.hparams)
     table = table.smooth(smooth) if smooth else table
     captions = [f"each run smoothed by {smooth:g}"] * bool(smooth)
-    warn_of_divergence(table.values())
+    cautions = divergences(table.values())
     if by is not None or band:
         charts = _of_reduction(table._reduce(by, grid, x), NameFilter(None, ""), band or "std")
-        return dataclasses.replace(charts, captions=charts.captions + captions)
+        return Charts(x, charts.lines, charts.captions + captions, cautions + charts.cautions)
     if grid is not None:
         raise InputError("a grid aligns the runs of a group; also give by or band")
     lines = [
@@ -179,7 +188,7 @@ def of_table(
         )
         for tag, y in table._origin.place(table.values(), x)
     ]
-    return Charts(x, lines, captions)
+    return Charts(x, lines, captions, cautions)
 
 
 def of_series(series: Series, x: str, smooth: float) -> Charts:
@@ -191,9 +200,11 @@ def of_series(series: Series, x: str, smooth: float) -> Charts:
 def of_reduction(reduction: Reduction, tags: Names, band: str) -> Charts:
     wanted = _chosen(tags, {tag for _, tag in reduction})
     diverged = (runs for (_, tag), runs in reduction._diverged.items() if wanted(tag))
+    charts = _of_reduction(reduction, wanted, band)
     if names := dict.fromkeys(run for runs in diverged for run in runs):
-        warn(DivergenceWarning(f"these runs end in NaN or infinity: {some(names, _MOST_NAMED)}"))
-    return _of_reduction(reduction, wanted, band)
+        words = f"these runs end in NaN or infinity: {some(names, _MOST_NAMED)}"
+        charts.cautions.insert(0, DivergenceWarning(words))
+    return charts
 
 
 def _of_reduction(reduction: Reduction, wanted: NameFilter, band: str) -> Charts:
@@ -206,13 +217,14 @@ def _of_reduction(reduction: Reduction, wanted: NameFilter, band: str) -> Charts
         runs = reduction._sizes.get(key) or len(reduction.groups[key[0]])
         diverged = bool(reduction._diverged.get(key)) and not np.isfinite(middle[-1])
         lines.append(Line(*key, result.x, middle, [(low, high)], result.count, runs, diverged))
-    captions = [BAND_NAMES.get(band, "")]
+    charts = Charts(reduction._x, lines, [BAND_NAMES.get(band, "")])
     if tags := dict.fromkeys(key[1] for key in keys if key in reduction._misaligned):
         interpolated = f"each is interpolated onto {DEFAULT_GRID} positions, which grid sets"
-        warn(AlignmentWarning(f"the runs log {some(tags)} at different steps, so {interpolated}"))
+        words = f"the runs log {some(tags)} at different steps, so {interpolated}"
+        charts.cautions.append(AlignmentWarning(words))
     if tags or reduction._interpolated.intersection(keys):
-        captions.append("runs interpolated onto a grid")
-    return Charts(reduction._x, lines, captions)
+        charts.captions.append("runs interpolated onto a grid")
+    return charts
 
 
 def of_histograms(table: HistogramTable, tags: Names, x: str) -> Charts:
@@ -230,9 +242,11 @@ def of_histograms(table: HistogramTable, tags: Names, x: str) -> Charts:
         line = Line(origin.name_of(placed.run), tag, placed.x, cuts[middle], bands)
         line.diverged = bool(numbers[-1, MEASURES.index("non_finite")] > 0)
         lines.append(line)
+    charts = Charts(x, lines, ["histograms: median; 50%, 90% and all values"])
     if names := dict.fromkeys(f"{y.name}: {y.tag}" for y in lines if y.diverged):
-        warn(DivergenceWarning(f"these histograms end with NaN or infinity: {some(names)}"))
-    return Charts(x, lines, ["histograms: median; 50%, 90% and all values"])
+        words = f"these histograms end with NaN or infinity: {some(names)}"
+        charts.cautions.append(DivergenceWarning(words))
+    return charts
 
 
 def tick_labels(ticks: Iterable[float]) -> list[str]:
