@@ -24,29 +24,29 @@ _remembered = functools.lru_cache(1 << 16)
 
 
 @_remembered
-def _words(name: str) -> str:
+def words(name: str) -> str:
     return " ".join(_WORD.findall(name)).lower()
 
 
 @_remembered
 def is_loss(tag: str) -> bool:
-    return bool(_LOSS.search(_words(tag))) and not _NO_MEASURE.search(_words(tag))
+    return bool(_LOSS.search(words(tag))) and not _NO_MEASURE.search(words(tag))
 
 
 @_remembered
 def is_gradient(tag: str) -> bool:
-    return bool(_GRADIENT.search(_words(tag)))
+    return bool(_GRADIENT.search(words(tag)))
 
 
 @_remembered
 def is_gradient_norm(tag: str) -> bool:
-    words = _words(tag)
-    return is_gradient(tag) and bool(_NORM.search(words)) and not _NO_NORM.search(words)
+    name = words(tag)
+    return is_gradient(tag) and bool(_NORM.search(name)) and not _NO_NORM.search(name)
 
 
 @_remembered
 def is_held_out(name: str) -> bool:
-    return not _HELD_OUT.isdisjoint(_words(name).split())
+    return not _HELD_OUT.isdisjoint(words(name).split())
 
 
 @_remembered
@@ -59,4 +59,4 @@ def is_held_out_folder(run: str, tag: str) -> bool:
 @_remembered
 def stem(name: str) -> str:
     """What the names for training and for validation have in common."""
-    return " ".join(x for x in _words(name).split() if x not in _HELD_OUT | _TRAINING | _FILLERS)
+    return " ".join(x for x in words(name).split() if x not in _HELD_OUT | _TRAINING | _FILLERS)

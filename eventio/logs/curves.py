@@ -113,6 +113,7 @@ class EntryColumns(NamedTuple):
     magnitudes: Array  # of histograms
     counts: Array  # of the values that begin with each
     sizes: Array  # of their records
+    offsets: Array  # of those, each in its own file
 
 
 class Addresses:
@@ -138,11 +139,10 @@ class Addresses:
         self._firsts = np.append(counts.nonzero()[0], len(order))
         self._stops = counts[self._firsts[:-1]].cumsum()
         self.steps = steps[order].repeat(counts)
-        self.entries = EntryColumns(
-            steps[order], times[order], magnitudes[order], counts, self._places["size"]
-        )
+        extents = self._places["size"], self._places["offset"]
+        self.entries = EntryColumns(steps[order], times[order], magnitudes[order], counts, *extents)
 
-    def of(self, numbers: range) -> Iterator[Address]:
+    def of(self, numbers: Sequence[int]) -> Iterator[Address]:
         for number in numbers:
             entry = int(self._stops.searchsorted(number, side="right"))
             rows = range(self._firsts[entry], self._firsts[entry + 1])

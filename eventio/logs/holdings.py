@@ -221,9 +221,8 @@ class Holdings:
                 track.drop_columns()
 
 
-def _scalars(run: str, tag: str, curve: Curve, numbers: range) -> Iterator[Value]:
+def _scalars(run: str, tag: str, curve: Curve, numbers: Sequence[int]) -> Iterator[Value]:
     for start in range(0, len(numbers), 1 << 12):
-        part = numbers[start : start + (1 << 12)]
-        rows = np.arange(part.start, part.stop, part.step)
+        rows = np.array(numbers[start : start + (1 << 12)])
         columns = (column[rows].tolist() for column in curve[:3])
         yield from map(Scalar, itertools.repeat(run), itertools.repeat(tag), *columns)

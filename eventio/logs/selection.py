@@ -32,7 +32,7 @@ class NameFilter:
         self.everything = names is None
         several = isinstance(names, Iterable) and not isinstance(names, str | bytes)
         items: list[object] = list(names) if several else [] if names is None else [names]  # type: ignore[arg-type]
-        self._given: list[Name] = items  # type: ignore[assignment]
+        self.given: list[Name] = items  # type: ignore[assignment]
         self._exact: set[str] = set()
         self._patterns: list[re.Pattern[str]] = []
         self._verdicts: dict[str, bool] = {}
@@ -57,7 +57,7 @@ class NameFilter:
 
     def unmatched(self, names: Collection[str], *, patterns: bool = False) -> list[str]:
         """The given names and globs, and with `patterns` those too, that match none of `names`."""
-        given = [x for x in self._given if isinstance(x, str) or patterns]
+        given = [x for x in self.given if isinstance(x, str) or patterns]
         missed = (x for x in given if x not in names and not any(map(NameFilter(x, ""), names)))
         return [x if isinstance(x, str) else x.pattern for x in missed]
 

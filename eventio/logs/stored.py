@@ -27,7 +27,10 @@ class Values(Sequence[Value]):
     """The values of one tag, each read when it is asked for. `steps` is known without reading."""
 
     def __init__(
-        self, steps: Array, load: Callable[[range], Iterator[Value]], numbers: range | None = None
+        self,
+        steps: Array,
+        load: Callable[[Sequence[int]], Iterator[Value]],
+        numbers: range | None = None,
     ) -> None:
         self.steps, self._load = steps, load
         self._numbers = range(len(steps)) if numbers is None else numbers
@@ -44,8 +47,11 @@ class Values(Sequence[Value]):
             return Values(self.steps[index], self._load, self._numbers[index])
         if not -len(self) <= index < len(self):
             raise IndexError(f"index {index} is beyond the tag's {count(len(self), 'value')}")
-        number = self._numbers[index]
-        return next(self._load(range(number, number + 1)))
+        return next(self._at([index]))
+
+    def _at(self, indexes: Iterable[int]) -> Iterator[Value]:
+        """In one pass over the files, if they ascend."""
+        return self._load([self._numbers[index] for index in indexes])
 
     def __iter__(self) -> Iterator[Value]:
         return self._load(self._numbers)
