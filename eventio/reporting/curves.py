@@ -1,0 +1,60 @@
+"""Each chart's lines, thinned until all of them together fit into a file that can be sent."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from eventio.analysis.sampling import sample
+from eventio.analysis.thinning import evenly
+from eventio.arrays import Array
+from eventio.presenting.charts import Line
+from eventio.reporting.packing import Packer
+
+_MOST_POINTS, _FEWEST_POINTS = 2000, 8
+_MOST_SPIKES = 2000
+
+
+def choose_rows(lines: Sequence[Line], budget: float) -> list[Array]:
+    """For each line. Spikes are the last to go, when the budget of values is short."""
+    lengths = np.array([len(line.x) for line in lines], int)
+    weights = np.array([1 + 2 * len(line.bands) for line in lines], int)
+    count, spikes, excess = _MOST_POINTS, _MOST_SPIKES, 1.0
+    while True:
+        while count > _FEWEST_POINTS and weights @ _even_sizes(lengths, count) * excess > budget:
+            count = count * 9 // 10
+        chosen = [_rows(line, count, spikes) for line in lines]
+        total = weights @ np.array(list(map(len, chosen)), int)
+        if total <= 1.1 * budget or spikes <= _FEWEST_POINTS:
+            return chosen
+        excess = min(total / (weights @ _even_sizes(lengths, count)), 1.5 * excess)
+        spikes = min(spikes // 4, 2 * count)
+
+
+def _even_sizes(lengths: Array, count: int) -> Array:
+    return np.where(lengths <= 2 * count, lengths, count)
+
+
+def _rows(line: Line, count: int, spikes: int) -> Array:
+    """A spike in one run of a group, or in one weight of a layer, shows at the outermost edge."""
+    rows = sample(line.y, count, spikes)
+    if len(rows) == len(line.y) or not line.bands:
+        return rows
+    parts = [rows, *(sample(edge, count, spikes) for edge in line.bands[0])]
+    if line.counts is not None:
+        changes = np.flatnonzero(np.diff(line.counts))
+        changes = changes[evenly(len(changes), count)]
+        parts += [changes, changes + 1]
+    return np.unique(np.concatenate(parts))
+
+
+def packed(line: Line, rows: Array, packer: Packer) -> dict[str, Any]:
+    """As `charts.js` takes it."""
+    fields: dict[str, Any] = {"x": packer.add(line.x[rows]), "y": packer.add(line.y[rows])}
+    if line.bands:
+        fields["bands"] = [[packer.add(edge[rows]) for edge in band] for band in line.bands]
+    if line.counts is not None:
+        fields |= {"counts": packer.add(line.counts[rows]), "runs": line.runs}
+    return fields | ({"diverged": True} if line.diverged else {})
