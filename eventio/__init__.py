@@ -97,6 +97,7 @@ if TYPE_CHECKING:
         load_embeddings as load_embeddings,
         read as read,
     )
+    from eventio.reporting.report import Report as Report, report as report
     from eventio.rewriting.plan import RewriteReport as RewriteReport
     from eventio.rewriting.rewrite import rewrite as rewrite
     from eventio.viewing.viewer import Viewer as Viewer, view as view
@@ -131,6 +132,7 @@ else:
             "diagnosing.diagnosis": "diagnose",
             "diagnosing.findings": "Finding Rules",
             "diagnosing.statuses": "RunStatus status",
+            "reporting.report": "Report report",
             "viewing.viewer": "Viewer view",
             "logs.holdings": "TagInfo",
             "logs.run": "Attempt Run",

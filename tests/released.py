@@ -49,7 +49,7 @@ RESULTS = [
     *(eventio.Run, eventio.TagInfo, eventio.Attempt, eventio.Values, eventio.TagSummary),
     *(eventio.CheckReport, eventio.ExportReport, eventio.GraphReport),
     *(eventio.GraphSummary, eventio.TraceSummary, eventio.HistogramTable),
-    *(eventio.Finding, eventio.RunStatus, eventio.Viewer),
+    *(eventio.Finding, eventio.RunStatus, eventio.Viewer, eventio.Report),
 ]
 
 

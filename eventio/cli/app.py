@@ -43,6 +43,7 @@ for _command in (
     inspect.check,
     status.status,
     show.view,
+    show.report,
     plot.plot,
     analyse.compare,
     analyse.reduce,

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import time
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
-from eventio.cli.console import flush, say
+from eventio.cli.console import flush, notice, say
 from eventio.cli.options import Common, LogPaths, with_common
-from eventio.cli.sweep import BandName, Sweep
+from eventio.cli.sweep import Axis, BandName, Grid, Smoothing, Sweep, parse_grid
+from eventio.reporting import report as reporting
 from eventio.viewing import viewer
 
 
@@ -49,3 +50,42 @@ def view(
         flush()
         while True:
             time.sleep(3600)
+
+
+@with_common("kind", "top")
+def report(
+    common: Common,
+    sweep: Sweep,
+    paths: LogPaths,
+    output: Annotated[
+        str, Option("--output", "-o", metavar="FILE", help="The page to write.")
+    ] = "report.html",
+    smooth: Smoothing = 0,
+    x: Axis = "step",
+    band: BandName = None,
+    grid: Grid = None,
+    title: Annotated[
+        str | None, Option(metavar="TEXT", help="In place of the folder's name.")
+    ] = None,
+    media_mb: Annotated[
+        float, Option(min=0, metavar="N", help="Megabytes for images, audio and text.")
+    ] = reporting.DEFAULT_MEDIA_MB,
+) -> None:
+    """Write one HTML file to send to a colleague: findings, a table of runs, charts and media.
+
+    It opens offline, with nothing installed. --min and --max name the table's tags.
+
+    \b
+    Examples:
+      eventio report runs --output report.html
+      eventio report runs --by lr --band ci95 --smooth 0.9 --max val/accuracy -o sweep.html
+    """
+    options: dict[str, Any] = {"by": sweep.grouping, "band": band, "x": x, "smooth": smooth}
+    options |= {"grid": parse_grid(grid), "where": sweep.conditions, "title": title}
+    options |= {"minimize": sweep.minimize, "maximize": sweep.maximize, "media_mb": media_mb}
+    options |= {"resume": sweep.resume.value, **common.reading}
+    with common.working() as executor:
+        page = reporting.report(paths, output, executor=executor, **options)
+    for note in page.notes:
+        notice(note)
+    say(f"wrote {output}, {len(page.html.encode()) / 1e6:.1f} MB")

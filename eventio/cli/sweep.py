@@ -12,6 +12,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
+from eventio.analysis.conditions import Where
 from eventio.analysis.grouping import By
 from eventio.analysis.loading import load_scalars
 from eventio.analysis.table import ScalarTable
@@ -77,6 +78,10 @@ class Sweep:
         except re.error as error:
             raise InputError(f"--by-pattern is not a regular expression: {error}") from None
 
+    @property
+    def conditions(self) -> Where:
+        return _conditions(self.where) if self.where else None
+
     def first_ranked(self, tags: Iterable[str]) -> str | None:
         return next((x for name in self.ranked for x in filter(NameFilter(name, ""), tags)), None)
 
@@ -93,7 +98,7 @@ class Sweep:
         return self.meeting_conditions(table)
 
     def meeting_conditions(self, table: ScalarTable) -> ScalarTable:
-        return table.select(where=_conditions(self.where)) if self.where else table
+        return table.select(where=self.conditions) if self.where else table
 
     def best(self, table: ScalarTable, smooth: float) -> ScalarTable:
         """The curves as they are, of the runs that are best once smoothed."""
