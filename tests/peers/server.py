@@ -17,6 +17,7 @@ LOADERS = ["true", "false"]  # of --load_fast: Rust and Python
 _DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 # TensorBoard starts far sooner without TensorFlow, which is also how eventio's users have it.
 _MAIN = "import sys; sys.modules['tensorflow'] = None; import tensorboard.main as m; m.run_main()"
+TENSORBOARD = [sys.executable, "-c", _MAIN]
 
 
 class TensorBoard:
@@ -39,6 +40,9 @@ class TensorBoard:
         route = "images/individualImage" if plugin == "images" else "audio/individualAudio"
         return self.fetch(route, **dict(urllib.parse.parse_qsl(item["query"])))
 
+    def image(self, query):
+        return self.fetch("images/individualImage", **dict(urllib.parse.parse_qsl(query)))[0]
+
     def hparams(self):
         """Each row of the table: its hparams, and its metrics by tag."""
         request = {"sliceSize": 100, "allowedStatuses": [0, 1, 2, 3]}
@@ -58,7 +62,7 @@ def tensorboard(logdir, load_fast, runs):
     pytest.importorskip("tensorboard")
     (port,) = free_ports(1)
     options = f"--host 127.0.0.1 --port {port} --load_fast {load_fast} --reload_interval 1".split()
-    command = [sys.executable, "-c", _MAIN, "--logdir", os.fspath(logdir), *options]
+    command = [*TENSORBOARD, "--logdir", os.fspath(logdir), *options]
     server = TensorBoard(port)
 
     def loaded():

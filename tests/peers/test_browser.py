@@ -1,67 +1,47 @@
-"""TensorBoard's dashboards, drawn in Chromium. Screenshots go to $EVENTIO_SCREENSHOTS, if set."""
+"""TensorBoard's dashboards in Chromium, with its own loader and with eventio as its reader."""
 
-import io
-import os
+import contextlib
 import runpy
-import shutil
 
-import numpy as np
-import PIL.Image
 import pytest
 
+import eventio
 from eventio import SummaryWriter
+from tests.peers.browser import chromium, tab, wait_until_drawn
 from tests.peers.server import finish, tensorboard
 from tests.support import ROOT, wait_for
 
 pytestmark = pytest.mark.full
 
-FLAGS = """
-    --disable-quic --no-first-run --disable-background-networking --disable-component-update
-    --disable-sync --use-angle=swiftshader --enable-unsafe-swiftshader
-""".split()  # noqa: SIM905
-
 
 @pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    chromium = (
-        shutil.which("chromium")
-        or shutil.which("chromium-browser")
-        or shutil.which("google-chrome")
-    )
-    if not chromium:
-        pytest.skip("Chromium is not on the PATH")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture(scope="module", params=["tensorboard", "view"])
+def site(tmp_path_factory, request):
     import torch
-    from playwright.sync_api import sync_playwright
 
     folder = tmp_path_factory.mktemp("logs")
     runpy.run_path(ROOT / "samples/demo.py")["train"](folder / "demo")
     layers = torch.nn.Conv2d(3, 8, 3), torch.nn.ReLU(), torch.nn.Flatten(), torch.nn.Linear(288, 10)
     with SummaryWriter(folder / "torch") as writer:
         writer.add_graph(torch.nn.Sequential(*layers), torch.ones(4, 3, 8, 8))
-    with tensorboard(folder, "true", finish(folder)) as server, sync_playwright() as playwright:
-        yield server.url, playwright.chromium.launch(executable_path=chromium, args=FLAGS)
+    if request.param == "view":
+        with eventio.view(folder) as viewer:
+            assert viewer.wait_until_loaded(120)
+            yield viewer.url.rstrip("/")
+    else:
+        with tensorboard(folder, "true", finish(folder)) as server:
+            yield server.url
 
 
 @pytest.fixture
-def visit(site, request):
-    url, browser = site
-    page = browser.new_page(viewport={"width": 1760, "height": 900})
-    page.set_default_timeout(90_000)
-    page.route(lambda address: not address.startswith((url, "blob:", "data:")), lambda x: x.abort())
-    yield lambda route: page.goto(f"{url}/{route}") and page
-    if folder := os.environ.get("EVENTIO_SCREENSHOTS"):
-        page.screenshot(path=os.path.join(folder, f"{request.node.name}.png"))
-    page.close()
-
-
-def wait_until_drawn(element, least=150):
-    """Until so many of its pixels have a colour: axes and empty cards are grey."""
-
-    def colourful():
-        pixels = np.asarray(PIL.Image.open(io.BytesIO(element.screenshot())).convert("RGB"), int)
-        return (np.ptp(pixels, axis=2) > 25).sum() > least
-
-    wait_for(colourful)
+def visit(browser, site, request):
+    with tab(browser, site, request.node.name) as page:
+        yield lambda route: page.goto(f"{site}/{route}") and page
 
 
 def test_charts_and_image(visit):
@@ -137,3 +117,30 @@ def test_hand_built_graph_coloured_by_time(visit):
         return red - blue
 
     assert max(redness("network/hidden"), redness("network/output")) > 20
+
+
+@contextlib.contextmanager
+def viewing(browser, name, route, path, **options):
+    with eventio.view(path, **options) as viewer, tab(browser, viewer.url, name) as page:
+        page.goto(viewer.url + route)
+        yield page
+
+
+def test_view_shows_new_points_and_runs_with_no_click(browser, tmp_path):
+    writer = SummaryWriter(tmp_path / "first")
+    writer.add_series("loss", [3, 2, 1.5])
+    with writer, viewing(browser, "live", "?smoothing=0#timeseries", tmp_path) as page:
+        card = page.locator("scalar-card").first
+        card.get_by_text("1.5", exact=True).first.wait_for()
+        writer.add_scalar("loss", 0.6875, 3)
+        card.get_by_text("0.6875").first.wait_for(timeout=20_000)  # TensorBoard alone takes 30 s
+        with SummaryWriter(tmp_path / "second") as other:
+            other.add_scalar("loss", 7, 0)
+        card.get_by_text("second").first.wait_for(timeout=20_000)
+
+
+def test_view_draws_a_band_for_each_group(browser, sweep):
+    with viewing(browser, "bands", "#custom_scalars", sweep, by="lr") as page:
+        chart = page.locator("tf-custom-scalar-margin-chart-card vz-line-chart2").first
+        wait_until_drawn(chart)
+        wait_for(lambda: chart.locator(".area-plot path.area").count() >= 2)
