@@ -30,7 +30,12 @@ def test_demo_logs_every_kind_and_can_run_again(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "output"), [("sweep.py", "over 4 seeds"), ("multiprocess.py", "of 4 ranks")]
+    ("name", "output"),
+    [
+        ("sweep.py", "over 4 seeds"),
+        ("spikes.py", "eventio view"),
+        ("multiprocess.py", "of 4 ranks"),
+    ],
 )
 def test_sample(tmp_path, name, output):
     assert output in run_sample(name, tmp_path)
@@ -57,7 +62,16 @@ def blocks(page, language):
 )
 def test_examples_in_the_docs(page, tmp_path, sweep, cli, monkeypatch):
     """A page's Python runs as one script, and then its commands, after the two samples."""
-    for extra in ("pandas", "polars", "pyarrow", "plotext", "fsspec", "scipy"):
+    for extra in (
+        "pandas",
+        "polars",
+        "pyarrow",
+        "plotext",
+        "fsspec",
+        "scipy",
+        "plotly",
+        "tensorboard",
+    ):
         pytest.importorskip(extra)
     (tmp_path / "metrics.csv").write_text("epoch,step,loss\n0,4,0.5\n")
     (tmp_path / "trainer_state.json").write_text('{"log_history": [{"loss": 2, "step": 9}]}')
@@ -66,7 +80,9 @@ def test_examples_in_the_docs(page, tmp_path, sweep, cli, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert "eventio" not in python("\n".join(blocks(page, "python"))).stderr  # no warning either
     for line in "".join(blocks(page, "sh")).splitlines():
-        if line.startswith("eventio ") and not re.search("--follow|--watch|s3://|memory.log", line):
+        if line.startswith("eventio ") and not re.search(
+            "^eventio view|--follow|--watch|s3://|memory.log", line
+        ):
             code, _, err = cli(*shlex.split(line, comments=True)[1:])
             assert code == 0, (line, err)
 
