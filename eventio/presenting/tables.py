@@ -5,10 +5,7 @@ from __future__ import annotations
 from collections.abc import Container, Iterable, Sequence
 from typing import Any
 
-from rich.cells import cell_len
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
+from rich.cells import cell_len, set_cell_size
 
 from eventio.text import cell_text, printable, shorten_name
 
@@ -44,17 +41,17 @@ def table_text(
         groups[-1].append(column)
         widths[column] = min(widths[column], room + _GAP - sum(widths[x] for x in groups[-1][:-1]))
 
-    console = Console(width=room, force_jupyter=False, color_system="standard" if colour else None)
-    with console.capture() as capture:
-        for group in groups:
-            table = Table(box=None, pad_edge=False, padding=(0, _GAP // 2))
-            for x in group:
-                side: Any = "right" if x in numeric else "left"
-                table.add_column(
-                    Text(lines[0][x]), justify=side, width=widths[x] - _GAP, no_wrap=True
-                )
-            for row, line in zip(rows, lines[1:], strict=True):
-                texts = ((shorten_name(line[x], widths[x] - _GAP), row[x]) for x in group)
-                table.add_row(*(Text(text, "bold" * isinstance(x, Bold)) for text, x in texts))
-            console.print(table, "")
-    return "\n".join(map(str.rstrip, capture.get().rstrip().split("\n")))
+    def cell(text: str, column: int, bold: bool) -> str:
+        width = max(widths[column] - _GAP, 1)
+        text = shorten_name(text, width)
+        text = set_cell_size(text, width) if cell_len(text) > width else text
+        padding = " " * (width - cell_len(text))
+        text = f"\x1b[1m{text}\x1b[0m" if bold and colour else text
+        return padding + text if column in numeric else text + padding
+
+    def line(texts: list[str], row: Sequence[Any], group: list[int]) -> str:
+        cells = (cell(texts[x], x, row is header or isinstance(row[x], Bold)) for x in group)
+        return (" " * _GAP).join(cells).rstrip()
+
+    both = list(zip(lines, (header, *rows), strict=True))
+    return "\n\n".join("\n".join(line(*pair, group) for pair in both) for group in groups)

@@ -136,7 +136,7 @@ def test_check(cli, tmp_path):
         ("reduce . --by-pattern ( -o OUT", "regular expression"),
         ("reduce . --stat avg -o OUT", "no statistic"),
         ("plot . --smooth 1", "less than 1"),
-        ("plot . -o OUT.gif", ".png"),
+        ("plot . -o OUT.gif", ".png" if importlib.util.find_spec("matplotlib") else "[plot]"),
         ("export . -o OUT.xlsx", ".parquet"),
         ("export . -o .", "already exists"),
         ("rewrite . -o OUT --rename-tag a", "OLD=NEW"),
