@@ -5,6 +5,8 @@ Each stretch's extremes would keep the spikes too, but draw noise as a band that
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
@@ -12,7 +14,8 @@ from eventio.analysis.thinning import evenly
 from eventio.arrays import Array, all_true
 
 _SIGMAS = 5.5  # by which a point stands out
-_LEAST_SHARE = 1e-3  # of its level; on a curve with no noise, rounding would stand out
+_FAR = 8  # times as much, and it is no tail of the noise
+_LEAST_SHARE = 1e-5  # of its level; on a curve with no noise, rounding would stand out
 _NEIGHBOURS, _DENSITY = 64, 8  # the noise is judged over so many probes, by so many points of each
 _LEAST_PROBES = 256
 _GOLDEN = (5**0.5 - 1) / 2
@@ -36,6 +39,24 @@ def sample(values: Array, count: int, most_spikes: int = 2000) -> Array:
     return np.unique(np.concatenate([_even(len(values), count), spikes.ravel(), *extra]))
 
 
+def sample_band(
+    middle: Array, edges: Iterable[Array], runs: Array | None, count: int, most_spikes: int = 2000
+) -> Array:
+    """A spike in one run of a group shows only at an edge. Where `runs` changes is kept too."""
+    parts = [sample(curve, count, most_spikes) for curve in (middle, *edges)]
+    if runs is not None:
+        changes = np.flatnonzero(np.diff(runs))
+        changes = changes[evenly(len(changes), count)]
+        parts += [changes, changes + 1]
+    return np.unique(np.concatenate(parts)) if len(parts) > 1 else parts[0]
+
+
+def spike_rows(values: Array, most: int = 200) -> Array:
+    """What stands out, with its neighbours."""
+    finite = np.isfinite(values).nonzero()[0]
+    return finite[_spikes(values[finite], _LEAST_PROBES, most).ravel()]
+
+
 def _even(total: int, count: int) -> Array:
     """The ends, and a point of each stretch, at a place that falls in with no period."""
     if total <= count:
@@ -47,9 +68,9 @@ def _even(total: int, count: int) -> Array:
 
 
 def _spikes(values: Array, count: int, most: int) -> Array:
-    """For each: the row before it, its peak and the row after it."""
+    """For each: the row before it, its peak, the row after that, and the row after it all."""
     if len(values) < 6:
-        return np.arange(len(values)).repeat(3).reshape(-1, 3)
+        return np.arange(len(values)).repeat(4).reshape(-1, 4)
     probes, found = _even(len(values), max(count, _LEAST_PROBES)), []
     padded = np.pad(values[probes].clip(-1e300, 1e300), 2, "reflect")
     level = np.sort(sliding_window_view(padded, 5), axis=1)[:, 2]  # a probe may hit a spike
@@ -62,11 +83,13 @@ def _spikes(values: Array, count: int, most: int) -> Array:
             stretch = probes.searchsorted(rows, "right") - 1
             with np.errstate(all="ignore"):
                 heights = abs(values[rows] - level[stretch])
-                found.append(_peaks(rows, heights, heights / (margins[stretch] + 1e-300)))
+                found.append(_peaks(rows, sign * values[rows], heights, margins[stretch] + 1e-300))
     if not found:
-        return np.empty((0, 3), np.intp)
+        return np.empty((0, 4), np.intp)
     spikes, scores = (np.concatenate(x) for x in zip(*found, strict=True))
-    kept = most if len(spikes) <= most else most // 8  # so many are the noise's own tail
+    kept = most
+    if len(spikes) > most:  # the lesser of so many are the noise's own tail
+        kept = min(max(int((scores > _FAR).sum()), most // 8, 1), most)
     chosen: Array = spikes[scores.argsort()[-kept:]].clip(0, len(values) - 1)
     return chosen
 
@@ -83,10 +106,11 @@ def _noise(values: Array, probes: int) -> Array:
     return deviations
 
 
-def _peaks(rows: Array, heights: Array, scores: Array) -> tuple[Array, Array]:
-    """Adjacent rows are one spike."""
-    begins = np.diff(rows, prepend=-2) > 1
+def _peaks(rows: Array, values: Array, heights: Array, margins: Array) -> tuple[Array, Array]:
+    """Adjacent rows are one spike, up to a further jump: all of a steep descent stands out."""
+    begins = (np.diff(rows, prepend=-2) > 1) | (np.diff(values, prepend=values[0]) > margins)
     firsts = begins.nonzero()[0]
     lasts = np.append(firsts[1:], len(rows)) - 1
     peaks = np.lexsort((heights, begins.cumsum()))[lasts]
-    return np.column_stack([rows[firsts] - 1, rows[peaks], rows[lasts] + 1]), scores[peaks]
+    around = rows[firsts] - 1, rows[peaks], rows[peaks] + 1, rows[lasts] + 1
+    return np.column_stack(around), heights[peaks] / margins[peaks]

@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from eventio.analysis.sampling import sample
-from eventio.analysis.thinning import evenly
+from eventio.analysis.sampling import sample_band
 from eventio.arrays import Array
 from eventio.presenting.charts import Line
 from eventio.reporting.packing import Packer
@@ -25,29 +24,18 @@ def choose_rows(lines: Sequence[Line], budget: float) -> list[Array]:
     while True:
         while count > _FEWEST_POINTS and weights @ _even_sizes(lengths, count) * excess > budget:
             count = count * 9 // 10
-        chosen = [_rows(line, count, spikes) for line in lines]
+        chosen = [
+            sample_band(x.y, x.bands[0] if x.bands else (), x.counts, count, spikes) for x in lines
+        ]
         total = weights @ np.array(list(map(len, chosen)), int)
         if total <= 1.1 * budget or spikes <= _FEWEST_POINTS:
             return chosen
         excess = min(total / (weights @ _even_sizes(lengths, count)), 1.5 * excess)
-        spikes = min(spikes // 4, 2 * count)
+        spikes = min(spikes // 4, 2 * count) or 1
 
 
 def _even_sizes(lengths: Array, count: int) -> Array:
     return np.where(lengths <= 2 * count, lengths, count)
-
-
-def _rows(line: Line, count: int, spikes: int) -> Array:
-    """A spike in one run of a group, or in one weight of a layer, shows at the outermost edge."""
-    rows = sample(line.y, count, spikes)
-    if len(rows) == len(line.y) or not line.bands:
-        return rows
-    parts = [rows, *(sample(edge, count, spikes) for edge in line.bands[0])]
-    if line.counts is not None:
-        changes = np.flatnonzero(np.diff(line.counts))
-        changes = changes[evenly(len(changes), count)]
-        parts += [changes, changes + 1]
-    return np.unique(np.concatenate(parts))
 
 
 def packed(line: Line, rows: Array, packer: Packer) -> dict[str, Any]:

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, strategies as st
 from hypothesis.extra.numpy import arrays
 
-from eventio.analysis.sampling import sample
+from eventio.analysis.sampling import sample, sample_band
 
 
 @pytest.fixture
@@ -66,3 +66,24 @@ def test_any_curve(values, count):
     rows = sample(values, count)
     assert (np.diff(rows) > 0).all()
     assert rows[[0, -1]].tolist() == [0, len(values) - 1] if len(values) else not len(rows)
+
+
+@pytest.mark.parametrize("step", [20, 100, 600])
+@pytest.mark.parametrize("jump", [1, -0.3])
+def test_a_spike_within_the_first_descent(random, step, jump):
+    values = 10 / np.arange(1, 500_001) ** 0.2 + random.normal(0, 0.02, 500_000)
+    values[step] += jump
+    assert step in sample(values, 1000)
+
+
+def test_beyond_the_limit_the_highest_spikes_stay(random):
+    values, spikes = random.normal(0, 0.01, 1_000_000), np.arange(100, 840_000, 400)
+    values[spikes] += np.linspace(2, 1, len(spikes))
+    assert np.isin(spikes, sample(values, 1000)).sum() >= 2000
+    assert len(sample(values, 10, most_spikes=3)) < 50
+
+
+def test_a_band_keeps_the_spike_of_an_edge_and_a_change_of_runs(random):
+    middle, runs = training(random, 100_000), np.repeat([3, 2], 50_000)
+    upper = middle + np.where(np.arange(100_000) == 7777, 9, 1)
+    assert {7777, 49_999, 50_000} <= set(sample_band(middle, [upper], runs, 1000).tolist())
