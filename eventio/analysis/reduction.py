@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from types import MappingProxyType
@@ -21,6 +22,7 @@ from eventio.analysis.statistics import (
     band_of,
     checked_grid,
     on_grid,
+    on_grid_with_spikes,
 )
 from eventio.arrays import Array
 from eventio.errors import InputError, UnknownNameError, warn
@@ -140,9 +142,16 @@ def _write_bands(writer: SummaryWriter, results: dict[str, Statistics], band: st
 
 
 def reduce(
-    curves: list[tuple[str, Placed]], groups: dict[str, list[str]], grid: Any, x: str
+    curves: list[tuple[str, Placed]],
+    groups: dict[str, list[str]],
+    grid: Any,
+    x: str,
+    spikes: bool = False,
 ) -> Reduction:
-    """`curves` come with their tags. With no grid, steps stay as they are, aligned or not."""
+    """`curves` come with their tags. With no grid, steps stay as they are, aligned or not.
+
+    With `spikes`, runs are aligned even then, on a grid that has their spikes.
+    """
     grid = None if grid is None else checked_grid(grid)
     group_of = {run: group for group, runs in groups.items() for run in runs}
     by_group: dict[str, dict[str, list[Placed]]] = {group: {} for group in groups}
@@ -151,10 +160,12 @@ def reduce(
             by_group[group_of[curve.run]].setdefault(tag, []).append(ascending(curve, x))
     members = {(group, tag): y[tag] for group, y in by_group.items() for tag in sorted(y)}
     uneven = {key: y for key, y in members.items() if grid is not None or not are_aligned(y)}
-    interpolated = frozenset(() if grid is None and x == "step" else uneven)
-    positions = DEFAULT_GRID if grid is None else grid
+    interpolated = frozenset(() if grid is None and x == "step" and not spikes else uneven)
+    align = functools.partial(on_grid, grid=DEFAULT_GRID if grid is None else grid)
     results = {
-        key: on_grid(y, positions) if key in interpolated else at_their_points(y)
+        key: (on_grid_with_spikes if spikes and grid is None else align)(y)
+        if key in interpolated
+        else at_their_points(y)
         for key, y in members.items()
     }
     reduction = Reduction(results, groups)

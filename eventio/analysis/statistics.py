@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from eventio.analysis.axes import Placed, interpolate
+from eventio.analysis.sampling import spike_rows
 from eventio.arrays import Array
 from eventio.errors import InputError
 from eventio.lazy import require
@@ -141,6 +142,17 @@ def on_grid(curves: list[Placed], grid: int | Array) -> Statistics:
     with np.errstate(invalid="ignore"):
         mean_times = np.nansum(times, axis=1) / (times == times).sum(axis=1)
     return _summarise(x, mean_times, values.ravel(), np.arange(len(x)) * len(curves))
+
+
+def on_grid_with_spikes(curves: list[Placed], count: int = DEFAULT_GRID) -> Statistics:
+    """Even positions would pass between them."""
+    even = _even_positions(curves, count)
+    spikes = np.concatenate([curve.x[spike_rows(curve.values)] for curve in curves])
+    spikes = spikes[(even[0] <= spikes) & (spikes <= even[-1])]
+    return on_grid(
+        curves,
+        np.union1d(even.round().astype(spikes.dtype) if spikes.dtype.kind == "i" else even, spikes),
+    )
 
 
 def _even_positions(curves: list[Placed], count: int) -> Array:

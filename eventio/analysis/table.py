@@ -204,9 +204,9 @@ class ScalarTable(Mapping[tuple[str, str], Series]):
             )
         return reduction
 
-    def _reduce(self, by: By, grid: Any, x: str) -> Reduction:
+    def _reduce(self, by: By, grid: Any, x: str, spikes: bool = False) -> Reduction:
         groups = group_runs(self.runs, self._own_hparams, by)
-        return reduce(self._origin.place(self.values(), x), groups, grid, x)
+        return reduce(self._origin.place(self.values(), x), groups, grid, x, spikes)
 
     @property
     def _own_hparams(self) -> HParamsByRun:

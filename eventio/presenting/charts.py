@@ -168,7 +168,15 @@ def divergences(curves: Iterable[Series]) -> list[EventIOWarning]:
 
 
 def of_table(
-    table: ScalarTable, tags: Names, by: By, band: str | None, x: str, grid: Any, smooth: float
+    table: ScalarTable,
+    tags: Names,
+    by: By,
+    band: str | None,
+    x: str,
+    grid: Any,
+    smooth: float,
+    *,
+    spikes: bool = False,
 ) -> Charts:
     wanted = _chosen(tags, table.tags)
     axis = x if tags is None and x not in ("step", "time") else None
@@ -178,7 +186,9 @@ def of_table(
     captions = [f"each run smoothed by {smooth:g}"] * bool(smooth)
     cautions = divergences(table.values())
     if by is not None or band:
-        charts = _of_reduction(table._reduce(by, grid, x), NameFilter(None, ""), band or "std")
+        charts = _of_reduction(
+            table._reduce(by, grid, x, spikes), NameFilter(None, ""), band or "std"
+        )
         return Charts(x, charts.lines, charts.captions + captions, cautions + charts.cautions)
     if grid is not None:
         raise InputError("a grid aligns the runs of a group; also give by or band")

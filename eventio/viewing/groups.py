@@ -11,8 +11,14 @@ import numpy as np
 from eventio.analysis.axes import Placed, ascending
 from eventio.analysis.frames import free_name
 from eventio.analysis.grouping import By, group_runs
-from eventio.analysis.sampling import sample
-from eventio.analysis.statistics import BAND_NAMES, are_aligned, at_their_points, band_of, on_grid
+from eventio.analysis.sampling import sample_band
+from eventio.analysis.statistics import (
+    BAND_NAMES,
+    are_aligned,
+    at_their_points,
+    band_of,
+    on_grid_with_spikes,
+)
 from eventio.arrays import Array
 from eventio.kinds import custom_scalars
 from eventio.logs.tree import Tree
@@ -60,11 +66,14 @@ class GroupShelf(Shelf):
         parts = {_part(tag, x): (tag, n) for tag in own for n, x in enumerate(_PARTS, 1)}
         return parts | {tag: (tag, 0) for tag in own}
 
+    @functools.cached_property
+    def _labels(self) -> dict[str, dict[str, Label]]:
+        words = f"{BAND_NAMES[self._band]}, over up to {counted(len(self.members), 'run')}"
+        scalars = dict.fromkeys(self._tags, Label(description=words))
+        return {SCALARS: scalars, _LAYOUTS: {custom_scalars.TAG: Label()}}
+
     def labels(self, plugin: str) -> dict[str, Label]:
-        if plugin == SCALARS:
-            words = f"{BAND_NAMES[self._band]}, over up to {counted(len(self.members), 'run')}"
-            return dict.fromkeys(self._tags, Label(description=words))
-        return {custom_scalars.TAG: Label()} if plugin == _LAYOUTS else {}
+        return self._labels.get(plugin, {})
 
     def points(self, tag: str, count: int) -> Points:
         tag, column = self._tags[tag]
@@ -83,12 +92,17 @@ class GroupShelf(Shelf):
             result = at_their_points(curves)
         else:
             size = min(max(2, *(len(x.x) for x in curves)), _LARGEST_GRID)
-            result = on_grid(curves, np.unique(on_grid(curves, size).steps))
+            result = on_grid_with_spikes(curves, size)
         middle, *edges = band_of(result, self._band)
         edges = [np.where(result.count > 1, edge, middle) for edge in edges]
-        rows = np.arange(len(middle))[-1:] if count == 1 else sample(middle, count)
+        rows = (
+            np.arange(len(middle))[-1:]
+            if count == 1
+            else sample_band(middle, edges, result.count, count)
+        )
         rows = rows[result.wall_times[rows] == result.wall_times[rows]]  # no run reaches the others
-        return [x[rows] for x in (result.steps, result.wall_times, middle, *edges, result.count)]
+        times = np.fmax.accumulate(result.wall_times)  # a mean falls when a late run drops out
+        return [x[rows] for x in (result.steps, times, middle, *edges, result.count)]
 
     def tensors(self, plugin: str, tag: str, count: int) -> Iterator[tuple[int, float, Array]]:
         own = (name for name, (_, column) in self._tags.items() if not column)
