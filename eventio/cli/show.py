@@ -45,6 +45,7 @@ def view(
     """
     options = {"by": sweep.grouping, "band": band, "points": points, "resume": sweep.resume.value}
     options |= {"host": host, "port": port, "allow_hosts": allow_host or (), **common.reading}
+    viewer.do_without_tensorflow()
     with common.working() as executor, viewer.view(paths, executor=executor, **options) as running:  # type: ignore[arg-type]
         say(f"TensorBoard is at {running.url} (Ctrl-C ends it)")
         flush()

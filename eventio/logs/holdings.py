@@ -54,9 +54,13 @@ class Holdings:
         self.name, self.files, self.indexes = name, files, indexes
         self.projector = projector or Projector()
         self.damage = [x for index in indexes for x in index.damage] + self.projector.damage
-        self._selection, self._limits = request.selection, request.limits
+        self._request, self._selection, self._limits = request, request.selection, request.limits
         several = len(indexes) > 1 or (indexes and len(indexes[0].segments) > 1)
         self._has_restarts = bool(several and request.resume == "latest")
+
+    def as_it_is_now(self) -> Holdings:
+        """For a caller that has let go of the lock, so that the indexes may have grown."""
+        return Holdings(self.name, self._request, self.files, self.indexes, self.projector)
 
     def holds_the_same_as(self, other: Holdings) -> bool:
         """As when a file has been touched, or copied over itself."""

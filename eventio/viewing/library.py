@@ -46,7 +46,7 @@ class Library:
         """The page goes on with what it has, while the logs cannot be read."""
         try:
             self._update()
-        except (EventIOError, OSError, Warning) as error:
+        except Exception as error:
             if str(error) != self._trouble:
                 self._trouble = str(error)
                 with contextlib.suppress(Warning):

@@ -54,9 +54,8 @@ class Gate:
             page = Response.from_app(self.tensorboard, request.environ, buffered=True)
             page.data += f'<script src="eventio/reload.js" {state}></script>'.encode()
             return page
-        unsampled.set(
-            not self.samples or request.args.get("format") in ("csv", "json")
-        )  # a download
+        is_link = request.headers.get("Sec-Fetch-Mode") == "navigate"  # as for a JSON download
+        unsampled.set(not self.samples or is_link or request.args.get("format") in ("csv", "json"))
         return self.tensorboard
 
     def _is_welcome(self, header: str) -> bool:

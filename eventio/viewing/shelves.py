@@ -65,6 +65,7 @@ class RunShelf(Shelf):
         self.run, self._lock, self._limits = run, tree.lock, tree.request.limits
         self.start_time = next((index.began for index in run.indexes if index.began), None)
         self._stacks: dict[str, dict[str, Stack]] = {}  # by plugin
+        self._labels: dict[str, dict[str, Label]] = {}
         self._lasts: dict[str, Points] = {}
         with self._lock:
             self._series = list(run.series)
@@ -83,7 +84,9 @@ class RunShelf(Shelf):
     def labels(self, plugin: str) -> dict[str, Label]:
         if plugin == SCALARS:
             return self._scalar_labels
-        return {tag: stack.label for tag, stack in self._stacks_of(plugin).items()}
+        if plugin not in self._labels:
+            self._labels[plugin] = {tag: x.label for tag, x in self._stacks_of(plugin).items()}
+        return self._labels[plugin]
 
     def curve(self, tag: str) -> Points:
         with self._lock:
@@ -143,8 +146,9 @@ class RunShelf(Shelf):
 
     def _addresses(self, plugin: str) -> list[tuple[str, Addresses]]:
         with self._lock:
+            run = self.run.as_it_is_now()
             series = (x for x in self._series if forms.PLUGIN_OF_KIND.get(x[0]) == plugin)
-            found = (pair for x in series for pair in self.run.addresses(*x).items())
+            found = (pair for x in series for pair in run.addresses(*x).items())
             return [(tag, x) for tag, x in found if len(x.entries.steps)]
 
     def _stack_up(self, plugin: str) -> Iterator[tuple[str, Stack]]:

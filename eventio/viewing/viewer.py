@@ -89,8 +89,6 @@ def view(
     if band == "ci95":
         require("scipy.special", "stats")
     require("tensorboard", "view")
-    if "tensorflow" not in sys.modules:  # TensorBoard takes this module as the word to do without
-        sys.modules.setdefault("tensorboard.compat.notf", types.ModuleType("notf"))
 
     request = Request(Selection(runs, tags, None, steps), limits, resume, refreshable=True)
     tree = Tree(path, request, on_damage, executor, storage_options)
@@ -112,6 +110,12 @@ def view(
             raise
     name = socket.gethostname() if bound.is_unspecified else f"[{host}]" if ":" in host else host
     return Viewer(f"http://{name}:{port}/", server, library)
+
+
+def do_without_tensorflow() -> None:
+    """Only for a process of our own: `tf.summary` would fail in it from then on."""
+    if "tensorflow" not in sys.modules:  # TensorBoard takes this module as the word
+        sys.modules.setdefault("tensorboard.compat.notf", types.ModuleType("notf"))
 
 
 def _listen(host: str, port: int) -> socket.socket:

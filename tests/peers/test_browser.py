@@ -1,6 +1,7 @@
 """TensorBoard's dashboards in Chromium, with its own loader and with eventio as its reader."""
 
 import contextlib
+import json
 import runpy
 
 import pytest
@@ -144,3 +145,15 @@ def test_view_draws_a_band_for_each_group(browser, sweep):
         chart = page.locator("tf-custom-scalar-margin-chart-card vz-line-chart2").first
         wait_until_drawn(chart)
         wait_for(lambda: chart.locator(".area-plot path.area").count() >= 2)
+
+
+def test_a_download_from_view_has_every_point(browser, tmp_path):
+    with SummaryWriter(tmp_path) as writer:
+        writer.add_series("loss", range(5000))
+    with viewing(browser, "download", "#scalars", tmp_path) as page:
+        page.get_by_text("Show data download links").click()
+        page.locator("tf-downloader paper-dropdown-menu").click()
+        page.locator("tf-downloader paper-item").click()
+        with page.expect_download() as download:
+            page.get_by_role("link", name="JSON").click()
+        assert len(json.loads(download.value.path().read_text())) == 5000

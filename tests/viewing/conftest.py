@@ -3,6 +3,7 @@ import contextlib
 import pytest
 
 import eventio
+from eventio.viewing.viewer import do_without_tensorflow
 from tests.peers.server import TensorBoard
 
 
@@ -10,6 +11,7 @@ from tests.peers.server import TensorBoard
 def view():
     """Starts a viewer, and gives a client once the logs are loaded."""
     pytest.importorskip("tensorboard")
+    do_without_tensorflow()
     with contextlib.ExitStack() as stack:
 
         def start(path, **options):

@@ -137,14 +137,16 @@ def assert_the_same(view, folder):
     ours = everything(view(folder, points=0, resume="all", on_damage="ignore"))
     theirs = everything(Plain(folder))
     differing = {key for key in ours.keys() | theirs.keys() if ours.get(key) != theirs.get(key)}
-    assert differing == BETTER.get(folder.name, set())
+    assert differing == BETTER.get(folder.resolve().name, set())
     return {key if isinstance(key, str) else key[0] for key in ours}
 
 
 @pytest.mark.full
 @pytest.mark.parametrize("name", [x for x in FOLDERS if x not in UNREADABLE_TO_PEERS])
-def test_public_logs(view, shared, name):
-    assert_the_same(view, shared / "corpus" / name)
+def test_public_logs(view, shared, name, tmp_path):
+    # Where TensorFlow is loaded, TensorBoard takes a folder with "tfevents" in its name for a log.
+    (link := tmp_path / "logs").symlink_to(shared / "corpus" / name)
+    assert_the_same(view, link)
 
 
 @pytest.mark.full

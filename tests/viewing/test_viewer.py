@@ -23,7 +23,17 @@ import pytest
 import eventio
 from eventio import SummaryWriter, proto
 from eventio.proto.plugins_pb2 import HParamsPluginData
-from tests.support import NAME, event, posix_only, record, scalar, tensor, wait_for, write_log
+from tests.support import (
+    NAME,
+    event,
+    posix_only,
+    python,
+    record,
+    scalar,
+    tensor,
+    wait_for,
+    write_log,
+)
 
 pytest.importorskip("tensorboard")
 
@@ -238,3 +248,20 @@ def test_the_command_needs_no_tensorflow_and_ends_on_ctrl_c(tmp_path):
             assert (x.wait(60), x.stderr.read()) == (130, "")
         finally:
             x.kill()
+
+
+@pytest.mark.full
+def test_a_training_with_tensorflow_can_follow_in_the_same_process(tmp_path):
+    python(f"""
+        import eventio
+        eventio.view({str(tmp_path)!r}).close()
+        import tensorflow as tf
+        with tf.summary.create_file_writer({str(tmp_path)!r}).as_default():
+            tf.summary.scalar("a", 1, 0)
+    """)
+    assert len(eventio.load_scalars(tmp_path)[".", "a"]) == 1
+
+
+def test_an_error_in_loading_is_told_and_ends_the_wait(sweep):
+    with pytest.warns(eventio.EventIOWarning), eventio.view(sweep, by=len) as viewer:
+        assert viewer.wait_until_loaded(60)
