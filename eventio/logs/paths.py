@@ -21,6 +21,7 @@ class Root:
     def __init__(self, path: PathLike, storage_options: StorageOptions) -> None:
         self.store, self.path = locate(path, storage_options)
         self.given, self.name, self.prefix = path, self.store.display(self.path), ""
+        self.storage_options = storage_options
         self._archive: tuple[object, Store] | None = None  # its stamp, and what is inside
         self._look()
 

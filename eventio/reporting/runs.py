@@ -16,7 +16,7 @@ from eventio.diagnosing import roles
 from eventio.kinds.base import same
 from eventio.logs import run_names
 from eventio.logs.selection import Names
-from eventio.reporting.privacy import Scrubber
+from eventio.reporting.privacy import HIDDEN, Scrubber
 from eventio.text import cell_text
 
 MOST_METRICS = 6
@@ -93,6 +93,7 @@ class Rows:
         differing, shared = list[Column](), list[Column]()
         for name in sorted({name for values in by_row for name in values}):
             cells = [values.get(name) for values in by_row]
+            scrubber.tell_apart(x for x in cells if isinstance(x, str))
             column = Column(scrubber.name(name), "", [_setting(name, x, scrubber) for x in cells])
             (shared if all(same(x, cells[0]) for x in cells) else differing).append(column)
         return differing, shared
@@ -138,8 +139,10 @@ def _guessed_direction(tag: str) -> int:
 
 
 def _setting(name: str, value: object, scrubber: Scrubber) -> Entry:
+    if scrubber.hides(name, value):
+        return Entry(HIDDEN)
     if isinstance(value, str):
-        return Entry(scrubber.setting(name, value))
+        return Entry(scrubber.setting(value))
     if isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < 1e308:
         return Entry(str(value), float(value))
     return Entry(cell_text(value))

@@ -10,8 +10,9 @@ from typing import Any
 
 # In these stores' URLs, the container comes before the "@".
 _NO_LOGIN = "".join(f"(?<!{x}://)" for x in ("abfs", "abfss", "az", "oci", "wasb", "wasbs"))
-_URL_LOGIN = re.compile(rf"(?<=://){_NO_LOGIN}([^/@\s]*)@")
-_URL_QUERY = re.compile(r"\?[^\s'\"]*=(?:(?!::)[^\s'\"])*")
+# A password may hold an "@", or a "/" if it does not look like a port.
+_URL_LOGIN = re.compile(rf"(?<=://){_NO_LOGIN}((?:[^/@\s:\[]+:(?![0-9]*/|:)[^@\s:]*/)?[^/\s]*)@")
+_URL_QUERY = re.compile(r"\?[^\s'\"?=]*=(?:(?!::)[^\s'\"])*")
 _SECRET_NAME = re.compile("key|secret|token|pass|cred|auth|sas|connection_string|user", re.I)
 
 

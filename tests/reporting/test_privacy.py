@@ -22,6 +22,15 @@ TOKEN = "hf_" + "a1B2" * 8
         ('{"api_key": "a b", "token": "c"}', '{"api_key": [hidden], "token": [hidden]}'),
         ("| wandb_key | abc |", "| wandb_key | [hidden] |"),
         ("run --hub-token abc --lr 1", "run --hub-token [hidden] --lr 1"),
+        (
+            "**api_key**: a `password`: b my token: c",
+            "**api_key**: [hidden] `password`: [hidden] my token: [hidden]",
+        ),
+        ("bot_token=a api_keys=b", "bot_token=[hidden] api_keys=[hidden]"),
+        ("Authorization: Basic dXNl", "Authorization: [hidden]"),
+        ("postgres://me:p@ss@db:5432/a s3://id:a/b@bucket", "postgres://db:5432/a s3://bucket"),
+        ("eval//home/me/set eval_/gpfs/me/x -I/opt/me/inc", "eval/…/set eval_…/x -I…/inc"),
+        ("/home/First Last/project/x.py", "…/x.py"),
         ("Authorization: Bearer abc.def", "Authorization: [hidden]"),
     ],
 )
@@ -37,6 +46,7 @@ def test_text_is_scrubbed(text, clean):
         "<b>x</b> <br/> why?a=1",
         '{"pad_token": "<pad>", "max_tokens": 9, "hub_token": null, "sort_key": "a"}',
         "the next token: cat",
+        "http://host:80/a@b runs/data/a/b",
     ],
 )
 def test_other_text_stays(text):
@@ -46,10 +56,13 @@ def test_other_text_stays(text):
 
 def test_settings_and_names():
     scrubber = Scrubber(["open sesame"])
-    assert scrubber.setting("trainer/hub_token", "abc") == "[hidden]"
-    assert scrubber.setting("eos_token", "</s>") == "</s>"
-    assert scrubber.setting("out", "/Users/First Last/my runs") == "…/my runs"
-    assert scrubber.setting("note", "say open sesame") == "say [hidden]"
+    secrets = {"a/hub_token": "a", "MLFLOW_TOKEN": "a", "secrets.x": "a", "db_password": 123456}
+    others = {"eos_token": "</s>", "tokenizer": "a", "class_token": True, "api_key": "None"}
+    assert [x for x, y in (secrets | others).items() if scrubber.hides(x, y)] == list(secrets)
+    assert scrubber.setting("/Users/First Last/my runs") == "…/my runs"
+    assert scrubber.setting("say open sesame") == "say [hidden]"
+    scrubber.tell_apart(sets := ["/data/cifar/train", "/data/mnist/train"])
+    assert list(map(scrubber.setting, sets)) == ["…/cifar/train", "…/mnist/train"]
     assert scrubber.name("/train/loss") == "/train/loss"
     assert scrubber.name("/home/me/set/loss") == "…/loss"
     assert scrubber.name("a\x1b\u202e") == r"a\x1b\u202e"
