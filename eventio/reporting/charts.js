@@ -8,7 +8,7 @@ const isNumber = Number.isFinite;
 const plain = (text) => text.replace(/[&<>%$]/g, (letter) => `&#${letter.charCodeAt(0)};`);
 const number = (x) => (isNumber(x) ? String(Number(x.toPrecision(6))) : "none");
 
-function drawChart(card, lines, data) {
+function drawChart(card, lines, data, isShown) {
   const toggle = (name) => card.querySelector(`[data-switch=${name}]`);
   const isOn = (name) => toggle(name).ariaPressed === "true";
   const log = { x: isOn("x"), y: isOn("y") };
@@ -21,6 +21,10 @@ function drawChart(card, lines, data) {
         ? `median and 90% of the values; show at most ${MOST_RUNS_WITH_ALL_BANDS} runs for 50% and all`
         : "median; 50%, 90% and all of the values",
     );
+  }
+
+  if (lines.some((line) => !data.keys[line.key][2].every(isShown))) {
+    captions.add("⚠ a group's line is of all its runs, the filtered ones too");
   }
 
   const curves = lines.map((line) => curveOf(line, data, log));
@@ -44,11 +48,13 @@ function drawChart(card, lines, data) {
   const parts = [...(caption.firstChild === caption.lastChild ? [] : [""]), ...captions];
   caption.lastChild.textContent = parts.join(" · ");
   if (isTrimmed) for (const trace of traces) trace.y = trace.y.map(tamed(bulk, trace, log));
-  const layout = layoutOf(log, isTrimmed && bulk);
+  // Plotly would draw a constant rate of 0.0001 on an axis from -1 to 1.
+  const around = !size(whole) && whole[0] && [0.5, 1.5].map((x) => x * whole[0]).sort((a, b) => a - b);
+  const layout = layoutOf(log, isTrimmed ? bulk : around);
   // Only a new plot forgets the range that a reset goes back to.
   const plot = card.querySelector(".plot");
-  const draw = plot.wasTrimmed || isTrimmed ? Plotly.newPlot : Plotly.react;
-  plot.wasTrimmed = isTrimmed;
+  const draw = plot.hadRange || layout.yaxis.range ? Plotly.newPlot : Plotly.react;
+  plot.hadRange = layout.yaxis.range;
   return draw(plot, traces, layout, configOf(card));
 }
 
@@ -114,7 +120,12 @@ function linesOf(curve, captions) {
   const isApart = (i, other) => !isNumber(y[other]) || x[other] === x[i];
   const alone = only((i) => isApart(i, i - 1) && isApart(i, i + 1)); // no line shows these
   if (alone.some(isNumber)) {
-    traces.push({ ...common, y: alone, mode: "markers", marker: { color: colour, size: 6 } });
+    const [below, above] = (curve.bands[0] ?? []).map((edge) =>
+      edge.map((value, i) => Math.abs(value - alone[i])),
+    );
+    const error_y = below && { array: above, arrayminus: below, color: colour, thickness: 1 };
+    const marker = { color: colour, size: 6 };
+    traces.push({ ...common, y: alone, mode: "markers", marker, error_y });
   }
   return traces;
 }

@@ -10,7 +10,7 @@ import numpy as np
 
 from eventio.analysis.grouping import By
 from eventio.analysis.histograms import HistogramTable
-from eventio.analysis.series import take
+from eventio.analysis.series import Series, take
 from eventio.analysis.table import ScalarTable
 from eventio.diagnosing.attempts import attempts_of
 from eventio.diagnosing.findings import Finding
@@ -54,6 +54,16 @@ class Mark(NamedTuple):
     what: str  # a restart, or a finding's rule
 
 
+class _Stroke(NamedTuple):
+    """A line in its chart. Each mark is a position, what it marks, and a run's row."""
+
+    chart: Chart
+    line: Line
+    key: int
+    faint: bool
+    marks: list[tuple[float, str, int]]
+
+
 def restarts_in(runs: Iterable[Holdings]) -> Iterator[Mark]:
     for run in runs:
         for writer in attempts_of(run).restarts:
@@ -72,11 +82,11 @@ class Draughtsman:
             Key(scrubber.name(x), rows.group_colours[x], y) for x, y in rows.members.items()
         ]
         self.charts: dict[ChartName, Chart] = {}
-        self._lines: list[tuple[Chart, Line, dict[str, Any]]] = []
-        self._fields: dict[tuple[ChartName, int], dict[str, Any]] = {}  # by chart and row
+        self._strokes: list[_Stroke] = []
+        self._stroke_of: dict[tuple[ChartName, int], _Stroke] = {}  # by chart and row
 
     def add_scalars(self, table: ScalarTable, tags: list[str], how: Drawing) -> None:
-        drawn = charts.of_table(table, None, *how)
+        drawn = charts.of_table(table, None, *how, spikes=True)
         wanted = set(tags)
         drawn.lines = [line for line in drawn.lines if line.tag in wanted]
         if how.smooth and not how.is_grouped:  # behind the smoothed line, so that spikes stay
@@ -97,19 +107,29 @@ class Draughtsman:
                 tag, x_label = map(self._scrubber.name, (line.tag, drawn.x_label))
                 chart = self.charts[name] = Chart(kind, tag, x_label, drawn.captions)
             key = (self._key_of_group if line.runs else self._rows.number_of)[line.name]
-            fields: dict[str, Any] = {"key": key} | ({"faint": True} if faint else {})
-            self._lines.append((chart, line, fields))
-            self._fields |= {(name, row): fields for row in self.keys[key].rows}
+            self._strokes.append(stroke := _Stroke(chart, line, key, faint, []))
+            self._stroke_of |= {(name, row): stroke for row in self.keys[key].rows}
 
     def mark(self, marks: Iterable[Mark | Finding], table: ScalarTable, x: str) -> None:
         """On the line of each one's run or group."""
+        points, homes = list[Series](), []
         for mark in marks:
             name, row = self.chart_of(mark, table), self._rows.number_of[mark.run]
-            if fields := self._fields.get((name, row)):
-                what = mark.what if isinstance(mark, Mark) else mark.rule
-                fields.setdefault("marks", []).extend(
-                    [position, what, row] for position in _positions(mark, table, x)
-                )
+            if not (stroke := self._stroke_of.get((name, row))):
+                continue
+            what = mark.what if isinstance(mark, Mark) else mark.rule
+            if name[0] == Scalar.kind:
+                series = table[mark.run, mark.tag]
+                rows = np.flatnonzero(series.steps == mark.step)[-1:]
+                point = take(series, rows[rows > 0] if what == RESTART else rows)  # else it began
+                point.tag = str(len(points))  # to know it again, once it is placed
+                points.append(point)
+                homes.append((stroke, what, row))
+            elif x != "time":
+                stroke.marks.append((mark.step, what, row))
+        for number, placed in table._origin.place(points, x) if points else ():
+            stroke, what, row = homes[int(number)]
+            stroke.marks.extend((float(at), what, row) for at in placed.x[np.isfinite(placed.x)])
 
     def chart_of(self, mark: Mark | Finding, table: ScalarTable) -> ChartName:
         return Scalar.kind if (mark.run, mark.tag) in table else Histogram.kind, mark.tag
@@ -124,22 +144,13 @@ class Draughtsman:
         return text
 
     def _pack(self, budget: float) -> str:
-        packer, chosen = Packer(), choose_rows([line for _, line, _ in self._lines], budget)
+        packer, chosen = Packer(), choose_rows([x.line for x in self._strokes], budget)
         for chart in self.charts.values():
             chart.lines, chart.points, chart.points_shown = [], 0, 0
-        for (chart, line, fields), rows in zip(self._lines, chosen, strict=True):
-            chart.lines.append(fields | packed(line, rows, packer))
-            if "faint" not in fields:
+        for (chart, line, key, faint, marks), rows in zip(self._strokes, chosen, strict=True):
+            extras = {name: x for name, x in {"faint": faint, "marks": marks}.items() if x}
+            chart.lines.append({"key": key, **extras, **packed(line, rows, packer)})
+            if not faint:
                 chart.points += len(line.x)
                 chart.points_shown += len(rows)
         return packer.pack({"keys": self.keys, "charts": [x.lines for x in self.charts.values()]})
-
-
-def _positions(mark: Mark | Finding, table: ScalarTable, x: str) -> list[float]:
-    """Its place along the axis, or nothing if it has none."""
-    if (mark.run, mark.tag) not in table:
-        return [mark.step] * (x != "time")
-    series = table[mark.run, mark.tag]
-    point = take(series, np.flatnonzero(series.steps == mark.step)[-1:])
-    places = (placed.x for _, placed in table._origin.place([point], x))
-    return [float(place) for each in places for place in each if np.isfinite(place)]

@@ -51,7 +51,7 @@ function legendButton([label, colour, rows], isGroup) {
     try {
       for (let card; (card = cards.find((x) => inView.has(x) && stale.has(x))); ) {
         stale.delete(card);
-        await (card.dataset.chart ? drawChart(card, linesIn(card), data) : showStep(card));
+        await (card.dataset.chart ? drawChart(card, linesIn(card), data, isShown) : showStep(card));
         await new Promise((resolve) => setTimeout(resolve));
       }
     } finally {
@@ -85,10 +85,8 @@ function legendButton([label, colour, rows], isGroup) {
       button.ariaPressed = String(button.rows.some(isShown));
     }
     const shown = rows.filter((_, row) => isShown(row)).length;
-    const isSplit = groups.some((key) => key[2].some(isShown) && !key[2].every(isShown));
-    document.getElementById("run-count").textContent =
-      (shown < rows.length ? `${shown} of ${rows.length}` : "") +
-      (isSplit ? "; a group's line is still of all its runs" : "");
+    const total = `${rows.length} run${rows.length > 1 ? "s" : ""}`;
+    document.getElementById("run-count").textContent = shown < rows.length ? `${shown} of ${total}` : total;
     filterCards();
     cards.forEach((card) => stale.add(card));
     drawWhatIsInView();

@@ -1,15 +1,17 @@
-"""A sheet as HTML. Every piece of text passes through `_element`, which escapes it."""
+"""A sheet as HTML. `_element` escapes all text that is not `Markup`."""
 
 from __future__ import annotations
 
 import base64
 import hashlib
 import html
+import itertools
 import time
 from collections.abc import Iterable, Iterator
 from importlib import resources
 
 import eventio
+from eventio.diagnosing import roles
 from eventio.kinds.histogram import Histogram
 from eventio.reporting.media import Frame, Position
 from eventio.reporting.runs import Column, Entry, Row
@@ -27,6 +29,7 @@ _TOGGLES = [
     ("y", "log y", "A logarithmic y axis"),
     ("trim", "trim", "Fit the y axis to the bulk of the values"),
 ]
+_TITLES = {"image": "Images", "audio": "Audio", "text": "Text"}
 _VOID = "input", "meta", "link"
 
 
@@ -72,6 +75,10 @@ def render(sheet: Sheet) -> str:
     return encodable("<!doctype html>\n" + _element("html", head, body, lang="en"))
 
 
+def _breakable(name: str) -> Markup:
+    return Markup(html.escape(name).replace("/", "/<wbr>"))
+
+
 def _moment(seconds: float) -> str:
     return time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(seconds))
 
@@ -107,13 +114,15 @@ def _findings(sheet: Sheet) -> Markup:
     if rest := items[_ALERTS_AT_FIRST:]:
         summary = _element("summary", count(len(rest), "more finding"))
         parts.append(_element("details", summary, _element("ul.findings", rest)))
-    none = [_element("p.quiet", "No NaN, spike, overfitting or failing gradient was found.")]
+    none = [
+        _element("p.quiet", "None. The rules look at tags that are named as losses or gradients.")
+    ]
     return _element("section", _element("h2", "Findings"), parts if items else none, id="findings")
 
 
 def _runs(sheet: Sheet) -> Markup:
     def heading(name: str, role: str = "") -> Markup:
-        button = _element("button", name, _element("small", role))
+        button = _element("button", _breakable(name), _element("small", role))
         return _element(
             "th." + "result" * bool(role), button, data_name=name, data_role=role or None
         )
@@ -166,19 +175,17 @@ def _search(name: str, words: str) -> Markup:
 
 
 def _cards(sheet: Sheet) -> Markup:
-    """Under each prefix of a tag. Scalars come before histograms, and those before media."""
-    cards = [(x.kind == Histogram.kind, x.tag, _chart(n, x)) for n, x in enumerate(sheet.charts)]
-    albums = [(2, x.tag, _album(x, sheet.rows)) for x in sheet.albums]
+    """Under each prefix of a tag: losses, other scalars, histograms, and then media."""
     sections: dict[str, list[Markup]] = {}
-
-    def prefix(tag: str) -> str:
-        first, slash, _ = tag.lstrip("/").partition("/")
-        return first if slash else ""
-
-    for _, tag, card in sorted(
-        [*cards, *albums], key=lambda x: (x[0], natural_key(prefix(x[1])), natural_key(x[1]))
-    ):
-        sections.setdefault(prefix(tag), []).append(card)
+    charts = sorted(
+        enumerate(sheet.charts), key=lambda x: (x[1].kind == Histogram.kind, natural_key(x[1].tag))
+    )
+    prefixes = _prefixes([chart.tag for _, chart in charts])
+    sections |= {prefixes[x.tag]: [] for _, x in charts if roles.is_loss(x.tag)}
+    for number, chart in charts:
+        sections.setdefault(prefixes[chart.tag], []).append(_chart(number, chart))
+    for album in sheet.albums:
+        sections.setdefault(_TITLES[album.gallery.kind], []).append(_album(album, sheet.rows))
     bar = _element(
         "div.bar.sticky", _search("tag-filter", "Search tags"), _element("div", id="legend")
     )
@@ -200,6 +207,15 @@ def _cards(sheet: Sheet) -> Markup:
     return _element("section", bar, _element("div.folders", folders), nothing, id="charts")
 
 
+def _prefixes(tags: list[str]) -> dict[str, str]:
+    """One part more than all of them share, as "ray/tune/info"."""
+    folders = {tag: tag.lstrip("/").split("/")[:-1] for tag in tags}
+    shared = len(
+        list(itertools.takewhile(lambda x: len(set(x)) == 1, zip(*folders.values(), strict=False)))
+    )
+    return {tag: "/".join(parts[: shared + 1]) for tag, parts in folders.items()}
+
+
 def _chart(number: int, chart: Chart) -> Markup:
     toggles = (
         _element("button.toggle", label, data_switch=name, title=hint)
@@ -210,7 +226,7 @@ def _chart(number: int, chart: Chart) -> Markup:
     )
     return _element(
         "article.card.chart",
-        _element("div.top", _element("h3", chart.tag), toggles),
+        _element("div.top", _element("h3", _breakable(chart.tag)), toggles),
         _element("div.plot"),
         _element("p.axis", chart.x_label),
         _element("p.caption", " · ".join(chart.captions + thinned), _element("span")),
@@ -256,7 +272,7 @@ def _album(album: Album, rows: list[Row]) -> Markup:
     )
     return _element(
         f"article.card.album.{album.gallery.kind}." + "wide" * (len(album.gallery.tracks) > 1),
-        _element("div.top", _element("h3", album.tag), slider, _element("output")),
+        _element("div.top", _element("h3", _breakable(album.tag)), slider, _element("output")),
         _element("div.figures", figures),
         _element("p.caption", thinned),
         data_tag=album.tag,

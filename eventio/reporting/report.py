@@ -20,6 +20,7 @@ from eventio.diagnosing.findings import Rules
 from eventio.errors import InputError, refuse_if_damaged
 from eventio.kinds.histogram import Histogram
 from eventio.kinds.scalar import Scalar
+from eventio.kinds.wire import STEP_MAX, STEP_MIN
 from eventio.lazy import require
 from eventio.logs.holdings import Holdings
 from eventio.logs.paths import Paths
@@ -47,6 +48,7 @@ _NOT_SHOWN = {
     "tensor": "tensors",
 }
 _MOST_DAMAGE = 10
+_SETTINGS_FIRST = 4  # any more would push the results out of sight
 
 
 class Report:
@@ -97,7 +99,7 @@ def report(
     logs = as_logs(path, options)
     storage_options = options.get("storage_options")
     roots = logs._tree.source.roots
-    secrets = {x for root in roots for x in secrets_in(str(root.given), storage_options or {})}
+    secrets = {x for y in roots for x in secrets_in(str(y.given), y.storage_options or {})}
     gatherer = _Gatherer(logs, where, Scrubber(sorted(secrets, key=len, reverse=True)))
     how = Drawing(by, band, x, grid, smooth)
     sheet = gatherer.sheet(wanted, how, minimize, maximize, media_mb, rules)
@@ -141,6 +143,8 @@ class _Gatherer:
         grouped = how.is_grouped and bool(table)
         groups = group_runs(table.runs, table._own_hparams, how.by) if grouped else {}
         rows = Rows(runs, table, groups, _labels(self._tree, scrubber))
+        differing, shared = rows.settings(scrubber)
+        results = rows.results(minimize, maximize, scrubber)
         draughtsman = Draughtsman(rows, scrubber)
         if table:
             draughtsman.add_scalars(table, list(filter(wanted, table.tags)), how)
@@ -158,7 +162,6 @@ class _Gatherer:
             for x in findings
         ]
         media.fill(galleries, media_mb * 1e6, scrubber)
-        differing, shared = rows.settings(scrubber)
         sources = [
             scrubber.name(_last_part(root.name, root.is_lone_file))
             for root in self._tree.source.roots
@@ -169,7 +172,7 @@ class _Gatherer:
             last_event=max((x.ended for run in runs.values() for x in run.indexes), default=0),
             rows=rows.rows,
             keys=draughtsman.keys,
-            columns=differing + rows.results(minimize, maximize, scrubber),
+            columns=differing[:_SETTINGS_FIRST] + results + differing[_SETTINGS_FIRST:],
             shared_settings=shared,
             charts=list(draughtsman.charts.values()),
             alerts=alerts,
@@ -185,20 +188,26 @@ class _Gatherer:
     ) -> Iterator[str]:
         yield from self._damage()
         selection, listed = self._tree.request.selection, len(self._tree.listed)
-        filtered = {
-            f"{listed - len(self._runs):,} of {count(listed, 'run')}": len(self._runs) < listed,
-            "some tags": not selection.tags.everything,
-            "some steps": selection.steps is not None,
-        }
-        if any(filtered.values()):
-            yield f"Filters leave out {' and '.join(filter(filtered.get, filtered))}."
+        if len(self._runs) < listed:
+            yield f"Filters leave out {listed - len(self._runs):,} of {count(listed, 'run')}."
+        if not selection.tags.everything:
+            names = (
+                self._scrubber.name(getattr(x, "pattern", str(x))) for x in selection.tags.given
+            )
+            yield f"Only tags that match {some(names)} were read."
+        if (steps := selection.steps) is not None:
+            ends = {
+                f"from {steps.start:,}": steps.start > STEP_MIN,
+                f"below {steps.stop:,}": steps.stop <= STEP_MAX,
+            }
+            yield f"Only steps {' and '.join(filter(ends.get, ends))} were read."
         if table.superseded:
             yield f"{count(table.superseded, 'point')} that restarts replaced are left out."
         scalars = (x for x in sheet.charts if x.kind == Scalar.kind)
         drawn = {row for x in scalars for line in x.lines for row in sheet.keys[line["key"]].rows}
         if absent := {rows.number_of[run] for run in table.runs} - drawn:
-            names = some(sheet.rows[row].label for row in sorted(absent))
-            yield f"No chart shows {names}, for want of a group, or of a curve along the x axis."
+            labels = some(sheet.rows[row].label for row in sorted(absent))
+            yield f"No chart shows {labels}, for want of a group, or of a curve along the x axis."
         shown, points = (
             sum(getattr(x, y) for x in sheet.charts) for y in ("points_shown", "points")
         )
@@ -221,7 +230,7 @@ class _Gatherer:
         if others := [words for kind, words in _NOT_SHOWN.items() if kind in kinds]:
             yield f"The logs also hold {', '.join(others)}, which a report does not show."
         if self._scrubber.hid_paths:
-            yield "Absolute paths are cut to their last part."
+            yield "Absolute paths are cut to their ends."
         if self._scrubber.hid_secrets:
             yield "What looks like a credential is hidden."
 

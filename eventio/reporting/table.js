@@ -31,7 +31,8 @@ const SIGNS = {
 // Every word must hold. One that names a column compares with it; any other is looked for.
 function rowFilter(table, query) {
   const headings = [...table.tHead.rows[0].cells];
-  const words = query.toLowerCase().replace(/\s*([<>!]?=|[<>])\s*/g, "$1").split(/\s+/);
+  const tidy = query.toLowerCase().replace(/\s*([<>!]?=|[<>])=?\s*/g, "$1");
+  const words = tidy.replace(/,\s+(?=[^\s<>=]+(\s|$))/g, ",").split(/,?\s+/);
   const tests = words.filter(Boolean).map((word) => {
     const [, name, sign, wanted] = word.match(/^(.+?)([<>!]?=|[<>])(.+)$/) ?? [];
     const column = headings.findIndex((x) => x.dataset.name.toLowerCase() === name);

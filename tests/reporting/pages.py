@@ -45,7 +45,11 @@ class Page:
         rows = re.findall("<tr.*?</tr>", self.body.partition("</table>")[0])
         cells = (re.findall("<t[dh].*?</t[dh]>", row) for row in rows)
         head, *body = (
-            [" ".join(html.unescape(re.sub("<.*?>", " ", x)).split()) for x in row] for row in cells
+            [
+                " ".join(html.unescape(re.sub("<.*?>", " ", x.replace("<wbr>", ""))).split())
+                for x in row
+            ]
+            for row in cells
         )
         return {row[0]: dict(zip(head[1:], row[1:], strict=True)) for row in body}
 

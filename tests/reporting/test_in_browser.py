@@ -33,7 +33,7 @@ def runs(tmp_path_factory):
             writer.add_hparams({"lr": lr})
             loss = 3 - number + random.normal(0, 0.01, 3000)
             loss[2000] += 5 * (number == 1)
-            writer.add_series("zeta/loss", loss)
+            writer.add_series("zeta/grad_norm", loss)
             for tag in range(30):
                 writer.add_series(f"layers/{tag}", [1, 2 + number, 30])
             for step in range(3 - (number == 2)):
@@ -92,7 +92,7 @@ def hover_over_mark(chart):
 def test_a_finding_leads_to_its_chart_which_is_drawn_only_then(show, runs):
     page = show(runs)
     wait_until_drawn(page.locator(".plot").first)
-    chart = page.locator('.card[data-tag="zeta/loss"]')
+    chart = page.locator('.card[data-tag="zeta/grad_norm"]')
     assert lines(chart) == {}
     page.fill("#tag-filter", "layers 2")
     assert page.locator(".card:visible").count() == 12
@@ -114,7 +114,7 @@ def test_sorting_and_filtering(show, runs):
     colours = wait_for(lambda: lines(chart))
     page.fill("#run-filter", "lr < 0.05")
     assert names.all_inner_texts() == ["run0", "run2"]
-    chart = card(page, "zeta/loss")
+    chart = card(page, "zeta/grad_norm")
     wait_for(lambda: lines(chart) == {x: colours[x] for x in ("run0", "run2")})
     page.locator("#legend button", has_text="run0").click()
     wait_for(lambda: list(lines(chart)) == ["run2"])
@@ -123,7 +123,7 @@ def test_sorting_and_filtering(show, runs):
 
 def test_zoom_hover_and_log_scale(show, runs):
     page = show(runs, tags="zeta/*")
-    chart = card(page, "zeta/loss")
+    chart = card(page, "zeta/grad_norm")
     box = chart.locator(".nsewdrag").bounding_box()
     page.mouse.move(box["x"] + box["width"] * 0.6, box["y"] + 5)
     page.mouse.down()
@@ -191,6 +191,13 @@ def test_a_run_that_blew_up_does_not_flatten_the_others(show, tmp_path):
     wait_for(lambda: axis(chart, "y")["range"][1] > 1e30)
 
 
+def test_a_small_constant_does_not_look_like_zero(show, tmp_path):
+    with SummaryWriter(tmp_path / "logs") as writer:
+        writer.add_series("lr", [1e-4] * 9)
+    wait_until_drawn(chart := card(show(tmp_path / "logs"), "lr"))
+    assert 0 < min(limits := axis(chart, "y")["range"]) < max(limits) < 2e-4
+
+
 def test_on_a_phone(show, sweep):
     page = show(sweep, window={"width": 390, "is_mobile": True, "has_touch": True}, by="lr")
     wait_until_drawn(card(page, "val/loss"))
@@ -200,4 +207,4 @@ def test_on_a_phone(show, sweep):
 def test_in_a_notebook(show, runs):
     frame = show(runs, frame=True).frame_locator("iframe")
     frame.get_by_role("link", name="jumped to").click()
-    wait_for(lambda: len(lines(frame.locator('.card[data-tag="zeta/loss"]'))) == 3)
+    wait_for(lambda: len(lines(frame.locator('.card[data-tag="zeta/grad_norm"]'))) == 3)

@@ -89,6 +89,17 @@ def test_groups_are_as_on_plot(sweep):
     assert colours["lr=0.05"] == colours["lr0.05/seed3"] != colours["lr=0.01"]
 
 
+@pytest.mark.parametrize("x", ["step", "time"])
+def test_a_group_that_needs_aligning_keeps_a_spike(tmp_path, x):
+    for seed in range(2):
+        values, steps = noise(3000, seed), np.arange(3000) * 2 + seed
+        values[1234] += 100 * seed
+        with SummaryWriter(tmp_path / str(seed)) as writer:
+            writer.add_series("y", values, steps, 1.7e9 + steps * (1 + seed / 100))
+    line = Page(eventio.report(tmp_path, band="minmax", x=x)).line("y", "all")
+    assert (round(np.nanmax(line["y"])), round(np.nanmax(line["bands"][0][1]))) == (51, 101)
+
+
 def test_a_restart_and_a_finding_are_marked_along_another_tag(tmp_path):
     write(tmp_path / "run", {"loss": noise(10), "tokens": np.arange(10) * 100})
     with SummaryWriter(tmp_path / "run", purge_step=6) as writer:
