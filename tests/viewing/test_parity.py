@@ -15,7 +15,6 @@ from tests.support import ROOT, SHARED, UNREADABLE_TO_PEERS, log_every_method
 FOLDERS = sorted(x.name for x in (SHARED / "corpus").glob("*/") if x.is_dir())
 # What that loader hides, and of two graphs at one step the later, as in the Rust loader.
 BETTER = {
-    "r-tfevents": {("scalars", ".", "hello"), "timeseries"},
     "scala-storchboard": {
         *(("scalars", ".", f"{name}/train") for name in ("Loss", "Accuracy")),
         "timeseries",
