@@ -10,6 +10,7 @@ from hypothesis.extra.numpy import arrays
 
 import eventio
 from eventio import proto
+from eventio.kinds.image import encoding
 from tests.support import event, tensor, warns_once, write_log
 
 HWC = np.random.default_rng(0).integers(0, 256, (6, 7, 3), np.uint8)
@@ -149,3 +150,15 @@ def test_foreign_forms(tmp_path):
     assert (tmp_path / "converted.png").read_bytes().startswith(b"\x89PNG")
     with pytest.raises(eventio.DamagedFileError, match="'new'"):
         values[2].to_pil()
+
+
+@pytest.mark.parametrize("channels", [1, 2, 3, 4])
+@pytest.mark.parametrize("noise", [2, 255])
+def test_a_large_image_loses_nothing(writer, last, channels, noise):
+    ramp = np.add.outer(np.arange(301), np.arange(257))[..., None]
+    pixels = (ramp + np.random.default_rng(0).integers(0, noise, (301, 257, channels))).astype("u1")
+    writer.add_image("a", pixels, dataformats="HWC")
+    assert np.array_equal(np.atleast_3d(last().to_numpy()), pixels)
+    png = encoding._quick_png(encoding.to_pil(pixels), *encoding._QUICK_SETTINGS[0])
+    PIL.Image.open(io.BytesIO(png)).verify()
+    assert np.array_equal(np.atleast_3d(PIL.Image.open(io.BytesIO(png))), pixels)

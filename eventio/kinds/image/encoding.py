@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import io
+import struct
 import zlib
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
 import PIL.Image
@@ -15,8 +16,10 @@ from eventio.kinds.tensor_proto import tensor_fields
 
 PIL.Image.preinit()  # so that a background thread never has to import
 
-_QUICK_SETTINGS = [{"compress_type": zlib.Z_RLE}, {"compress_level": 1}, {"compress_level": 3}]
-_SIZE_ALLOWANCE = 1.06
+_QUICK_SETTINGS = (1, zlib.Z_RLE), (1, zlib.Z_DEFAULT_STRATEGY), (3, zlib.Z_DEFAULT_STRATEGY)
+_COLOUR_TYPES, _PAETH = {"L": 0, "RGB": 2, "LA": 4, "RGBA": 6}, 4
+_BLOCK = 1 << 16  # bytes at a time, so that temporaries stay in the cache
+_SIZE_ALLOWANCE = 1.08
 _SAMPLED_FROM = 128 * 128  # pixels; smaller images are quick at any setting
 _BANDS, _BAND_ROWS = 3, 5
 
@@ -33,22 +36,50 @@ def to_pil(pixels: Array) -> PIL.Image.Image:
 
 
 def to_png(image: PIL.Image.Image) -> bytes:
-    """zlib's default is slow on photographs, and which quicker setting does as well varies."""
-    if image.width * image.height < _SAMPLED_FROM or image.height < 8 * _BANDS * _BAND_ROWS:
-        return _save_png(image, {})
+    """The default is slow on photographs, and which quicker setting does as well varies."""
+    is_small = image.width * image.height < _SAMPLED_FROM or image.height < 8 * _BANDS * _BAND_ROWS
+    if is_small or image.mode not in _COLOUR_TYPES:
+        return _default_png(image)
     sample = image.crop((0, 0, image.width, _BANDS * _BAND_ROWS))
     for band in range(_BANDS):
         top = (2 * band + 1) * image.height // (2 * _BANDS)
         sample.paste(image.crop((0, top, image.width, top + _BAND_ROWS)), (0, band * _BAND_ROWS))
-    allowed = len(_save_png(sample, {})) * _SIZE_ALLOWANCE
-    quickest = next((x for x in _QUICK_SETTINGS if len(_save_png(sample, x)) <= allowed), {})
-    return _save_png(image, quickest)
+    allowed = len(_default_png(sample)) * _SIZE_ALLOWANCE
+    quickest = next((x for x in _QUICK_SETTINGS if len(_quick_png(sample, *x)) <= allowed), None)
+    return _quick_png(image, *quickest) if quickest else _default_png(image)
 
 
-def _save_png(image: PIL.Image.Image, settings: dict[str, Any]) -> bytes:
+def _default_png(image: PIL.Image.Image) -> bytes:
     output = io.BytesIO()
-    image.save(output, "PNG", **settings)
+    image.save(output, "PNG")
     return output.getvalue()
+
+
+def _quick_png(image: PIL.Image.Image, level: int, strategy: int) -> bytes:
+    """Pillow tries each filter on each row, which takes as long as the compression."""
+    deflater = zlib.compressobj(level, memLevel=9, strategy=strategy)
+    data = b"".join([*map(deflater.compress, _paeth_rows(image)), deflater.flush()])
+    header = struct.pack(">IIBB3x", *image.size, 8, _COLOUR_TYPES[image.mode])
+    chunks = b"IHDR" + header, b"IDAT" + data, b"IEND"
+    framed = (struct.pack(f">I{len(x)}sI", len(x) - 4, x, zlib.crc32(x)) for x in chunks)
+    return b"".join([b"\x89PNG\r\n\x1a\n", *framed])
+
+
+def _paeth_rows(image: PIL.Image.Image) -> Iterator[bytes]:
+    """Each byte less its neighbour to the left, above or between, whichever fits their slope."""
+    pixel = len(image.mode)
+    padded = np.pad(np.asarray(image).reshape(image.height, -1), ((1, 0), (pixel, 0)))
+    rows = _BLOCK // padded.shape[1] + 1
+    for top in range(0, image.height, rows):
+        block = padded[top : top + rows + 1].astype(np.int16)
+        corner = block[:-1, :-pixel]
+        left, above = block[1:, :-pixel] - corner, block[:-1, pixel:] - corner
+        to_left, to_above, to_corner = abs(above), abs(left), abs(left + above)
+        is_left = to_left <= np.minimum(to_above, to_corner)
+        guess = corner + left * is_left + above * ((to_above <= to_corner) & ~is_left)
+        lines = np.full((len(guess), 1 + guess.shape[1]), _PAETH, np.uint8)
+        lines[:, 1:] = block[1:, pixel:] - guess
+        yield lines.tobytes()
 
 
 def encode(pixels: Array) -> bytes:
