@@ -7,10 +7,12 @@ import subprocess
 import sys
 
 from tests.benchmarks import writing  # isort: skip
-from tests.benchmarks import reading, viewing, watching
+from tests.benchmarks import ordinary, reading, viewing, watching
 from tests.benchmarks.harness import SECTIONS, Bench
 
-assert writing and reading and viewing and watching  # importing them registers their sections
+assert (
+    writing and ordinary and reading and viewing and watching
+)  # importing them registers their sections
 
 parser = argparse.ArgumentParser()
 parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(SECTIONS))

@@ -28,6 +28,9 @@ class Bench:
     def folder(self):
         return tempfile.mkdtemp(dir=self.root)
 
+    def scratch(self):
+        return tempfile.TemporaryDirectory(dir=self.root)
+
     def race(self, contestants, rounds=None, warm=True):
         """Each one's times, taken in turn, and its last result."""
         times, results = {name: [] for name in contestants}, {}

@@ -50,9 +50,9 @@ def tensors(count):
         yield step, [value]
 
 
-def grouped(count):
-    for step, row in enumerate(numbers(count).reshape(-1, len(TAGS)).tolist()):
-        yield step, list(map(simple, TAGS, row))
+def grouped(count, tags=TAGS):
+    for step, row in enumerate(numbers(count).reshape(-1, len(tags)).tolist()):
+        yield step, list(map(simple, tags, row))
 
 
 def image(size):
@@ -81,8 +81,8 @@ def mostly_images(size):
         yield step, values
 
 
-def many_runs(folder, runs, count):
-    data = write(Path(folder, "run0"), plain(count)).read_bytes()
+def many_runs(folder, runs, count, tags=TAGS):
+    data = write(Path(folder, "run0"), plain(count, tags)).read_bytes()
     for number in range(1, runs):
         Path(folder, f"run{number}").mkdir()
         Path(folder, f"run{number}", NAME).write_bytes(data)

@@ -14,6 +14,7 @@ from tests.benchmarks import logs
 from tests.benchmarks.harness import Seconds, duration, in_new_process, section
 
 MILLION = 1_000_000
+MANY_TAGS = [f"layer_{n // 5}/stat_{n % 5}" for n in range(5000)]
 
 
 def total(table):
@@ -124,7 +125,7 @@ def loaders(bench):
     path = logs.write(folder := bench.folder(), logs.plain(MILLION))
     ours = {"eventio": lambda: eventio.load_scalars(folder)}
     times, _ = bench.race({**ours, "Rust loader": lambda: rust_load_cycle(folder)})
-    bench.report("`load_scalars`, 1,000,000 points, 10 tags", times, 2)
+    bench.report("`load_scalars`, 1,000,000 points, 10 tags", times, 3)
 
     def typed():
         characters = steps = values = 0
@@ -173,7 +174,8 @@ def real_logs(bench):
         "TF2 tensors with repeated metadata": logs.tensors(MILLION),
         "10 values in each event": logs.grouped(MILLION),
         "between histograms and images": logs.among_media(MILLION),
-        "5,000 tags": logs.plain(MILLION, [f"layer_{n // 5}/stat_{n % 5}" for n in range(5000)]),
+        "5,000 values in each event": logs.grouped(MILLION, MANY_TAGS),
+        "5,000 tags": logs.plain(MILLION, MANY_TAGS),
     }.items():
         logs.write(folder := bench.folder(), events)
         times, results = bench.race(

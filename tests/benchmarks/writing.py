@@ -1,6 +1,7 @@
 """eventio's writer against torch's and tensorboardX's."""
 
 import functools
+import math
 import subprocess
 import sys
 import time
@@ -12,7 +13,7 @@ from tests.benchmarks import logs
 from tests.benchmarks.harness import Seconds, section
 
 
-def race(bench, work, ours=None, through="flush"):
+def race(bench, work, ours=None, through="flush", peers=("torch", "tensorboardX")):
     """The times, and the folder that each writer left. Only eventio's `close` waits for fsync."""
     sys.modules.setdefault("tensorflow", None)  # torch's writer would write through it
     import tensorboardX
@@ -30,11 +31,11 @@ def race(bench, work, ours=None, through="flush"):
         return own_time or Seconds(elapsed)
 
     folders = {}
+    classes = {"torch": tensorboard.SummaryWriter, "tensorboardX": tensorboardX.SummaryWriter}
     times, _ = bench.race(
         {
             "eventio": ours or functools.partial(contestant, eventio.SummaryWriter, work),
-            "torch": functools.partial(contestant, tensorboard.SummaryWriter, work),
-            "tensorboardX": functools.partial(contestant, tensorboardX.SummaryWriter, work),
+            **{name: functools.partial(contestant, classes[name], work) for name in peers},
         },
     )
     return times, folders
@@ -90,6 +91,31 @@ def scalars(bench, setting=""):
     bench.report(f"`add_series` of 1,000,000 points, per value{setting}", times, 200)
 
 
+@section
+def other_scalars(bench):
+    import torch
+
+    count = 20_000
+    points = list(logs.points(count))
+    for what, to_value, to_step in (
+        ("a torch tensor", torch.tensor, int),
+        ("a NumPy number", np.float32, int),
+        ("a large integer", lambda x: 2**33 + int(x * 1e9), int),
+        ("NaN", lambda x: math.nan, int),
+        ("a float at a NumPy step", float, np.int64),
+        ("a float with no step", float, lambda step: None),
+    ):
+        arguments = [(tag, to_value(value), to_step(step)) for step, tag, value in points]
+
+        def add_each(writer, arguments=arguments):
+            for tag, value, step in arguments:
+                writer.add_scalar(tag, value, step)
+
+        times, folders = race(bench, add_each, through="close", peers=["torch"])
+        agree(folders, lambda x: np.float32(x.value))
+        bench.report(f"`add_scalar` of {what}", times, 14, per=count)
+
+
 def calls(method, value, count):
     def work(writer):
         for step in range(count):
@@ -100,7 +126,7 @@ def calls(method, value, count):
 
 @section
 def histograms(bench):
-    for size, count, target in ((1_000_000, 30, 3), (1000, 2000, 8)):
+    for size, count, target in ((1_000_000, 30, 5), (1000, 2000, 8)):
         values = np.random.default_rng(0).normal(size=size).astype(np.float32)
         times, folders = race(bench, calls("add_histogram", values, count))
         agree(folders, lambda x: (x.min, x.max, x.counts.sum(), x.sum, x.sum_squares), 1e-4)
@@ -129,7 +155,7 @@ def images(bench):
     for name, pixels in (("a photograph", photograph()), ("a noisy gradient", noisy_gradient())):
         times, folders = race(bench, calls("add_image", pixels, count))
         agree(folders, lambda x: x.to_numpy(), 1)  # the peers truncate where we round
-        bench.report(f"`add_image`, 3×512×512 float, {name}", times, 2, per=count)
+        bench.report(f"`add_image`, 3×512×512 float, {name}", times, 3, per=count)
         ours, *peers = (len(next(eventio.read(x)).data) for x in folders.values())
         result = f"{ours / min(peers) - 1:+.1%}"
         bench.row(
