@@ -37,25 +37,32 @@ if hasattr(os, "register_at_fork"):  # its holder may be a thread that the child
     os.register_at_fork(after_in_child=lambda: globals().update(_stepping=threading.RLock()))
 
 
+# A lone scalar's packer, its record's header, and what lies between its step and its number.
+Packer = tuple[Callable[..., bytes], bytes, bytes]
+
+
 @functools.cache
-def _packers(prefix_size: int) -> list[tuple[Callable[..., bytes], bytes]]:
-    """By the size of the step's field: a lone scalar's packer, and its record's header."""
+def _structs(prefix_size: int, numbers: str) -> list[tuple[Callable[..., bytes], bytes]]:
     sizes = range(len(wire.integer(2, HPARAMS_STEP_LIMIT)) + 1)
-    structs = (struct.Struct(f"<Bd{size}s{prefix_size}sf") for size in sizes)
+    structs = (struct.Struct(f"<Bd{size}s{prefix_size}s{numbers}") for size in sizes)
     return [(x.pack, header_for(x.size)) for x in structs]
+
+
+def _packers(prefix: bytes, numbers: str) -> list[Packer]:
+    """By the size of the step's field."""
+    prefix = wire.opening(5, len(prefix) + struct.calcsize(f"<{numbers}")) + prefix
+    return [(*pair, prefix) for pair in _structs(len(prefix), numbers)]
 
 
 class Track:
     """One tag, as it is written."""
 
-    __slots__ = ("highest", "kind", "lone_prefix", "packers", "prefix", "tag")
+    __slots__ = ("highest", "kind", "narrow", "prefix", "tag", "wide")
 
     def __init__(self, tag: str, kind: str, highest: int = NO_STEP) -> None:
         self.tag, self.kind, self.highest = tag, kind, highest
-        # What precedes a float32: among other values, and alone in its event.
-        self.prefix = scalar.simple_prefix(tag)
-        self.lone_prefix = wire.opening(5, len(self.prefix) + 4) + self.prefix
-        self.packers = _packers(len(self.lone_prefix))
+        narrow, wide = (scalar.layout(tag, wide=x) for x in (False, True))
+        self.prefix, self.narrow, self.wide = narrow.prefix, _packers(*narrow), _packers(*wide)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Track, (self.tag, self.kind, self.highest)
@@ -151,6 +158,14 @@ class Run:
                 self.consult()
                 self.warn_of_large_step()
         return track, step
+
+    def next_step(self, track: Track) -> int | None:
+        """`place` for a known scalar with no step. None if that takes more than counting on."""
+        with _stepping:
+            if self._consulted and 0 <= (step := track.highest + 1) < HPARAMS_STEP_LIMIT:
+                track.highest = step
+                return step
+        return None
 
     def warn_of_large_step(self) -> None:
         if self.experiment.hparams is not None:

@@ -1,5 +1,6 @@
 import decimal
 import fractions
+import itertools
 import math
 import pickle
 
@@ -9,6 +10,7 @@ from hypothesis import given, strategies as st
 
 import eventio
 from eventio import Scalar
+from eventio.kinds.scalar import as_float32, is_wide
 from tests.support import read_all, steps_in, warns_once, write_log
 
 STEPS = st.integers(-(2**63), 2**63 - 1)
@@ -154,3 +156,37 @@ def test_values_match_print_and_pickle():
             pytest.fail("no match")
     assert repr(value) == "Scalar(run='run', tag='loss', step=3, value=0.5)"
     assert pickle.loads(pickle.dumps(value)) == value != Scalar("run", "loss", 3, 1.0, 0.6)
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        *(0.0, -0.0, 0.1, 1e-50, -1e300, math.nan, math.inf, True, "1.5", [2]),
+        *(0, -7, 2**24, 2**24 + 1, -(2**24) - 2, 2**40, 2**53 - 1, 2**100),
+        *(np.float16(0.1), np.float32(0.1), np.float64(1e-50), np.longdouble(0.5), np.bool_(1)),
+        *(np.uint64(2**40 + 1), np.array(3), np.array([0.25]), np.ma.masked),
+    ],
+    ids=repr,
+)
+@pytest.mark.parametrize("step", [0, 300, np.int64(300), None], ids=repr)
+def test_a_known_tag_gets_the_same_bytes_as_a_new_one(tmp_path, value, step):
+    def last_event(name, is_known, call):
+        with eventio.SummaryWriter(tmp_path / name) as writer:
+            writer.add_scalar("a", 1.0)
+            writer._eventio.scalar_tracks = writer._eventio.scalar_tracks if is_known else {}
+            call(writer)
+        events = (x for x in eventio.read_events(tmp_path / name) if x.summary.value)
+        return list(events)[-1].SerializeToString()
+
+    calls = [
+        lambda x: x.add_scalar("a", value, step, 5.0),
+        lambda x: x.log({"a": value}, step, 5.0),
+    ]
+    ways = itertools.product((False, True), calls)
+    assert len({last_event(str(n), *way) for n, way in enumerate(ways)}) == 1
+
+
+@given(st.integers(-(2**130), 2**130), st.integers(0, 100))
+def test_an_integer_is_wide_if_float32_would_round_it(number, shift):
+    number = int(float(number >> shift << shift))
+    assert is_wide(number) == (as_float32(float(number)) != number)

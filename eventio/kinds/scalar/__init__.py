@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import math
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from eventio.errors import InputError
 from eventio.kinds import wire
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
 
 FLOAT32_MAX = 3.4028234663852886e38
 FLOAT32_TINY = 1.1754943508222875e-38  # below this, float32 starts to lose digits
-FLOAT32_LONGEST_INT = 1 << 24
 FLOAT32 = struct.Struct("<f")
 EXACT_KEY = wire.varint(1000 << 3 | 1)  # of `NotedValue.exact`
 
@@ -39,6 +38,17 @@ class Scalar(Value):
 
     def _brief(self) -> str:
         return f"value={self.value!r}"
+
+
+def quick_converter(value: Any) -> Callable[[Any], Any]:
+    """For all values of its type: what `to_number` does, or else it raises or gives no number."""
+    kind = type(value)
+    if kind is loaded_class("torch", "Tensor"):
+        return kind.item  # type: ignore[no-any-return]
+    if isinstance(value, loaded_class("numpy", "floating")):
+        return float
+    is_time = isinstance(value, loaded_class("numpy", "timedelta64"))
+    return int if isinstance(value, loaded_class("numpy", "integer")) and not is_time else to_number
 
 
 def to_number(value: Any) -> int | float:
@@ -67,30 +77,45 @@ def to_number(value: Any) -> int | float:
 
 
 def to_float(value: Any, warn: Warn) -> tuple[float, bool]:
-    """The value, and whether float32 would do worse to it than round a fraction."""
+    """The value, and whether it `is_wide`."""
     number = to_number(value)
-    if isinstance(number, float):
-        size = abs(number)
-        return number, 0 < size < FLOAT32_TINY or FLOAT32_MAX < size < math.inf
     try:
         rounded = float(number)
     except OverflowError:
         raise InputError(f"{describe(number)} is beyond float64") from None
-    if rounded != number:
+    if isinstance(number, int) and rounded != number:
         warn("integers beyond 2**53 are rounded to float64")
-    return rounded, abs(rounded) > FLOAT32_MAX or as_float32(rounded) != rounded
+        number = int(rounded)
+    return rounded, is_wide(number)
+
+
+def is_wide(number: Any) -> Any:
+    """Whether float32 would do worse than round a fraction. It takes arrays of floats too."""
+    size = abs(number)
+    if type(size) is int:  # whose bits must fit into 24, from the highest to the lowest
+        return size > FLOAT32_MAX or size > (size & -size) << 24
+    return ((size > 0) & (size < FLOAT32_TINY)) | ((size > FLOAT32_MAX) & (size < math.inf))
 
 
 def as_float32(number: float) -> float:
     try:
-        return float(FLOAT32.unpack(FLOAT32.pack(number))[0])
+        return FLOAT32.unpack(FLOAT32.pack(number))[0]  # type: ignore[no-any-return]
     except OverflowError:
         return math.copysign(math.inf, number)
 
 
-def simple_prefix(tag: str) -> bytes:
-    """An entry of `Summary.value` up to the four bytes of its float32."""
-    return wire.summary_value(tag, _SIMPLE_VALUE_KEY + bytes(4))[:-4]
+class Layout(NamedTuple):
+    """A tag's entry of `Summary.value`, as `struct` packs it from `prefix` and the number."""
+
+    prefix: bytes
+    format: str
+
+
+def layout(tag: str, *, wide: bool) -> Layout:
+    """A wide one goes on with `EXACT_KEY` and the number again."""
+    suffix = f"f{len(EXACT_KEY)}sd" if wide else "f"
+    entry = wire.summary_value(tag, encode(0.0, wide=wide))
+    return Layout(entry[: -struct.calcsize(f"<{suffix}")], suffix)
 
 
 def encode(

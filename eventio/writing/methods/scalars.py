@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import functools
+import math
 import struct
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from time import time
 from typing import Any
 
@@ -12,7 +13,7 @@ from crc32c import crc32c
 
 from eventio.errors import InputError
 from eventio.kinds import scalar, wire
-from eventio.kinds.scalar import FLOAT32_LONGEST_INT, FLOAT32_MAX, FLOAT32_TINY, Scalar
+from eventio.kinds.scalar import EXACT_KEY, FLOAT32_MAX, FLOAT32_TINY, Scalar, as_float32, is_wide
 from eventio.limits import check_size
 from eventio.locality import NotLocalError
 from eventio.text import describe, folder_path
@@ -21,10 +22,12 @@ from eventio.writing import late
 from eventio.writing.call import Call, one_step
 from eventio.writing.interruptions import at_any_time
 from eventio.writing.methods.media import MediaMethods
-from eventio.writing.run import HPARAMS_STEP_LIMIT
+from eventio.writing.run import HPARAMS_STEP_LIMIT, Track
 from eventio.writing.state import WriterState
 
 _pack_float32 = scalar.FLOAT32.pack
+_EXACT_INTEGERS = 1 << 53
+_converters: dict[type, Callable[[Any], Any]] = {}  # by the type of a value or a step
 _pack_time = struct.Struct("<Bd").pack
 _TIME_KEY = 0x09
 _pack_footer = FOOTER.pack
@@ -50,33 +53,39 @@ class ScalarMethods(MediaMethods):
         if step is not None:
             global_step = one_step(global_step, step)
         state = self._eventio
-        # The common case, spelled out: each function call here costs a tenth of the whole.
         track = state.scalar_tracks.get(tag) if type(tag) is str else None
+        # A number under a known tag, spelled out: each call here costs a tenth of the whole.
         if (
-            track is not None
-            and type(scalar_value) is float
-            and (FLOAT32_TINY <= abs(scalar_value) <= FLOAT32_MAX or scalar_value == 0)
-            and type(global_step) is int
-            and 0 <= global_step < HPARAMS_STEP_LIMIT
-            and walltime is None
+            track
             and not (new_style or double_precision or display_name or summary_description)
+            and (walltime is None or _is_plain_time(walltime))
+            and (
+                value := scalar_value
+                if type(scalar_value) is float
+                else _plain(scalar_value, state)
+            )
+            is not None
+            and type(
+                at := global_step if type(global_step) is int else _step(global_step, state, track)
+            )
+            is int
+            and 0 <= at < HPARAMS_STEP_LIMIT
         ):
-            if global_step > track.highest:
-                track.highest = global_step
-            step = _step_field(global_step)
-            pack, header = track.packers[len(step)]
-            payload = pack(_TIME_KEY, time(), step, track.lone_prefix, scalar_value)
+            if at > track.highest:
+                track.highest = at
+            when, field = time() if walltime is None else walltime, _step_field(at)
+            if (type(value) is float and FLOAT32_TINY <= abs(value) <= FLOAT32_MAX) or not is_wide(
+                value
+            ):
+                pack, header, prefix = track.narrow[len(field)]
+                payload = pack(_TIME_KEY, when, field, prefix, value)
+            else:
+                pack, header, prefix = track.wide[len(field)]
+                payload = pack(_TIME_KEY, when, field, prefix, as_float32(value), EXACT_KEY, value)
             crc = crc32c(payload)
             footer = _pack_footer(((crc >> 15 | crc << 17) + MASK_DELTA) & ALL_ONES)
             return state.run.write(header + payload + footer)
 
-        options = new_style or double_precision or display_name or summary_description
-        if (
-            track
-            and not options
-            and _log_quickly(state, {tag: scalar_value}, global_step, walltime)
-        ):
-            return None
         if isinstance(new_style, str):  # tensorboardX has its two descriptions in these places
             display_name, new_style = new_style, False
         if isinstance(double_precision, str):
@@ -91,7 +100,6 @@ class ScalarMethods(MediaMethods):
             description=summary_description,
         )
 
-    @at_any_time
     def log(
         self,
         values: Mapping[str, Any],
@@ -106,48 +114,9 @@ class ScalarMethods(MediaMethods):
         The keys of nested dicts are joined with "/". None is skipped, an array becomes a histogram,
         and whatever else is no number becomes text.
         """
-        state = self._eventio
         step = global_step if step is None else step
-        if not double_precision and _log_quickly(state, values, step, walltime):
-            return
-        wall_time = state.run.to_time("", walltime)
-        step = state.run.to_step("", step)
-        checked, others = [], []
-        for tag, value in _flatten(values, ""):
-            with state.call(tag, step, wall_time) as call:
-                try:
-                    number = scalar.to_number(value)
-                except NotLocalError:
-                    raise
-                except InputError:
-                    if value is not None:
-                        others.append((call.tag, value))
-                    continue
-                number, wide = scalar.to_float(number, call.warn)
-            checked.append((call.tag, scalar.encode(number, wide=wide or double_precision)))
-        by_step: dict[int, list[bytes]] = {}  # several, if no step is given and the tags differ
-        for tag, fields in checked:
-            track, placed = state.run.place(tag, Scalar.kind, step)
-            by_step.setdefault(placed, []).append(wire.summary_value(track.tag, fields))
-            _remember(state, tag)
-        most = state.run.limits._values_per_record
-        events = (
-            wire.summary_event(wall_time, at, b"".join(entries[start : start + most]))
-            for at, entries in by_step.items()
-            for start in range(0, len(entries), most)
-        )
-        if by_step:
-            state.run.write(b"".join(map(state.run.record, events)))
-        for tag, value in others:
-            if not isinstance(value, str):
-                try:
-                    self.add_histogram(tag, value, step, walltime=wall_time)
-                    continue
-                except NotLocalError:
-                    raise
-                except InputError:
-                    pass
-            self.add_text(tag, str(value), step, wall_time)
+        if double_precision or not _log_quickly(self._eventio, values, step, walltime):
+            _log_anything(self, values, step, walltime, double_precision)
 
     @at_any_time
     def add_scalars(
@@ -229,32 +198,102 @@ def _add_any_scalar(
     _remember(writer._eventio, call.tag)
 
 
+@at_any_time
+def _log_anything(
+    writer: ScalarMethods, values: Any, step: Any, walltime: Any, double_precision: bool
+) -> None:
+    state = writer._eventio
+    wall_time = state.run.to_time("", walltime)
+    step = state.run.to_step("", step)
+    checked, others = [], []
+    for tag, value in _flatten(values, ""):
+        with state.call(tag, step, wall_time) as call:
+            try:
+                number = scalar.to_number(value)
+            except NotLocalError:
+                raise
+            except InputError:
+                if value is not None:
+                    others.append((call.tag, value))
+                continue
+            number, wide = scalar.to_float(number, call.warn)
+        checked.append((call.tag, scalar.encode(number, wide=wide or double_precision)))
+    by_step: dict[int, list[bytes]] = {}  # several, if no step is given and the tags differ
+    for tag, fields in checked:
+        track, placed = state.run.place(tag, Scalar.kind, step)
+        by_step.setdefault(placed, []).append(wire.summary_value(track.tag, fields))
+        _remember(state, tag)
+    most = state.run.limits._values_per_record
+    events = (
+        wire.summary_event(wall_time, at, b"".join(entries[start : start + most]))
+        for at, entries in by_step.items()
+        for start in range(0, len(entries), most)
+    )
+    if by_step:
+        state.run.write(b"".join(map(state.run.record, events)))
+    for tag, value in others:
+        if not isinstance(value, str):
+            try:
+                writer.add_histogram(tag, value, step, walltime=wall_time)
+                continue
+            except NotLocalError:
+                raise
+            except InputError:
+                pass
+        writer.add_text(tag, str(value), step, wall_time)
+
+
 def _remember(state: WriterState, tag: str) -> None:
     if tag not in state.scalar_tracks:
         state.scalar_tracks[tag] = state.run.track(tag, Scalar.kind)
 
 
+def _plain(value: Any, state: WriterState) -> Any:
+    """A Python number that float64 holds, or None for what needs a closer look."""
+    if (kind := type(value)) is not int:
+        if state.run.submit and getattr(value, "is_cuda", False):
+            return None
+        try:
+            convert = _converters.get(kind) or _converters.setdefault(
+                kind, scalar.quick_converter(value)
+            )
+            if type(value := convert(value)) is float:
+                return value
+        except (ImportError, InputError, RuntimeError):
+            return None
+    return value if type(value) is int and -_EXACT_INTEGERS <= value <= _EXACT_INTEGERS else None
+
+
+def _step(step: Any, state: WriterState, track: Track) -> Any:
+    return state.run.next_step(track) if step is None else _plain(step, state)
+
+
+def _is_plain_time(wall_time: Any) -> bool:
+    return type(wall_time) is float and math.isfinite(wall_time)
+
+
 def _log_quickly(state: WriterState, values: Any, step: Any, wall_time: Any) -> bool:
-    """Write ordinary numbers under known tags at an ordinary step. All else is declined."""
+    """Write numbers under known tags at an ordinary step. All else is declined."""
+    step = step if type(step) is int or step is None else _plain(step, state)
     if type(step) is not int or not 0 <= step < HPARAMS_STEP_LIMIT:
         return False
     if wall_time is None:
         wall_time = time()
-    elif type(wall_time) is not float or wall_time - wall_time:  # NaN unless it is finite
+    elif not _is_plain_time(wall_time):
         return False
     tracks, parts, written = state.scalar_tracks, [], []
     try:
         for tag, value in values.items():
-            if type(value) is not float:
-                value = scalar.to_number(value)
-                if type(value) is int and abs(value) > FLOAT32_LONGEST_INT:
-                    return False
-            if -FLOAT32_TINY < value < FLOAT32_TINY and value:
+            written.append(track := tracks[tag])
+            if type(value) is float and FLOAT32_TINY <= abs(value) <= FLOAT32_MAX:
+                parts.append(track.prefix + _pack_float32(value))
+            elif (value := _plain(value, state)) is None:
                 return False
-            track = tracks[tag]
-            parts.append(track.prefix + _pack_float32(value))
-            written.append(track)
-    except (AttributeError, ImportError, KeyError, InputError, OverflowError):
+            elif is_wide(value):
+                parts.append(wire.summary_value(track.tag, scalar.encode(value, wide=True)))
+            else:
+                parts.append(track.prefix + _pack_float32(value))
+    except (AttributeError, KeyError):
         return False
     entries = b"".join(parts)
     payload = (
