@@ -116,6 +116,36 @@ def other_scalars(bench):
         bench.report(f"`add_scalar` of {what}", times, 14, per=count)
 
 
+@section
+def cuda(bench):
+    """A training that logs its loss at each step. It needs a GPU."""
+    import torch
+
+    if not torch.cuda.is_available():
+        return
+    layers = [x for _ in range(12) for x in (torch.nn.Linear(1024, 1024), torch.nn.GELU())]
+    model, steps = torch.nn.Sequential(*layers).cuda(), 200
+    optimizer, batch = torch.optim.AdamW(model.parameters()), torch.randn(4096, 1024, device="cuda")
+
+    def train(name, number):
+        with eventio.SummaryWriter(bench.folder(), background=True) as writer:
+            in_call = 0
+            for step in range(steps):
+                optimizer.zero_grad()
+                (loss := model(batch).square().mean()).backward()
+                optimizer.step()
+                start = time.perf_counter()
+                writer.add_scalar("loss", number(loss), step)
+                in_call += time.perf_counter() - start
+        stalls[name].append(in_call)
+
+    ways = {"eventio": lambda loss: loss, "`.item()`": torch.Tensor.item}
+    stalls = {name: [] for name in ways}
+    times, _ = bench.race({x: functools.partial(train, x, y) for x, y in ways.items()})
+    bench.report("a CUDA scalar with `background=True`, in the call", stalls, 1, per=steps)
+    bench.report("the whole training step", times, 1, per=steps)
+
+
 def calls(method, value, count):
     def work(writer):
         for step in range(count):

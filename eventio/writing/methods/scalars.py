@@ -13,12 +13,13 @@ from crc32c import crc32c
 
 from eventio.errors import InputError
 from eventio.kinds import scalar, wire
+from eventio.kinds.base import Encode
 from eventio.kinds.scalar import EXACT_KEY, FLOAT32_MAX, FLOAT32_TINY, Scalar, as_float32, is_wide
 from eventio.limits import check_size
 from eventio.locality import NotLocalError
 from eventio.text import describe, folder_path
 from eventio.tfrecord.framing import ALL_ONES, FOOTER, MASK_DELTA, frame
-from eventio.writing import late
+from eventio.writing import cuda, late
 from eventio.writing.call import Call, one_step
 from eventio.writing.interruptions import at_any_time
 from eventio.writing.methods.media import MediaMethods
@@ -131,13 +132,11 @@ class ScalarMethods(MediaMethods):
         """Draw several curves in one chart. Each goes into a sub-run named `<main_tag>_<key>`."""
         global_step = one_step(global_step, step)
         with self._eventio.call(main_tag, global_step, walltime) as call:
-            checked = [
-                (key, *scalar.to_float(value, call.warn)) for key, value in _items(tag_scalar_dict)
-            ]
-        for key, number, wide in checked:
+            checked = [(key, _fields(call, x, False)) for key, x in _items(tag_scalar_dict)]
+        for key, fields in checked:
             run = self._eventio.sub_run(_sub_run_name(call.tag, str(key)), purge=True)
             with Call(run, call.tag, call.step, call.wall_time) as sub_call:
-                sub_call.emit(Scalar.kind, scalar.encode(number, wide=wide))
+                sub_call.emit(Scalar.kind, fields)
 
     @at_any_time
     def add_series(
@@ -188,13 +187,25 @@ def _flatten(values: Any, prefix: str) -> list[tuple[Any, Any]]:
     return flat
 
 
+def _fields(call: Call, value: Any, exact: bool, **form: Any) -> bytes | Encode:
+    """A background writer's thread waits for a GPU, so that the caller need not."""
+
+    def encode(value: Any) -> bytes:
+        number, wide = scalar.to_float(value, call.warn)
+        return scalar.encode(number, wide=wide or exact, **form)
+
+    if call.run.submit and cuda.is_one_number_on_gpu(value):
+        fetch = cuda.fetch_later(value)
+        return lambda: encode(fetch())
+    return encode(value)
+
+
 @at_any_time
 def _add_any_scalar(
     writer: ScalarMethods, where: tuple[Any, Any, Any], value: Any, exact: bool, **form: Any
 ) -> None:
     with writer._eventio.call(*where) as call:
-        number, wide = scalar.to_float(value, call.warn)
-        call.emit(Scalar.kind, scalar.encode(number, wide=wide or exact, **form))
+        call.emit(Scalar.kind, _fields(call, value, exact, **form))
     _remember(writer._eventio, call.tag)
 
 
@@ -205,9 +216,12 @@ def _log_anything(
     state = writer._eventio
     wall_time = state.run.to_time("", walltime)
     step = state.run.to_step("", step)
-    checked, others = [], []
+    checked, awaited, others = [], [], []
     for tag, value in _flatten(values, ""):
         with state.call(tag, step, wall_time) as call:
+            if state.run.submit and cuda.is_one_number_on_gpu(value):
+                awaited.append((call, value))
+                continue
             try:
                 number = scalar.to_number(value)
             except NotLocalError:
@@ -231,6 +245,8 @@ def _log_anything(
     )
     if by_step:
         state.run.write(b"".join(map(state.run.record, events)))
+    for call, value in awaited:
+        call.emit(Scalar.kind, _fields(call, value, double_precision))
     for tag, value in others:
         if not isinstance(value, str):
             try:

@@ -77,6 +77,8 @@ class Background(Output):
         return functools.partial(self._submit, run)
 
     def _submit(self, run: str, encode: Callable[[], bytes], size: int, work: str) -> None:
+        if not size:  # it only waits, as for a GPU, and those behind it wait meanwhile
+            return self._put(run, encode)
         key = work, size.bit_length()
 
         def timed() -> bytes:
@@ -86,7 +88,7 @@ class Background(Output):
             return records
 
         share = _seconds[key] / _QUEUE_SECONDS if key in _seconds else 1 / 3
-        self._put(run, timed, max(size, int(share * _QUEUE_BYTES)))
+        return self._put(run, timed, max(size, int(share * _QUEUE_BYTES)))
 
     def _put(self, run: str, records: bytes | Callable[[], bytes], size: int = 0) -> None:
         full = self._accepted - self._done > _QUEUE_BYTES
