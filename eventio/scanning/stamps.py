@@ -34,37 +34,39 @@ class Stamps:
         last_safe = len(octets) - _LONGEST_HEAD
         at = np.minimum(starts, last_safe)
 
-        timed = octets.take(at) == _TIME_KEY
-        self.times = view_at_every_byte(self.buffer, "<f8")[1:][at]
-        if all_true(timed):
-            at += 9
-        else:
+        # One gather takes the time, the step's key, and seven bytes of the step.
+        heads = view_at_every_byte(self.buffer, "V16")[1:][at].view("<u8").reshape(-1, 2)
+        self.times = heads[:, 0].view("<f8").copy()
+        timed, words = octets.take(at) == _TIME_KEY, heads[:, 1].copy()
+        at += timed * 9
+        if not all_true(timed):
             self.times[~timed] = 0
-            at += timed * 9
-
-        stepped = octets.take(at) == _STEP_KEY
-        self.steps, widths = self._varints(octets, at + 1, stepped)
+            words = view_at_every_byte(self.buffer, "<u8")[at]
+        self.steps, widths = _varints(octets, at, words)
         self.sizes = self.ends - at - widths
         if starts[-1] > last_safe:
             self.sizes[starts > last_safe] = -1
 
-    def _varints(self, octets: Array, at: Array, present: Array) -> tuple[Array, Array]:
-        """The numbers, and how many bytes each takes with its key."""
-        words = view_at_every_byte(self.buffer, "<u8")[at]
-        stops = ~words & _HIGH_BITS
-        own = stops ^ (stops - _U64(1))  # the bits up to and including the first stop
-        words &= own
-        widths = ((own & _LOW_BITS) * _LOW_BITS >> _U64(56)).view(np.int64) + 1
-        for low, high, shift in _SQUEEZES:
-            words = words & low | (words & high) >> shift
-        if not all_true(stops):  # negative and huge steps take a ninth byte, and maybe a tenth
-            long = (stops == 0).nonzero()[0]
-            ninth, tenth = octets[at[long] + 8], octets[at[long] + 9]
-            has_tenth = ninth > 0x7F
-            words[long] |= (ninth & 0x7F).astype(_U64) << _U64(56)
-            words[long] |= (tenth * has_tenth).astype(_U64) << _U64(63)
-            widths[long] += 1 + has_tenth + (has_tenth & (tenth > 1)) * (1 << 40)
-        if not all_true(present):
-            words *= present
-            widths *= present
-        return words.view(np.int64), widths
+
+def _varints(octets: Array, at: Array, words: Array) -> tuple[Array, Array]:
+    """The steps in `words`, which lie `at` their keys, and how many bytes each takes in all."""
+    present = words.astype(np.uint8) == _STEP_KEY
+    words >>= _U64(8)
+    stops = ~words & _HIGH_BITS
+    own = stops ^ (stops - _U64(1))  # the bits up to and including the first stop
+    words &= own
+    widths = ((own & _LOW_BITS) * _LOW_BITS >> _U64(56)).view(np.int64) + 1
+    longest = int(widths.max()) - 1
+    for low, high, shift in _SQUEEZES[: 1 + (longest > 2) + (longest > 4)]:
+        words = words & low | (words & high) >> shift
+    # Negative and huge steps take up to ten bytes, of which the tenth holds one bit.
+    long = (widths == 9).nonzero()[0]
+    for place in range(7, 10) if len(long) else ():
+        octet = octets[at[long] + 1 + place]
+        words[long] |= (octet & 0x7F).astype(_U64) << _U64(7 * place)
+        widths[long] += octet > 0x7F if place < 9 else (octet > 1) * (1 << 40)
+        long = long[octet > 0x7F]
+    if not all_true(present):
+        words *= present
+        widths *= present
+    return words.view(np.int64), widths

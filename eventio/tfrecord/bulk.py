@@ -47,8 +47,23 @@ _BLANK = np.uint32(crc32c(bytes(8)))
 _LOW = (_byte_effects(8, 1)[:, None] ^ _byte_effects(8, 0)).ravel() ^ _BLANK
 _HIGH = (_byte_effects(8, 3)[:, None] ^ _byte_effects(8, 2)).ravel()
 _SMALL_CHECKSUMS = _mask(_LOW)
-# In place of a length's checksum, these take a CRC register from zero to its initial all-ones.
-_REARM = _LOW ^ _BLANK ^ np.uint32(rewind(ALL_ONES, bits=32))
+_HIGHEST_BIT = np.array([max(x.bit_length() - 1, 0) for x in range(256)], np.intp)
+
+
+def _rewound(words: Array, bits: int) -> Array:
+    """`rewind` for each. It is linear too."""
+    registers = np.zeros(len(words), np.uint32)
+    for byte, column in enumerate(words.astype("<u4").view(np.uint8).reshape(-1, 4).T):
+        table = np.zeros(1, np.uint32)
+        for bit in range(8):
+            table = np.concatenate([table, table ^ np.uint32(rewind(1 << 8 * byte + bit, bits))])
+        registers ^= table.take(column)
+    return registers
+
+
+# By a length: the word that, followed by its header, takes a register from zero to all ones.
+_REARM = _rewound(np.arange(1 << 16), 32) ^ _rewound(_SMALL_CHECKSUMS, 96)
+_REARM ^= np.uint32(rewind(ALL_ONES, bits=128))
 
 
 def _candidates(buffer: bytes, length_bytes: int) -> Array:
@@ -62,13 +77,18 @@ def _candidates(buffer: bytes, length_bytes: int) -> Array:
     pair = zero & _ahead(zero, 1)
     four = pair & _ahead(pair, 2)
     likely = _ahead(four, 4) & ~_ahead(four, 8)
-    if length_bytes == 2:
-        likely &= _ahead(pair, 2)
-        # A length under 256 also matches a byte early, as a high byte. Dropping those costs the
-        # rare longer record whose checksum starts with a zero, which only breaks a chain.
-        likely &= _ahead(zero | ~likely, 1)
-    flags = np.unpackbits(likely.astype("<u8").view(np.uint8), count=count, bitorder="little")
-    return flags.view(bool).nonzero()[0]
+    if length_bytes == 4:
+        flags = np.unpackbits(likely.astype("<u8").view(np.uint8), count=count, bitorder="little")
+        return flags.view(bool).nonzero()[0]
+    likely &= _ahead(pair, 2)
+    # A length under 256 also matches a byte early, as a high byte. Dropping those costs the rare
+    # longer record whose checksum starts with a zero, which only breaks a chain. So does taking
+    # just one of eight positions.
+    likely &= _ahead(zero | ~likely, 1)
+    eights = likely.astype("<u8", copy=False).view(np.uint8)
+    found = eights.astype(bool).nonzero()[0]
+    starts: Array = (found << 3) + _HIGHEST_BIT.take(eights.take(found))
+    return starts[: starts.searchsorted(count)]
 
 
 def _ahead(bits: Array, distance: int) -> Array:
@@ -119,17 +139,17 @@ def all_intact(buffer: bytes, starts: Array, ends: Array) -> bool:
     """Verify a chain of small records with one CRC call.
 
     A CRC register that takes in its own value becomes zero. So in a copy, each footer is replaced
-    by the register that its payload should leave, and each length's checksum by the word that
-    re-arms the register for the payload. Intact records then leave it at zero, one after another.
+    by the register that its payload should leave, and a word that with the next header re-arms it.
+    Intact records then leave the register as they found it, one after another.
     """
-    begin = int(starts[0])
+    begin = int(starts[0]) + HEADER_SIZE
     copy = np.frombuffer(buffer, np.uint8, int(ends[-1]) - begin, begin).copy()
-    words = view_at_every_byte(copy, "<u4")
-    footers = ends - (begin + FOOTER_SIZE)
+    words, footers = view_at_every_byte(copy, "<u4"), ends - (begin + FOOTER_SIZE)
     rotated = words[footers] - _DELTA
-    words[footers] = ~(rotated << 15 | rotated >> 17)
-    words[starts + (8 - begin)] = _REARM.take(ends - starts - OVERHEAD)
-    return crc32c(copy.data, ALL_ONES) == ALL_ONES  # the package inverts on the way in and out
+    registers = ~(rotated << 15 | rotated >> 17)
+    registers[:-1] ^= _REARM.take(ends[1:] - starts[1:] - OVERHEAD)
+    words[footers] = registers
+    return crc32c(copy.data) == ALL_ONES  # the package inverts on the way in and out
 
 
 def frame_rows(template: bytes, columns: dict[int, Array]) -> bytes:
