@@ -8,9 +8,10 @@ import numpy as np
 
 from eventio.kinds.entry import Entry
 from eventio.proto.event_pb2 import Event
+from eventio.scanning.family import UNKNOWN
 from eventio.scanning.rows import Columns
 from eventio.scanning.stamps import Stamps
-from eventio.scanning.templates import UNKNOWN, Templates
+from eventio.scanning.templates import Templates
 from eventio.tfrecord.splitter import Batch
 
 # Unknown records are parsed in growing samples, each of which may explain many of the rest.
@@ -18,14 +19,17 @@ _FIRST_SAMPLE, _LARGEST_SAMPLE = 16, 1024
 
 
 class Matcher:
-    def __init__(self, batch: Batch, templates: Templates) -> None:
-        self._templates, self._stamps = templates, Stamps(batch)
+    def __init__(self, batch: Batch, stamps: Stamps | None, templates: Templates) -> None:
+        self._templates, self._stamps = templates, stamps or Stamps(batch)
         self._ids = np.full(len(batch), UNKNOWN)
         self._learnt = True
 
     def unknown(self) -> Iterator[int]:
         """The records that fit no template, in order. Hand each to `learn` before the next."""
-        pending, sample_size = np.arange(len(self._ids)), _FIRST_SAMPLE
+        pending, sample_size = (
+            np.arange(len(self._ids)),
+            min(_FIRST_SAMPLE, len(self._ids) // 8 + 1),
+        )
         while len(pending):
             if self._learnt:
                 self._templates.identify(self._stamps, pending, self._ids)

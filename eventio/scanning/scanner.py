@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
+from eventio import threads
 from eventio.errors import Damage, Reason
 from eventio.kinds.base import Value
 from eventio.kinds.decoding import DECODE_ERRORS, ValueDecoder
@@ -18,9 +19,10 @@ from eventio.tfrecord.splitter import Batch
 
 if TYPE_CHECKING:
     from eventio.scanning.matching import Matcher
+    from eventio.scanning.stamps import Stamps
     from eventio.scanning.templates import Templates
 
-_SMALLEST_FAST_BATCH = 8
+_SMALLEST_FAST_BATCH = 8  # values
 _MOST_PARSED_ROWS = 1024  # held at once
 
 
@@ -41,21 +43,35 @@ class Scanner:
     ) -> None:
         self.classifier, self._path, self._limits = classifier, path, limits
         self._templates, self._media = templates, media
+        self._met_wide_event = False
         if templates:
             templates.serve(classifier)
         self.keys = templates.keys if templates else Keys()
 
-    def scan(self, items: Iterable[Batch | Damage]) -> Iterator[Rows | Damage]:
-        """`items` are a cursor's, from any offset."""
-        scanned = ([x] if isinstance(x, Damage) else self._scan_batch(x) for x in items)
-        return join_stretches(item for group in scanned for item in group)
+    def scan(
+        self, items: Iterable[Batch | Damage], *, ahead: bool = False
+    ) -> Iterator[Rows | Damage]:
+        """`items` are a cursor's, from any offset. With `ahead`, a thread takes them meanwhile."""
+        stamped = ((item, self._stamps(item)) for item in items)
+        return join_stretches(
+            row
+            for item, stamps in (threads.ahead(stamped) if ahead else stamped)
+            for row in ([item] if isinstance(item, Damage) else self._scan_batch(item, stamps))
+        )
 
-    def _scan_batch(self, batch: Batch) -> Iterator[Rows | Damage]:
+    def _stamps(self, item: Batch | Damage) -> Stamps | None:
+        if isinstance(item, Damage) or not self._templates or len(item) < _SMALLEST_FAST_BATCH:
+            return None
+        from eventio.scanning.stamps import Stamps  # the templates have loaded it
+
+        return Stamps(item)
+
+    def _scan_batch(self, batch: Batch, stamps: Stamps | None) -> Iterator[Rows | Damage]:
         matcher: Matcher | None = None
-        if self._templates and len(batch) >= _SMALLEST_FAST_BATCH:
+        if self._templates and (stamps or self._met_wide_event):
             from eventio.scanning import matching
 
-            matcher = matching.Matcher(batch, self._templates)
+            matcher = matching.Matcher(batch, stamps, self._templates)
         start = 0
         parsed: list[tuple[int, int, int, float, float]] = []
         kept: dict[int, Entry] = {}
@@ -87,6 +103,7 @@ class Scanner:
                 parsed.append((index, series, entry.step, entry.wall_time, number))
             if matcher and entries[0].kind == Scalar.kind:
                 matcher.learn(index, event, entries)
+            self._met_wide_event |= len(entries) >= _SMALLEST_FAST_BATCH
         yield from rows_up_to(len(batch))
 
     def _series_and_number(self, entry: Entry) -> tuple[int, float | None]:

@@ -13,22 +13,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eventio.arrays import Array, all_true, view_at_every_byte
+from eventio.arrays import Array, view_at_every_byte
 from eventio.kinds.entry import Classifier, Entry
 from eventio.kinds.scalar import EXACT_KEY, exact_number
 from eventio.proto.event_pb2 import Event
 from eventio.proto.summary_pb2 import Summary
 from eventio.proto.tensor_pb2 import DT_DOUBLE, DT_FLOAT
+from eventio.scanning.family import UNKNOWN, Family
 from eventio.scanning.rows import Columns, Keys
 from eventio.scanning.stamps import Stamps
 
-UNKNOWN = -1
-
-_MEMORY_BUDGET = 12 << 20
+_MEMORY_BUDGET = 40 << 20
 _TEMPLATE_OVERHEAD = 300
 _KEY_SIZE = 100
 _MOST_FAMILIES_PER_SIZE = 16
-_GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 
 
 class _Place(NamedTuple):
@@ -41,47 +39,12 @@ class _Place(NamedTuple):
     double: int
 
 
-class _Family:
-    """Templates of one size with their numbers in the same places. They differ in their tags."""
+class _Pattern(NamedTuple):
+    """A family's member that is one plain scalar. With any other tag of its length, so is that."""
 
-    def __init__(self, mask: bytes) -> None:
-        self.mask = mask  # zero where the numbers are; padded in front to whole words
-        weights = np.arange(1, len(mask) // 8 + 1, dtype=np.uint64) * _GOLDEN_RATIO
-        self._weights = (weights ^ weights >> np.uint64(29)) * _GOLDEN_RATIO | np.uint64(1)
-        self.members: dict[bytes, int] = {}
-        self._hashes: Array = np.empty(0)  # sorted, with `_rows` and `_ids` in the same order
-        self._rows: Array = np.empty(0)
-        self._ids: Array = np.empty(0)
-
-    def key(self, body: bytes) -> bytes:
-        masked = int.from_bytes(body, "big") & int.from_bytes(self.mask, "big")
-        return masked.to_bytes(len(self.mask), "big")
-
-    def identify(self, buffer: bytes, ends: Array) -> Array:
-        if len(self._ids) != len(self.members):
-            rows = np.frombuffer(b"".join(self.members), "<u8").reshape(len(self.members), -1)
-            hashes = self._hash(rows)
-            order = hashes.argsort()
-            self._hashes, self._rows = hashes[order], rows[order]
-            self._ids = np.fromiter(self.members.values(), np.intp)[order]
-        size = len(self.mask)
-        rows = (
-            view_at_every_byte(buffer, f"V{size}")[ends - size].view("<u8").reshape(len(ends), -1)
-        )
-        rows &= np.frombuffer(self.mask * len(ends), "<u8").reshape(rows.shape)  # no short loops
-        # The hash only proposes a template. Equal bytes decide.
-        proposed = self._hashes[:-1].searchsorted(self._hash(rows))
-        equal = rows == self._rows.take(proposed, axis=0)
-        ids: Array = self._ids.take(proposed)
-        if not all_true(equal):
-            ids[~equal.all(axis=1)] = UNKNOWN
-        return ids
-
-    def _hash(self, rows: Array) -> Array:
-        # Products carry only upwards, so high bytes are folded down first.
-        folded = rows >> np.uint64(32)
-        folded ^= rows
-        return np.einsum("ij,j->i", folded, self._weights)  # type: ignore[no-any-return]
+    key: bytes
+    tag: slice
+    place: _Place
 
 
 class Templates:
@@ -93,7 +56,8 @@ class Templates:
 
     def _reset(self) -> None:
         self.keys = Keys()
-        self._families: dict[int, list[_Family]] = {}
+        self._families: dict[int, list[Family]] = {}
+        self._patterns: dict[Family, _Pattern] = {}
         # A template has a slot for each value: those from its first slot up to the next one's.
         self._first_slots = array.array("q", [0])
         self._slots = array.array("q")  # rows of a series and a `_Place`
@@ -126,17 +90,38 @@ class Templates:
         if family is None:
             if len(families) == _MOST_FAMILIES_PER_SIZE:
                 return False
-            self._families.setdefault(size, []).append(family := _Family(mask))
+            self._families.setdefault(size, []).append(family := Family(mask))
 
-        family.members[family.key(body)] = len(self._first_slots) - 1
-        for entry, place in zip(entries, places, strict=True):
-            series = self.keys.number(entry.kind, entry.tag, entry.tag)
-            self._slots.extend((series, *place))
-            self._any_wide |= bool(place.double)
-            self._needs_metadata |= entry.form == "tensor" or entry.source.HasField("metadata")
-        self._first_slots.append(len(self._slots) // 3)
-        self._size += 3 * size + 24 * len(entries) + _TEMPLATE_OVERHEAD
+        key, first = family.key(body), entries[0]
+        self._add(family, key, [(x.tag, place) for x, place in zip(entries, places, strict=True)])
+        if any(x.form == "tensor" or x.source.HasField("metadata") for x in entries):
+            self._needs_metadata = True
+        elif len(entries) == 1 and first.source.tag and not first.source.node_name:
+            stop = len(key) - places[0].single - 1  # where the float32's key is
+            tag = slice(stop - len(first.tag.encode()), stop)
+            self._patterns.setdefault(family, _Pattern(key, tag, places[0]))
         return True
+
+    def _add(self, family: Family, key: bytes, values: list[tuple[str, _Place]]) -> None:
+        family.members[key] = len(self._first_slots) - 1
+        for tag, place in values:
+            self._slots.extend((self.keys.number("scalar", tag, tag), *place))
+            self._any_wide |= bool(place.double)
+        self._first_slots.append(len(self._slots) // 3)
+        self._size += 3 * len(key) + 24 * len(values) + _TEMPLATE_OVERHEAD
+
+    def _adopt(self, family: Family, rows: Array) -> bool:
+        """Learn the bodies that differ from the family's pattern only in their tag. No parsing."""
+        (model, tag, place), before = self._patterns[family], len(family.members)
+        head, tail = model[: tag.start], model[tag.stop :]
+        for key in dict.fromkeys(rows.view(f"V{len(model)}").ravel().tolist()):
+            is_new = key not in family.members and self._size <= _MEMORY_BUDGET
+            if is_new and key.startswith(head) and key.endswith(tail):
+                try:
+                    self._add(family, key, [(key[tag].decode(), place)])
+                except UnicodeDecodeError:  # which protobuf will report
+                    continue
+        return len(family.members) > before
 
     def identify(self, stamps: Stamps, rows: Array, ids: Array) -> None:
         """Set `ids` at those of `rows` whose template is known."""
@@ -147,7 +132,11 @@ class Templates:
             for family in self._families[size]:
                 if not len(group):
                     break
-                found = ids[group] = family.identify(stamps.buffer, stamps.ends.take(group))
+                found = family.identify(keys := family.keys(stamps.buffer, stamps.ends.take(group)))
+                new = (found == UNKNOWN).nonzero()[0] if family in self._patterns else ()
+                if len(new) and self._adopt(family, keys[new]):
+                    found[new] = family.identify(keys[new])
+                ids[group] = found
                 if family is not self._families[size][-1]:
                     group = group[found == UNKNOWN]
 

@@ -12,7 +12,7 @@ from hypothesis import given, settings, strategies as st
 import eventio
 from eventio import proto
 from eventio.logs import small_files
-from eventio.scanning import scanner, templates
+from eventio.scanning import family, scanner
 from eventio.scanning.large_records import without_media
 from eventio.tfrecord import compression
 from tests.support import NAME, event, record, scalar, scanned, start, tensor, write_log
@@ -165,7 +165,7 @@ def test_skipping_large_media_changes_nothing_else():
 
 def test_equal_hashes_do_not_mix_tags_up(tmp_path):
     write_log(tmp_path, [scalar(f"tag{step % 7}", step, step) for step in range(500)])
-    with mock.patch.object(templates._Family, "_hash", lambda self, rows: rows[:, 0] * 0):
+    with mock.patch.object(family.Family, "_hash", lambda self, rows: rows[:, 0] * 0):
         assert_paths_agree(tmp_path)
 
 
@@ -179,3 +179,24 @@ def test_real_logs_take_the_fast_path(tmp_path, form, width):
     with mock.patch.object(scanner, "parse", wraps=scanner.parse) as parse:
         assert len(list(eventio.read(tmp_path))) == 3000 * width
     assert parse.call_count <= 20
+
+
+@pytest.mark.parametrize("form", [FORMS[0], FORMS[2]])
+def test_thousands_of_tags_are_learnt_without_parsing(tmp_path, form):
+    payloads = [
+        event(n, form(f"é/{n % 2000:04}", n), time=1).SerializeToString() for n in range(6000)
+    ]
+    payloads[4000] = payloads[4000].replace("é".encode(), b"\xff\xfe")
+    write_log(tmp_path, payloads)
+    with mock.patch.object(scanner, "parse", wraps=scanner.parse) as parse:
+        assert len(eventio.load_scalars(tmp_path, on_damage="ignore")) == 2000
+    assert parse.call_count <= 20
+    assert_paths_agree(tmp_path)
+
+
+def test_a_few_wide_events_take_the_fast_path(tmp_path):
+    values = [FORMS[2](f"{'layer' * 20}/{n}", n) for n in range(2000)]
+    write_log(tmp_path, [event(step, *values, time=1) for step in range(40)])
+    with mock.patch.object(scanner, "parse", wraps=scanner.parse) as parse:
+        assert len(eventio.load_scalars(tmp_path)[".", values[7].tag]) == 40
+    assert parse.call_count <= 8
