@@ -228,8 +228,9 @@ class TableBuilder:
         if spans := run.spans:
             self._spans[name] = spans
         if not keep and (segment := run.lone_segment):  # the usual run, in few calls
-            for (kind, tag, _), x in sorted(segment.tracks.items()):
-                if x.steps is not None and kind == Scalar.kind:
+            tracks = {k.tag: x for k, x in segment.tracks.items() if k.kind == Scalar.kind}
+            for tag in sorted(tracks):
+                if (x := tracks[tag]).steps is not None:
                     steps, times, numbers = as_arrays(x.steps, x.times, x.numbers)
                     self._curves.append(Series(name, tag, steps, numbers, times))
             return

@@ -7,9 +7,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from eventio.arrays import Array, all_true
-from eventio.kinds.registry import NO_VALUE
 from eventio.logs.index import FileIndex, Track
-from eventio.scanning.rows import Columns, Key, Keys
+from eventio.scanning.rows import Columns, Key, Keys, has_values, is_scalar
 
 
 def deal(
@@ -18,8 +17,12 @@ def deal(
     keeps: Callable[[Key], bool],
     indexes: Sequence[FileIndex],
     first_rows: Array | Sequence[int] = (0,),
+    is_whole: bool = True,
 ) -> None:
-    """Add rows to the last segment of their file. Each file begins at one of `first_rows`."""
+    """Add rows to the last segment of their file. Each file begins at one of `first_rows`.
+
+    `is_whole` says that these are all the segments' rows.
+    """
     series, steps, times, numbers = (
         np.concatenate([part[column] for part in parts]) for column in range(1, 5)
     )
@@ -40,38 +43,32 @@ def deal(
     stops = np.append(starts[1:], len(order))
 
     homes = files[starts] if len(indexes) > 1 else np.zeros(len(starts), int)
+    met = series[starts]
+    kept, valued = (np.frombuffer(keys.flags(test), bool)[met] for test in (keeps, has_values))
     lowest, highest = np.minimum.reduceat(steps, starts), np.maximum.reduceat(steps, starts)
-    columns = (
-        series[starts],
-        homes,
-        starts,
-        stops,
-        steps[starts],
-        lowest,
-        highest,
-        numbers[stops - 1],
-    )
+    columns = met, homes, kept, starts, stops, steps[starts], lowest, highest, numbers[stops - 1]
     as_met = order[starts].argsort()  # so that each segment lists its series in that order
-    kept = {x: keeps(keys[x]) for x in np.unique(columns[0]).tolist() if keys[x].kind != NO_VALUE}
-    segments = [index.segments[-1] for index in indexes]
-    as_slices = len(indexes) > 1 and all(kept.values())  # they keep the whole arrays alive
-    for number, home, a, b, first, low, high, last in zip(
+    as_met = as_met[valued[as_met]]
+    segments = [index.segments[-1].tracks for index in indexes]
+    as_slices = is_whole and all_true(kept | ~valued)  # they keep the whole arrays alive
+    for number, home, has_columns, a, b, first, low, high, last in zip(
         *(column[as_met].tolist() for column in columns), strict=True
     ):
-        if number in kept:
+        if has_columns:
+            track = Track(first, low, high, b - a, last, steps[a:b], times[a:b], numbers[a:b])
+        else:
             track = Track(first, low, high, b - a, last)
-            if kept[number]:
-                track.steps, track.times, track.numbers = steps[a:b], times[a:b], numbers[a:b]
-                if not as_slices:
-                    track.steps, track.times, track.numbers = track.buffers()
-            segments[home].add(keys[number], track)
+        if (known := segments[home].setdefault(keys[number], track)) is not track:
+            known.extend(track)
+        elif not as_slices:
+            track.steps, track.times, track.numbers = track.buffers()
 
 
 def _note_points(
     times: Array, series: Array, keys: Keys, indexes: Sequence[FileIndex], first_rows: Array
 ) -> None:
-    is_scalar = np.frombuffer(bytes(keys.scalar_flags), bool).take(series)
-    times = times if all_true(is_scalar) else np.where(is_scalar, times, np.nan)
+    scalars = np.frombuffer(keys.flags(is_scalar), bool).take(series)
+    times = times if all_true(scalars) else np.where(scalars, times, np.nan)
     spans = (x.reduceat(times, first_rows).tolist() for x in (np.fmin, np.fmax))
     for index, first, last in zip(indexes, *spans, strict=True):
         index.note_points(first, last)  # which passes over NaN

@@ -53,9 +53,9 @@ class Track:
             self.drop_columns()
         elif self.steps is not None:
             self.steps, self.times, self.numbers = self.buffers()
-            self.steps += more.steps
-            self.times += more.times
-            self.numbers += more.numbers
+            self.steps += memoryview(more.steps)
+            self.times += memoryview(more.times)
+            self.numbers += memoryview(more.numbers)
 
     def buffers(self) -> tuple[Any, Any, Any]:
         if self.steps is None or type(self.steps) is bytearray:

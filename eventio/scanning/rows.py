@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -22,6 +23,14 @@ class Key(NamedTuple):
     stored_tag: str  # differs for the parts of a mesh
 
 
+def is_scalar(key: Key) -> bool:
+    return key.kind == "scalar"
+
+
+def has_values(key: Key) -> bool:
+    return key.kind != NO_VALUE
+
+
 NO_SERIES = Key(NO_VALUE, "", "")
 
 
@@ -30,16 +39,21 @@ class Keys(list[Key]):
 
     def __init__(self) -> None:
         super().__init__([NO_SERIES])
-        self.scalar_flags = bytearray(1)  # whether each is a scalar's
+        self._verdicts: dict[Callable[[Key], bool], bytearray] = {}
         self._numbers: dict[tuple[str, str, str], int] = {NO_SERIES: 0}
 
     def number(self, *key: str) -> int:
         number = self._numbers.get(key)  # type: ignore[arg-type]
         if number is None:
-            number = self._numbers[Key(*key)] = len(self)
-            self.append(Key(*key))
-            self.scalar_flags.append(key[0] == "scalar")
+            number = self._numbers[new := Key(*key)] = len(self)
+            self.append(new)
         return number
+
+    def flags(self, test: Callable[[Key], bool]) -> bytes:
+        """A bool for each. A test is put to each key only once."""
+        verdicts = self._verdicts.setdefault(test, bytearray())
+        verdicts.extend(map(test, self[len(verdicts) :]))
+        return bytes(verdicts)
 
 
 class Columns(NamedTuple):
