@@ -7,6 +7,7 @@ import errno
 import os
 import shutil
 import sys
+import threading
 import time
 from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import Any
@@ -77,12 +78,17 @@ class _Bar:
     def __init__(self) -> None:
         self._due = time.monotonic() + _PROGRESS_DELAY
         self._total = self._done = 0
+        self._lock = threading.Lock()
         self.display: Any = None
 
     def expect(self, size: int) -> None:
         self._total += size
 
     def advance(self, size: int) -> None:
+        with self._lock:
+            self._advance(size)
+
+    def _advance(self, size: int) -> None:
         self._done += size
         if self.display is None and time.monotonic() > self._due:
             from rich import progress

@@ -18,6 +18,7 @@ from eventio.kinds.wire import WRITER_PREFIX
 from eventio.limits import Limits
 from eventio.logs.identity import Fingerprint
 from eventio.logs.index import PLACE, FileIndex, Marker, Segment, Track
+from eventio.logs.parallel import reads_ahead
 from eventio.logs.selection import Selection
 from eventio.proto.event_pb2 import Event
 from eventio.scanning.rows import Columns, Key, Keys, Rows
@@ -150,7 +151,7 @@ def index_file(
     scanner = Scanner(cursor.name, classifier, templates, request.limits, media=request.media)
     group = _Group(index, request, fast=bool(templates))
     index.resume_at, settled = start, True
-    for rows in scanner.scan(cursor.to_end()):
+    for rows in scanner.scan(cursor.to_end(), ahead=bool(templates) and reads_ahead(file, start)):
         if isinstance(rows, Damage):
             index.damage.append(rows)
             continue
@@ -163,7 +164,7 @@ def index_file(
             indexer.add_entry(rows, row)
         group.add(rows)
         index.resume_at, index.size = rows.end, rows.end_of_events or index.size
-        settled = not cursor.finishing
+        settled = not rows.batch.is_provisional
     group.deal()
 
     index.records, index.unfinished = cursor.records, cursor.splitter.unfinished
@@ -202,14 +203,15 @@ class _Group:
         self._keys = rows.keys
         self._size += len(series) * (_LISTED_ROW_WEIGHT if isinstance(series, list) else 1)
         if self._size >= min(_SMALLEST_GROUP + _ROWS_PER_SERIES * len(rows.keys), _LARGEST_GROUP):
-            self.deal()
+            self.deal(ends_segment=False)
 
-    def deal(self) -> None:
+    def deal(self, *, ends_segment: bool = True) -> None:
         parts, self._parts, self._size = self._parts, [], 0
         if parts and self._fast:
             from eventio.logs.dealing import deal  # the templates have loaded NumPy
 
-            deal(parts, self._keys, self._request.keeps, [self._index])
+            is_whole = ends_segment and not self._index.segments[-1].tracks
+            deal(parts, self._keys, self._request.keeps, [self._index], is_whole=is_whole)
         elif parts:
             _deal_without_numpy(parts, self._keys, self._request.keeps, self._index)
 

@@ -1,13 +1,14 @@
-"""Sharing out work on many files, or doing it in this process."""
+"""Sharing out work on many files: to an executor, to threads, or not at all."""
 
 from __future__ import annotations
 
+import functools
 import itertools
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future
 from typing import TypeVar
 
-from eventio import progress
+from eventio import progress, threads
 from eventio.errors import EventIOError, InputError, warn
 from eventio.storage import File, read_ahead
 from eventio.text import describe
@@ -20,6 +21,9 @@ _TASK_BYTES = 8 << 20
 _TASK_FILES = 128
 _FEWEST_TASKS = 16
 
+_LEAST_BYTES, _LEAST_MEAN_BYTES = 4 << 20, 256 << 10  # for threads
+_LARGEST_SHARE = 0.7  # a larger task does better with the threads to itself
+
 
 def map_files(
     work: Work[Result], files: list[File], executor: Executor | None, *, whole_runs: bool = False
@@ -28,10 +32,27 @@ def map_files(
     progress.expect(sum(file.size for file in files))
     pipes = any(file.store.local and not (file.seekable or file.size) for file in files)
     if executor is None or pipes:  # which a worker cannot open
-        return iter(work(read_ahead(files)))
+        tasks = list(_tasks(files, whole_runs)) if _threads_pay(files) else []
+        sizes = [sum(file.size for file in task) for task in tasks]
+        if not sizes or max(sizes) > _LARGEST_SHARE * sum(sizes):
+            return iter(work(read_ahead(files)))
+        results = threads.in_order(functools.partial(_do, work), tasks, threads.available())
+        return itertools.chain.from_iterable(results)
     if not hasattr(executor, "submit"):
         raise InputError(f"executor is a concurrent.futures.Executor, not {describe(executor)}")
     return _on_executor(executor, work, list(_tasks(files, whole_runs)))
+
+
+def _threads_pay(files: list[File]) -> bool:
+    """A store with latency has threads of its own, and small files are mostly Python's work."""
+    size = sum(file.size for file in files)
+    is_large = size >= max(_LEAST_BYTES, _LEAST_MEAN_BYTES * len(files))
+    return is_large and all(x.store.local and x.seekable for x in files) and threads.available() > 1
+
+
+def reads_ahead(file: File, start: int = 0) -> bool:
+    """Whether a thread should split a file into records, while this one scans them."""
+    return file.size - start >= _LEAST_BYTES and file.store.local and threads.available() > 1
 
 
 def _tasks(files: list[File], whole_runs: bool) -> Iterator[list[File]]:
@@ -47,7 +68,11 @@ def _tasks(files: list[File], whole_runs: bool) -> Iterator[list[File]]:
 
 
 def _do(work: Work[Result], files: list[File]) -> list[Result]:
-    return list(work(read_ahead(files)))
+    token = threads.is_worker.set(True)
+    try:
+        return list(work(read_ahead(files)))
+    finally:
+        threads.is_worker.reset(token)
 
 
 def _on_executor(

@@ -29,15 +29,24 @@ _SMALL_FILE = 128 << 10
 _JOINED_SIZE = 1 << 20
 
 
-def index_files(files: Iterable[File], request: Request) -> Iterator[FileIndex]:
-    """Each file as it reads on its own, with no metadata from earlier ones."""
-    alone = Templates()
+def index_files(
+    files: Iterable[File], request: Request, idle: list[Templates]
+) -> Iterator[FileIndex]:
+    """Each file as it reads on its own, with no metadata from earlier ones.
+
+    `idle` hands the templates of one call on to a later one, on whichever thread.
+    """
+    try:
+        alone = idle.pop()
+    except IndexError:
+        alone = Templates()
     classifier = request.classifier("", remembers=False)
     joined = Scanner("", classifier, Templates(), request.limits, media=request.media)
     for group in _groups(files):
         indexes = _index_joined(group, joined, request) if len(group) > 1 else {}
         for number, file in enumerate(group):
             yield indexes.pop(number) if number in indexes else index_file(file, request, alone)
+    idle.append(alone)
 
 
 def _groups(files: Iterable[File]) -> Iterator[list[File]]:

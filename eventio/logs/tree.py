@@ -91,7 +91,9 @@ class Tree:
             for a, b in zip(chosen, befores, strict=True)
         ]
         unknown = [change.file for changes in plans for change in changes if not change.known]
-        new = map_files(functools.partial(index_files, request=request), unknown, self._executor)
+        new = map_files(
+            functools.partial(index_files, request=request, idle=[]), unknown, self._executor
+        )
         for files, before, changes in zip(chosen, befores, plans, strict=True):
             read_changes(changes, new, request, self._templates)
             runs[files.name] = run = self._apply(files, changes, before, request)

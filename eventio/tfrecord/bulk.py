@@ -24,7 +24,7 @@ _DELTA = np.uint32(MASK_DELTA)
 
 # A chunk's temporary arrays take some megabytes. glibc would give those back to the system after
 # each chunk, and fault them in again, until it has once seen a larger block freed.
-np.empty(4 << 20, np.uint8)
+np.empty(16 << 20, np.uint8)
 
 
 def _byte_effects(size: int, position: int) -> Array:
@@ -62,7 +62,7 @@ def _rewound(words: Array, bits: int) -> Array:
 
 
 # By a length: the word that, followed by its header, takes a register from zero to all ones.
-_REARM = _rewound(np.arange(1 << 16), 32) ^ _rewound(_SMALL_CHECKSUMS, 96)
+_REARM: Array = _rewound(np.arange(1 << 16), 32) ^ _rewound(_SMALL_CHECKSUMS, 96)
 _REARM ^= np.uint32(rewind(ALL_ONES, bits=128))
 
 
@@ -72,7 +72,7 @@ def _candidates(buffer: bytes, length_bytes: int) -> Array:
     if count <= 0:
         return np.empty(0, np.intp)
     # A bit for each byte, so that each operation covers 64 positions at a time.
-    packed = np.packbits(np.frombuffer(buffer, np.uint8) == 0, bitorder="little")
+    packed = ~np.packbits(np.frombuffer(buffer, np.uint8), bitorder="little")
     zero = np.append(packed, np.zeros(-len(packed) % 8, np.uint8)).view("<u8")
     pair = zero & _ahead(zero, 1)
     four = pair & _ahead(pair, 2)

@@ -13,7 +13,7 @@ from eventio.tfrecord.framing import HEADER_SIZE
 from eventio.tfrecord.splitter import Batch, Splitter
 
 WINDOW_BITS = {"gzip": 16 + zlib.MAX_WBITS, "zlib": zlib.MAX_WBITS}
-CHUNK_SIZE = 1 << 20
+CHUNK_SIZE = 2 << 20  # less, and threads mostly wait for the lock; more, and it leaves the cache
 _LARGE_RECORD = 64 << 10
 _PIECE = 4096  # deflate expands at most 1,032-fold, so this bounds each step's output
 
@@ -64,8 +64,8 @@ class StreamSplitter:
             return CHUNK_SIZE
         if self._records.missing >= _LARGE_RECORD:
             # Ending on the record's boundary spares the next chunk a copy.
-            return min(self._records.missing, 4 * CHUNK_SIZE)
-        return CHUNK_SIZE if self._records.dense else 4 * CHUNK_SIZE
+            return min(self._records.missing, 2 * CHUNK_SIZE)
+        return CHUNK_SIZE if self._records.dense else 2 * CHUNK_SIZE
 
     def feed(self, data: bytes) -> Iterator[Batch | Damage]:
         self.consumed += len(data)

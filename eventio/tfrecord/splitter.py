@@ -48,6 +48,7 @@ class Batch:
     offset: int  # of the buffer in the stream
     starts: list[int] | Array
     ends: list[int] | Array
+    is_provisional: bool = False  # it might have read otherwise if the stream had gone on
 
     def __len__(self) -> int:
         return len(self.starts)
@@ -125,6 +126,7 @@ class Splitter:
             batch = self._intact_records(position, in_bulk=not count and not self._headers)
             if len(batch):
                 yield from self._close_damage(position)
+                batch.is_provisional = final
                 yield batch
                 position, count = int(batch.ends[-1]), count + len(batch)
             resumed = self._skip_damage(position, final)

@@ -1,12 +1,18 @@
+import gc
 import multiprocessing
 import os
 import signal
+import threading
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import pytest
 
 import eventio
-from tests.support import NAME, event, posix_only, scalar, tensor, warns_once, write_log
+from eventio import threads
+from eventio.logs import parallel
+from eventio.tfrecord import compression
+from eventio.tfrecord.splitter import Splitter
+from tests.support import NAME, event, posix_only, scalar, tensor, wait_for, warns_once, write_log
 
 SPAWN = multiprocessing.get_context("spawn")
 
@@ -87,3 +93,57 @@ def test_dask_cluster(logs):
 def test_commands_take_jobs(logs, cli, tmp_path):
     for command in (["ls"], ["check"], ["compare"], ["rewrite", "--dry-run", "-o", tmp_path]):
         assert cli(*command, logs, "--jobs", 2) == cli(*command, logs)
+
+
+@pytest.fixture
+def eager_threads(monkeypatch):
+    """Even for small logs, and on one CPU. Gives the threads that have scanned or split."""
+    seen, feed = set(), Splitter.feed
+    monkeypatch.setenv("EVENTIO_THREADS", "3")
+    for name in ("_LEAST_BYTES", "_LEAST_MEAN_BYTES"):
+        monkeypatch.setattr(parallel, name, 1)
+    monkeypatch.setattr(compression, "CHUNK_SIZE", 30_000)
+    monkeypatch.setattr(
+        Splitter, "feed", lambda *x: seen.add(threading.current_thread()) or feed(*x)
+    )
+    return seen
+
+
+def damaged_runs(folder, runs):
+    for run in range(runs):
+        with eventio.SummaryWriter(folder / str(run)) as writer:
+            writer.add_series("a", range(run, 9000))
+        (log,) = (folder / str(run)).iterdir()
+        log.write_bytes(log.read_bytes()[:150_000] + b"?" * run + b"?" + log.read_bytes()[150_000:])
+
+
+@pytest.mark.parametrize("runs", [1, 9])
+def test_threads_change_neither_results_nor_damage(tmp_path, eager_threads, monkeypatch, runs):
+    def load():
+        damage = []
+        return list(eventio.load_scalars(tmp_path, on_damage=damage.append).items()), damage
+
+    damaged_runs(tmp_path, runs)
+    threaded = load()
+    assert eager_threads and threading.current_thread() not in eager_threads
+    eager_threads.clear()
+    monkeypatch.setenv("EVENTIO_THREADS", "1")
+    assert (load(), len(threaded[1])) == (threaded, runs)
+    assert eager_threads == {threading.current_thread()}
+
+
+@pytest.mark.parametrize("runs", [1, 30])
+def test_threads_end_after_an_error(tmp_path, eager_threads, runs):
+    damaged_runs(tmp_path, runs)
+    with pytest.raises(eventio.DamagedFileError):
+        eventio.load_scalars(tmp_path, on_damage="raise")
+    wait_for(lambda: gc.collect() < 0 or not any(x.is_alive() for x in eager_threads))
+
+
+def test_threads_stay_within_the_cpus_of_the_process(monkeypatch):
+    monkeypatch.delenv("EVENTIO_THREADS", raising=False)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda pid: {5}, raising=False)
+    assert threads.available() == 1
+    monkeypatch.setenv("EVENTIO_THREADS", "many")
+    with pytest.raises(eventio.InputError, match="use a count"):
+        threads.available()
