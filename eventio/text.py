@@ -25,7 +25,7 @@ _NUMBER = re.compile(
 
 def printable(text: str) -> str:
     """Spell out the characters that a terminal would act on, or that XML forbids."""
-    return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
+    return text if text.isprintable() else _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def encodable(value: object) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -41,13 +42,17 @@ def directions(tags: list[str], minimize: Names, maximize: Names) -> dict[str, i
 
 def best_index(values: Array, sign: int) -> int:
     """The last, if none is a number."""
+    if len(values) and not math.isnan(
+        values[row := values.argmin() if sign > 0 else values.argmax()]
+    ):
+        return int(row)
     known = np.flatnonzero(~np.isnan(values))
     return int(known[(sign * values[known]).argmin()]) if len(known) else -1
 
 
 def divergence(series: Series) -> str | None:
     """Words on a curve that ends in NaN or infinity."""
-    if np.isfinite(series.values[-1]):
+    if math.isfinite(series.values[-1]):
         return None
     finite = np.flatnonzero(np.isfinite(series.values))
     step = series.steps[finite[-1] + 1 if len(finite) else 0]
@@ -78,11 +83,16 @@ class Picker:
         step = None
         if self.at is not None and (leader := curves.get(self.at)):
             step = int(leader.steps[best_index(leader.values, self.signs[self.at])])
+        is_plain = not (of_run or self.abandoned or self.last) and self.at is None
         cells = dict.fromkeys(tags, Cell(None, None))
         for tag in filter(curves.__contains__, tags):
-            cell = self._cell(curves[tag], self.signs.get(tag), step)
-            notes = filter(None, (of_run or divergence(curves[tag]), cell.note))
-            cells[tag] = cell._replace(note="; ".join(notes) or None)
+            series, sign = curves[tag], self.signs.get(tag)
+            if is_plain and not sign and math.isfinite(value := series.values.item(-1)):
+                cells[tag] = Cell(value, series.steps.item(-1))
+                continue
+            value, at, note = self._cell(series, sign, step)
+            notes = filter(None, (of_run or divergence(series), note))
+            cells[tag] = Cell(value, at, "; ".join(notes) or None)
         return cells
 
     def short_runs(self, curves: list[Series]) -> Iterator[str]:
@@ -109,6 +119,8 @@ class Picker:
             note = f"{series.run!r} has fewer than {self.last} values of {series.tag!r}"
         stale = self.abandoned.get((series.run, series.tag))
         note = _ABANDONED if stale is not None and stale[rows].any() else note
-        with np.errstate(all="ignore"):
-            value = values[rows].mean() if self.last else values[rows][0]
+        value = values[rows][0]
+        if self.last:
+            with np.errstate(all="ignore"):
+                value = values[rows].mean()
         return Cell(float(value), int(series.steps[rows][-1]), note)

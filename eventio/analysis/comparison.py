@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import math
+import operator
 from collections.abc import Iterable, Mapping
 from types import MappingProxyType
 from typing import Any
@@ -84,12 +86,14 @@ class Comparison(Tabular):
 def curves_by_run(curves: Iterable[Series], hparams: HParamsByRun) -> CurvesByRun:
     """The metrics that torch's `add_hparams` puts into a sub-run join their run's row."""
     by_run: CurvesByRun = {run: {} for run in hparams}
-    for series in curves:
-        run, parent = series.run, run_names.parent(series.run)
-        if run_names.is_time_stamp(run) and run not in hparams and parent in hparams:
-            run = parent
-        run_curves = by_run.setdefault(run, {})
-        run_curves[free_name(series.tag, run_curves, "hparams/")] = series
+    for run, members in itertools.groupby(curves, operator.attrgetter("run")):
+        parent = run_names.parent(run)
+        joins = run_names.is_time_stamp(run) and run not in hparams and parent in hparams
+        known = by_run.setdefault(parent if joins else run, {})
+        for series in members:
+            known[
+                free_name(series.tag, known, "hparams/") if series.tag in known else series.tag
+            ] = series
     return {run: by_run[run] for run in sorted(by_run, key=run_order)}
 
 
@@ -107,9 +111,11 @@ def compare(
     names = grouping[1] if grouping else sorted({name for values in settings for name in values})
     cells: dict[str, list[Any]] = {"group" if grouping else "run": list(members)}
     sort_columns = {name: [values.get(name) for values in settings] for name in names}
+    taken = {*cells, *tags, *["runs"] * bool(grouping)}
     for name, column in sort_columns.items():
         if grouping or not all(same(cell, column[0]) for cell in column):
-            cells[free_name(name, {*cells, *tags, *["runs"] * bool(grouping)}, "hparams/")] = column
+            taken.add(name := free_name(name, taken, "hparams/"))
+            cells[name] = column
     grouped_by = tuple(cells)[1:] if grouping else None
     if grouping:
         cells["runs"] = sort_columns["runs"] = [len(runs) for runs in members.values()]
@@ -117,22 +123,27 @@ def compare(
     unseen = sort_by not in tags and any(sort_by in curves for curves in by_run.values())
     hidden = [sort_by] if sort_by and unseen else []
     picked = {run: picker.cells(curves, tags + hidden) for run, curves in by_run.items()}
-    parts, signs, taken = {}, {}, {*cells, *tags}
+    parts, signs = {}, {}
     for tag in tags + hidden:
-        by_row = [[picked[run][tag] for run in runs] for runs in members.values()]
-        rows = [_spread(x) if grouping else x[0]._asdict() for x in by_row]
-        for row, runs in zip(rows, members.values(), strict=True) if grouping else ():
-            curves = [by_run[run][tag] for run in runs if tag in by_run[run]]
-            notes = filter(None, [row["note"], *picker.short_runs(curves)])
-            row["note"] = "; ".join(notes) or None
-        sort_columns[tag] = [row["value"] for row in rows]
+        if grouping:
+            spreads = (
+                _spread(tag, {x: picked[x][tag] for x in y}, by_run, picker)
+                for y in members.values()
+            )
+            values, *others = _transposed(spreads, 4)
+        else:
+            values, *others = _transposed((x[tag] for x in picked.values()), 3)
+        sort_columns[tag] = values
         if tag in hidden:
             continue
-        cells[name := free_name(tag, cells, "tags/")] = sort_columns[tag]
-        roles = [x for x in list(rows[0])[1:] if x != "note" or any(row[x] for row in rows)]
+        cells[name := free_name(tag, cells, "tags/")] = values
+        roles = dict(
+            zip(["std", "count", "note"] if grouping else ["step", "note"], others, strict=True)
+        )
+        roles = {role: x for role, x in roles.items() if role != "note" or any(x)}
         parts[name] = {role: free_name(f"{tag} {role}", taken, "tags/") for role in roles}
         signs[name] = picker.signs.get(tag, 0)
-        cells |= {column: [row[role] for row in rows] for role, column in parts[name].items()}
+        cells |= {parts[name][role]: column for role, column in roles.items()}
         taken.update((name, *parts[name].values()))
 
     order: Iterable[int] = range(len(members))
@@ -141,23 +152,33 @@ def compare(
         order = sorted(order, key=lambda row: _sort_key(column[row], sign))
     elif sort_by not in (None, next(iter(cells))):
         raise UnknownNameError(no_such("tag or hyperparameter", str(sort_by), tags + names))
-    comparison = Comparison(list(cells), [{k: x[row] for k, x in cells.items()} for row in order])
+    rows = [dict(zip(cells, row, strict=True)) for row in zip(*cells.values(), strict=True)]
+    comparison = Comparison(list(cells), [rows[row] for row in order])
     comparison._parts, comparison._signs, comparison._grouped_by = parts, signs, grouped_by
     return comparison
 
 
-def _spread(cells: list[Cell]) -> dict[str, Any]:
-    """Over the runs that have a finite value."""
-    given = [cell.value for cell in cells if cell.value is not None]
+def _transposed(rows: Iterable[tuple[Any, ...]], width: int) -> list[list[Any]]:
+    return list(map(list, zip(*rows, strict=True))) or [[] for _ in range(width)]
+
+
+def _spread(
+    tag: str, cells: dict[str, Cell], by_run: CurvesByRun, picker: Picker
+) -> tuple[Any, ...]:
+    """The mean, deviation and count over the runs that have a finite value, and a note."""
+    given = [cell.value for cell in cells.values() if cell.value is not None]
     values = np.array([value for value in given if math.isfinite(value)])
-    missing = math.nan if given else None
-    notes = [cell.note for cell in cells if cell.note]
-    return {
-        "value": float(values.mean()) if len(values) else missing,
-        "std": float(values.std(ddof=1)) if len(values) > 1 else missing,
-        "count": len(values),
-        "note": "; ".join(dict.fromkeys(notes)) or None,
-    }
+    mean = std = math.nan if given else None
+    if len(values):
+        mean = float(values.sum()) / len(values)
+        std = (
+            math.sqrt(np.square(values - mean).sum() / (len(values) - 1))
+            if values[1:].size
+            else std
+        )
+    notes = [cell.note for cell in cells.values() if cell.note]
+    notes += picker.short_runs([by_run[run][tag] for run in cells if tag in by_run[run]])
+    return mean, std, len(values), "; ".join(dict.fromkeys(notes)) or None
 
 
 def _sort_key(cell: Any, sign: int) -> tuple[int, Any]:

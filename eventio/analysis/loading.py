@@ -251,7 +251,10 @@ class TableBuilder:
         hparams, owners = run_names.selected_hparams(
             self._runs, self._tree.hparams, self._tree.adopted
         )
+        folder = self._tree.source.folder_name
+        for series in self._curves if "." in self._runs else ():
+            series._folder = folder if series.run == "." else ""
         table = ScalarTable(self._curves, hparams, self._superseded)
         table._owners, table._abandoned = owners, self._abandoned
-        table._origin = Origin(table._curves, self._spans, self._tree.source.folder_name)
+        table._origin = Origin(table._curves, self._spans, folder)
         return table

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, ValuesView
 from types import MappingProxyType
 from typing import Any
 
@@ -79,8 +79,6 @@ class ScalarTable(Mapping[tuple[str, str], Series]):
 
     def __getitem__(self, key: tuple[str, str]) -> Series:
         if (series := self._curves.get(key)) is not None:
-            if series.run == ".":
-                series._folder = self._origin.folder
             return series
         if not isinstance(key, tuple) or len(key) != 2:
             raise UnknownNameError(f"a table is indexed as table[run, tag], not table[{key!r}]")
@@ -91,6 +89,9 @@ class ScalarTable(Mapping[tuple[str, str], Series]):
 
     def __contains__(self, key: object) -> bool:
         return key in self._curves
+
+    def values(self) -> ValuesView[Series]:
+        return self._curves.values()
 
     def __iter__(self) -> Iterator[tuple[str, str]]:
         return iter(self._curves)
@@ -240,13 +241,15 @@ class ScalarTable(Mapping[tuple[str, str], Series]):
         has left out, or a hyperparameter; the order is ascending, or best first.
         """
         shown = curves_by_run(self.values(), self.hparams)
-        everything = (
-            functools.reduce(Series.smooth, self._weights, x) if x.tag in (at, sort_by) else x
-            for x in self._origin.curves.values()
-        )
-        unselected = curves_by_run(everything, self.hparams)
-        by_run = {run: unselected.get(run, {}) | curves for run, curves in shown.items()}
-        tags, known = (sorted({tag for x in y.values() for tag in x}) for y in (shown, by_run))
+        by_run = shown
+        if self._origin.curves is not self._curves:  # what `select` has left out may have a say
+            everything = (
+                functools.reduce(Series.smooth, self._weights, x) if x.tag in (at, sort_by) else x
+                for x in self._origin.curves.values()
+            )
+            unselected = curves_by_run(everything, self.hparams)
+            by_run = {run: unselected.get(run, {}) | curves for run, curves in shown.items()}
+        tags, known = (sorted(set[str]().union(*y.values())) for y in (shown, by_run))
         if at is not None and at not in known:
             raise UnknownNameError(no_such("tag", at, known))
         picker = Picker(directions(known, minimize, maximize), at, last, self._abandoned)

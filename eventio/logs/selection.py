@@ -58,6 +58,7 @@ class NameFilter:
     def unmatched(self, names: Collection[str], *, patterns: bool = False) -> list[str]:
         """The given names and globs, and with `patterns` those too, that match none of `names`."""
         given = [x for x in self.given if isinstance(x, str) or patterns]
+        names = set(names) if len(given) > 1 else names
         missed = (x for x in given if x not in names and not any(map(NameFilter(x, ""), names)))
         return [x if isinstance(x, str) else x.pattern for x in missed]
 

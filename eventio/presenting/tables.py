@@ -30,7 +30,15 @@ def table_text(
     """Columns that do not fit go on below, each time beside the first column."""
     rows = list(rows)
     lines = [[printable(cell_text(cell)) for cell in row] for row in (header, *rows)]
-    if sum(widths := [max(map(cell_len, x)) + _GAP for x in zip(*lines, strict=True)]) > room:
+    if (
+        sum(
+            widths := [
+                max(map(len if "".join(x).isascii() else cell_len, x)) + _GAP
+                for x in zip(*lines, strict=True)
+            ]
+        )
+        > room
+    ):
         widths[0] = min(widths[0], room * 2 // 3)
     groups = [[0]]
     for column in range(1, len(header)):
@@ -43,6 +51,8 @@ def table_text(
 
     def cell(text: str, column: int, bold: bool) -> str:
         width = max(widths[column] - _GAP, 1)
+        if text.isascii() and len(text) <= width and not (bold and colour):
+            return text.rjust(width) if column in numeric else text.ljust(width)
         text = shorten_name(text, width)
         text = set_cell_size(text, width) if cell_len(text) > width else text
         padding = " " * (width - cell_len(text))
