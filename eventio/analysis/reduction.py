@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import itertools
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any
@@ -17,6 +18,7 @@ from eventio.analysis.statistics import (
     DEFAULT_GRID,
     Band,
     Statistics,
+    all_at_once,
     are_aligned,
     at_their_points,
     band_of,
@@ -35,6 +37,7 @@ STATISTICS = ("mean", "std", "min", "max", "median", "count")
 ALL_STATISTICS = (*STATISTICS, "sem", "iqm")
 
 _ROWS_IN_NOTEBOOK = 30
+_SHARED_POINTS = 1 << 16
 
 Key = tuple[str, str]
 
@@ -157,23 +160,39 @@ def reduce(
     by_group: dict[str, dict[str, list[Placed]]] = {group: {} for group in groups}
     for tag, curve in curves:
         if curve.run in group_of:
-            by_group[group_of[curve.run]].setdefault(tag, []).append(ascending(curve, x))
+            by_group[group_of[curve.run]].setdefault(tag, []).append(curve)
     members = {(group, tag): y[tag] for group, y in by_group.items() for tag in sorted(y)}
-    uneven = {key: y for key, y in members.items() if grid is not None or not are_aligned(y)}
+    done = _short_aligned(members) if grid is None else {}
+    rest = {key: [ascending(z, x) for z in y] for key, y in members.items() if key not in done}
+    uneven = {key: y for key, y in rest.items() if grid is not None or not are_aligned(y)}
     interpolated = frozenset(() if grid is None and x == "step" and not spikes else uneven)
-    align = functools.partial(on_grid, grid=DEFAULT_GRID if grid is None else grid)
-    results = {
-        key: (on_grid_with_spikes if spikes and grid is None else align)(y)
-        if key in interpolated
-        else at_their_points(y)
-        for key, y in members.items()
+    on_positions = functools.partial(on_grid, grid=DEFAULT_GRID if grid is None else grid)
+    align = on_grid_with_spikes if spikes and grid is None else on_positions
+    done |= {
+        key: align(y) if key in interpolated else at_their_points(y) for key, y in rest.items()
     }
-    reduction = Reduction(results, groups)
+    reduction = Reduction({key: done[key] for key in members}, groups)
     reduction._x, reduction._interpolated = x, interpolated
     reduction._misaligned = {} if interpolated else uneven
     reduction._sizes = {key: len(y) for key, y in members.items()}
     reduction._diverged = {
-        key: [curve.run for curve in y if not np.isfinite(curve.values[-1])]
-        for key, y in members.items()
+        key: [curve.run for curve in y if not math.isfinite(curve.values[-1])]
+        for key, y in (members | rest).items()
     }
     return reduction
+
+
+def _short_aligned(members: dict[Key, list[Placed]]) -> dict[Key, Statistics]:
+    """With thousands of tags, NumPy's calls would cost more than its work, so they share them."""
+    by_shape: dict[tuple[int, int], list[Key]] = {}
+    for key, curves in members.items():
+        length, *others = {len(curve.x) for curve in curves}
+        if not others and length * len(curves) <= _SHARED_POINTS // 4:
+            by_shape.setdefault((len(curves), length), []).append(key)
+    done: dict[Key, Statistics] = {}
+    for (runs, length), keys in by_shape.items():
+        size = _SHARED_POINTS // (runs * length)
+        for some in (keys[start : start + size] for start in range(0, len(keys), size)):
+            results = zip(some, all_at_once([members[key] for key in some]), strict=True)
+            done |= {key: result for key, result in results if result}
+    return done

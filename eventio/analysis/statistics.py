@@ -9,7 +9,7 @@ import numpy as np
 
 from eventio.analysis.axes import Placed, interpolate
 from eventio.analysis.sampling import spike_rows
-from eventio.arrays import Array
+from eventio.arrays import Array, all_true
 from eventio.errors import InputError
 from eventio.lazy import require
 from eventio.text import describe, no_such
@@ -126,6 +126,18 @@ def are_aligned(curves: list[Placed]) -> bool:
 
 
 def at_their_points(curves: list[Placed]) -> Statistics:
+    """For curves that ascend."""
+    x = max((curve.x for curve in curves), key=len)
+    starts = [int(x.searchsorted(curve.x[0])) for curve in curves]
+    spans = [slice(a, a + len(curve.x)) for a, curve in zip(starts, curves, strict=True)]
+    is_dense = 2 * sum(len(curve.x) for curve in curves) >= len(x) * len(curves)
+    if is_dense and all(np.array_equal(x[a], b.x) for a, b in zip(spans, curves, strict=True)):
+        values, (times, runs) = np.full((len(curves), len(x)), np.nan), np.zeros((2, len(x)))
+        for row, span, curve in zip(values, spans, curves, strict=True):
+            row[span] = curve.values
+            times[span] += curve.wall_times
+            runs[span] += 1
+        return _of_matrix(x.copy(), times / runs, values.T)
     x, values, times = (np.concatenate([curve[n] for curve in curves]) for n in (1, 2, 3))
     order = np.lexsort((values, x))
     x = x[order]
@@ -134,14 +146,36 @@ def at_their_points(curves: list[Placed]) -> Statistics:
     return _summarise(x[firsts], mean_times, values[order], firsts)
 
 
+def all_at_once(tags: list[list[Placed]]) -> list[Statistics | None]:
+    """For tags with as many curves, all as long. None for one whose positions are not alike."""
+    shape = len(tags), len(tags[0]), -1
+    x, values, times = (
+        np.concatenate([curve[n] for curves in tags for curve in curves]).reshape(shape)
+        for n in (1, 2, 3)
+    )
+    first = x[:, 0]
+    fits = (x == first[:, None]).all(axis=(1, 2)) & (first[:, 1:] > first[:, :-1]).all(axis=1)
+    whole = _of_matrix(first.ravel(), times.mean(axis=1).ravel(), values.swapaxes(1, 2))
+    *columns, ranked = (getattr(whole, field.name) for field in fields(whole))
+    parts = np.split(ranked, whole.count.reshape(len(tags), -1).sum(axis=1).cumsum()[:-1])
+    by_tag = zip(*(column.reshape(len(tags), -1) for column in columns), parts, strict=True)
+    return [Statistics(*part) if fit else None for fit, part in zip(fits, by_tag, strict=True)]
+
+
+def _of_matrix(x: Array, times: Array, values: Array) -> Statistics:
+    """The last axis of `values` is the runs."""
+    values = np.array(values, float, order="C")
+    values.sort()
+    return _summarise(x, times, values.ravel(), np.arange(len(x)) * values.shape[-1])
+
+
 def on_grid(curves: list[Placed], grid: int | Array) -> Statistics:
     x = _even_positions(curves, grid) if isinstance(grid, int) else grid
     values = np.column_stack([interpolate(curve.x, curve.values, x) for curve in curves])
     times = np.column_stack([interpolate(curve.x, curve.wall_times, x) for curve in curves])
-    values.sort(axis=1)
     with np.errstate(invalid="ignore"):
         mean_times = np.nansum(times, axis=1) / (times == times).sum(axis=1)
-    return _summarise(x, mean_times, values.ravel(), np.arange(len(x)) * len(curves))
+    return _of_matrix(x, mean_times, values)
 
 
 def on_grid_with_spikes(curves: list[Placed], count: int = DEFAULT_GRID) -> Statistics:
@@ -176,13 +210,30 @@ def checked_grid(grid: Any) -> int | Array:
 def _summarise(x: Array, times: Array, values: Array, firsts: Array) -> Statistics:
     """The values of each position begin at one of `firsts`. They ascend, and NaN comes last."""
     sizes, known = np.diff(firsts, append=len(values)), ~np.isnan(values)
-    count = np.add.reduceat(known.astype(np.int64), firsts)
+    gaps = None if all_true(known) else ~known
+    count = sizes if gaps is None else np.add.reduceat(known, firsts, dtype=np.int64)
     last = np.maximum(count - 1, 0)
+
+    def sums(terms: Array) -> Array:
+        return np.add.reduceat(terms if gaps is None else np.where(gaps, 0, terms), firsts)
+
     with np.errstate(all="ignore"):
-        mean = np.add.reduceat(np.where(known, values, 0), firsts) / count
-        squares = np.add.reduceat(np.where(known, values - mean.repeat(sizes), 0) ** 2, firsts)
+        mean = sums(values) / count
+        deviations = mean.repeat(sizes)
+        squares = sums(np.square(np.subtract(values, deviations, out=deviations), out=deviations))
         std = np.sqrt(squares / last)
         median = values[firsts + last // 2] / 2 + values[firsts + (last + 1) // 2] / 2
         steps = x if x.dtype.kind == "i" else x.round().astype(np.int64)
     low, high = values[firsts], values[firsts + last]
-    return Statistics(steps, times, mean, std, low, high, median, count, x, values[known])
+    return Statistics(
+        steps,
+        times,
+        mean,
+        std,
+        low,
+        high,
+        median,
+        count,
+        x,
+        values if gaps is None else values[known],
+    )

@@ -120,3 +120,35 @@ def test_each_written_step_gets_the_nearest_position(tmp_path):
     with warns_once("left out"):
         table.reduce(x="epoch").write(tmp_path, "mean")
     assert eventio.load_scalars(tmp_path)["all/mean", "y"].values.tolist() == [0, 10, 20]
+
+
+@pytest.mark.parametrize("length", [3, 20_000])
+def test_tags_that_are_reduced_together_give_what_pandas_does(length):
+    pandas, random = pytest.importorskip("pandas"), np.random.default_rng(0)
+    curves = []
+    for run in range(3):
+        for tag, steps in {
+            "same": np.arange(length),
+            "with nan": np.arange(length),
+            "ragged": np.arange(run % 2, length - run // 2),
+            "shifted": np.arange(length) + run,
+            "backwards": np.arange(length)[::-1],
+        }.items():
+            values = random.normal(size=len(steps))
+            values[: 2 * (tag == "with nan" and run == 1)] = np.nan
+            curves.append(eventio.Series(str(run), tag, steps, values, steps + 10.0 * run))
+    table = eventio.ScalarTable(curves, {}, 0)
+    reduction, frame = table.reduce(), table.to_pandas()
+    for tag in table.tags:
+        ours, theirs = reduction["all", tag], frame[frame.tag == tag].groupby("step")
+        names = ["mean", "std", "min", "max", "median", "count"]
+        expected = pandas.concat(
+            [theirs.value.agg(names), theirs.value.quantile(0.25), theirs.wall_time.mean()], axis=1
+        )
+        found = [
+            ours.steps,
+            *(getattr(ours, x) for x in names),
+            ours.quantile(0.25),
+            ours.wall_times,
+        ]
+        np.testing.assert_allclose(np.transpose(found), expected.reset_index(), atol=1e-12)
