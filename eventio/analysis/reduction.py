@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any
 
@@ -28,9 +28,11 @@ from eventio.analysis.statistics import (
 )
 from eventio.arrays import Array
 from eventio.errors import InputError, UnknownNameError, warn
+from eventio.kinds.scalar.series import Curve
 from eventio.logs.selection import Names
 from eventio.storage import PathLike, StorageOptions
 from eventio.text import folder_path, html_table, no_such
+from eventio.writing.methods.scalars import write_curves
 from eventio.writing.writer import SummaryWriter
 
 STATISTICS = ("mean", "std", "min", "max", "median", "count")
@@ -89,10 +91,12 @@ class Reduction(Tabular, Mapping[Key, Statistics]):
         with staged_folder(path, storage_options) as draft:
             for group, keys in itertools.groupby(self, lambda key: key[0]):
                 results = {tag: self[group, tag] for _, tag in keys}
+                curves = {tag: _curve_maker(tag, x) for tag, x in results.items()}
                 for name in names:
                     with draft_writer(draft / folder_path(group) / name) as writer:
-                        for tag, x in results.items():
-                            _write_curve(writer, tag, x, getattr(x, name))
+                        write_curves(
+                            writer, (curves[tag](getattr(x, name)) for tag, x in results.items())
+                        )
                 if band:  # side by side, TensorBoard gives these runs different colours
                     with draft_writer(draft / f"{band} band" / folder_path(group)) as writer:
                         _write_bands(writer, results, band)
@@ -126,21 +130,24 @@ class Reduction(Tabular, Mapping[Key, Statistics]):
         return html_table(["group", "tag", "last step", *STATISTICS], rows, repr(self))
 
 
-def _write_curve(writer: SummaryWriter, tag: str, result: Statistics, values: Array) -> None:
+def _curve_maker(tag: str, result: Statistics) -> Callable[[Array], Curve]:
+    """For any statistic's values: those that are nearest to each whole step."""
     order = np.lexsort((abs(result.x - result.steps), result.steps))
-    rows = order[np.append(True, np.diff(result.steps) != 0)]  # the nearest to each whole step
-    times = np.nan_to_num(result.wall_times[rows])
-    writer.add_series(tag, values[rows], result.steps[rows], times, double_precision=True)
+    rows = order[np.append(True, np.diff(result.steps) != 0)]
+    steps, times = result.steps[rows], result.wall_times[rows]
+    times = np.where(np.isfinite(times), times, 0)
+    return lambda values: Curve(tag, values[rows], steps.astype(np.int64, copy=False), times, True)
 
 
 def _write_bands(writer: SummaryWriter, results: dict[str, Statistics], band: str) -> None:
-    charts = {}
+    charts, curves = {}, []
     for tag, result in results.items():
         middle, *edges = band_of(result, band)
         tags = [f"{part}/{tag}" for part in ("middle", "lower", "upper")]
         for name, values in zip(tags, (middle, *edges), strict=True):
-            _write_curve(writer, name, result, np.where(result.count > 1, values, middle))
+            curves.append(_curve_maker(name, result)(np.where(result.count > 1, values, middle)))
         charts[tag] = ["Margin", tags]
+    write_curves(writer, curves)
     writer.add_custom_scalars({BAND_NAMES[band]: charts})
 
 

@@ -24,6 +24,7 @@ from eventio.analysis.statistics import DEFAULT_GRID, Band
 from eventio.arrays import Array
 from eventio.errors import AlignmentWarning, InputError, UnknownNameError, warn
 from eventio.kinds.base import same
+from eventio.kinds.scalar.series import Curve
 from eventio.logs import run_names
 from eventio.logs.run_names import HParamsByRun, settings_of
 from eventio.logs.selection import Names, Selection
@@ -119,6 +120,7 @@ class ScalarTable(Mapping[tuple[str, str], Series]):
         """Write a new log folder, with every digit. A point with no time gets the current one."""
         from eventio.storage.staging import staged_folder
         from eventio.writing.drafts import draft_writer
+        from eventio.writing.methods.scalars import write_curves
 
         by_run: dict[str, list[Series]] = {run: [] for run in self.hparams}
         for series in self.values():
@@ -128,11 +130,7 @@ class ScalarTable(Mapping[tuple[str, str], Series]):
                 with draft_writer(draft / safe_folder(run)) as writer:
                     if run in self.hparams:
                         writer.add_hparams(self.hparams[run])
-                    for x in curves:
-                        times = np.where(np.isfinite(x.wall_times), x.wall_times, time.time())
-                        with np.errstate(over="ignore"):
-                            exact = not same(x.values.astype(np.float32), x.values)
-                        writer.add_series(x.tag, x.values, x.steps, times, double_precision=exact)
+                    write_curves(writer, map(_as_written, curves))
 
     def select(
         self,
@@ -303,6 +301,13 @@ class ScalarTable(Mapping[tuple[str, str], Series]):
         shown = f"; the first {_ROWS_IN_NOTEBOOK} curves" if len(self) > _ROWS_IN_NOTEBOOK else ""
         header = ["run", "tag", "points", "first step", "last step", "last value"]
         return html_table(header, rows, self._summary() + shown)
+
+
+def _as_written(series: Series) -> Curve:
+    times = np.where(np.isfinite(series.wall_times), series.wall_times, time.time())
+    with np.errstate(over="ignore"):
+        wide = not same(series.values.astype(np.float32), series.values)
+    return Curve(series.tag, series.values, series.steps.astype(np.int64, copy=False), times, wide)
 
 
 def table_columns(table: ScalarTable, wide: bool, with_hparams: bool) -> Columns:

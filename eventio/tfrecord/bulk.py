@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import array
+import functools
 from collections.abc import Sequence
 
 import numpy as np
@@ -20,6 +21,7 @@ from eventio.tfrecord.framing import (
 )
 
 _WINDOW = 1 << 20
+_FEWEST_ROWS, _LONGEST_ROW = 256, 200  # or a call for each row is quicker
 _DELTA = np.uint32(MASK_DELTA)
 
 # A chunk's temporary arrays take some megabytes. glibc would give those back to the system after
@@ -152,17 +154,25 @@ def all_intact(buffer: bytes, starts: Array, ends: Array) -> bool:
     return crc32c(copy.data) == ALL_ONES  # the package inverts on the way in and out
 
 
-def frame_rows(template: bytes, columns: dict[int, Array]) -> bytes:
-    """Frame many payloads that equal `template`, except for a column of bytes at some positions.
+def frame_rows(records: Array) -> None:
+    """Fill in the header and the footer of each row of bytes, around its payload."""
+    count, size = records.shape
+    length, end = size - OVERHEAD, size - FOOTER_SIZE
+    if count < _FEWEST_ROWS or length > _LONGEST_ROW:
+        crcs = np.fromiter(map(crc32c, records[:, HEADER_SIZE:end]), np.uint32, count)
+    else:  # a word of every row at a time. Leading zeros leave a register of zero as it is
+        records[:, HEADER_SIZE - 4 : HEADER_SIZE] = 0
+        words = records[:, HEADER_SIZE - -length % 4 : end].view("<u4").T.copy()
+        crcs, (low, high) = np.zeros(count, "<u4"), _word_effects()
+        for column in words:
+            halves = np.bitwise_xor(crcs, column, out=column).view("<u2")
+            crcs = low.take(halves[::2]) ^ high.take(halves[1::2])
+        crcs ^= np.uint32(crc32c(bytes(length)))
+    records[:, :HEADER_SIZE].view(f"V{HEADER_SIZE}")[:] = np.void(header_for(length))
+    records[:, end:].view("<u4")[:, 0] = _mask(crcs)
 
-    The template holds zeros at those positions.
-    """
-    count = len(next(iter(columns.values())))
-    blank = np.frombuffer(header_for(len(template)) + template + bytes(FOOTER_SIZE), np.uint8)
-    records = np.tile(blank, (count, 1))
-    crcs = np.full(count, crc32c(template), np.uint32)
-    for position, column in columns.items():
-        records[:, HEADER_SIZE + position] = column
-        crcs ^= _byte_effects(len(template), position).take(column)
-    records[:, -FOOTER_SIZE:].view("<u4")[:, 0] = _mask(crcs)
-    return records.tobytes()
+
+@functools.cache
+def _word_effects() -> list[Array]:
+    """Of each value of a word's low half, and of its high half."""
+    return [(_byte_effects(4, x + 1)[:, None] ^ _byte_effects(4, x)).ravel() for x in (0, 2)]

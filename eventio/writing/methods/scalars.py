@@ -5,9 +5,9 @@ from __future__ import annotations
 import functools
 import math
 import struct
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from time import time
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from crc32c import crc32c
 
@@ -25,6 +25,9 @@ from eventio.writing.interruptions import at_any_time
 from eventio.writing.methods.media import MediaMethods
 from eventio.writing.run import HPARAMS_STEP_LIMIT, Track
 from eventio.writing.state import WriterState
+
+if TYPE_CHECKING:
+    from eventio.kinds.scalar.series import Curve
 
 _pack_float32 = scalar.FLOAT32.pack
 _EXACT_INTEGERS = 1 << 53
@@ -162,10 +165,18 @@ class ScalarMethods(MediaMethods):
         if steps is None:
             first = run.place(call.tag, Scalar.kind, None)[1]
             steps = late.series.to_steps(range(first, first + count), count, call.warn)
-        for step in (steps[0], steps.max()):
-            track, _ = run.place(call.tag, Scalar.kind, int(step))
-        for records in late.series.records(track.tag, numbers, steps, times, wide):
-            run.write(records)
+        write_curves(self, [late.series.Curve(call.tag, numbers, steps, times, wide)])
+
+
+def write_curves(writer: ScalarMethods, curves: Iterable[Curve]) -> None:
+    """Given columns that have been checked, and are not empty."""
+    run, placed = writer._eventio.run, []
+    for curve in curves:
+        for step in (curve.steps[0], curve.steps.max()):
+            track, _ = run.place(curve.tag, Scalar.kind, int(step))
+        placed.append(curve._replace(tag=track.tag))
+    for records in late.series.records(placed):
+        run.write(records)
 
 
 @functools.lru_cache(maxsize=4096)
