@@ -159,7 +159,7 @@ def frame_rows(records: Array) -> None:
     count, size = records.shape
     length, end = size - OVERHEAD, size - FOOTER_SIZE
     if count < _FEWEST_ROWS or length > _LONGEST_ROW:
-        crcs = np.fromiter(map(crc32c, records[:, HEADER_SIZE:end]), np.uint32, count)
+        crcs: Array = np.fromiter(map(crc32c, records[:, HEADER_SIZE:end]), np.uint32, count)
     else:  # a word of every row at a time. Leading zeros leave a register of zero as it is
         records[:, HEADER_SIZE - 4 : HEADER_SIZE] = 0
         words = records[:, HEADER_SIZE - -length % 4 : end].view("<u4").T.copy()

@@ -61,8 +61,12 @@ class Track:
 
     def __init__(self, tag: str, kind: str, highest: int = NO_STEP) -> None:
         self.tag, self.kind, self.highest = tag, kind, highest
-        narrow, wide = (scalar.layout(tag, wide=x) for x in (False, True))
+
+    def prepared(self) -> Track:
+        """For the fast path of scalars."""
+        narrow, wide = (scalar.layout(self.tag, wide=x) for x in (False, True))
         self.prefix, self.narrow, self.wide = narrow.prefix, _packers(*narrow), _packers(*wide)
+        return self
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Track, (self.tag, self.kind, self.highest)

@@ -52,6 +52,7 @@ class WriterState:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
+        self.scalar_tracks = {tag: x.prepared() for tag, x in self.scalar_tracks.items()}
         self.purge_step, self.output = None, _open_output(self.settings)
         self.ending = Ending(self.output, original=False)
         for run in (self.run, *self.sub_runs.values()):

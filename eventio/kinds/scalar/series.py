@@ -83,7 +83,7 @@ def records(curves: Iterable[Curve]) -> Iterator[bytes]:
     for (size, wide), members in alike.items():
         blanks = np.frombuffer(b"".join(body for body, _ in members), np.uint8).reshape(-1, size)
         ends = np.cumsum([len(curve.values) for _, curve in members])
-        columns = [[curve[n] for _, curve in members] for n in (1, 2, 3)]
+        columns: list[list[Any]] = [[curve[n] for _, curve in members] for n in (1, 2, 3)]
         values, steps, times = (np.concatenate(x) if x[1:] else x[0] for x in columns)
         batch = max(_BATCH_BYTES // (size + 32), 1)
         for start in range(0, len(values), batch):

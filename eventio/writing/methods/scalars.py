@@ -272,7 +272,7 @@ def _log_anything(
 
 def _remember(state: WriterState, tag: str) -> None:
     if tag not in state.scalar_tracks:
-        state.scalar_tracks[tag] = state.run.track(tag, Scalar.kind)
+        state.scalar_tracks[tag] = state.run.track(tag, Scalar.kind).prepared()
 
 
 def _plain(value: Any, state: WriterState) -> Any:
