@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from eventio.analysis.frames import to_pandas
-from eventio.analysis.thinning import Thinner, check_limit
+from eventio.analysis.thinning import check_limit, thinned_rows
 from eventio.arrays import Array
 from eventio.errors import InputError
 from eventio.kinds.base import same
@@ -39,9 +39,7 @@ class Series:
     def thin(self, max_points: int) -> Series:
         """At most so many points: the first, the last and, from 4 up, each stretch's extremes."""
         check_limit(max_points)
-        thinner = Thinner(len(self), max_points)
-        thinner.feed(self.values)
-        return take(self, thinner.chosen())
+        return take(self, thinned_rows(self.values, max_points))
 
     def plot(self, *, x: str = "step", smooth: float = 0, **style: Any) -> Any:
         """As `ScalarTable.plot`. `x` is "step" or "time"."""

@@ -18,35 +18,52 @@ def evenly(total: int, limit: int) -> Array:
     return np.unique(np.linspace(0, total - 1, min(total, limit)).round().astype(np.int64))
 
 
-class Thinner:
-    """Cuts a curve into equal stretches and keeps the lowest and highest point of each.
+def thinned_rows(values: Array, limit: int) -> Array:
+    """Of one curve, ascending."""
+    if len(values) <= limit:
+        return np.arange(len(values))
+    thinner = Thinner(np.array([len(values)]), limit, np.ones(1, bool))
+    thinner.feed(values, np.zeros(len(values), np.intp), np.arange(len(values)))
+    return thinner.chosen()
 
-    The values may be fed in pieces, so the curve need not fit in memory.
+
+class Thinner:
+    """Cuts long curves into equal stretches, and keeps the lowest and highest point of each.
+
+    Positions count through all curves, one after another. Values may be fed in pieces, so they need
+    not fit in memory. A curve that has no `numbers` keeps even positions.
     """
 
-    def __init__(self, total: int, limit: int) -> None:
-        self._total, self._limit, self._seen = total, limit, 0
-        self._stretches = (limit - 2) // 2 if total > limit else 0
+    def __init__(self, totals: Array, limit: int, numbers: Array) -> None:
+        self._totals, self._limit = totals, limit
+        self._stretches = count = (limit - 2) // 2
+        self.starts, self.is_long = totals.cumsum() - totals, totals > limit
+        self.wants_values = self.is_long & numbers & bool(count)
+        self._first_stretches = (self.wants_values.cumsum() - 1) * count
+        starts, sizes = (x[self.wants_values, None] for x in (self.starts, totals))
         # A stretch of nothing but NaN keeps its first point.
-        firsts = -(-np.arange(self._stretches) * total // max(self._stretches, 1))
+        firsts = (starts - -np.arange(count * bool(len(sizes))) * sizes // max(count, 1)).ravel()
         self._positions = np.array([firsts, firsts])
-        self._lowest = np.full((2, self._stretches), np.inf)  # of the values, and of their negation
+        self._lowest = np.full((2, len(firsts)), np.inf)  # of the values, and of their negation
 
-    def feed(self, values: Array) -> None:
-        positions = np.arange(self._seen, self._seen + len(values))
-        self._seen += len(values)
-        if not (self._stretches and len(values)):
-            return
-        stretch = np.minimum(positions * self._stretches // self._total, self._stretches - 1)
+    def feed(self, values: Array, curves: Array, positions: Array) -> None:
+        """Values that it wants, at positions that ascend within each call and each curve."""
+        within = (
+            (positions - self.starts.take(curves)) * self._stretches // self._totals.take(curves)
+        )
+        stretch = self._first_stretches.take(curves) + within
         firsts = np.flatnonzero(np.diff(stretch, prepend=-1))
-        for side, signed in enumerate((values, -values)):
+        for side, signed in enumerate((values, -values) if self._stretches and len(values) else ()):
             lowest, touched = self._lowest[side], stretch[firsts]
             lowest[touched] = np.fmin(lowest[touched], np.fmin.reduceat(signed, firsts))
-            hits = signed == lowest[stretch]
+            hits = (signed == lowest.take(stretch)).nonzero()[0]
             self._positions[side, stretch[hits]] = positions[hits]
 
     def chosen(self) -> Array:
-        """The positions to keep, ascending."""
-        if not self._stretches:
-            return evenly(self._total, self._limit)
-        return np.union1d(self._positions, [0, self._total - 1])
+        """The positions to keep of the long curves, ascending."""
+        starts, totals, wanted = self.starts, self._totals, self.wants_values
+        others = np.flatnonzero(self.is_long & ~wanted)
+        even = (starts[curve] + evenly(totals[curve], self._limit) for curve in others)
+        ends = starts[wanted], (starts + totals - 1)[wanted]
+        positions = np.sort(np.concatenate([*self._positions, *ends, *even]))
+        return positions[np.diff(positions, prepend=-1) > 0]

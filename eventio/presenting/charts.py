@@ -16,7 +16,7 @@ from eventio.analysis.reduction import Reduction
 from eventio.analysis.series import Series
 from eventio.analysis.statistics import BAND_NAMES, DEFAULT_GRID, band_of, on_grid
 from eventio.analysis.table import ScalarTable
-from eventio.analysis.thinning import Thinner
+from eventio.analysis.thinning import thinned_rows
 from eventio.arrays import Array
 from eventio.errors import (
     AlignmentWarning,
@@ -95,12 +95,10 @@ class Line:
         inside = np.flatnonzero(~(self.x < low) & ~(self.x > high))
         start, stop = (max(inside[0] - 1, 0), inside[-1] + 2) if len(inside) else (0, len(self.x))
         y = self.y[start:stop]
-        thinner = Thinner(len(y), limit)
-        thinner.feed(y)
         state = np.where(y == y, 1 if self.counts is None else self.counts[start:stop], 0)
         changes = np.flatnonzero(state[1:] != state[:-1])
         changes = changes[:: -(-len(changes) // limit) or 1]
-        rows = start + np.union1d(thinner.chosen(), np.append(changes, changes + 1))
+        rows = start + np.union1d(thinned_rows(y, limit), np.append(changes, changes + 1))
         return dataclasses.replace(
             self,
             x=self.x[rows],
