@@ -63,6 +63,17 @@ class LastingPool(ThreadPoolExecutor):
         return future
 
 
+@contextlib.contextmanager
+def borrowed(idle: list[Item], make: Callable[[], Item]) -> Iterator[Item]:
+    """One that no other thread is using. It is given back if all goes well."""
+    try:
+        item = idle.pop()
+    except IndexError:
+        item = make()
+    yield item
+    idle.append(item)
+
+
 class _Relay:
     """Passes a worker's progress on, and ends its work there once nobody wants the result."""
 

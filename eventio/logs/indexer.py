@@ -138,6 +138,7 @@ def index_file(
     templates: Templates | None,
     inherited: Mapping[str, bytes] | None = None,
     known: FileIndex | None = None,
+    observe: Callable[[Rows], None] | None = None,
 ) -> FileIndex:
     """The file's index or, given what is `known` of it, what is to be added to that."""
     start = known.resume_at if known else 0
@@ -163,6 +164,8 @@ def index_file(
         for row in rows.entries:
             indexer.add_entry(rows, row)
         group.add(rows)
+        if observe:
+            observe(rows)
         index.resume_at, index.size = rows.end, rows.end_of_events or index.size
         settled = not rows.batch.is_provisional
     group.deal()
@@ -179,12 +182,15 @@ def index_file(
 
 
 def index_in_turn(
-    files: Iterable[File], request: Request, templates: Templates | None
+    files: Iterable[File],
+    request: Request,
+    templates: Templates | None,
+    observe: Callable[[Rows], None] | None = None,
 ) -> Iterator[FileIndex]:
     """The files of one run, each with the metadata of those before it."""
     inherited: dict[str, bytes] = {}
     for file in read_ahead(files):
-        index = index_file(file, request, templates, inherited)
+        index = index_file(file, request, templates, inherited, observe=observe)
         inherited = (index.metadata or {}) | inherited
         yield index
 

@@ -15,7 +15,7 @@ import bisect
 import functools
 import itertools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from eventio.kinds.registry import CURVE_KINDS
@@ -132,6 +132,11 @@ class Restarts:
         if key.kind not in CURVE_KINDS:
             return _NEVER
         return min(self._marked[segment], self._taken_over(segment, key))
+
+    @property
+    def revisited(self) -> Collection[Key]:
+        """The series of which more may be replaced than their `ceiling` tells."""
+        return self._revisited.keys()
 
     def replaced(self, segment: int, key: Key, steps: Array) -> tuple[Array, int]:
         """Which of a series' rows in a segment are replaced, and how many without a marker."""

@@ -24,6 +24,7 @@ from eventio.scanning.scanner import Scanner
 from eventio.scanning.templates import Templates
 from eventio.storage import File
 from eventio.tfrecord.splitter import Batch, Splitter
+from eventio.threads import borrowed
 
 _SMALL_FILE = 128 << 10
 _JOINED_SIZE = 1 << 20
@@ -36,17 +37,13 @@ def index_files(
 
     `idle` hands the templates of one call on to a later one, on whichever thread.
     """
-    try:
-        alone = idle.pop()
-    except IndexError:
-        alone = Templates()
     classifier = request.classifier("", remembers=False)
     joined = Scanner("", classifier, Templates(), request.limits, media=request.media)
-    for group in _groups(files):
-        indexes = _index_joined(group, joined, request) if len(group) > 1 else {}
-        for number, file in enumerate(group):
-            yield indexes.pop(number) if number in indexes else index_file(file, request, alone)
-    idle.append(alone)
+    with borrowed(idle, Templates) as alone:
+        for group in _groups(files):
+            indexes = _index_joined(group, joined, request) if len(group) > 1 else {}
+            for number, file in enumerate(group):
+                yield indexes.pop(number) if number in indexes else index_file(file, request, alone)
 
 
 def _groups(files: Iterable[File]) -> Iterator[list[File]]:

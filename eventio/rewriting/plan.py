@@ -11,6 +11,7 @@ from eventio.kinds.registry import CURVE_KINDS, NO_VALUE
 from eventio.kinds.wire import STEP_MAX, STEP_MIN
 from eventio.limits import Limits
 from eventio.logs.selection import NameFilter
+from eventio.scanning.rows import NO_SERIES, Key
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +30,14 @@ class Plan:
     def keeps(self, kind: str, tag: str) -> bool:
         if kind not in self.kinds and kind != NO_VALUE:
             return False
-        return not self.drop_tags(tag) and (self.keep_tags(tag) or not is_curve(kind))
+        is_dropped = self.drop_tags(tag) and kind != "session_log"
+        return not is_dropped and (self.keep_tags(tag) or not is_curve(kind))
+
+    def keeps_series(self, key: Key) -> bool:
+        return key == NO_SERIES or self.keeps(key.kind, key.tag)
+
+    def renames_series(self, key: Key) -> bool:
+        return key != NO_SERIES and key.tag in self.renames
 
     def shifted(self, step: int) -> int:
         if not STEP_MIN <= step + self.shift <= STEP_MAX:
@@ -39,6 +47,14 @@ class Plan:
 
 def is_curve(kind: str) -> bool:
     return kind in CURVE_KINDS
+
+
+def has_steps(key: Key) -> bool:
+    return is_curve(key.kind)
+
+
+def shifts(key: Key) -> bool:
+    return is_curve(key.kind) or key.kind == "session_log"
 
 
 @dataclass(slots=True)

@@ -84,7 +84,7 @@ def rewrite(
 
     with contextlib.nullcontext() if dry_run else staged_folder(output, storage_options) as draft:
         projector = ProjectorCopier(plan, draft)
-        work = functools.partial(copy_runs, plan=plan, output=draft)
+        work = functools.partial(copy_runs, plan=plan, output=draft, idle=[])
         tags_met = projector.tags
         for part, part_tags in map_files(work, files, executor, whole_runs=True):
             add_up(report, part)

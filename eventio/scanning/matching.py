@@ -20,31 +20,31 @@ _FIRST_SAMPLE, _LARGEST_SAMPLE = 16, 1024
 
 class Matcher:
     def __init__(self, batch: Batch, stamps: Stamps | None, templates: Templates) -> None:
-        self._templates, self._stamps = templates, stamps or Stamps(batch)
-        self._ids = np.full(len(batch), UNKNOWN)
+        self._templates, self.stamps = templates, stamps or Stamps(batch)
+        self.ids = np.full(len(batch), UNKNOWN)  # of each record's template
         self._learnt = True
 
     def unknown(self) -> Iterator[int]:
         """The records that fit no template, in order. Hand each to `learn` before the next."""
         pending, sample_size = (
-            np.arange(len(self._ids)),
-            min(_FIRST_SAMPLE, len(self._ids) // 8 + 1),
+            np.arange(len(self.ids)),
+            min(_FIRST_SAMPLE, len(self.ids) // 8 + 1),
         )
         while len(pending):
             if self._learnt:
-                self._templates.identify(self._stamps, pending, self._ids)
-                pending, self._learnt = pending[self._ids.take(pending) == UNKNOWN], False
+                self._templates.identify(self.stamps, pending, self.ids)
+                pending, self._learnt = pending[self.ids.take(pending) == UNKNOWN], False
             yield from pending[:sample_size].tolist()
             pending, sample_size = pending[sample_size:], min(4 * sample_size, _LARGEST_SAMPLE)
 
     def learn(self, index: int, event: Event, entries: list[Entry]) -> None:
-        self._learnt |= self._templates.learn(self._stamps, index, event, entries)
+        self._learnt |= self._templates.learn(self.stamps, index, event, entries)
 
     def complete(
         self, indices: range, parsed: Columns, entries: dict[int, Entry]
     ) -> tuple[Columns, dict[int, Entry]]:
         """Put the rows of the matched records among the parsed ones."""
-        matched = self._templates.gather(self._stamps, self._ids, indices)
+        matched = self._templates.gather(self.stamps, self.ids, indices)
         if matched is None:
             return parsed, entries
         if not parsed.records:

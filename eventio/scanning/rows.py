@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from eventio.kinds import ending
 from eventio.kinds.entry import Entry
 from eventio.kinds.registry import NO_VALUE
 from eventio.kinds.session_log import is_start
 from eventio.tfrecord.splitter import Batch
+
+if TYPE_CHECKING:
+    from eventio.scanning.matching import Matcher
 
 Column = Any  # an array from the fast path, and otherwise a list
 
@@ -77,6 +80,7 @@ class Rows:
     keys: Keys
     columns: Columns
     entries: dict[int, Entry]  # by row, in order
+    matcher: Matcher | None = None  # of the batch, if that took the fast path
 
     def extent(self, row: int) -> tuple[int, int]:
         """The offset and size of a row's record."""

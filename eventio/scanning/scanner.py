@@ -84,7 +84,7 @@ class Scanner:
             if matcher and indices:
                 columns, entries = matcher.complete(indices, columns, entries)
             if indices:
-                yield Rows(batch, indices, self.keys, columns, entries)
+                yield Rows(batch, indices, self.keys, columns, entries, matcher)
 
         for index in matcher.unknown() if matcher else range(len(batch)):
             event = parse(batch, index, self._path, self._limits, self._media)

@@ -172,6 +172,14 @@ class Templates:
         return Columns(rows, series, steps, times, values)
 
 
+def number_bytes(summary: Summary) -> Array:
+    """Which bytes of a template's body are its numbers'."""
+    body = Event(summary=summary).SerializeToString()
+    located = _locate_numbers(body, summary)
+    assert located
+    return np.flatnonzero(np.frombuffer(located[0][-len(body) :], np.uint8) == 0)
+
+
 def _locate_numbers(body: bytes, summary: Summary) -> tuple[bytes, list[_Place]] | None:
     """A mask over the numbers' bytes, and the place of each value.
 
