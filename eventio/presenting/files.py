@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import csv
 import importlib.util
 import io
@@ -93,7 +94,7 @@ def write_files(values: Iterable[Value], folder: Path) -> int:
             home = folders.child(run, value.tag or value.kind, value.tag)
             (folder / home).mkdir(parents=True, exist_ok=True)
             for suffix, data in _files_of(value).items():
-                name = folders.new_file(folder, f"{home}/{value.step:06}", suffix)
+                name = folders.new_file(f"{home}/{value.step:06}", suffix)
                 (folder / name).write_bytes(data)
                 where = defuse(encodable(value.run)), defuse(value.tag)
                 index.writerow([*where, value.kind, value.step, value.wall_time, name])
@@ -107,7 +108,7 @@ class _Folders:
     def __init__(self) -> None:
         self._paths: dict[tuple[str, str], str] = {}
         self._taken: set[str] = set()
-        self._last_file = "", 0
+        self._repeats: collections.Counter[str] = collections.Counter()
 
     def child(self, parent: str, label: str, key: str) -> str:
         if (parent, key) not in self._paths:
@@ -119,13 +120,11 @@ class _Folders:
             self._paths[parent, key] = path
         return self._paths[parent, key]
 
-    def new_file(self, root: Path, stem: str, suffix: str) -> str:
+    def new_file(self, stem: str, suffix: str) -> str:
         """The images of a batch, and repeats of a step, are numbered."""
-        number = self._last_file[1] if self._last_file[0] == stem + suffix else 0
-        while (root / (name := stem + (f"-{number}" if number else "") + suffix)).exists():
-            number += 1
-        self._last_file = stem + suffix, number
-        return name
+        number = self._repeats[stem + suffix]
+        self._repeats[stem + suffix] += 1
+        return stem + f"-{number}" * bool(number) + suffix
 
 
 def _files_of(value: Value) -> dict[str, bytes]:
