@@ -11,10 +11,8 @@ from typer import Option
 
 from eventio.cli.console import flush, notice, print_table, say
 from eventio.cli.options import Common, Json, LogPaths, OptionalLogPaths, with_common
-from eventio.kinds.base import Value
-from eventio.kinds.scalar import Scalar, as_float32
-from eventio.kinds.text import Text
 from eventio.logs.paths import Root
+from eventio.presenting.lines import lines
 from eventio.presenting.strict_json import to_json
 from eventio.reading import inventory
 from eventio.reading.stream import read
@@ -75,33 +73,11 @@ def cat(
     for root in (Root(path, common.storage_options) for path in paths if follow):
         if not root.exists:
             notice(f"waiting for {root.name}, which does not exist yet")
-    for value in read(paths, kinds=common.kinds, follow=follow, **common.reading):
-        say(_json_line(value) if as_json else _line(value))
-        if follow and not flush():
-            return
-
-
-def _json_line(value: Value) -> str:
-    if not isinstance(value, Scalar):
-        return to_json(value)
-    where = {"run": value.run, "tag": value.tag, "step": value.step, "wall_time": value.wall_time}
-    return to_json({"kind": value.kind, **where, "value": value.value})  # the general way is slower
-
-
-def _line(value: Value) -> str:
-    if isinstance(value, Scalar):
-        content = _shortest(value.value)
-    else:
-        content = value.text if isinstance(value, Text) else f"<{value.kind}: {value._brief()}>"
-    return "\t".join(map(printable, (value.run, value.tag, str(value.step), content)))
-
-
-def _shortest(number: float) -> str:
-    """The fewest digits that give the stored number back: 0.1, and not 0.10000000149011612."""
-    if number.is_integer() and abs(number) < 1e16:
-        return f"{number:.0f}"
-    texts = (f"{number:.{digits}g}" for digits in (6, 7, 8, 9))
-    return next((text for text in texts if as_float32(float(text)) == number), repr(number))
+    with read(paths, kinds=common.kinds, follow=follow, **common.reading) as stream:
+        for text in lines(stream._groups, as_json=as_json):
+            say(text)
+            if follow and not flush():
+                return
 
 
 @with_common("tag", "kind", "steps")

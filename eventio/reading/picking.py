@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -19,6 +20,25 @@ from eventio.logs.selection import Selection, within
 from eventio.scanning.rows import Keys, Rows
 from eventio.scanning.scanner import decode_row
 from eventio.storage import File
+
+_LARGEST_GROUP = 1 << 13
+
+
+@dataclass(slots=True)
+class Scalars:
+    """Adjacent scalars, as values or as columns. `tags` is by the number of a series."""
+
+    run: str
+    tags: list[str]
+    series: Array
+    steps: Array
+    times: Array
+    values: Array
+
+    def __iter__(self) -> Iterator[Value]:
+        tags = map(self.tags.__getitem__, self.series.tolist())
+        columns = (column.tolist() for column in (self.steps, self.times, self.values))
+        return map(Scalar, itertools.repeat(self.run), tags, *columns)
 
 
 class Picker:
@@ -38,30 +58,36 @@ class Picker:
     ) -> Iterator[Iterable[Value]]:
         """`only` has a bool for each row."""
         selection = self.selection
-        chosen, scalars = self._scalars(rows, file.folder, only)
+        chosen, columns = self._scalars(rows, only)
         done = 0
+
+        def scalars(start: int, stop: int) -> Iterator[Scalars]:
+            for first in range(start, stop, _LARGEST_GROUP):
+                part = slice(first, min(first + _LARGEST_GROUP, stop))
+                yield Scalars(file.folder, self._tags, *(column[part] for column in columns))
+
         for due, (row, entry) in zip(
             chosen.searchsorted(list(rows.entries)).tolist(), rows.entries.items(), strict=True
         ):
             wanted = selection.has_series(entry.kind, entry.tag) and selection.has_step(entry.step)
             if wanted and (only is None or only[row]):
-                yield itertools.islice(scalars, due - done)
+                yield from scalars(done, due)
                 done, self.any_value = due, True
                 for value in decode_row(decoder, rows, row, file.name):
                     if isinstance(value, Damage):
                         self._report(value)
                     else:
                         yield (value,)
-        yield scalars
+        yield from scalars(done, len(chosen))
 
-    def _scalars(self, rows: Rows, run: str, only: Array | None) -> tuple[Array, Iterator[Value]]:
-        """The rows of the selected scalars, and their values."""
+    def _scalars(self, rows: Rows, only: Array | None) -> tuple[Array, list[Array]]:
+        """The rows of the selected scalars, and their columns."""
         self._meet(rows.keys)
         if (
             len(rows.entries) == len(rows.columns.records)
             or Scalar.kind not in self.selection.kinds
         ):
-            return np.empty(0, int), iter(())
+            return np.empty(0, int), []
         columns = list(map(np.asarray, rows.columns[1:]))
         wanted = np.frombuffer(self._is_wanted_scalar, bool).take(columns[0])
         if self.selection.steps is not None:
@@ -70,9 +96,7 @@ class Picker:
             wanted &= only
         chosen = wanted.nonzero()[0]
         self.any_value |= bool(len(chosen))
-        series, *others = ((x if all_true(wanted) else x.take(chosen)).tolist() for x in columns)
-        tags = map(self._tags.__getitem__, series)
-        return chosen, map(Scalar, itertools.repeat(run), tags, *others)
+        return chosen, [x if all_true(wanted) else x.take(chosen) for x in columns]
 
     def _meet(self, keys: Keys) -> None:
         if keys is not self._keys:
