@@ -11,8 +11,7 @@ from typing import TYPE_CHECKING
 from eventio.kinds.registry import REGISTRY
 from eventio.lazy import lazy_exports
 from eventio.moved import MovedModules
-
-__version__ = "0.1.0"
+from eventio.version import __version__ as __version__
 
 sys.meta_path.append(MovedModules())
 

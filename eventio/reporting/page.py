@@ -10,13 +10,13 @@ import time
 from collections.abc import Iterable, Iterator
 from importlib import resources
 
-import eventio
 from eventio.diagnosing import roles
 from eventio.kinds.histogram import Histogram
 from eventio.reporting.media import Frame, Position
 from eventio.reporting.runs import Column, Entry, Row
 from eventio.reporting.sheet import Album, Alert, Chart, Sheet
 from eventio.text import count, encodable, natural_key
+from eventio.version import __version__
 
 _SCRIPTS = "data.js", "charts.js", "table.js", "page.js"
 _POLICY = (
@@ -84,7 +84,7 @@ def _moment(seconds: float) -> str:
 
 
 def _header(sheet: Sheet) -> Markup:
-    words = f"{sheet.summary}. Read on {_moment(time.time())} by eventio {eventio.__version__}."
+    words = f"{sheet.summary}. Read on {_moment(time.time())} by eventio {__version__}."
     if 0 < sheet.last_event < 1e11:
         words += f" The last event is of {_moment(sheet.last_event)}."
     notes = _element("ul.notes", (_element("li", note) for note in sheet.notes))
