@@ -29,8 +29,8 @@ _LONGEST_JOINED = 1 << 14  # rows
 class Track:
     """The rows of one series in a segment: a tally and, if they were asked for, the columns.
 
-    A column is a bytearray, which grows in place. Until it has to, that of a small file is a slice
-    of an array, which is quicker to make.
+    A column is a bytearray, which grows in place. Until it has to, that of a small file or from the
+    cache is a slice of an array, which is quicker to make.
     """
 
     first_step: int
@@ -137,6 +137,8 @@ class FileIndex:
     briefs: dict[tuple[str, str], str] = field(default_factory=dict)  # by kind and tag: the last
     records: int = 0
     damage: list[Damage] = field(default_factory=list)
+    # The kind and tag of each value that cannot be decoded, by its damage's offset and detail
+    bad_values: dict[tuple[int, str], tuple[str, str]] = field(default_factory=dict)
 
     # Who wrote it, and when
     writer: str = ""  # eventio's id, which all files of one writer share
@@ -190,6 +192,7 @@ class FileIndex:
         self.briefs |= more.briefs
         self.records += more.records
         self.damage = [x for x in self.damage if x.offset < self.resume_at] + more.damage
+        self.bad_values |= more.bad_values
         self.writer = self.writer or more.writer
         self.note_times(more.began, more.ended)
         self.note_points(*more.points_span)
