@@ -15,6 +15,7 @@ hypothesis.settings.register_profile(
 )
 hypothesis.settings.load_profile("seeded")
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+os.environ.pop("EVENTIO_CACHE", None)
 os.environ.setdefault("MPLBACKEND", "agg")
 
 

@@ -17,6 +17,7 @@ from eventio.kinds.histogram import Histogram
 from eventio.kinds.scalar import Scalar
 from eventio.limits import DEFAULT_LIMITS, Limits
 from eventio.logs import run_names
+from eventio.logs.cache import CacheFolder
 from eventio.logs.curves import as_arrays
 from eventio.logs.holdings import Holdings
 from eventio.logs.indexer import Request, Resume
@@ -48,9 +49,10 @@ class Logs(Mapping[str, Run]):
         executor: Executor | None = None,
         limits: Limits = DEFAULT_LIMITS,
         storage_options: StorageOptions = None,
+        cache: CacheFolder = None,
     ) -> None:
         request = Request(Selection(runs, tags, None, steps), limits, resume, refreshable=True)
-        self._tree = Tree(path, request, on_damage, executor, storage_options)
+        self._tree = Tree(path, request, on_damage, executor, storage_options, cache)
         self._runs: dict[str, Run] = {}
         self._refreshing = threading.Lock()
         self.refresh()
@@ -143,13 +145,15 @@ def load_scalars(
     executor: Executor | None = None,
     limits: Limits = DEFAULT_LIMITS,
     storage_options: StorageOptions = None,
+    cache: CacheFolder = None,
 ) -> ScalarTable:
     """Load the scalars in a file, a run, a tree of runs or several of those, as arrays.
 
-    `resume="latest"` drops the points that a restart replaced; "all" keeps every point.
+    `resume="latest"` drops the points that a restart replaced; "all" keeps every point. `cache`
+    names a folder in which to keep what was read, for the next process; by default $EVENTIO_CACHE.
     """
     request = Request(Selection(runs, tags, Scalar, steps), limits, resume)
-    tree = Tree(path, request, on_damage, executor, storage_options)
+    tree = Tree(path, request, on_damage, executor, storage_options, cache)
     builder = TableBuilder(tree, Selection())
     for run in tree.update(required=True):
         builder.add(run, keep=False)
@@ -171,10 +175,11 @@ def load_histograms(
     executor: Executor | None = None,
     limits: Limits = DEFAULT_LIMITS,
     storage_options: StorageOptions = None,
+    cache: CacheFolder = None,
 ) -> HistogramTable:
     """A row of statistics for each histogram. The other arguments are those of `load_scalars`."""
     request = Request(Selection(runs, tags, Histogram, steps), limits, resume)
-    tree = Tree(path, request, on_damage, executor, storage_options)
+    tree = Tree(path, request, on_damage, executor, storage_options, cache)
     table = HistogramTable(quantiles, Origin({}, {}, tree.source.folder_name))
     unmarked = collections.Counter[str]()
     for run in tree.update(required=True, hparams=False):
@@ -196,6 +201,7 @@ def load_hparams(
     executor: Executor | None = None,
     limits: Limits = DEFAULT_LIMITS,
     storage_options: StorageOptions = None,
+    cache: CacheFolder = None,
 ) -> HParamsByRun:
     """Each run's hyperparameters, as {run: {name: value}}."""
     return load_scalars(
@@ -206,6 +212,7 @@ def load_hparams(
         executor=executor,
         limits=limits,
         storage_options=storage_options,
+        cache=cache,
     ).hparams
 
 

@@ -29,7 +29,7 @@ from eventio.text import count, printable
 Top = Annotated[int, Option(min=1, metavar="N", help="Rows in each ranking.")]
 
 
-@with_common("kind", "jobs")
+@with_common("kind", "jobs", "cache")
 def graph(
     common: Common,
     paths: LogPaths,

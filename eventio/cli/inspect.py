@@ -54,7 +54,7 @@ def _span(low: int, high: int) -> str:
     return str(low) if low == high else f"{low}..{high}"
 
 
-@with_common("jobs")
+@with_common("jobs", "cache")
 def cat(
     common: Common,
     paths: LogPaths,
@@ -80,7 +80,7 @@ def cat(
                 return
 
 
-@with_common("tag", "kind", "steps")
+@with_common("tag", "kind", "steps", "cache")
 def check(common: Common, paths: LogPaths, as_json: Json = False) -> None:
     """Verify every checksum and value, and list the damage.
 

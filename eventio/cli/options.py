@@ -66,6 +66,10 @@ class Common:
     jobs: Annotated[
         int, Option("--jobs", "-j", min=1, metavar="N", help="Processes to read with.")
     ] = 1
+    cache: Annotated[
+        str | None,
+        Option(metavar="DIR", help="Keep what was read here, for next time; also $EVENTIO_CACHE."),
+    ] = None
     storage_option: StorageOption = None
     max_record_bytes: Annotated[
         int, Option(min=1, metavar="N", help="The largest record or tensor to accept.")
@@ -109,8 +113,9 @@ class Common:
 
     @property
     def reading(self) -> dict[str, Any]:
-        """The keyword arguments that every reader takes."""
-        return {**self.filters, "limits": self.limits, "storage_options": self.storage_options}
+        """The keyword arguments that every reader takes, and the cache if one is named."""
+        options = {"limits": self.limits, "storage_options": self.storage_options}
+        return self.filters | options | ({} if self.cache is None else {"cache": self.cache})
 
     @contextlib.contextmanager
     def working(self) -> Iterator[Executor | None]:

@@ -15,7 +15,7 @@ from eventio.rewriting.rewrite import rewrite as rewrite_logs
 from eventio.text import count, printable
 
 
-@with_common("tag")
+@with_common("tag", "cache")
 def rewrite(
     common: Common,
     sources: Annotated[list[str], Argument(metavar="SRC...", help="Logs to copy and merge.")],

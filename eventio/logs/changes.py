@@ -9,7 +9,7 @@ from eventio import progress
 from eventio.limits import Limits
 from eventio.logs.identity import has_healed
 from eventio.logs.index import FileIndex
-from eventio.logs.indexer import Request, index_file
+from eventio.logs.indexer import Request, index_file, index_whole
 from eventio.scanning.templates import Templates
 from eventio.storage import File
 
@@ -36,17 +36,18 @@ def find_changes(
 ) -> list[Change]:
     """A renamed file is found by its inode."""
     known = {file.inode or file.key: index for file, index in zip(before, indexes, strict=True)}
-    changes = list(map(Change, files))
-    for change in changes if known else ():
-        file = change.file
-        if (index := known.pop(file.inode or file.key, None)) and index.fingerprint:
-            if index.fingerprint.matches(file):
-                change.known = index
-            elif index.resume_at and index.fingerprint.grew_into(file):
-                skipped = (item for item in index.damage if item.offset < index.resume_at)
-                if not has_healed(file, skipped, limits):
-                    change.known, change.grown = index, True
-    return changes
+    return [change_of(file, known.pop(file.inode or file.key, None), limits) for file in files]
+
+
+def change_of(file: File, index: FileIndex | None, limits: Limits) -> Change:
+    if index and index.fingerprint:
+        if index.fingerprint.matches(file):
+            return Change(file, index)
+        if index.resume_at and index.fingerprint.grew_into(file):
+            skipped = (item for item in index.damage if item.offset < index.resume_at)
+            if not has_healed(file, skipped, limits):
+                return Change(file, index, grown=True)
+    return Change(file)
 
 
 def read_changes(
@@ -67,6 +68,6 @@ def read_changes(
         index = change.latest
         if index.metadata is None or any(inherited.get(x) != y for x, y in index.assumed.items()):
             progress.expect(change.file.size)
-            index = change.read = index_file(change.file, request, templates, inherited)
+            index = change.read = index_whole(change.file, request, templates, inherited)
             change.known = None
         inherited = (index.metadata or {}) | inherited

@@ -65,11 +65,16 @@ class Source:
         return "".join(parts[-1 - root.is_lone_file :][:1]) or "."
 
     def runs(
-        self, report: DamageHandler, *, configs: bool = False, required: bool = True
+        self,
+        report: DamageHandler,
+        *,
+        configs: bool = False,
+        required: bool = True,
+        meet: Callable[[File], None] | None = None,
     ) -> dict[str, RunFiles]:
         """Every run as it is now, in order. Those that are to be read go through `select`.
 
-        With `configs`, a projector's config also makes a run.
+        With `configs`, a projector's config also makes a run. `meet` sees each file first.
         """
         faults: list[Damage] = []
         found: list[File] = []
@@ -86,6 +91,8 @@ class Source:
             files, logs = self._list(root, wanted, faults.append), []
             files = [file for file in files if f"/{SCRATCH_PREFIX}" not in f"/{file.relative}"]
             for file in files:
+                if meet:
+                    meet(file)
                 file.relative = _STAGING_FOLDER.sub("", file.relative)
                 if configs and self._is_config(file):
                     run_of(file).configs.append(file)

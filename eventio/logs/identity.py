@@ -19,7 +19,7 @@ from eventio.tfrecord.files import RecordCursor
 from eventio.tfrecord.splitter import Batch
 
 _GAPS = Reason.BAD_HEADER, Reason.BAD_CHECKSUM, Reason.TORN_RECORD
-_SAMPLE_SIZE = 2048
+SAMPLE_SIZE = 2048
 _OPENING_SIZE = 128  # a file's header, and the time of the event after it
 
 
@@ -65,10 +65,10 @@ def has_healed(file: File, damage: Iterable[Damage], limits: Limits) -> bool:
 
 def _sample(file: File, size: int) -> int | None:
     with contextlib.suppress(OSError):  # whoever reads the file reports that
-        if file.seekable and size <= 2 * _SAMPLE_SIZE:
+        if file.seekable and size <= 2 * SAMPLE_SIZE:
             return crc32c(file.read(0, size))
         if file.seekable:
-            return crc32c(file.read(0, _SAMPLE_SIZE) + file.read(size - _SAMPLE_SIZE, _SAMPLE_SIZE))
+            return crc32c(file.read(0, SAMPLE_SIZE) + file.read(size - SAMPLE_SIZE, SAMPLE_SIZE))
     return None
 
 
@@ -93,15 +93,15 @@ class Comparer:
     def openings(self, files: list[File]) -> list[bytes | None]:
         """Each file's first bytes, decompressed; None if it cannot be read."""
         unknown = [x for x in files if self._openings.get(x.key, (None,))[0] != x.stamp]
-        for file, fetched in zip(unknown, read_ahead(unknown, _SAMPLE_SIZE), strict=True):
+        for file, fetched in zip(unknown, read_ahead(unknown, SAMPLE_SIZE), strict=True):
             self._openings.pop(file.key, None)
             try:
-                start = fetched.read(0, _SAMPLE_SIZE)
+                start = fetched.read(0, SAMPLE_SIZE)
             except OSError as error:  # whoever reads the file reports that
                 if error.errno == errno.ENOENT:
                     _limit_to(file, 0)
                 continue
-            if len(start) < _SAMPLE_SIZE:
+            if len(start) < SAMPLE_SIZE:
                 _limit_to(file, len(start))
             opening = expand_start(start)[:_OPENING_SIZE]
             self._openings[file.key] = None if file.fresh else file.stamp, opening

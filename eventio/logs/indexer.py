@@ -28,6 +28,7 @@ from eventio.text import shorten
 from eventio.tfrecord.files import RecordCursor
 
 if TYPE_CHECKING:
+    from eventio.logs.cache import Cache
     from eventio.scanning.templates import Templates
 
 Resume = Literal["latest", "all"]
@@ -52,6 +53,7 @@ class Request:
     refreshable: bool = False  # a fingerprint for that; descriptions; histograms' magnitudes
     briefs: bool = False  # a few words on each tag's last selected value
     classifier: type[Classifier] = Classifier
+    cache: Cache | None = None
 
     def __post_init__(self) -> None:
         if self.resume not in ("latest", "all"):
@@ -85,8 +87,10 @@ class Indexer:
         incomplete = self.decoder.incomplete
         values = decode_row(self.decoder, rows, row, self._file.name)
         count = len(values) + self.decoder.incomplete - incomplete
-        if values and isinstance(values[-1], Damage):
-            index.damage.append(values.pop())  # type: ignore[arg-type]
+        if values and isinstance(damage := values[-1], Damage):
+            del values[-1]
+            index.damage.append(damage)
+            index.bad_values[damage.offset, damage.detail] = entry.kind, entry.tag
             count = -1
         elif entry.kind == "hparams":
             self._add_hparams(entry, values)
@@ -130,6 +134,15 @@ class Indexer:
             self.index.original_size = self.index.original_size or note.original_size
             for tag in note.metrics:
                 self.index.metrics[tag] = self.index.metrics.get(tag, 0) + 1
+
+
+def index_whole(
+    file: File, request: Request, templates: Templates, inherited: Mapping[str, bytes]
+) -> FileIndex:
+    """From the cache, if there is one. A pipe or an archive's member has nothing to be known by."""
+    if request.cache and file.seekable:
+        return request.cache.index(file, request, templates, inherited)
+    return index_file(file, request, templates, inherited)
 
 
 def index_file(

@@ -19,7 +19,7 @@ from eventio.kinds.session_log import is_start
 from eventio.logs.dealing import deal
 from eventio.logs.identity import Fingerprint
 from eventio.logs.index import FileIndex
-from eventio.logs.indexer import Indexer, Request, index_file
+from eventio.logs.indexer import Indexer, Request, index_whole
 from eventio.scanning.scanner import Scanner
 from eventio.scanning.templates import Templates
 from eventio.storage import File
@@ -41,9 +41,17 @@ def index_files(
     joined = Scanner("", classifier, Templates(), request.limits, media=request.media)
     with borrowed(idle, Templates) as alone:
         for group in _groups(files):
-            indexes = _index_joined(group, joined, request) if len(group) > 1 else {}
+            indexes = (
+                _index_joined(group, joined, request)
+                if len(group) > 1 and not request.cache
+                else {}
+            )
             for number, file in enumerate(group):
-                yield indexes.pop(number) if number in indexes else index_file(file, request, alone)
+                yield (
+                    indexes.pop(number)
+                    if number in indexes
+                    else index_whole(file, request, alone, {})
+                )
 
 
 def _groups(files: Iterable[File]) -> Iterator[list[File]]:

@@ -14,11 +14,12 @@ from concurrent.futures import Executor
 from eventio.errors import Damage, OnDamage, RestartWarning, damage_handler, warn
 from eventio.kinds.registry import EMBEDDING
 from eventio.logs import run_names
+from eventio.logs.cache import CacheFolder, open_cache
 from eventio.logs.changes import Change, find_changes, read_changes
 from eventio.logs.discovery import RunFiles, Source
 from eventio.logs.holdings import Holdings
 from eventio.logs.index import FileIndex, hparams_in
-from eventio.logs.indexer import Request, index_file
+from eventio.logs.indexer import Request, index_whole
 from eventio.logs.parallel import map_files
 from eventio.logs.paths import Paths
 from eventio.logs.run_names import HParamsByRun
@@ -40,9 +41,12 @@ class Tree:
         on_damage: OnDamage,
         executor: Executor | None,
         storage_options: StorageOptions,
+        cache: CacheFolder = False,
     ) -> None:
-        self.request, self.report, self._executor = request, damage_handler(on_damage), executor
+        self.report, self._executor = damage_handler(on_damage), executor
         self.source = Source(paths, storage_options, request.limits)
+        opened = open_cache(cache, self.source.roots, request.limits)
+        self.request = dataclasses.replace(request, cache=opened)
         self.lock = threading.RLock()
         self.listed: dict[str, RunFiles] = {}
         self.runs: dict[str, Holdings] = {}  # the selected ones; a new dict whenever they change
@@ -58,7 +62,13 @@ class Tree:
         """Read what is new. Yields each selected run once it is up to date."""
         selection, faults = self.request.selection, list[Damage]()
         configs = EMBEDDING in selection.kinds
-        self.listed = self.source.runs(faults.append, configs=configs, required=required)
+        cache = None if self.listed else self.request.cache
+        self.listed = self.source.runs(
+            faults.append,
+            configs=configs,
+            required=required,
+            meet=cache.spare_fetching if cache else None,
+        )
         known, self._listing_faults = self._listing_faults, faults
         self._report_new(faults, known)
 
@@ -122,8 +132,9 @@ class Tree:
         return run
 
     def _add_columns(self, file: File, index: FileIndex, key: Key) -> None:
-        request = Request(Selection(tags=key.tag, kinds=key.kind), self.request.limits)
-        again = index_file(file, request, self._templates, index.inherited)
+        selection = Selection(tags=key.tag, kinds=key.kind)
+        request = Request(selection, self.request.limits, cache=self.request.cache)
+        again = index_whole(file, request, self._templates, index.inherited)
         with self.lock:
             for old, new in zip(index.segments, again.segments, strict=False):
                 if (a := old.tracks.get(key)) and (b := new.tracks.get(key)) and a.rows == b.rows:

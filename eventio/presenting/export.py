@@ -12,6 +12,7 @@ from eventio.errors import InputError, OnDamage, refuse_if_damaged
 from eventio.kinds.base import Value
 from eventio.kinds.scalar import Scalar
 from eventio.limits import DEFAULT_LIMITS, Limits
+from eventio.logs.cache import CacheFolder
 from eventio.logs.indexer import Request, Resume
 from eventio.logs.paths import Paths
 from eventio.logs.projector import load_all
@@ -48,6 +49,7 @@ def export(
     executor: Executor | None = None,
     limits: Limits = DEFAULT_LIMITS,
     storage_options: StorageOptions = None,
+    cache: CacheFolder = None,
 ) -> ExportReport:
     """Write scalars to a .csv, .jsonl or .parquet file, or values of every kind to a new folder.
 
@@ -64,7 +66,7 @@ def export(
     request = Request(
         Selection(runs, tags, Scalar if write_table else kinds, steps), limits, resume
     )
-    tree = Tree(path, request, on_damage, executor, storage_options)
+    tree = Tree(path, request, on_damage, executor, storage_options, cache)
     builder, report = TableBuilder(tree, Selection()), ExportReport()
 
     def other_values() -> Iterator[Value]:

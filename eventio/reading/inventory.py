@@ -10,6 +10,7 @@ from eventio.errors import Damage, DamageHandler, OnDamage
 from eventio.kinds.registry import EMBEDDING
 from eventio.kinds.scalar import Scalar
 from eventio.limits import DEFAULT_LIMITS, Limits
+from eventio.logs.cache import CacheFolder
 from eventio.logs.holdings import Holdings
 from eventio.logs.indexer import Request
 from eventio.logs.paths import Paths
@@ -42,10 +43,12 @@ def ls(
     executor: Executor | None = None,
     limits: Limits = DEFAULT_LIMITS,
     storage_options: StorageOptions = None,
+    cache: CacheFolder = None,
 ) -> dict[str, list[TagSummary]]:
     """A summary of each tag, by run. It counts the values as written, replaced ones too."""
     request = Request(Selection(runs, tags, kinds, steps), limits, briefs=True)
-    tree = Tree(path, request, on_damage, executor, storage_options)
+    cache = cache if steps is None else False  # which knows a few words on the last value alone
+    tree = Tree(path, request, on_damage, executor, storage_options, cache)
     found = {}
     for run in tree.update(required=True, hparams=False):
         summaries = _summaries(run, tree.report)

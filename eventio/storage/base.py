@@ -27,6 +27,7 @@ class File:
     fresh: bool = False  # written so lately that another write might leave `version` as it is
     seekable: bool = True  # its middle is as cheap to read as its start
     head: bytes = b""  # its first bytes, if they were fetched ahead
+    is_known: bool = False  # to a cache, so that fetching those ahead would be a waste
 
     @property
     def name(self) -> str:

@@ -249,7 +249,7 @@ class RemoteStore(Store):
 
     def _with_head(self, file: File, size: int) -> File:
         try:
-            return dataclasses.replace(file, head=file.read(0, size))
+            return file if file.is_known else dataclasses.replace(file, head=file.read(0, size))
         except StorageError:
             return file  # the read itself tries again, and reports
 

@@ -18,6 +18,7 @@ from eventio.analysis.statistics import BAND_NAMES, Band
 from eventio.errors import InputError, OnDamage
 from eventio.lazy import require
 from eventio.limits import DEFAULT_LIMITS, Limits
+from eventio.logs.cache import CacheFolder
 from eventio.logs.indexer import Request, Resume
 from eventio.logs.paths import Paths
 from eventio.logs.selection import Names, Selection
@@ -76,6 +77,7 @@ def view(
     executor: Executor | None = None,
     limits: Limits = DEFAULT_LIMITS,
     storage_options: StorageOptions = None,
+    cache: CacheFolder = None,
 ) -> Viewer:
     """Start TensorBoard on some logs, and return at once. It needs the `view` extra.
 
@@ -91,7 +93,7 @@ def view(
     require("tensorboard", "view")
 
     request = Request(Selection(runs, tags, None, steps), limits, resume, refreshable=True)
-    tree = Tree(path, request, on_damage, executor, storage_options)
+    tree = Tree(path, request, on_damage, executor, storage_options, cache)
     library = Library(tree, Grouping(by, band or "std") if by is not None or band else None)
     with _listen(host, port) as listener:
         address, port = listener.getsockname()[:2]

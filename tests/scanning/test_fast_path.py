@@ -132,7 +132,7 @@ def test_small_files_load_together_as_they_do_alone(tmp_path):
             table = eventio.load_scalars(tmp_path, on_damage=damage.append)
         return dict(table), table.superseded, damage
 
-    with mock.patch.object(small_files, "index_file", wraps=small_files.index_file) as alone:
+    with mock.patch.object(small_files, "index_whole", wraps=small_files.index_whole) as alone:
         together = load()
     assert alone.call_count < 50
     with mock.patch.object(small_files, "_SMALL_FILE", 0):
