@@ -9,12 +9,14 @@ import subprocess
 import threading
 import warnings
 from concurrent.futures import ProcessPoolExecutor
+from unittest import mock
 
 import numpy as np
 import pytest
 
 import eventio
 from eventio import SummaryWriter
+from eventio.storage.remote import RemoteStore
 from tests.support import NAME, free_ports, python, record, scalar, steps_in, tool, wait_for
 
 pytestmark = pytest.mark.full
@@ -227,3 +229,24 @@ def test_an_empty_object_named_like_the_folder(monkeypatch):
         assert eventio.load_scalars("s3://logs/out", storage_options=options).runs == ["a"]
     finally:
         server.stop()
+
+
+def test_a_second_load_with_the_cache_fetches_no_log_bytes(s3, tmp_path):
+    url, options = "s3://logs/cached", {"storage_options": s3.options}
+    for run, first in (("a", 0), ("a", 30_000), ("b", 0)):
+        with SummaryWriter(f"{url}/{run}", purge_step=first, **options) as writer:
+            writer.add_series("y", np.ones(40_000), np.arange(first, first + 40_000))
+
+    def load():
+        with mock.patch.object(
+            RemoteStore, "fetch", autospec=True, side_effect=RemoteStore.fetch
+        ) as fetch:
+            table = eventio.load_scalars(url, cache=tmp_path, **options)
+        assert table == eventio.load_scalars(url, **options)
+        return [(x.args[2], x.args[3]) for x in fetch.call_args_list]
+
+    assert load()
+    assert load() == []
+    largest = max(s3.fs.ls("logs/cached/b", detail=True, refresh=True), key=lambda x: x["size"])
+    s3.fs.pipe(largest["name"], s3.fs.cat(largest["name"]) + record(scalar("y", 40_000, 2)))
+    assert min(start for start, size in load() if size > 2048) == largest["size"]
