@@ -126,7 +126,7 @@ def describe(log_dir: str) -> None:
         print(f"  {count:5} × {kind:14} {tag}")
     accuracy = eventio.load_scalars(log_dir)[".", "val/accuracy"].values
     print(f"Accuracy went from {accuracy[0]:.1%} to {accuracy[-1]:.1%}.")
-    print(f"To see it:  {sys.executable} -m tensorboard.main --logdir {log_dir}")
+    print(f"To see it:  {sys.executable} -m eventio view {log_dir}")
 
 
 if __name__ == "__main__":

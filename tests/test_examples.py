@@ -10,7 +10,8 @@ import pytest
 
 import eventio
 from eventio.kinds.registry import EVENT_KINDS
-from tests.support import ROOT, python
+from tests.peers.server import TensorBoard
+from tests.support import ROOT, python, wait_for
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 FRAMEWORK_PAGES = {"migration.md", "graphs.md"}
@@ -23,7 +24,7 @@ def run_sample(name, folder, interpreter=sys.executable):
 
 def test_demo_logs_every_kind_and_can_run_again(tmp_path):
     for _ in range(2):
-        assert "--logdir runs/demo" in run_sample("demo.py", tmp_path)
+        assert "eventio view runs/demo" in run_sample("demo.py", tmp_path)
     assert {value.kind for value in eventio.read(tmp_path)} == set(EVENT_KINDS) - {"log_message"}
     accuracy = eventio.load_scalars(tmp_path)["runs/demo", "val/accuracy"]
     assert (len(accuracy), accuracy.values[-1] > 0.9) == (31, True)
@@ -94,7 +95,7 @@ def test_links_in_the_docs(page):
 
 
 @pytest.mark.full
-def test_wheel_and_git_url_run_the_demo_elsewhere(tmp_path):
+def test_wheel_and_git_url_work_elsewhere(tmp_path):
     if not (ROOT / ".git").exists():
         pytest.skip("this is not a git checkout")
     subprocess.run(
@@ -112,3 +113,18 @@ def test_wheel_and_git_url_run_the_demo_elsewhere(tmp_path):
         assert b"no damage" in subprocess.check_output([binaries / "eventio", "check", folder])
         assert list(tmp_path.glob("venv/lib/*/site-packages/eventio/py.typed"))
     assert number == 1
+
+    (wheel,) = tmp_path.glob("*.whl")
+    subprocess.run([binaries / "pip", "install", "--quiet", f"{wheel}[view,report]"], check=True)
+    command = [binaries / "eventio"]
+    assert b"finished" in subprocess.check_output([*command, "status"], cwd=folder)
+    subprocess.run([*command, "report", "runs"], cwd=folder, check=True)
+    assert "function drawChart" in (folder / "report.html").read_text(encoding="utf-8")
+    options = {"cwd": folder, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([*command, "view", "runs", "--port", "0"], **options) as viewer:
+        try:
+            server = TensorBoard(re.search(r":(\d+)/", viewer.stdout.readline())[1])
+            wait_for(lambda: "val/accuracy" in server.get("scalars/tags").get("demo", ()))
+            assert list(tmp_path.glob("venv/lib/*/site-packages/eventio/viewing/reload.js"))
+        finally:
+            viewer.kill()
