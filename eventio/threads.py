@@ -6,12 +6,12 @@ import collections
 import contextlib
 import contextvars
 import functools
-import itertools
 import math
 import os
 import sys
+import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, wait
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -49,20 +49,6 @@ def _quota() -> float:
     return math.inf
 
 
-class LastingPool(ThreadPoolExecutor):
-    """Python's own refuses work once the main thread has ended. Then the caller does it."""
-
-    def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
-        with contextlib.suppress(RuntimeError):
-            return super().submit(fn, *args, **kwargs)
-        future: Future[Any] = Future()
-        try:
-            future.set_result(fn(*args, **kwargs))
-        except Exception as error:
-            future.set_exception(error)
-        return future
-
-
 @contextlib.contextmanager
 def borrowed(idle: list[Item], make: Callable[[], Item]) -> Iterator[Item]:
     """One that no other thread is using. It is given back if all goes well."""
@@ -74,11 +60,15 @@ def borrowed(idle: list[Item], make: Callable[[], Item]) -> Iterator[Item]:
     idle.append(item)
 
 
-class _Relay:
-    """Passes a worker's progress on, and ends its work there once nobody wants the result."""
+class _Crew:
+    """A thread for each piece of work, so that none is ever left waiting for more.
 
-    def __init__(self) -> None:
-        self._listener, self.is_wanted = progress.listener.get(), True
+    It passes their progress on, and ends their work there once nobody wants the result.
+    """
+
+    def __init__(self, size: int) -> None:
+        self._listener, self._turns = progress.listener.get(), threading.Semaphore(size)
+        self.is_wanted = True
 
     def expect(self, size: int) -> None:
         if self._listener:
@@ -86,36 +76,55 @@ class _Relay:
 
     def advance(self, size: int) -> None:
         if not self.is_wanted:
-            raise GeneratorExit
+            raise CancelledError
         if self._listener:
             self._listener.advance(size)
 
-    def run(self, work: Callable[[Item], Result], item: Item) -> Result:
-        is_worker.set(True)
-        progress.listener.set(self)
-        return work(item)
+    def start(self, work: Callable[..., Result], *arguments: Any) -> Future[Result]:
+        future = Future[Result]()
+
+        def run() -> None:
+            is_worker.set(True)
+            progress.listener.set(self)
+            try:
+                with self._turns:
+                    self.advance(0)
+                    future.set_result(work(*arguments))
+            except BaseException as error:
+                future.set_exception(error)
+
+        in_context = functools.partial(contextvars.Context().run, run)
+        try:
+            threading.Thread(target=in_context, name="eventio-read", daemon=True).start()
+        except RuntimeError:  # the system allows no more, or Python is exiting
+            in_context()
+        return future
 
 
 def in_order(work: Callable[[Item], Result], items: Iterable[Item], count: int) -> Iterator[Result]:
     """`map` on so many threads, which get only a little ahead of the caller."""
-    pool, relay = LastingPool(count, "eventio-read"), _Relay()
-    pending, wait = collections.deque[Future[Result]](), True
+    crew, pending = _Crew(count), collections.deque[Future[Result]]()
     try:
         for item in items:
-            pending.append(pool.submit(contextvars.Context().run, relay.run, work, item))
+            pending.append(crew.start(work, item))
             if len(pending) > 2 * count:
-                yield pending.popleft().result()
+                yield pending[0].result()
+                pending.popleft()
         while pending:
-            yield pending.popleft().result()
-    except GeneratorExit:  # which the collector may bring about on any thread, the pool's too
-        wait = False
+            yield pending[0].result()
+            pending.popleft()
+    except GeneratorExit:  # which the collector may bring about on any thread, the crew's too
+        pending.clear()
         raise
     finally:
-        relay.is_wanted = False
-        pool.shutdown(wait, cancel_futures=True)
+        crew.is_wanted = False
+        wait(pending)  # or they might write into an output that is being removed
 
 
 def ahead(items: Iterator[Item]) -> Iterator[Item]:
-    """The items, while a thread makes the next ones."""
-    made = in_order(lambda _: list(itertools.islice(items, 1)), itertools.count(), 1)
-    return itertools.chain.from_iterable(itertools.takewhile(bool, made))
+    """The items, while a thread makes the next one. None is not among them."""
+    crew = _Crew(1)
+    coming = crew.start(next, items, None)
+    while (item := coming.result()) is not None:
+        coming = crew.start(next, items, None)
+        yield item

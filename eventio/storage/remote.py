@@ -12,7 +12,7 @@ import re
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import IO, Any
 
 from eventio.errors import (
@@ -27,7 +27,6 @@ from eventio.errors import (
 from eventio.lazy import require
 from eventio.storage.base import File, Readable, Store
 from eventio.storage.credentials import secrets_in, without_credentials
-from eventio.threads import LastingPool
 
 Info = dict[str, Any]
 
@@ -238,7 +237,7 @@ class RemoteStore(Store):
         if not self._concurrent:
             yield from files
             return
-        with LastingPool(_FILES_AHEAD) as pool:
+        with _LastingPool(_FILES_AHEAD) as pool:
             ahead: collections.deque[Future[File]] = collections.deque()
             for file in files:
                 ahead.append(pool.submit(self._with_head, file, size))
@@ -285,10 +284,24 @@ def _base_name(info: Info) -> str:
     return str(info["name"]).rstrip("/").rpartition("/")[2]
 
 
+class _LastingPool(ThreadPoolExecutor):
+    """Python's own refuses work once the main thread has ended. Then the caller does it."""
+
+    def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        with contextlib.suppress(RuntimeError):
+            return super().submit(fn, *args, **kwargs)
+        future: Future[Any] = Future()
+        try:
+            future.set_result(fn(*args, **kwargs))
+        except Exception as error:
+            future.set_exception(error)
+        return future
+
+
 @functools.cache
 def _give_lasting_pool(loop: Any) -> None:
     """fsspec's loop looks up hosts in a pool."""
-    loop.set_default_executor(LastingPool(thread_name_prefix="asyncio"))
+    loop.set_default_executor(_LastingPool(thread_name_prefix="asyncio"))
 
 
 class _Ranges:

@@ -1,4 +1,5 @@
 import gc
+import itertools
 import multiprocessing
 import os
 import signal
@@ -12,7 +13,17 @@ from eventio import threads
 from eventio.logs import parallel
 from eventio.tfrecord import compression
 from eventio.tfrecord.splitter import Splitter
-from tests.support import NAME, event, posix_only, scalar, tensor, wait_for, warns_once, write_log
+from tests.support import (
+    NAME,
+    event,
+    posix_only,
+    python,
+    scalar,
+    tensor,
+    wait_for,
+    warns_once,
+    write_log,
+)
 
 SPAWN = multiprocessing.get_context("spawn")
 
@@ -138,6 +149,34 @@ def test_threads_end_after_an_error(tmp_path, eager_threads, runs):
     with pytest.raises(eventio.DamagedFileError):
         eventio.load_scalars(tmp_path, on_damage="raise")
     wait_for(lambda: gc.collect() < 0 or not any(x.is_alive() for x in eager_threads))
+
+
+@pytest.mark.parametrize("runs", [1, 9])
+def test_nothing_is_lost_when_a_thread_cannot_start(tmp_path, eager_threads, monkeypatch, runs):
+    damaged_runs(tmp_path, runs)
+    expected = eventio.load_scalars(tmp_path, on_damage="ignore")
+    start, refusals = threading.Thread.start, itertools.cycle([True, False, False])
+
+    def at_times(thread):
+        if next(refusals):
+            raise RuntimeError("can't start new thread")
+        start(thread)
+
+    monkeypatch.setattr(threading.Thread, "start", at_times)
+    assert eventio.load_scalars(tmp_path, on_damage="ignore") == expected
+
+
+def test_a_load_outlasts_the_main_thread(tmp_path):
+    with eventio.SummaryWriter(tmp_path) as writer:
+        writer.add_series("a", range(500_000))
+    output = python(f"""
+        import threading, time, eventio
+        load = lambda: print(len(eventio.load_scalars({str(tmp_path)!r})[".", "a"]))
+        load()
+        threading.Thread(target=load).start()
+        time.sleep(0.02)
+    """)
+    assert output.stdout.split() == ["500000"] * 2
 
 
 def test_threads_stay_within_the_cpus_of_the_process(monkeypatch):
