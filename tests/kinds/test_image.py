@@ -162,3 +162,11 @@ def test_a_large_image_loses_nothing(writer, last, channels, noise):
     png = encoding._quick_png(encoding.to_pil(pixels), *encoding._QUICK_SETTINGS[0])
     PIL.Image.open(io.BytesIO(png)).verify()
     assert np.array_equal(np.atleast_3d(PIL.Image.open(io.BytesIO(png))), pixels)
+
+
+def test_a_map_of_labels_is_no_larger_than_pillow_makes_it(writer, last):
+    random = np.random.default_rng(0)
+    pixels = random.integers(0, 256, (20, 3), np.uint8)[random.integers(0, 20, (256, 256))]
+    writer.add_image("a", pixels)
+    PIL.Image.fromarray(pixels).save(default := io.BytesIO(), "PNG")
+    assert len(last().data) <= default.tell()

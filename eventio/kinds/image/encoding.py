@@ -19,6 +19,7 @@ PIL.Image.preinit()  # so that a background thread never has to import
 _QUICK_SETTINGS = (1, zlib.Z_RLE), (1, zlib.Z_DEFAULT_STRATEGY), (3, zlib.Z_DEFAULT_STRATEGY)
 _COLOUR_TYPES, _PAETH = {"L": 0, "RGB": 2, "LA": 4, "RGBA": 6}, 4
 _BLOCK = 1 << 16  # bytes at a time, so that temporaries stay in the cache
+_FEW_COLOURS = 24
 _SIZE_ALLOWANCE = 1.08
 _SAMPLED_FROM = 128 * 128  # pixels; smaller images are quick at any setting
 _BANDS, _BAND_ROWS = 3, 5
@@ -44,6 +45,10 @@ def to_png(image: PIL.Image.Image) -> bytes:
     for band in range(_BANDS):
         top = (2 * band + 1) * image.height // (2 * _BANDS)
         sample.paste(image.crop((0, top, image.width, top + _BAND_ROWS)), (0, band * _BAND_ROWS))
+    if sample.getcolors(
+        _FEW_COLOURS ** min(len(image.mode), 2)
+    ):  # the sample would misjudge a mask
+        return _default_png(image)
     allowed = len(_default_png(sample)) * _SIZE_ALLOWANCE
     quickest = next((x for x in _QUICK_SETTINGS if len(_quick_png(sample, *x)) <= allowed), None)
     return _quick_png(image, *quickest) if quickest else _default_png(image)
