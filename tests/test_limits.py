@@ -76,3 +76,10 @@ def test_misuse_raises_our_own_errors(tmp_path):
             call()
     with pytest.raises(eventio.InputError, match=r"shift_steps is 1\.5"):
         eventio.rewrite(tmp_path, "unused", shift_steps=1.5)
+
+
+def test_the_limit_holds_for_a_known_tag_too(tmp_path):
+    with eventio.SummaryWriter(tmp_path, limits=eventio.Limits(record_bytes=200)) as writer:
+        writer.add_scalar("t" * 170, 1.0, 0)
+        with pytest.raises(eventio.InputError, match="exceeds the limit"):
+            writer.add_scalar("t" * 170, 1e300, 1)

@@ -23,13 +23,14 @@ from eventio.writing import cuda, late
 from eventio.writing.call import Call, one_step
 from eventio.writing.interruptions import at_any_time
 from eventio.writing.methods.media import MediaMethods
-from eventio.writing.run import HPARAMS_STEP_LIMIT, Track
+from eventio.writing.run import HPARAMS_STEP_LIMIT
 from eventio.writing.state import WriterState
 
 if TYPE_CHECKING:
     from eventio.kinds.scalar.series import Curve
 
 _pack_float32 = scalar.FLOAT32.pack
+_MOST_BESIDE_TAG = 64  # bytes of a scalar's event
 _EXACT_INTEGERS = 1 << 53
 _converters: dict[type, Callable[[Any], Any]] = {}  # by the type of a value or a step
 _pack_time = struct.Struct("<Bd").pack
@@ -58,23 +59,14 @@ class ScalarMethods(MediaMethods):
             global_step = one_step(global_step, step)
         state = self._eventio
         track = state.scalar_tracks.get(tag) if type(tag) is str else None
+        value, at = None, global_step
+        options = new_style or double_precision or display_name or summary_description
+        if track and not options and (walltime is None or _is_plain_time(walltime)):
+            value = scalar_value if type(scalar_value) is float else _plain(scalar_value, state)
+            if type(at) is not int and value is not None:
+                at = state.run.next_step(track) if at is None else _plain(at, state)
         # A number under a known tag, spelled out: each call here costs a tenth of the whole.
-        if (
-            track
-            and not (new_style or double_precision or display_name or summary_description)
-            and (walltime is None or _is_plain_time(walltime))
-            and (
-                value := scalar_value
-                if type(scalar_value) is float
-                else _plain(scalar_value, state)
-            )
-            is not None
-            and type(
-                at := global_step if type(global_step) is int else _step(global_step, state, track)
-            )
-            is int
-            and 0 <= at < HPARAMS_STEP_LIMIT
-        ):
+        if track and value is not None and type(at) is int and 0 <= at < HPARAMS_STEP_LIMIT:
             if at > track.highest:
                 track.highest = at
             when, field = time() if walltime is None else walltime, _step_field(at)
@@ -159,7 +151,7 @@ class ScalarMethods(MediaMethods):
             times = late.series.to_times(call.wall_time if walltimes is None else walltimes, count)
             if steps is not None:
                 steps = late.series.to_steps(steps, count, call.warn)
-            check_size("a record", len(call.tag.encode()) + 64, run.limits)
+            check_size("a record", len(call.tag.encode()) + _MOST_BESIDE_TAG, run.limits)
         if not count:
             return
         if steps is None:
@@ -271,7 +263,8 @@ def _log_anything(
 
 
 def _remember(state: WriterState, tag: str) -> None:
-    if tag not in state.scalar_tracks:
+    is_small = len(tag.encode()) + _MOST_BESIDE_TAG <= state.run.limits.record_bytes
+    if is_small and tag not in state.scalar_tracks:
         state.scalar_tracks[tag] = state.run.track(tag, Scalar.kind).prepared()
 
 
@@ -289,10 +282,6 @@ def _plain(value: Any, state: WriterState) -> Any:
         except (ImportError, InputError, RuntimeError):
             return None
     return value if type(value) is int and -_EXACT_INTEGERS <= value <= _EXACT_INTEGERS else None
-
-
-def _step(step: Any, state: WriterState, track: Track) -> Any:
-    return state.run.next_step(track) if step is None else _plain(step, state)
 
 
 def _is_plain_time(wall_time: Any) -> bool:
