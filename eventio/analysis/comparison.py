@@ -91,9 +91,7 @@ def curves_by_run(curves: Iterable[Series], hparams: HParamsByRun) -> CurvesByRu
         joins = run_names.is_time_stamp(run) and run not in hparams and parent in hparams
         known = by_run.setdefault(parent if joins else run, {})
         for series in members:
-            known[
-                free_name(series.tag, known, "hparams/") if series.tag in known else series.tag
-            ] = series
+            known[free_name(series.tag, known, "hparams/")] = series
     return {run: by_run[run] for run in sorted(by_run, key=run_order)}
 
 
@@ -170,12 +168,9 @@ def _spread(
     values = np.array([value for value in given if math.isfinite(value)])
     mean = std = math.nan if given else None
     if len(values):
-        mean = float(values.sum()) / len(values)
-        std = (
-            math.sqrt(np.square(values - mean).sum() / (len(values) - 1))
-            if values[1:].size
-            else std
-        )
+        mean = float(values.mean())
+    if len(values) > 1:
+        std = math.sqrt(np.square(values - values.mean()).sum() / (len(values) - 1))
     notes = [cell.note for cell in cells.values() if cell.note]
     notes += picker.short_runs([by_run[run][tag] for run in cells if tag in by_run[run]])
     return mean, std, len(values), "; ".join(dict.fromkeys(notes)) or None

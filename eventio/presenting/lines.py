@@ -50,7 +50,7 @@ def _text_lines(group: Scalars) -> str:
     numbers = rounded.tolist()
     for row in np.flatnonzero(~is_usual).tolist():
         numbers[row] = _shortest(numbers[row])
-    forms = _forms(group, is_usual, False)
+    forms = _forms(group, is_usual, as_json=False)
     return _fill(forms, group.steps.tolist(), numbers)
 
 
@@ -70,17 +70,14 @@ def _rounded(values: Array) -> tuple[Array, Array]:
 
 
 def _json_lines(group: Scalars) -> str:
-    columns, is_usual = (
-        [group.times.tolist(), group.values.tolist()],
-        np.ones(len(group.steps), bool),
-    )
+    columns = [group.times.tolist(), group.values.tolist()]
     for numbers, column in zip(columns, (group.times, group.values), strict=True):
         for row in np.flatnonzero(~np.isfinite(column)).tolist():
             numbers[row] = to_json(numbers[row])
-    return _fill(_forms(group, is_usual, True), group.steps.tolist(), *columns)
+    return _fill(_forms(group, True, as_json=True), group.steps.tolist(), *columns)
 
 
-def _forms(group: Scalars, is_usual: Array, as_json: bool) -> list[str]:
+def _forms(group: Scalars, is_usual: Array | bool, *, as_json: bool) -> list[str]:
     labels, rows = np.unique(2 * group.series + is_usual, return_inverse=True)
     forms = [_form(group.run, group.tags[x >> 1], x & 1, as_json) for x in labels.tolist()]
     return list(np.array(forms, object).take(rows))

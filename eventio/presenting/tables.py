@@ -30,15 +30,9 @@ def table_text(
     """Columns that do not fit go on below, each time beside the first column."""
     rows = list(rows)
     lines = [[printable(cell_text(cell)) for cell in row] for row in (header, *rows)]
-    if (
-        sum(
-            widths := [
-                max(map(len if "".join(x).isascii() else cell_len, x)) + _GAP
-                for x in zip(*lines, strict=True)
-            ]
-        )
-        > room
-    ):
+    columns = list(zip(*lines, strict=True))
+    widths = [max(map(len if "".join(x).isascii() else cell_len, x)) + _GAP for x in columns]
+    if sum(widths) > room:
         widths[0] = min(widths[0], room * 2 // 3)
     groups = [[0]]
     for column in range(1, len(header)):
