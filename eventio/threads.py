@@ -8,12 +8,13 @@ import contextvars
 import functools
 import math
 import os
+import queue
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, wait
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from eventio import progress
 from eventio.errors import InputError
@@ -24,6 +25,7 @@ Result = TypeVar("Result")
 SETTING = "EVENTIO_THREADS"
 
 _MOST = 4  # any more would mostly wait for the lock
+_ITEMS_AHEAD = 2
 
 is_worker = contextvars.ContextVar("is_worker", default=False)  # which starts none of its own
 
@@ -61,7 +63,7 @@ def borrowed(idle: list[Item], make: Callable[[], Item]) -> Iterator[Item]:
 
 
 class _Crew:
-    """A thread for each piece of work, so that none is ever left waiting for more.
+    """A thread for each piece of work. A pool would keep one queued if its thread cannot start.
 
     It passes their progress on, and ends their work there once nobody wants the result.
     """
@@ -80,7 +82,8 @@ class _Crew:
         if self._listener:
             self._listener.advance(size)
 
-    def start(self, work: Callable[..., Result], *arguments: Any) -> Future[Result]:
+    def start(self, work: Callable[[], Result]) -> Future[Result] | None:
+        """None if the system allows no more threads, or Python is exiting."""
         future = Future[Result]()
 
         def run() -> None:
@@ -89,16 +92,14 @@ class _Crew:
             try:
                 with self._turns:
                     self.advance(0)
-                    future.set_result(work(*arguments))
+                    future.set_result(work())
             except BaseException as error:
                 future.set_exception(error)
 
-        in_context = functools.partial(contextvars.Context().run, run)
-        try:
-            threading.Thread(target=in_context, name="eventio-read", daemon=True).start()
-        except RuntimeError:  # the system allows no more, or Python is exiting
-            in_context()
-        return future
+        with contextlib.suppress(RuntimeError):
+            threading.Thread(target=run, name="eventio-read", daemon=True).start()
+            return future
+        return None
 
 
 def in_order(work: Callable[[Item], Result], items: Iterable[Item], count: int) -> Iterator[Result]:
@@ -106,7 +107,9 @@ def in_order(work: Callable[[Item], Result], items: Iterable[Item], count: int) 
     crew, pending = _Crew(count), collections.deque[Future[Result]]()
     try:
         for item in items:
-            pending.append(crew.start(work, item))
+            if not (future := crew.start(functools.partial(work, item))):
+                (future := Future()).set_result(work(item))
+            pending.append(future)
             if len(pending) > 2 * count:
                 yield pending[0].result()
                 pending.popleft()
@@ -122,9 +125,26 @@ def in_order(work: Callable[[Item], Result], items: Iterable[Item], count: int) 
 
 
 def ahead(items: Iterator[Item]) -> Iterator[Item]:
-    """The items, while a thread makes the next one. None is not among them."""
-    crew = _Crew(1)
-    coming = crew.start(next, items, None)
-    while (item := coming.result()) is not None:
-        coming = crew.start(next, items, None)
-        yield item
+    """The items, while a thread makes the next ones. None is not among them."""
+    crew, made, room = _Crew(1), queue.SimpleQueue[Item | None](), threading.Semaphore(_ITEMS_AHEAD)
+
+    def make() -> None:
+        try:
+            for item in items:
+                made.put(item)
+                room.acquire()
+                crew.advance(0)
+        finally:
+            made.put(None)
+
+    if not (future := crew.start(make)):
+        yield from items
+        return
+    try:
+        while (item := made.get()) is not None:
+            room.release()
+            yield item
+        future.result()
+    finally:
+        crew.is_wanted = False
+        room.release()

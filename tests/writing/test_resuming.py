@@ -24,6 +24,8 @@ def test_the_index_is_the_same_with_and_without_numpy(tmp_path_factory, seed, fo
         (folder / f"{NAME}.{number}").write_bytes(record(start(127, 0.5)).join(parts))
     files, request = LocalStore().children(str(folder)), Request(Selection(), eventio.Limits())
     plain, fast = (list(index_in_turn(files, request, x)) for x in (None, Templates()))
+    for track in (x for index in fast for y in index.segments for x in y.tracks.values()):
+        track.steps, track.times, track.numbers = track.buffers()
     assert repr(plain) == repr(fast)  # under which NaN equals NaN, and the order of keys counts
 
 
