@@ -108,7 +108,7 @@ def in_order(work: Callable[[Item], Result], items: Iterable[Item], count: int) 
     try:
         for item in items:
             if not (future := crew.start(functools.partial(work, item))):
-                (future := Future()).set_result(work(item))
+                (future := Future[Result]()).set_result(work(item))
             pending.append(future)
             if len(pending) > 2 * count:
                 yield pending[0].result()

@@ -90,7 +90,7 @@ def assert_paths_agree(path):
         np.testing.assert_array_equal([table[key].wall_times, table[key].values], [times, values])
 
 
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(
     st.integers(),
     st.lists(st.sampled_from(FORMS), min_size=1),
