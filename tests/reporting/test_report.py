@@ -168,7 +168,7 @@ def test_paths_with_no_common_parent_are_not_spelled_out(tmp_path):
 def test_the_command(sweep, cli, tmp_path):
     output = tmp_path / "page.html"
     code, out, err = cli("report", sweep, "-o", output, "--by", "lr", "--title", "A <b>")
-    assert (code, "MB" in out, "restarts replaced" in err) == (0, True, True)
+    assert (code, "MB" in out, "Restarts replaced" in err) == (0, True, True)
     assert "<h1>A &lt;b&gt;</h1>" in output.read_text(encoding="utf-8")
     for arguments, words in [
         ([sweep, "-o", tmp_path / "page.pdf"], "use .html"),
