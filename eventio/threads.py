@@ -14,7 +14,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, wait
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from eventio import progress
 from eventio.errors import InputError
@@ -63,53 +63,62 @@ def borrowed(idle: list[Item], make: Callable[[], Item]) -> Iterator[Item]:
 
 
 class _Crew:
-    """A thread for each piece of work. A pool would keep one queued if its thread cannot start.
+    """Threads that last, since each that is new keeps freed memory of its own.
 
     It passes their progress on, and ends their work there once nobody wants the result.
     """
 
-    def __init__(self, size: int) -> None:
-        self._listener, self._turns = progress.listener.get(), threading.Semaphore(size)
-        self.is_wanted = True
+    def __init__(self) -> None:
+        self._listener, self._is_wanted = progress.listener.get(), True
+        self._jobs = queue.SimpleQueue[tuple[Future[Any], Callable[[], Any]] | None]()
 
     def expect(self, size: int) -> None:
         if self._listener:
             self._listener.expect(size)
 
     def advance(self, size: int) -> None:
-        if not self.is_wanted:
+        if not self._is_wanted:
             raise CancelledError
         if self._listener:
             self._listener.advance(size)
 
-    def start(self, work: Callable[[], Result]) -> Future[Result] | None:
-        """None if the system allows no more threads, or Python is exiting."""
-        future = Future[Result]()
+    def hire(self) -> bool:
+        """False if the system allows no more threads, or Python is exiting."""
+        with contextlib.suppress(RuntimeError):
+            threading.Thread(target=self._serve, name="eventio-read", daemon=True).start()
+            return True
+        return False
 
-        def run() -> None:
-            is_worker.set(True)
-            progress.listener.set(self)
+    def submit(self, work: Callable[[], Result]) -> Future[Result]:
+        self._jobs.put((future := Future[Result](), work))
+        return future
+
+    def dismiss(self) -> None:
+        self._is_wanted = False
+        self._jobs.put(None)
+
+    def _serve(self) -> None:
+        is_worker.set(True)
+        progress.listener.set(self)
+        for future, work in iter(self._jobs.get, None):
             try:
-                with self._turns:
-                    self.advance(0)
-                    future.set_result(work())
+                self.advance(0)
+                future.set_result(work())
             except BaseException as error:
                 future.set_exception(error)
-
-        with contextlib.suppress(RuntimeError):
-            threading.Thread(target=run, name="eventio-read", daemon=True).start()
-            return future
-        return None
+            del future, work  # or the result would live while this waits
+        self._jobs.put(None)  # for the next thread
 
 
 def in_order(work: Callable[[Item], Result], items: Iterable[Item], count: int) -> Iterator[Result]:
     """`map` on so many threads, which get only a little ahead of the caller."""
-    crew, pending = _Crew(count), collections.deque[Future[Result]]()
+    crew, pending = _Crew(), collections.deque[Future[Result]]()
     try:
+        if not sum(crew.hire() for _ in range(count)):
+            yield from map(work, items)
+            return
         for item in items:
-            if not (future := crew.start(functools.partial(work, item))):
-                (future := Future[Result]()).set_result(work(item))
-            pending.append(future)
+            pending.append(crew.submit(functools.partial(work, item)))
             if len(pending) > 2 * count:
                 yield pending[0].result()
                 pending.popleft()
@@ -120,13 +129,13 @@ def in_order(work: Callable[[Item], Result], items: Iterable[Item], count: int) 
         pending.clear()
         raise
     finally:
-        crew.is_wanted = False
+        crew.dismiss()
         wait(pending)  # or they might write into an output that is being removed
 
 
 def ahead(items: Iterator[Item]) -> Iterator[Item]:
     """The items, while a thread makes the next ones. None is not among them."""
-    crew, made, room = _Crew(1), queue.SimpleQueue[Item | None](), threading.Semaphore(_ITEMS_AHEAD)
+    crew, made, room = _Crew(), queue.SimpleQueue[Item | None](), threading.Semaphore(_ITEMS_AHEAD)
 
     def make() -> None:
         try:
@@ -137,14 +146,15 @@ def ahead(items: Iterator[Item]) -> Iterator[Item]:
         finally:
             made.put(None)
 
-    if not (future := crew.start(make)):
-        yield from items
-        return
     try:
+        if not crew.hire():
+            yield from items
+            return
+        future = crew.submit(make)
         while (item := made.get()) is not None:
             room.release()
             yield item
         future.result()
     finally:
-        crew.is_wanted = False
+        crew.dismiss()
         room.release()

@@ -136,7 +136,7 @@ def test_threads_change_neither_results_nor_damage(tmp_path, eager_threads, monk
 
     damaged_runs(tmp_path, runs)
     threaded = load()
-    assert eager_threads and threading.current_thread() not in eager_threads
+    assert 1 <= len(eager_threads) <= 3 and threading.current_thread() not in eager_threads
     eager_threads.clear()
     monkeypatch.setenv("EVENTIO_THREADS", "1")
     assert (load(), len(threaded[1])) == (threaded, runs)
@@ -152,10 +152,13 @@ def test_threads_end_after_an_error(tmp_path, eager_threads, runs):
 
 
 @pytest.mark.parametrize("runs", [1, 9])
-def test_nothing_is_lost_when_a_thread_cannot_start(tmp_path, eager_threads, monkeypatch, runs):
+@pytest.mark.parametrize("refused", [[True], [True, False, False]])
+def test_nothing_is_lost_when_a_thread_cannot_start(
+    tmp_path, eager_threads, monkeypatch, runs, refused
+):
     damaged_runs(tmp_path, runs)
     expected = eventio.load_scalars(tmp_path, on_damage="ignore")
-    start, refusals = threading.Thread.start, itertools.cycle([True, False, False])
+    start, refusals = threading.Thread.start, itertools.cycle(refused)
 
     def at_times(thread):
         if next(refusals):
