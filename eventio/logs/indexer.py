@@ -35,6 +35,7 @@ Resume = Literal["latest", "all"]
 
 # Rows are sorted by series in groups: small enough for the cache, or else worth a turn per series.
 _SMALLEST_GROUP, _LARGEST_GROUP, _ROWS_PER_SERIES = 1 << 16, 1 << 19, 128
+_ROWS_PER_KEPT_SERIES = 64  # even past the largest, or a load would take tags × points
 _LONGEST_BRIEF = 200
 _LISTED_ROW_WEIGHT = 8  # a row in lists takes that much more memory than in arrays
 
@@ -221,8 +222,13 @@ class _Group:
         self._parts.append(rows.columns._replace(records=None))
         self._keys = rows.keys
         self._size += len(series) * (_LISTED_ROW_WEIGHT if isinstance(series, list) else 1)
-        if self._size >= min(_SMALLEST_GROUP + _ROWS_PER_SERIES * len(rows.keys), _LARGEST_GROUP):
+        if self._is_full():
             self.deal(ends_segment=False)
+
+    def _is_full(self) -> bool:
+        if self._size < min(_SMALLEST_GROUP + _ROWS_PER_SERIES * len(self._keys), _LARGEST_GROUP):
+            return False
+        return self._size >= _ROWS_PER_KEPT_SERIES * self._keys.flags(self._request.keeps).count(1)
 
     def deal(self, *, ends_segment: bool = True) -> None:
         parts, self._parts, self._size = self._parts, [], 0
