@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import itertools
 import math
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -75,6 +76,8 @@ class Trace(NamedTuple):
 
     def passes(self, shortest: int) -> list[Trace]:
         """Where steps go back, another training has begun: a fold, a rank or a rerun."""
-        starts = (self.steps[1:] < self.steps[:-1]).nonzero()[0] + 1
-        bounds = zip([0, *starts.tolist()], [*starts.tolist(), len(self.steps)], strict=True)
+        lasts = (self.steps[1:] < self.steps[:-1]).nonzero()[0].tolist()
+        if not lasts:
+            return [self] if len(self.steps) >= shortest else []
+        bounds = itertools.pairwise([0, *(x + 1 for x in lasts), len(self.steps)])
         return [self.part(slice(a, b)) for a, b in bounds if b - a >= shortest]

@@ -77,10 +77,11 @@ def _is_in_the_tail(values: Array, high: Array, window: int) -> Array:
 
 def _history(values: Array, window: int) -> tuple[Array, Array]:
     """For each value, the mean and the deviation of those before it, up to `window` of them."""
-    sizes = np.arange(len(values), dtype=float).clip(1, window)
+    sizes = np.arange(len(values), dtype=float)
+    sizes[0], sizes[window:] = 1, window
     means = _sums_before(values, window) / sizes
     variances = _sums_before(values * values, window) / sizes - means * means
-    return means, np.sqrt(variances.clip(0))
+    return means, np.sqrt(np.maximum(variances, 0))
 
 
 def _sums_before(values: Array, window: int) -> Array:
@@ -89,7 +90,8 @@ def _sums_before(values: Array, window: int) -> Array:
     blocks = np.zeros((-(-len(values) // window), window))
     blocks.ravel()[1 : len(values)] = values[:-1]
     sums = blocks.cumsum(axis=1)
-    sums[1:, :-1] += blocks[:-1, :0:-1].cumsum(axis=1)[:, ::-1]
+    if len(blocks) > 1:
+        sums[1:, :-1] += blocks[:-1, :0:-1].cumsum(axis=1)[:, ::-1]
     return sums.ravel()[: len(values)]
 
 

@@ -197,7 +197,8 @@ def _urgency(status: RunStatus) -> tuple[int, int]:
 
 def _trend(values: Array) -> Array:
     """The mean of each of a few stretches."""
-    starts = np.arange(size := min(_TREND_POINTS, len(values))) * len(values) // size
+    size = min(_TREND_POINTS, len(values))
+    bounds = np.arange(size + 1) * len(values) // size
     with np.errstate(all="ignore"):
-        means: Array = np.add.reduceat(values, starts) / np.diff(starts, append=len(values))
+        means: Array = np.add.reduceat(values, bounds[:-1]) / (bounds[1:] - bounds[:-1])
     return means
