@@ -83,6 +83,16 @@ def test_logging_at_exit(tmp_path, background):
     assert steps_in(tmp_path) == list(range(1006))
 
 
+def test_many_values_after_the_background_thread_has_ended(tmp_path):
+    code = """
+        import atexit
+        atexit.register(lambda: [writer.add_scalar("a", 1.0, step) for step in range(100_000)])
+        writer = eventio.SummaryWriter(args[0], background=True)
+    """
+    python(code, tmp_path)
+    assert steps_in(tmp_path) == list(range(100_000))
+
+
 @posix_only
 def test_killed_from_outside_at_any_moment(tmp_path):
     code = """if True:

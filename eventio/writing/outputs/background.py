@@ -155,7 +155,8 @@ class Background(Output):
         batched = 0
         while True:
             try:
-                job = self._queue.get(timeout=wait)
+                # On Python 3.10, a timeout of 0 now and then waits for ever.
+                job = self._queue.get(block=wait > 0, timeout=wait)
             except queue.Empty:
                 return
             if isinstance(job, _Request):
