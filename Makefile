@@ -2,7 +2,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet
-PYTEST := $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+# Tests and benchmarks start many processes, and each would compile eventio anew.
+unexport PYTHONDONTWRITEBYTECODE
+PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 # This release bundles protoc 25.1, whose code runs on protobuf 3.20.3 to 7. It needs Python ≤ 3.12.
 PROTOC_PACKAGE := grpcio-tools==1.62.3
 PROTOC := .tools/protoc/bin/python -m grpc_tools.protoc --proto_path=protos
