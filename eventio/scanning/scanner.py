@@ -23,7 +23,18 @@ if TYPE_CHECKING:
     from eventio.scanning.templates import Templates
 
 _SMALLEST_FAST_BATCH = 8  # values
+_SMALLEST_DENSE_BATCH = 4096  # records
 _MOST_PARSED_ROWS = 1024  # held at once
+
+
+def _ahead_once_it_pays(
+    stamped: Iterator[tuple[Batch | Damage, Stamps | None]],
+) -> Iterator[tuple[Batch | Damage, Stamps | None]]:
+    """Large records are split in Python, where a thread would only contend for the lock."""
+    for item, stamps in stamped:
+        yield item, stamps
+        if isinstance(item, Batch) and len(item) >= _SMALLEST_DENSE_BATCH:
+            yield from threads.ahead(stamped)
 
 
 class Scanner:
@@ -51,11 +62,11 @@ class Scanner:
     def scan(
         self, items: Iterable[Batch | Damage], *, ahead: bool = False
     ) -> Iterator[Rows | Damage]:
-        """`items` are a cursor's, from any offset. With `ahead`, a thread takes them meanwhile."""
+        """`items` are a cursor's, from any offset. With `ahead`, a thread may fetch them."""
         stamped = ((item, self._stamps(item)) for item in items)
         return join_stretches(
             row
-            for item, stamps in (threads.ahead(stamped) if ahead else stamped)
+            for item, stamps in (_ahead_once_it_pays(stamped) if ahead else stamped)
             for row in ([item] if isinstance(item, Damage) else self._scan_batch(item, stamps))
         )
 

@@ -11,6 +11,7 @@ import pytest
 import eventio
 from eventio import threads
 from eventio.logs import parallel
+from eventio.scanning import scanner
 from eventio.tfrecord import compression
 from eventio.tfrecord.splitter import Splitter
 from tests.support import (
@@ -114,6 +115,7 @@ def eager_threads(monkeypatch):
     for name in ("_LEAST_BYTES", "_LEAST_MEAN_BYTES"):
         monkeypatch.setattr(parallel, name, 1)
     monkeypatch.setattr(compression, "CHUNK_SIZE", 30_000)
+    monkeypatch.setattr(scanner, "_SMALLEST_DENSE_BATCH", 100)
     monkeypatch.setattr(
         Splitter, "feed", lambda *x: seen.add(threading.current_thread()) or feed(*x)
     )
@@ -136,10 +138,18 @@ def test_threads_change_neither_results_nor_damage(tmp_path, eager_threads, monk
 
     damaged_runs(tmp_path, runs)
     threaded = load()
-    assert 1 <= len(eager_threads) <= 3 and threading.current_thread() not in eager_threads
+    assert 1 <= len(eager_threads - {threading.current_thread()}) <= 3
     eager_threads.clear()
     monkeypatch.setenv("EVENTIO_THREADS", "1")
     assert (load(), len(threaded[1])) == (threaded, runs)
+    assert eager_threads == {threading.current_thread()}
+
+
+def test_a_log_of_large_records_gets_no_thread(writer, tmp_path, eager_threads):
+    for step in range(50):
+        writer.add_text("page", "x" * 20_000, step)
+        writer.add_scalar("a", 1.0, step)
+    assert len(eventio.load_scalars(tmp_path)[".", "a"]) == 50
     assert eager_threads == {threading.current_thread()}
 
 
@@ -148,7 +158,9 @@ def test_threads_end_after_an_error(tmp_path, eager_threads, runs):
     damaged_runs(tmp_path, runs)
     with pytest.raises(eventio.DamagedFileError):
         eventio.load_scalars(tmp_path, on_damage="raise")
-    wait_for(lambda: gc.collect() < 0 or not any(x.is_alive() for x in eager_threads))
+    others = eager_threads - {threading.current_thread()}
+    assert others
+    wait_for(lambda: gc.collect() < 0 or not any(x.is_alive() for x in others))
 
 
 @pytest.mark.parametrize("runs", [1, 9])
