@@ -1,5 +1,7 @@
 """`SummaryReader`, against tbparse's."""
 
+import json
+
 import pytest
 
 from eventio import SummaryWriter, compat
@@ -34,7 +36,7 @@ def sorted_hparams(tags):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("shape", SHAPES, ids=str)
+@pytest.mark.parametrize("shape", SHAPES, ids=lambda x: json.dumps(x, default=sorted))
 def test_the_corpus(shared, shape):
     import tbparse
 
@@ -48,7 +50,7 @@ def test_the_corpus(shared, shape):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("shape", SHAPES, ids=str)
+@pytest.mark.parametrize("shape", SHAPES, ids=lambda x: json.dumps(x, default=sorted))
 def test_children_of_our_own_logs(tmp_path, shape):
     import tbparse
 
