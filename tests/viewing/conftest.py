@@ -3,7 +3,6 @@ import contextlib
 import pytest
 
 import eventio
-from eventio.viewing.viewer import do_without_tensorflow
 from tests.peers.server import TensorBoard
 
 
@@ -11,7 +10,6 @@ from tests.peers.server import TensorBoard
 def view():
     """Starts a viewer, and gives a client once the logs are loaded."""
     pytest.importorskip("tensorboard")
-    do_without_tensorflow()
     with contextlib.ExitStack() as stack:
 
         def start(path, **options):

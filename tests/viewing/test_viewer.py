@@ -225,7 +225,8 @@ def test_only_its_own_names_are_answered(tmp_path):
         ask(viewer, "/")
 
 
-def test_a_port_in_use(tmp_path, cli):
+def test_a_port_in_use(tmp_path, cli, monkeypatch):
+    monkeypatch.setattr("eventio.viewing.viewer.do_without_tensorflow", bool)  # later tests need it
     with socket.create_server(("127.0.0.1", 0)) as taken:
         code, _, error = cli("view", tmp_path, "--port", port := taken.getsockname()[1])
     assert (code, f"port {port} is in use" in error) == (2, True)
