@@ -22,28 +22,36 @@ if TYPE_CHECKING:
         proto as proto,
         tfrecord as tfrecord,
     )
-    from eventio.analysis.comparison import Comparison as Comparison
-    from eventio.analysis.graphs import (
+    from eventio.api.events import read_events as read_events
+    from eventio.api.export import ExportReport as ExportReport, export as export
+    from eventio.api.graphs import (
         GraphReport as GraphReport,
         GraphSummary as GraphSummary,
         TraceSummary as TraceSummary,
         summarize_graphs as summarize_graphs,
     )
-    from eventio.analysis.histograms import HistogramTable as HistogramTable
-    from eventio.analysis.loading import (
+    from eventio.api.inventory import (
+        CheckReport as CheckReport,
+        TagSummary as TagSummary,
+        check as check,
+        ls as ls,
+    )
+    from eventio.api.logs import (
         Logs as Logs,
         load_histograms as load_histograms,
         load_hparams as load_hparams,
         load_scalars as load_scalars,
     )
-    from eventio.analysis.memory import MemoryReport as MemoryReport, memory_report as memory_report
-    from eventio.analysis.reduction import Reduction as Reduction
-    from eventio.analysis.series import Series as Series
-    from eventio.analysis.statistics import Statistics as Statistics
-    from eventio.analysis.table import ScalarTable as ScalarTable
-    from eventio.diagnosing.diagnosis import diagnose as diagnose
-    from eventio.diagnosing.findings import Finding as Finding, Rules as Rules
-    from eventio.diagnosing.statuses import RunStatus as RunStatus, status as status
+    from eventio.api.report import Report as Report, report as report
+    from eventio.api.rewrite import rewrite as rewrite
+    from eventio.api.run import Attempt as Attempt, Run as Run
+    from eventio.api.stream import (
+        ValueStream as ValueStream,
+        load_embeddings as load_embeddings,
+        read as read,
+    )
+    from eventio.api.table import ScalarTable as ScalarTable
+    from eventio.api.viewer import Viewer as Viewer, view as view
     from eventio.errors import (
         AlignmentWarning as AlignmentWarning,
         Damage as Damage,
@@ -79,27 +87,19 @@ if TYPE_CHECKING:
     from eventio.kinds.tensor import Tensor as Tensor
     from eventio.kinds.text import Text as Text
     from eventio.limits import Limits as Limits
-    from eventio.logs.holdings import TagInfo as TagInfo
-    from eventio.logs.run import Attempt as Attempt, Run as Run
-    from eventio.logs.stored import Values as Values
-    from eventio.presenting.export import ExportReport as ExportReport, export as export
-    from eventio.reading.events import read_events as read_events
-    from eventio.reading.inventory import (
-        CheckReport as CheckReport,
-        TagSummary as TagSummary,
-        check as check,
-        ls as ls,
-    )
-    from eventio.reading.memory_log import read_memory_log as read_memory_log
-    from eventio.reading.stream import (
-        ValueStream as ValueStream,
-        load_embeddings as load_embeddings,
-        read as read,
-    )
-    from eventio.reporting.report import Report as Report, report as report
-    from eventio.rewriting.plan import RewriteReport as RewriteReport
-    from eventio.rewriting.rewrite import rewrite as rewrite
-    from eventio.viewing.viewer import Viewer as Viewer, view as view
+    from eventio.loading.holdings import TagInfo as TagInfo
+    from eventio.loading.memory_log import read_memory_log as read_memory_log
+    from eventio.loading.stored import Values as Values
+    from eventio.model.series import Series as Series
+    from eventio.queries.comparison import Comparison as Comparison
+    from eventio.queries.diagnosing.diagnosis import diagnose as diagnose
+    from eventio.queries.diagnosing.findings import Finding as Finding, Rules as Rules
+    from eventio.queries.diagnosing.statuses import RunStatus as RunStatus, status as status
+    from eventio.queries.histograms import HistogramTable as HistogramTable
+    from eventio.queries.memory import MemoryReport as MemoryReport, memory_report as memory_report
+    from eventio.queries.reduction import Reduction as Reduction
+    from eventio.queries.statistics import Statistics as Statistics
+    from eventio.writing.rewriting.plan import RewriteReport as RewriteReport
     from eventio.writing.writer import SummaryWriter as SummaryWriter
 else:
     __all__, __getattr__, __dir__ = lazy_exports(
@@ -114,31 +114,31 @@ else:
             "kinds.base": "Value",
             "kinds.graph.shape": "Shape",
             **{f"kinds.{kind.name}": kind.types for kind in REGISTRY},
-            "reading.events": "read_events",
-            "reading.memory_log": "read_memory_log",
-            "reading.stream": "ValueStream load_embeddings read",
+            "api.events": "read_events",
+            "loading.memory_log": "read_memory_log",
+            "api.stream": "ValueStream load_embeddings read",
             "writing.writer": "SummaryWriter",
-            "analysis.loading": "Logs load_histograms load_hparams load_scalars",
-            "analysis.histograms": "HistogramTable",
-            "analysis.memory": "MemoryReport memory_report",
-            "analysis.series": "Series",
-            "analysis.table": "ScalarTable",
-            "rewriting.rewrite": "rewrite",
-            "analysis.graphs": "GraphReport GraphSummary TraceSummary summarize_graphs",
-            "analysis.comparison": "Comparison",
-            "analysis.reduction": "Reduction",
-            "analysis.statistics": "Statistics",
-            "diagnosing.diagnosis": "diagnose",
-            "diagnosing.findings": "Finding Rules",
-            "diagnosing.statuses": "RunStatus status",
-            "reporting.report": "Report report",
-            "viewing.viewer": "Viewer view",
-            "logs.holdings": "TagInfo",
-            "logs.run": "Attempt Run",
-            "logs.stored": "Values",
-            "presenting.export": "ExportReport export",
-            "reading.inventory": "CheckReport TagSummary check ls",
-            "rewriting.plan": "RewriteReport",
+            "api.logs": "Logs load_histograms load_hparams load_scalars",
+            "queries.histograms": "HistogramTable",
+            "queries.memory": "MemoryReport memory_report",
+            "model.series": "Series",
+            "api.table": "ScalarTable",
+            "api.rewrite": "rewrite",
+            "api.graphs": "GraphReport GraphSummary TraceSummary summarize_graphs",
+            "queries.comparison": "Comparison",
+            "queries.reduction": "Reduction",
+            "queries.statistics": "Statistics",
+            "queries.diagnosing.diagnosis": "diagnose",
+            "queries.diagnosing.findings": "Finding Rules",
+            "queries.diagnosing.statuses": "RunStatus status",
+            "api.report": "Report report",
+            "api.viewer": "Viewer view",
+            "loading.holdings": "TagInfo",
+            "api.run": "Attempt Run",
+            "loading.stored": "Values",
+            "api.export": "ExportReport export",
+            "api.inventory": "CheckReport TagSummary check ls",
+            "writing.rewriting.plan": "RewriteReport",
         },
         subpackages=("compat", "integrations", "proto", "tfrecord"),
     )

@@ -20,19 +20,19 @@ import typer.main
 
 import eventio
 from eventio import Graph, Node, OpStats, RunMetadata, proto
-from eventio.analysis.comparison import Comparison
-from eventio.analysis.memory import AllocatorUsage, KernelUsage, MemoryReport
-from eventio.analysis.reduction import Reduction
-from eventio.analysis.statistics import Statistics
+from eventio.api.stream import ValueStream
 from eventio.cli import main
 from eventio.cli.app import app
 from eventio.kinds.graph import Function, RemoteGraph
 from eventio.kinds.run_metadata import FunctionGraphs
-from eventio.presenting.charts import Style
-from eventio.presenting.strict_json import to_json
-from eventio.reading.stream import ValueStream
-from eventio.rewriting.plan import RewriteReport
+from eventio.queries.comparison import Comparison
+from eventio.queries.memory import AllocatorUsage, KernelUsage, MemoryReport
+from eventio.queries.reduction import Reduction
+from eventio.queries.statistics import Statistics
+from eventio.showing.charts import Style
+from eventio.showing.strict_json import to_json
 from eventio.writing.methods.messages import FileWriter
+from eventio.writing.rewriting.plan import RewriteReport
 from tests.support import log_every_method, scalar, write_log
 
 HERE = Path(__file__).parent

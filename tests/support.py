@@ -161,11 +161,11 @@ def log_every_method(writer, array=np.asarray):
 
 def scanned(path, fast, limits=eventio.Limits()):  # noqa: B008
     """Values and damage in the order they came, with or without the fast path."""
-    from eventio.logs.discovery import Source
-    from eventio.logs.selection import Selection
-    from eventio.reading.picking import Picker
-    from eventio.reading.stream import value_groups
-    from eventio.scanning.templates import Templates
+    from eventio.api.stream import value_groups
+    from eventio.loading.discovery import Source
+    from eventio.loading.picking import Picker
+    from eventio.loading.scanning.templates import Templates
+    from eventio.model.selection import Selection
 
     items, source = [], Source(path, None, limits)
     runs, picker = source.select(bool, source.runs(items.append)), Picker(Selection(), items.append)

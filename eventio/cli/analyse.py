@@ -9,8 +9,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from eventio.analysis.comparison import Comparison
-from eventio.analysis.reduction import ALL_STATISTICS, STATISTICS
+from eventio.api.export import export as export_logs
 from eventio.cli.console import notice, print_table, say, uses_colour
 from eventio.cli.options import Common, Json, LogPaths, Resume, ResumeOption, with_common
 from eventio.cli.sweep import (
@@ -24,10 +23,11 @@ from eventio.cli.sweep import (
     tell_of_restarts,
 )
 from eventio.errors import InputError, warn
-from eventio.presenting import comparisons
-from eventio.presenting.charts import divergences
-from eventio.presenting.export import export as export_logs
-from eventio.presenting.strict_json import to_json
+from eventio.queries.comparison import Comparison
+from eventio.queries.reduction import ALL_STATISTICS, STATISTICS
+from eventio.showing import comparisons
+from eventio.showing.charts import divergences
+from eventio.showing.strict_json import to_json
 from eventio.storage import locate
 from eventio.storage.staging import check_vacant, staged_file
 from eventio.storage.suffixes import suffix_of

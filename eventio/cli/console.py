@@ -15,7 +15,7 @@ from typing import Any
 from rich.console import Console
 
 from eventio import progress
-from eventio.presenting.tables import UNLIMITED, table_text
+from eventio.showing.tables import UNLIMITED, table_text
 from eventio.text import printable
 
 _PROGRESS_DELAY = 0.5

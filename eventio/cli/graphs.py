@@ -7,8 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from eventio.analysis.graphs import GraphSummary, TraceSummary, summarize_graphs
-from eventio.analysis.memory import memory_report
+from eventio.api.graphs import GraphSummary, TraceSummary, summarize_graphs
 from eventio.cli.console import notice, print_table, progress_bar, say
 from eventio.cli.options import (
     Common,
@@ -21,8 +20,9 @@ from eventio.cli.options import (
 from eventio.errors import InputError
 from eventio.kinds.base import Value
 from eventio.kinds.graph import Graph
-from eventio.presenting.strict_json import to_json
-from eventio.reading.memory_log import read_memory_log
+from eventio.loading.memory_log import read_memory_log
+from eventio.queries.memory import memory_report
+from eventio.showing.strict_json import to_json
 from eventio.storage.staging import staged_file
 from eventio.text import count, printable
 

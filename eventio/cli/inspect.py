@@ -9,13 +9,13 @@ from typing import Annotated
 import typer
 from typer import Option
 
+from eventio.api import inventory
+from eventio.api.stream import read
 from eventio.cli.console import flush, notice, print_table, say
 from eventio.cli.options import Common, Json, LogPaths, OptionalLogPaths, with_common
-from eventio.logs.paths import Root
-from eventio.presenting.lines import lines
-from eventio.presenting.strict_json import to_json
-from eventio.reading import inventory
-from eventio.reading.stream import read
+from eventio.loading.paths import Root
+from eventio.showing.lines import lines
+from eventio.showing.strict_json import to_json
 from eventio.text import count, printable
 
 

@@ -23,7 +23,7 @@ from typer import Option
 from eventio.cli.console import progress_bar
 from eventio.errors import InputError
 from eventio.limits import DEFAULT_LIMITS, Limits
-from eventio.logs.selection import kind_names
+from eventio.model.selection import kind_names
 
 _PATHS = typer.Argument(metavar="PATH...", help="Files, runs, trees of runs, archives or URLs.")
 LogPaths = Annotated[list[str], _PATHS]

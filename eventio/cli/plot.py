@@ -8,8 +8,8 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from eventio.analysis.loading import Logs
-from eventio.analysis.table import ScalarTable
+from eventio.api.logs import Logs
+from eventio.api.table import ScalarTable
 from eventio.cli.console import say, uses_colour
 from eventio.cli.options import Common, LogPaths, with_common
 from eventio.cli.sweep import (
@@ -24,9 +24,9 @@ from eventio.cli.sweep import (
 )
 from eventio.cli.watching import Watch, awaited_logs, keep_drawing
 from eventio.errors import InputError, warn
-from eventio.logs.selection import NameFilter
-from eventio.presenting import charts
-from eventio.presenting.terminal import terminal_charts
+from eventio.model.selection import NameFilter
+from eventio.showing import charts
+from eventio.showing.terminal import terminal_charts
 from eventio.storage.staging import staged_file
 
 _MOST_CHARTS = 24
@@ -70,7 +70,7 @@ def plot(
       eventio plot runs --tag 'val/*' --by lr --band ci95 --output val.pdf
     """
     if output:
-        from eventio.presenting import figures
+        from eventio.showing import figures
 
         figures.check_picture_name(output)
     style: dict[str, Any] = {"log_y": log_y, "log_x": log_x, "together": together}

@@ -6,13 +6,13 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from eventio.api.rewrite import rewrite as rewrite_logs
 from eventio.cli.console import notice, print_table, say, size_text
 from eventio.cli.options import Common, Json, with_common
 from eventio.errors import InputError
-from eventio.presenting.strict_json import to_json
-from eventio.rewriting.plan import RewriteReport
-from eventio.rewriting.rewrite import rewrite as rewrite_logs
+from eventio.showing.strict_json import to_json
 from eventio.text import count, printable
+from eventio.writing.rewriting.plan import RewriteReport
 
 
 @with_common("tag", "cache")

@@ -7,11 +7,10 @@ from typing import Annotated, Any
 
 from typer import Option
 
+from eventio.api import report as reporting, viewer
 from eventio.cli.console import flush, notice, say
 from eventio.cli.options import Common, LogPaths, with_common
 from eventio.cli.sweep import Axis, BandName, Grid, Smoothing, Sweep, parse_grid
-from eventio.reporting import report as reporting
-from eventio.viewing import viewer
 
 
 @with_common("kind", "where", "minimize", "maximize", "top")

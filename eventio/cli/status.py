@@ -19,14 +19,14 @@ from typer import Option
 from eventio.cli.console import flush, notice, say, uses_colour
 from eventio.cli.options import Common, Json, OptionalLogPaths, with_common
 from eventio.cli.watching import Watch, awaited_logs, can_redraw, looks, screen, terminal
-from eventio.diagnosing.diagnosis import DEFAULT_RULES, as_logs
-from eventio.diagnosing.findings import RULE_NAMES, Rules
-from eventio.diagnosing.statuses import NOT_READ, QUIET, RUNNING, STATES, Monitor, RunStatus
 from eventio.errors import InputError, StorageError
 from eventio.kinds.ending import FINISHED
-from eventio.presenting.statuses import Board, to_object
-from eventio.presenting.strict_json import to_json
-from eventio.presenting.tables import UNLIMITED
+from eventio.queries.diagnosing.diagnosis import DEFAULT_RULES, as_logs
+from eventio.queries.diagnosing.findings import RULE_NAMES, Rules
+from eventio.queries.diagnosing.statuses import NOT_READ, QUIET, RUNNING, STATES, Monitor, RunStatus
+from eventio.showing.statuses import Board, to_object
+from eventio.showing.strict_json import to_json
+from eventio.showing.tables import UNLIMITED
 from eventio.text import count, no_such
 
 _SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}

@@ -12,14 +12,14 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from eventio.analysis.conditions import Where
-from eventio.analysis.grouping import By
-from eventio.analysis.loading import load_scalars
-from eventio.analysis.table import ScalarTable
+from eventio.api.logs import load_scalars
+from eventio.api.table import ScalarTable
 from eventio.cli.console import notice
 from eventio.cli.options import Common, Resume, ResumeOption
 from eventio.errors import InputError
-from eventio.logs.selection import NameFilter
+from eventio.model.selection import NameFilter
+from eventio.queries.conditions import Where
+from eventio.queries.grouping import By
 from eventio.text import count
 
 Axis = Annotated[

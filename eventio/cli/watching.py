@@ -15,11 +15,11 @@ from rich.live import Live
 from rich.text import Text
 from typer import Option
 
-from eventio.analysis.loading import Logs
+from eventio.api.logs import Logs
 from eventio.cli.console import flush, notice, say
 from eventio.cli.options import Common
 from eventio.errors import InputError, LogNotFoundError, NoMatchWarning, UnknownNameError
-from eventio.logs.watching import INTERVAL, Lookout
+from eventio.loading.watching import INTERVAL, Lookout
 from eventio.text import printable
 
 Watch = Annotated[bool, Option("--watch", "-w", help="Follow the logs, until Ctrl-C.")]

@@ -11,12 +11,12 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from eventio.api.events import read_events
 from eventio.compat.forms import Accumulated, tree_by_form
 from eventio.errors import InputError, UnknownNameError
-from eventio.logs.tree import Tree
+from eventio.loading.loader import Tree
 from eventio.proto.event_pb2 import Event
 from eventio.proto.tensor_pb2 import TensorProto
-from eventio.reading.events import read_events
 from eventio.storage import PathLike
 from eventio.text import no_such
 

@@ -13,15 +13,15 @@ from eventio.arrays import Array
 from eventio.kinds.entry import Classifier
 from eventio.kinds.registry import EVENT_KINDS, NO_VALUE
 from eventio.limits import DEFAULT_LIMITS
-from eventio.logs.curves import as_arrays
-from eventio.logs.index import PLACE, FileIndex
-from eventio.logs.indexer import Request
-from eventio.logs.selection import Names, Selection
-from eventio.logs.stored import Events, Place, StoredFile
-from eventio.logs.tree import Tree
+from eventio.loading.curves import as_arrays
+from eventio.loading.index import PLACE, FileIndex
+from eventio.loading.indexer import Request
+from eventio.loading.loader import Tree
+from eventio.loading.scanning.rows import Key
+from eventio.loading.stored import Events, Place, StoredFile
+from eventio.model.selection import Names, Selection
 from eventio.proto.event_pb2 import Event
 from eventio.proto.summary_pb2 import SummaryMetadata
-from eventio.scanning.rows import Key
 from eventio.storage import File, PathLike
 
 _KIND_OF_FORM: dict[str | None, str] = {

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from eventio.analysis.frames import free_name
 from eventio.arrays import Array
 from eventio.lazy import require
+from eventio.queries.frames import free_name
 
 
 class Stretch(NamedTuple):

@@ -12,7 +12,7 @@ from eventio.kinds.base import Encode
 from eventio.limits import check_size
 from eventio.text import describe
 from eventio.writing.interruptions import Method
-from eventio.writing.run import Run
+from eventio.writing.run_state import Run
 
 
 class Call:

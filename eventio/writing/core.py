@@ -16,7 +16,7 @@ from eventio.writing.call import by_position
 from eventio.writing.interruptions import settle
 from eventio.writing.naming import default_log_dir
 from eventio.writing.outputs.base import Settings
-from eventio.writing.state import WriterState
+from eventio.writing.writer_state import WriterState
 
 Writer = TypeVar("Writer", bound="WriterCore")
 

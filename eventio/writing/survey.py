@@ -13,17 +13,17 @@ from eventio.kinds.scalar import Scalar
 from eventio.kinds.wire import STEP_MIN
 from eventio.lazy import load
 from eventio.limits import Limits
-from eventio.logs.discovery import LogSorter, RunFiles, has_log_name
-from eventio.logs.index import hparams_in
-from eventio.logs.indexer import Request, index_file, index_in_turn
-from eventio.logs.restarts import Restarts
-from eventio.logs.selection import Selection
+from eventio.loading.discovery import LogSorter, RunFiles, has_log_name
+from eventio.loading.index import hparams_in
+from eventio.loading.indexer import Request, index_file, index_in_turn
+from eventio.model.restarts import Restarts
+from eventio.model.selection import Selection
 from eventio.storage import File, read_ahead
 from eventio.tfrecord.framing import HEADER_SIZE, whole_records_size
 
 if TYPE_CHECKING:
     from eventio.kinds.hparams import HParam
-    from eventio.scanning.templates import Templates
+    from eventio.loading.scanning.templates import Templates
 
 # Reading so many bytes without NumPy takes about as long as importing it.
 _WORTH_NUMPY = 1 << 20
@@ -89,7 +89,7 @@ def unnoted_sizes(files: list[File], limits: Limits) -> list[tuple[float, float]
 
 def _fast_path() -> Templates:
     """Its imports come first. A fork waits for those, and not for the reading."""
-    for module in ("logs.dealing", "scanning.matching", "tfrecord.bulk"):
+    for module in ("loading.dealing", "loading.scanning.matching", "tfrecord.bulk"):
         load(f"eventio.{module}")
-    templates: Templates = load("eventio.scanning.templates").Templates()
+    templates: Templates = load("eventio.loading.scanning.templates").Templates()
     return templates

@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 import eventio
-from eventio.presenting.strict_json import to_json
+from eventio.showing.strict_json import to_json
 from eventio.tfrecord.compression import StreamSplitter
 from tests.support import NAME, ROOT, record, scanned
 

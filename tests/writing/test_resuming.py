@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given, settings, strategies as st
 
 import eventio
-from eventio.logs.indexer import Request, index_in_turn
-from eventio.logs.selection import Selection
-from eventio.scanning.templates import Templates
+from eventio.loading.indexer import Request, index_in_turn
+from eventio.loading.scanning.templates import Templates
+from eventio.model.selection import Selection
 from eventio.storage.local import LocalStore
-from tests.scanning.test_fast_path import FORMS, random_log
+from tests.loading.scanning.test_fast_path import FORMS, random_log
 from tests.support import NAME, posix_only, python, record, scalar, start, steps_in, write_log
 
 
@@ -59,7 +59,7 @@ def test_a_long_log_takes_the_fast_path(tmp_path):
     eventio.SummaryWriter(tmp_path).add_series("a", np.zeros(100_000))
     code = """
         from unittest import mock
-        from eventio.scanning import scanner
+        from eventio.loading.scanning import scanner
         with mock.patch.object(scanner, "parse", wraps=scanner.parse) as parse:
             eventio.SummaryWriter(args[0]).add_scalar("a", 1)
         print(parse.call_count)

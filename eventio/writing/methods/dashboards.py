@@ -15,7 +15,7 @@ from eventio.writing import late
 from eventio.writing.call import one_step
 from eventio.writing.core import WriterCore
 from eventio.writing.interruptions import at_any_time
-from eventio.writing.state import WriterState
+from eventio.writing.writer_state import WriterState
 
 
 class DashboardMethods(WriterCore):

@@ -17,8 +17,8 @@ from eventio.writing.call import Call, one_step
 from eventio.writing.core import WriterCore
 from eventio.writing.interruptions import at_any_time
 from eventio.writing.outputs.base import TOP_RUN
-from eventio.writing.run import HPARAMS_STEP_LIMIT, Run
-from eventio.writing.state import WriterState
+from eventio.writing.run_state import HPARAMS_STEP_LIMIT, Run
+from eventio.writing.writer_state import WriterState
 
 if TYPE_CHECKING:
     from eventio.kinds.hparams import HParam

@@ -23,8 +23,8 @@ from eventio.writing import cuda, late
 from eventio.writing.call import Call, one_step
 from eventio.writing.interruptions import at_any_time
 from eventio.writing.methods.media import MediaMethods
-from eventio.writing.run import HPARAMS_STEP_LIMIT
-from eventio.writing.state import WriterState
+from eventio.writing.run_state import HPARAMS_STEP_LIMIT
+from eventio.writing.writer_state import WriterState
 
 if TYPE_CHECKING:
     from eventio.kinds.scalar.series import Curve

@@ -1,1 +1,0 @@
-"""From logs to answers: tables, restarts, reductions, comparisons, exports and plots."""

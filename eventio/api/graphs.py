@@ -1,0 +1,106 @@
+"""`summarize_graphs`: what graphs are made of, and where traces spent their time."""
+
+from __future__ import annotations
+
+import collections
+from dataclasses import dataclass, field
+
+from eventio.api.stream import read
+from eventio.errors import OnDamage
+from eventio.kinds.graph import Graph
+from eventio.kinds.run_metadata import OpStats, RunMetadata
+from eventio.limits import DEFAULT_LIMITS, Limits
+from eventio.loading.paths import Paths
+from eventio.model.selection import Names
+from eventio.storage import StorageOptions
+
+# TensorFlow writes a run's graph in two carriers, and traces its helper functions again and again.
+_REPEAT_WINDOW = 64
+
+
+@dataclass(slots=True)
+class GraphSummary:
+    """`ops` and `functions` have the most common and the largest, with their numbers of nodes."""
+
+    kind: str
+    run: str
+    tag: str
+    step: int
+    nodes: int
+    distinct_ops: int
+    ops: dict[str, int]
+    function_count: int
+    functions: dict[str, int]
+
+
+@dataclass(slots=True)
+class TraceSummary:
+    """`devices` has each one's total "micros" and "bytes"."""
+
+    kind: str
+    run: str
+    tag: str
+    step: int
+    devices: dict[str, dict[str, int]]
+    slowest: list[OpStats]
+
+
+@dataclass(slots=True)
+class GraphReport:
+    summaries: list[GraphSummary | TraceSummary] = field(default_factory=list)
+    largest_graph: Graph | None = None
+    last_trace: RunMetadata | None = None  # of those that have times
+
+
+def summarize_graphs(
+    path: Paths,
+    *,
+    top: int = 10,
+    runs: Names = None,
+    tags: Names = None,
+    steps: range | None = None,
+    on_damage: OnDamage = "warn",
+    limits: Limits = DEFAULT_LIMITS,
+    storage_options: StorageOptions = None,
+) -> GraphReport:
+    """Summarise each graph and each timed trace. Each ranking has the `top` entries."""
+    report = GraphReport()
+    for value in read(
+        path,
+        runs=runs,
+        tags=tags,
+        kinds=(Graph, RunMetadata),
+        steps=steps,
+        on_damage=on_damage,
+        limits=limits,
+        storage_options=storage_options,
+    ):
+        if isinstance(value, Graph):
+            if not report.largest_graph or len(value.nodes) >= len(report.largest_graph.nodes):
+                report.largest_graph = value
+            summary = _of_graph(value, top)
+            if summary not in report.summaries[-_REPEAT_WINDOW:]:
+                report.summaries.append(summary)
+        elif isinstance(value, RunMetadata) and value.ops:
+            report.last_trace = value
+            report.summaries.append(_of_trace(value, top))
+    return report
+
+
+def _of_graph(graph: Graph, top: int) -> GraphSummary:
+    ops = collections.Counter(node.op for node in graph.nodes)
+    functions = collections.Counter({name: len(x.nodes) for name, x in graph.functions.items()})
+    return GraphSummary(
+        *(graph.kind, graph.run, graph.tag, graph.step),
+        nodes=len(graph.nodes),
+        distinct_ops=len(ops),
+        ops=dict(ops.most_common(top)),
+        function_count=len(functions),
+        functions=dict(functions.most_common(top)),
+    )
+
+
+def _of_trace(trace: RunMetadata, top: int) -> TraceSummary:
+    slowest = sorted(trace.ops, key=lambda op: -op.duration_micros)[:top]
+    devices = {name: {"micros": x[0], "bytes": x[1]} for name, x in trace.devices.items()}
+    return TraceSummary(trace.kind, trace.run, trace.tag, trace.step, devices, slowest)

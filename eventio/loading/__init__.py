@@ -1,0 +1,1 @@
+"""From paths to snapshots and streams: finding files, scanning them, and noticing changes."""

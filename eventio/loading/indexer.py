@@ -1,0 +1,262 @@
+"""From a file's rows to its index."""
+
+from __future__ import annotations
+
+import array
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+from eventio.errors import Damage, InputError
+from eventio.kinds import ending
+from eventio.kinds.decoding import ValueDecoder
+from eventio.kinds.entry import Classifier, Entry
+from eventio.kinds.registry import NO_VALUE
+from eventio.kinds.scalar import Scalar
+from eventio.kinds.wire import WRITER_PREFIX
+from eventio.limits import Limits
+from eventio.loading.identity import Fingerprint
+from eventio.loading.index import PLACE, FileIndex, Marker, Segment, Track
+from eventio.loading.parallel import reads_ahead
+from eventio.loading.scanning.rows import Columns, Key, Keys, Rows
+from eventio.loading.scanning.scanner import Scanner, decode_row
+from eventio.model.selection import Selection
+from eventio.proto.event_pb2 import Event
+from eventio.storage import File, read_ahead
+from eventio.text import shorten
+from eventio.tfrecord.files import RecordCursor
+
+if TYPE_CHECKING:
+    from eventio.loading.cache import Cache
+    from eventio.loading.scanning.templates import Templates
+
+Resume = Literal["latest", "all"]
+
+# Rows are sorted by series in groups: small enough for the cache, or else worth a turn per series.
+_SMALLEST_GROUP, _LARGEST_GROUP, _ROWS_PER_SERIES = 1 << 16, 1 << 19, 128
+_ROWS_PER_KEPT_SERIES = 64  # even past the largest, or a load would take tags × points
+_LONGEST_BRIEF = 200
+_LISTED_ROW_WEIGHT = 8  # a row in lists takes that much more memory than in arrays
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """What to learn of a file, beyond its tallies, times, markers and hyperparameters.
+
+    The selected values are decoded once, which counts them and finds their damage.
+    """
+
+    selection: Selection
+    limits: Limits
+    resume: Resume = "all"  # "latest" leaves out what restarts replaced
+    columns: bool = True  # of the selected series
+    refreshable: bool = False  # a fingerprint for that; descriptions; histograms' magnitudes
+    briefs: bool = False  # a few words on each tag's last selected value
+    classifier: type[Classifier] = Classifier
+    cache: Cache | None = None
+
+    def __post_init__(self) -> None:
+        if self.resume not in ("latest", "all"):
+            raise InputError(f"resume is {self.resume!r}; use 'latest' or 'all'")
+
+    @property
+    def media(self) -> bool:
+        """Counting large images and clips does not take their bytes."""
+        return self.briefs
+
+    def keeps(self, key: Key) -> bool:
+        return self.columns and self.selection.has_series(key.kind, key.tag)
+
+
+class Indexer:
+    """Takes the entries of one file."""
+
+    def __init__(self, file: File, request: Request) -> None:
+        self.index, self._file, self._request = FileIndex(), file, request
+        self.decoder = ValueDecoder(request.limits)
+
+    def add_entry(self, rows: Rows, row: int, base: int = 0) -> None:
+        """The file begins at the offset `base` of what was scanned."""
+        entry, index, request = rows.entries[row], self.index, self._request
+        if entry.kind == NO_VALUE:
+            self._add_valueless(entry)
+            return
+        selected = request.selection.has_series(entry.kind, entry.tag)
+        if not selected and entry.kind != "hparams":
+            return
+        incomplete = self.decoder.incomplete
+        values = decode_row(self.decoder, rows, row, self._file.name)
+        count = len(values) + self.decoder.incomplete - incomplete
+        if values and isinstance(damage := values[-1], Damage):
+            del values[-1]
+            index.damage.append(damage)
+            index.bad_values[damage.offset, damage.detail] = entry.kind, entry.tag
+            count = -1
+        elif entry.kind == "hparams":
+            self._add_hparams(entry, values)
+        elif entry.kind == "histogram" and request.refreshable:
+            rows.columns.values[row] = values[0]._magnitude()  # type: ignore[union-attr]
+        self.add_briefs(values)
+        if selected and request.columns and entry.kind != Scalar.kind:
+            record = rows.columns.records[row]
+            offset, size = rows.batch.extent(record)
+            checksum = rows.batch.checksums(range(record, record + 1))
+            place = PLACE.pack(
+                offset - base, size, checksum, entry.position, bool(entry.plugin), count
+            )
+            index.places.setdefault(rows.keys[rows.columns.series[row]], bytearray()).extend(place)
+
+    def add_briefs(self, values: Iterable[Any]) -> None:
+        for value in values if self._request.briefs else ():
+            if self._request.selection.has_step(value.step):
+                self.index.briefs[value.kind, value.tag] = shorten(value._brief(), _LONGEST_BRIEF)
+
+    def _add_hparams(self, entry: Entry, values: list[Any]) -> None:
+        from eventio.kinds.hparams import amends, ending as ending_in  # decoding has loaded it
+
+        if not values:
+            self.index.ending = ending_in(entry) or self.index.ending
+        elif amends(entry):
+            self.index.amendments |= values[0].values
+        elif self.index.hparams is None:
+            self.index.hparams = values[0].values
+
+    def _add_valueless(self, entry: Entry) -> None:
+        if entry.form == "file_version":
+            writer = entry.source.source_metadata.writer
+            if writer.startswith(WRITER_PREFIX):
+                self.index.writer = self.index.writer or writer
+        elif entry.form == ending.FORM:
+            self.index.ending = ending.decode(entry.source)
+        elif isinstance(entry.source, Event):
+            note = ending.note_of(entry.source)
+            self.index.takeover = note.takeover or self.index.takeover
+            self.index.original_size = self.index.original_size or note.original_size
+            for tag in note.metrics:
+                self.index.metrics[tag] = self.index.metrics.get(tag, 0) + 1
+
+
+def index_whole(
+    file: File, request: Request, templates: Templates, inherited: Mapping[str, bytes]
+) -> FileIndex:
+    """From the cache, if there is one. A pipe or an archive's member has nothing to be known by."""
+    if request.cache and file.seekable:
+        return request.cache.index(file, request, templates, inherited)
+    return index_file(file, request, templates, inherited)
+
+
+def index_file(
+    file: File,
+    request: Request,
+    templates: Templates | None,
+    inherited: Mapping[str, bytes] | None = None,
+    known: FileIndex | None = None,
+    observe: Callable[[Rows], None] | None = None,
+) -> FileIndex:
+    """The file's index or, given what is `known` of it, what is to be added to that."""
+    start = known.resume_at if known else 0
+    classifier = request.classifier(file.folder, known.inherited if known else inherited)
+    if known:
+        classifier.metadata, classifier.assumed = dict(known.metadata or {}), dict(known.assumed)
+    indexer = Indexer(file, request)
+    index = indexer.index
+    fingerprint = Fingerprint.of(file) if request.refreshable else None
+    cursor = RecordCursor(file, request.limits, bulk=bool(templates), offset=start, as_listed=True)
+    scanner = Scanner(cursor.name, classifier, templates, request.limits, media=request.media)
+    group = _Group(index, request, fast=bool(templates))
+    index.resume_at, settled = start, True
+    for rows in scanner.scan(cursor.to_end(), ahead=bool(templates) and reads_ahead(file, start)):
+        if isinstance(rows, Damage):
+            index.damage.append(rows)
+            continue
+        if first := rows.marker:
+            group.deal()
+            note = ending.note_of(first.source)
+            earlier = tuple(zip(note.earlier_began, note.earlier_size, strict=False))
+            index.segments.append(Segment(Marker(first.step, first.wall_time, earlier), {}))
+        for row in rows.entries:
+            indexer.add_entry(rows, row)
+        group.add(rows)
+        if observe:
+            observe(rows)
+        index.resume_at, index.size = rows.end, rows.end_of_events or index.size
+        settled = not rows.batch.is_provisional
+    group.deal()
+
+    index.records, index.unfinished = cursor.records, cursor.splitter.unfinished
+    index.compressed = cursor.splitter.compressed
+    if index.compressed or indexer.decoder.incomplete or not settled:
+        index.resume_at = 0
+    indexer.add_briefs(indexer.decoder.finish())
+    index.fingerprint = None if cursor.failed else fingerprint
+    index.metadata = None if known and known.metadata is None else classifier.metadata
+    index.assumed, index.descriptions = classifier.assumed, classifier.descriptions
+    return index
+
+
+def index_in_turn(
+    files: Iterable[File],
+    request: Request,
+    templates: Templates | None,
+    observe: Callable[[Rows], None] | None = None,
+) -> Iterator[FileIndex]:
+    """The files of one run, each with the metadata of those before it."""
+    inherited: dict[str, bytes] = {}
+    for file in read_ahead(files):
+        index = index_file(file, request, templates, inherited, observe=observe)
+        inherited = (index.metadata or {}) | inherited
+        yield index
+
+
+class _Group:
+    """Rows that wait to be dealt out to the tracks of the last segment."""
+
+    def __init__(self, index: FileIndex, request: Request, *, fast: bool) -> None:
+        self._index, self._request, self._fast = index, request, fast
+        self._parts: list[Columns] = []
+        self._keys, self._size = Keys(), 0
+
+    def add(self, rows: Rows) -> None:
+        series = rows.columns.series
+        self._parts.append(rows.columns._replace(records=None))
+        self._keys = rows.keys
+        self._size += len(series) * (_LISTED_ROW_WEIGHT if isinstance(series, list) else 1)
+        if self._is_full():
+            self.deal(ends_segment=False)
+
+    def _is_full(self) -> bool:
+        if self._size < min(_SMALLEST_GROUP + _ROWS_PER_SERIES * len(self._keys), _LARGEST_GROUP):
+            return False
+        return self._size >= _ROWS_PER_KEPT_SERIES * self._keys.flags(self._request.keeps).count(1)
+
+    def deal(self, *, ends_segment: bool = True) -> None:
+        parts, self._parts, self._size = self._parts, [], 0
+        if parts and self._fast:
+            from eventio.loading.dealing import deal  # the templates have loaded NumPy
+
+            is_whole = ends_segment and not self._index.segments[-1].tracks
+            deal(parts, self._keys, self._request.keeps, [self._index], is_whole=is_whole)
+        elif parts:
+            _deal_without_numpy(parts, self._keys, self._request.keeps, self._index)
+
+
+def _deal_without_numpy(
+    parts: list[Columns], keys: Keys, keeps: Callable[[Key], bool], index: FileIndex
+) -> None:
+    by_series: dict[int, list[tuple[int, float, float]]] = {}
+    for part in parts:
+        for series, step, time, number in zip(*part[1:], strict=True):
+            by_series.setdefault(series, []).append((step, time, number))
+        if real := [time for time in part.times if 0 < time < math.inf]:
+            index.note_times(real[0], max(real))
+    for series, points in by_series.items():
+        if (key := keys[series]).kind != NO_VALUE:
+            steps, times, numbers = zip(*points, strict=True)
+            for time in times if key.kind == Scalar.kind else ():
+                index.note_points(time, time)
+            columns = array.array("q", steps), array.array("d", times), array.array("d", numbers)
+            tally = steps[0], min(steps), max(steps), len(steps), numbers[-1]
+            index.segments[-1].add(
+                key, Track(*tally, *map(bytearray, columns if keeps(key) else ()))
+            )

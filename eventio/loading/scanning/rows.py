@@ -1,0 +1,105 @@
+"""The table that a scan gives: a row for each value, in the order of the file."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from eventio.kinds import ending
+from eventio.kinds.entry import Entry
+from eventio.kinds.registry import NO_VALUE
+from eventio.kinds.session_log import is_start
+from eventio.tfrecord.splitter import Batch
+
+if TYPE_CHECKING:
+    from eventio.loading.scanning.matching import Matcher
+
+Column = Any  # an array from the fast path, and otherwise a list
+
+
+class Key(NamedTuple):
+    """Names a series."""
+
+    kind: str
+    tag: str  # as the user knows it
+    stored_tag: str  # differs for the parts of a mesh
+
+
+def is_scalar(key: Key) -> bool:
+    return key.kind == "scalar"
+
+
+def has_values(key: Key) -> bool:
+    return key.kind != NO_VALUE
+
+
+NO_SERIES = Key(NO_VALUE, "", "")
+
+
+class Keys(list[Key]):
+    """The series met so far. Rows refer to them by number."""
+
+    def __init__(self) -> None:
+        super().__init__([NO_SERIES])
+        self._verdicts: dict[Callable[[Key], bool], bytearray] = {}
+        self._numbers: dict[tuple[str, str, str], int] = {NO_SERIES: 0}
+
+    def number(self, *key: str) -> int:
+        number = self._numbers.get(key)  # type: ignore[arg-type]
+        if number is None:
+            number = self._numbers[new := Key(*key)] = len(self)
+            self.append(new)
+        return number
+
+    def flags(self, test: Callable[[Key], bool]) -> bytes:
+        """A bool for each. A test is put to each key only once."""
+        verdicts = self._verdicts.setdefault(test, bytearray())
+        verdicts.extend(map(test, self[len(verdicts) :]))
+        return bytes(verdicts)
+
+
+class Columns(NamedTuple):
+    records: Column  # indices into the batch
+    series: Column  # numbers of keys
+    steps: Column
+    times: Column
+    values: Column  # of scalars; zero in other rows, for an index to use
+
+
+@dataclass(slots=True)
+class Rows:
+    """Adjacent events, each with a row or more. A START marker is always a first row.
+
+    A sound scalar is all in the columns. Any other row also has an entry, to be decoded by whoever
+    wants it. A header, and a scalar that fails to decode, are in `NO_SERIES`.
+    """
+
+    batch: Batch
+    indices: range  # of the records
+    keys: Keys
+    columns: Columns
+    entries: dict[int, Entry]  # by row, in order
+    matcher: Matcher | None = None  # of the batch, if that took the fast path
+
+    def extent(self, row: int) -> tuple[int, int]:
+        """The offset and size of a row's record."""
+        return self.batch.extent(self.columns.records[row])
+
+    @property
+    def marker(self) -> Entry | None:
+        first = self.entries.get(0)
+        return first if first and is_start(first) else None
+
+    @property
+    def end(self) -> int:
+        """The offset at which a later scan can go on."""
+        return sum(self.batch.extent(self.indices[-1]))
+
+    @property
+    def end_of_events(self) -> int:
+        """Likewise, but for a writer's marks of its ending. Zero if there is nothing else."""
+        row = len(self.columns.records) - 1
+        while row in self.entries and self.entries[row].form == ending.FORM:
+            row -= 1
+        return int(sum(self.extent(row))) if row >= 0 else 0

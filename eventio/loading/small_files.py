@@ -1,0 +1,132 @@
+"""Indexing many files. Small ones are joined, and scanned as if they were one.
+
+A scan makes about a hundred NumPy calls, whose fixed cost outweighs the work on a small file.
+"""
+
+from __future__ import annotations
+
+import bisect
+import dataclasses
+import itertools
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from eventio import progress
+from eventio.errors import Damage
+from eventio.kinds import ending
+from eventio.kinds.session_log import is_start
+from eventio.loading.dealing import deal
+from eventio.loading.identity import Fingerprint
+from eventio.loading.index import FileIndex
+from eventio.loading.indexer import Indexer, Request, index_whole
+from eventio.loading.scanning.scanner import Scanner
+from eventio.loading.scanning.templates import Templates
+from eventio.storage import File
+from eventio.tfrecord.splitter import Batch, Splitter
+from eventio.threads import borrowed
+
+_SMALL_FILE = 128 << 10
+_JOINED_SIZE = 1 << 20
+
+
+def index_files(
+    files: Iterable[File], request: Request, idle: list[Templates]
+) -> Iterator[FileIndex]:
+    """Each file as it reads on its own, with no metadata from earlier ones.
+
+    `idle` hands the templates of one call on to a later one, on whichever thread.
+    """
+    classifier = request.classifier("", remembers=False)
+    joined = Scanner("", classifier, Templates(), request.limits, media=request.media)
+    with borrowed(idle, Templates) as alone:
+        for group in _groups(files):
+            indexes = (
+                _index_joined(group, joined, request)
+                if len(group) > 1 and not request.cache
+                else {}
+            )
+            for number, file in enumerate(group):
+                yield (
+                    indexes.pop(number)
+                    if number in indexes
+                    else index_whole(file, request, alone, {})
+                )
+
+
+def _groups(files: Iterable[File]) -> Iterator[list[File]]:
+    group: list[File] = []
+    size = 0
+    for file in files:
+        weight = file.size if 0 < file.size < _SMALL_FILE else _JOINED_SIZE
+        if size + weight > _JOINED_SIZE and group:
+            yield group
+            group, size = [], 0
+        group.append(file)
+        size += weight
+    yield group
+
+
+def _index_joined(files: list[File], scanner: Scanner, request: Request) -> dict[int, FileIndex]:
+    """The indexes, by position, of those files that hold nothing out of the ordinary."""
+    try:
+        contents = [file.read(0, file.size + 1) for file in files]
+    except OSError:
+        return {}
+    offsets = [0, *itertools.accumulate(file.size for file in files)]
+    if list(map(len, contents)) != [file.size for file in files]:
+        return {}
+    if not (found := _split(b"".join(contents), offsets, request)):
+        return {}
+    batch, firsts = found
+    indexers = [Indexer(file, request) for file in files]
+    parts, unusual = [], set()
+    marks: dict[int, int] = {}  # where each ending begins, by where it ends
+    for rows in scanner.scan([batch]):
+        if isinstance(rows, Damage):
+            return {}
+        parts.append(rows.columns)
+        for row, entry in rows.entries.items():
+            number = bisect.bisect_right(firsts, rows.columns.records[row]) - 1
+            if is_start(entry) or entry.kind == "tensor":
+                unusual.add(number)
+            else:
+                indexers[number].add_entry(rows, row, offsets[number])
+            if entry.form == ending.FORM:
+                marks[sum(rows.extent(row))] = rows.extent(row)[0]
+    indexes = [indexer.index for indexer in indexers]
+    first_rows = np.concatenate([part.records for part in parts]).searchsorted(firsts[:-1])
+    deal(parts, scanner.keys, request.keeps, indexes, first_rows)
+
+    described = scanner.classifier.descriptions if request.refreshable else {}
+    ordinary = {}
+    for number, (file, indexer) in enumerate(zip(files, indexers, strict=True)):
+        index = indexer.index
+        has_description = described and any(
+            x.stored_tag in described for x in index.segments[0].tracks
+        )
+        if not (index.damage or has_description or indexer.decoder.incomplete or number in unusual):
+            index.records = firsts[number + 1] - firsts[number]
+            end = offsets[number + 1]
+            while end in marks and end > offsets[number]:
+                end = marks[end]
+            index.resume_at, index.size = file.size, end - offsets[number]
+            if request.refreshable:
+                index.fingerprint = Fingerprint.of(dataclasses.replace(file, head=contents[number]))
+            ordinary[number] = index
+    progress.advance(sum(files[number].size for number in ordinary))
+    return ordinary
+
+
+def _split(data: bytes, offsets: list[int], request: Request) -> tuple[Batch, list[int]] | None:
+    """All the records, and the index of the one at each offset; None if any file is unsound."""
+    batch = next(Splitter("", request.limits).feed(data), None)
+    if not isinstance(batch, Batch):
+        return None
+    bounds = np.append(batch.starts, batch.ends[-1])
+    firsts = bounds.searchsorted(offsets)
+    return (
+        (batch, firsts.tolist())
+        if np.array_equal(bounds.take(firsts, mode="clip"), offsets)
+        else None
+    )

@@ -1,0 +1,1 @@
+"""Questions about a snapshot: selecting, aligning, reducing, comparing and diagnosing."""

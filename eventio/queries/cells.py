@@ -1,0 +1,126 @@
+"""The one number that stands for a curve in a comparison."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from eventio.arrays import Array
+from eventio.errors import InputError, UnknownNameError
+from eventio.model.selection import NameFilter, Names
+from eventio.model.series import Series
+from eventio.text import describe, no_such
+
+# Shares of the longest run's steps. Stopping early is usual where the best value counts.
+_SHORT, _SHORT_FOR_BEST = 0.9, 0.5
+_ABANDONED = "from an abandoned attempt: the run has since restarted from an earlier point"
+_EARLIER = "the latest earlier value, since the tag has none at that step"
+
+
+class Cell(NamedTuple):
+    value: float | None
+    step: int | None
+    note: str | None = None
+
+
+def directions(tags: list[str], minimize: Names, maximize: Names) -> dict[str, int]:
+    """1 for each tag whose lowest value is best, and -1 for each whose highest is."""
+    signs: dict[str, int] = {}
+    for sign, names in ((1, minimize), (-1, maximize)):
+        wanted = NameFilter(() if names is None else names, "tags")
+        for name in wanted.unmatched(tags):
+            raise UnknownNameError(no_such("tag", name, tags))
+        for tag in filter(wanted, tags):
+            if signs.setdefault(tag, sign) != sign:
+                raise InputError(f"tag {tag!r} is both minimised and maximised; choose one")
+    return signs
+
+
+def best_index(values: Array, sign: int) -> int:
+    """The last, if none is a number."""
+    if len(values) and not math.isnan(
+        values[row := values.argmin() if sign > 0 else values.argmax()]
+    ):
+        return int(row)
+    known = np.flatnonzero(~np.isnan(values))
+    return int(known[(sign * values[known]).argmin()]) if len(known) else -1
+
+
+def divergence(series: Series) -> str | None:
+    """Words on a curve that ends in NaN or infinity."""
+    if math.isfinite(series.values[-1]):
+        return None
+    finite = np.flatnonzero(np.isfinite(series.values))
+    step = series.steps[finite[-1] + 1 if len(finite) else 0]
+    return f"{series.run!r} diverged: {series.tag!r} is not finite from step {step:,} on"
+
+
+@dataclass(frozen=True, slots=True)
+class Picker:
+    signs: dict[str, int]
+    at: str | None
+    last: int | None
+    abandoned: Mapping[tuple[str, str], Array]
+
+    def __post_init__(self) -> None:
+        if self.at is not None and self.last is not None:
+            raise InputError("give at or last, not both")
+        if self.at is not None and self.at not in self.signs:
+            raise InputError(f"at is {self.at!r}; also minimize or maximize that tag")
+        if self.last is not None and not (
+            isinstance(self.last, int | np.integer) and self.last > 0
+        ):
+            raise InputError(f"last is {describe(self.last)}; use a count from 1 up")
+
+    def cells(self, curves: dict[str, Series], tags: list[str]) -> dict[str, Cell]:
+        """Of one run. Once a loss has diverged, no tag of the run is to be trusted."""
+        losses = (x for x in curves.values() if "loss" in x.tag.lower())
+        of_run = next(filter(None, map(divergence, losses)), None)
+        step = None
+        if self.at is not None and (leader := curves.get(self.at)):
+            step = int(leader.steps[best_index(leader.values, self.signs[self.at])])
+        is_plain = not (of_run or self.abandoned or self.last) and self.at is None
+        cells = dict.fromkeys(tags, Cell(None, None))
+        for tag in filter(curves.__contains__, tags):
+            series, sign = curves[tag], self.signs.get(tag)
+            if is_plain and not sign and math.isfinite(value := series.values.item(-1)):
+                cells[tag] = Cell(value, series.steps.item(-1))
+                continue
+            value, at, note = self._cell(series, sign, step)
+            notes = filter(None, (of_run or divergence(series), note))
+            cells[tag] = Cell(value, at, "; ".join(notes) or None)
+        return cells
+
+    def short_runs(self, curves: list[Series]) -> Iterator[str]:
+        """Words on the runs of a group that ended well before the longest."""
+        end = max((int(x.steps[-1]) for x in curves), default=0)
+        for series in curves:
+            takes_best = self.at is not None or (series.tag in self.signs and not self.last)
+            if end > 0 and series.steps[-1] < end * (_SHORT_FOR_BEST if takes_best else _SHORT):
+                yield f"{series.run!r} ends at step {series.steps[-1]:,} of {end:,}"
+
+    def _cell(self, series: Series, sign: int | None, step: int | None) -> Cell:
+        values, rows, note = series.values, slice(-(self.last or 1), None), None
+        if self.at is not None and series.tag != self.at:
+            if step is None:
+                return Cell(None, None, f"{series.run!r} has no {self.at!r}")
+            if not len(earlier := series.steps[series.steps <= step]):
+                return Cell(None, None, f"{series.run!r} has no {series.tag!r} by step {step:,}")
+            index = int(np.flatnonzero(series.steps == earlier.max())[-1])
+            rows, note = slice(index, index + 1), None if earlier.max() == step else _EARLIER
+        elif self.last is None and sign:
+            index = best_index(values, sign) % len(values)
+            rows = slice(index, index + 1)
+        elif len(values) < (self.last or 1):
+            note = f"{series.run!r} has fewer than {self.last} values of {series.tag!r}"
+        stale = self.abandoned.get((series.run, series.tag))
+        note = _ABANDONED if stale is not None and stale[rows].any() else note
+        value = values[rows][0]
+        if self.last:
+            with np.errstate(all="ignore"):
+                value = values[rows].mean()
+        return Cell(float(value), int(series.steps[rows][-1]), note)

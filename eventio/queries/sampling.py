@@ -1,0 +1,116 @@
+"""Choosing the points of a curve for a chart: an even sample, and whatever stands out from it.
+
+Each stretch's extremes would keep the spikes too, but draw noise as a band that no smoothing thins.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from eventio.arrays import Array, all_true
+from eventio.queries.thinning import evenly
+
+_SIGMAS = 5.5  # by which a point stands out
+_FAR = 8  # times as much, and it is no tail of the noise
+_LEAST_SHARE = 1e-5  # of its level; on a curve with no noise, rounding would stand out
+_NEIGHBOURS, _DENSITY = 64, 8  # the noise is judged over so many probes, by so many points of each
+_LEAST_PROBES = 256
+_GOLDEN = (5**0.5 - 1) / 2
+# Each spike brings so many even points, or a heavy tail would pass for the bulk.
+_POINTS_PER_SPIKE, _MOST_GROWTH = 8, 8
+
+
+def sample(values: Array, count: int, most_spikes: int = 2000) -> Array:
+    """The rows to show, ascending. A spike or a gap brings its neighbours, to keep its width."""
+    if len(values) <= 2 * count:
+        return np.arange(len(values))
+    most, finite, extra = most_spikes, np.isfinite(values), []
+    if all_true(finite):
+        spikes = _spikes(values, count, most)
+    else:
+        rows, changes = finite.nonzero()[0], (finite[1:] != finite[:-1]).nonzero()[0]
+        spikes = rows[_spikes(values[rows], count, most)]
+        changes = changes[evenly(len(changes), 2 * most)]
+        extra = [changes, changes + 1]
+    count = min(max(count, _POINTS_PER_SPIKE * len(spikes)), _MOST_GROWTH * count)
+    return np.unique(np.concatenate([_even(len(values), count), spikes.ravel(), *extra]))
+
+
+def sample_band(
+    middle: Array, edges: Iterable[Array], runs: Array | None, count: int, most_spikes: int = 2000
+) -> Array:
+    """A spike in one run of a group shows only at an edge. Where `runs` changes is kept too."""
+    parts = [sample(curve, count, most_spikes) for curve in (middle, *edges)]
+    if runs is not None:
+        changes = np.flatnonzero(np.diff(runs))
+        changes = changes[evenly(len(changes), count)]
+        parts += [changes, changes + 1]
+    return np.unique(np.concatenate(parts)) if len(parts) > 1 else parts[0]
+
+
+def spike_rows(values: Array, most: int = 200) -> Array:
+    """What stands out, with its neighbours."""
+    finite = np.isfinite(values).nonzero()[0]
+    return finite[_spikes(values[finite], _LEAST_PROBES, most).ravel()]
+
+
+def _even(total: int, count: int) -> Array:
+    """The ends, and a point of each stretch, at a place that falls in with no period."""
+    if total <= count:
+        return np.arange(total)
+    bounds = np.arange(count + 1) * total // count
+    rows: Array = bounds[:-1] + (np.arange(count) * _GOLDEN % 1 * np.diff(bounds)).astype(np.intp)
+    rows[-1] = total - 1
+    return rows
+
+
+def _spikes(values: Array, count: int, most: int) -> Array:
+    """For each: the row before it, its peak, the row after that, and the row after it all."""
+    if len(values) < 6:
+        return np.arange(len(values)).repeat(4).reshape(-1, 4)
+    probes, found = _even(len(values), max(count, _LEAST_PROBES)), []
+    padded = np.pad(values[probes].clip(-1e300, 1e300), 2, "reflect")
+    level = np.sort(sliding_window_view(padded, 5), axis=1)[:, 2]  # a probe may hit a spike
+    margins = np.maximum(_SIGMAS * _noise(values, len(probes)), _LEAST_SHARE * abs(level))
+    following, sizes = np.append(level[1:], level[-1]), np.diff(probes, append=len(values))
+    for sign, extreme in ((1, np.maximum), (-1, np.minimum)):
+        limits = extreme(level, following) + sign * margins
+        if (sign * extreme.reduceat(values, probes) > sign * limits).any():
+            rows = (np.greater if sign > 0 else np.less)(values, limits.repeat(sizes)).nonzero()[0]
+            stretch = probes.searchsorted(rows, "right") - 1
+            with np.errstate(all="ignore"):
+                heights = abs(values[rows] - level[stretch])
+                found.append(_peaks(rows, sign * values[rows], heights, margins[stretch] + 1e-300))
+    if not found:
+        return np.empty((0, 4), np.intp)
+    spikes, scores = (np.concatenate(x) for x in zip(*found, strict=True))
+    kept = most
+    if len(spikes) > most:  # the lesser of so many are the noise's own tail
+        kept = min(max(int((scores > _FAR).sum()), most // 8, 1), most)
+    chosen: Array = spikes[scores.argsort()[-kept:]].clip(0, len(values) - 1)
+    return chosen
+
+
+def _noise(values: Array, probes: int) -> Array:
+    """At each probe, the deviation if the noise is normal. Bends leave a trend out."""
+    lag = min(len(values) // probes, _DENSITY)
+    dense = values[_even(len(values), lag * probes)].clip(-1e300, 1e300)
+    bends = abs(dense[2 * lag :] - 2 * dense[lag:-lag] + dense[: -2 * lag])
+    width, hop = min(_NEIGHBOURS * lag, len(bends)), _NEIGHBOURS // 2
+    starts = (np.arange(0, probes, hop) * lag - width // 4).clip(0, len(bends) - width)
+    medians = np.partition(sliding_window_view(bends, width)[starts], width // 2)[:, width // 2]
+    deviations: Array = medians.repeat(hop)[:probes] / 1.65
+    return deviations
+
+
+def _peaks(rows: Array, values: Array, heights: Array, margins: Array) -> tuple[Array, Array]:
+    """Adjacent rows are one spike, up to a further jump: all of a steep descent stands out."""
+    begins = (np.diff(rows, prepend=-2) > 1) | (np.diff(values, prepend=values[0]) > margins)
+    firsts = begins.nonzero()[0]
+    lasts = np.append(firsts[1:], len(rows)) - 1
+    peaks = np.lexsort((heights, begins.cumsum()))[lasts]
+    around = rows[firsts] - 1, rows[peaks], rows[peaks] + 1, rows[lasts] + 1
+    return np.column_stack(around), heights[peaks] / margins[peaks]

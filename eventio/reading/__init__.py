@@ -1,1 +1,0 @@
-"""Finding logs and streaming their contents."""

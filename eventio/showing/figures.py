@@ -1,0 +1,218 @@
+"""Charts as a matplotlib figure. Text from logs is never typeset as mathematics."""
+
+from __future__ import annotations
+
+import dataclasses
+import io
+import math
+import warnings
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from eventio.errors import InputError
+from eventio.lazy import require
+from eventio.showing.charts import Charts, Line, Style, tick_labels
+from eventio.storage import PathLike
+from eventio.storage.staging import staged_file
+from eventio.storage.suffixes import suffix_of
+from eventio.text import no_such, printable, shorten_name
+
+if TYPE_CHECKING:
+    import matplotlib
+    from matplotlib import figure, ticker
+else:
+    matplotlib, figure, ticker = (
+        require(f"matplotlib{name}", "plot") for name in ("", ".figure", ".ticker")
+    )
+
+_PICTURE_SUFFIXES = ".png", ".svg", ".pdf"
+_PICTURE_POINTS = 4000
+_LONGEST_LEGEND = 30
+_NARROW = 4.5  # inches, below which a legend inside would cover the curves
+_MOST_COUNT_MARKS = 4
+_LABEL_WIDTH = 0.06  # as a share of the line
+_DASHES = "-", "--", "-.", (0, (5, 1, 1, 1, 1, 1))
+_PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
+# Publishers refuse matplotlib's default, Type 3.
+_TRUETYPE: Any = {"pdf.fonttype": 42, "ps.fonttype": 42}
+
+
+class Figure(figure.Figure):
+    """It belongs to no window, and shows in a notebook."""
+
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        _save(super(), *arguments, **options)
+
+    def _repr_png_(self) -> bytes:
+        self.savefig(picture := io.BytesIO(), format="png")
+        return picture.getvalue()
+
+
+def _save(picture: Any, *arguments: Any, **options: Any) -> None:
+    with matplotlib.rc_context(_TRUETYPE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the box in its place says as much
+        picture.savefig(*arguments, **options)
+
+
+def check_picture_name(output: PathLike) -> None:
+    if suffix_of(output) not in _PICTURE_SUFFIXES:
+        raise InputError(f"the output is {str(output)!r}; end it in .png, .svg or .pdf")
+
+
+def draw(charts: Charts, ax: Any = None, output: PathLike | None = None, **options: Any) -> Any:
+    known = [field.name for field in dataclasses.fields(Style)]
+    for name in options.keys() - known:
+        raise TypeError(no_such("keyword", name, [*known, "ax", "output"]))
+    if output is not None:
+        check_picture_name(output)
+    if ax is not None:
+        options["together"] = True
+    style = Style(**options)
+    panels, signs, numbers = charts.panels(style), charts.signs(style), charts.numbers()
+    columns = min(math.ceil(math.sqrt(len(panels))), 4)
+    rows = math.ceil(len(panels) / columns)
+    size = style.size or ((6.4, 4.2) if len(panels) == 1 else (5 * columns, 3.6 * rows + 0.6))
+    picture = Figure(size, dpi=130, layout="constrained") if ax is None else ax.figure.figure
+
+    keys: dict[tuple[int, str], Any] = {}
+    for position, lines in enumerate(panels, 1):
+        axes = ax or picture.add_subplot(rows, columns, position)
+        tags = list(dict.fromkeys(line.tag for line in lines))
+        _set_scales(axes, style)
+        for line in lines:
+            number, nth = numbers[line.name], tags.index(line.tag)
+            colour, dashes = (nth, nth // 10) if len(numbers) == 1 else (number, nth + number // 10)
+            look = {"color": f"C{colour % 10}", "linestyle": _DASHES[dashes % len(_DASHES)]}
+            label = line.label if len(tags) == 1 else f"{line.label}: {line.tag}"
+            keys[number, label] = _draw_line(axes, line.thinned(_PICTURE_POINTS, style.xlim), look)
+        for tag in filter(signs.__contains__, tags):
+            _mark_best(axes, [line for line in lines if line.tag == tag], signs[tag])
+        _label(axes, charts, style, tags, alone=len(panels) == 1)
+    if style.title and len(panels) > 1:
+        picture.suptitle(style.title)
+    in_order = {label: keys[number, label] for number, label in sorted(keys)}
+    _add_legend(axes if len(panels) == 1 else None, picture, in_order, charts, columns)
+    if output is not None:
+        with staged_file(output, overwrite=True) as draft:
+            _save(picture, draft)
+    return picture
+
+
+def _draw_line(axes: Any, line: Line, look: dict[str, Any]) -> Any:
+    """Gives its handle. Where a group is down to fewer runs, the line is dotted."""
+    colour, known = look["color"], line.y == line.y
+    whole = known if line.counts is None else line.counts == line.runs
+    (handle,) = axes.plot(line.x, np.where(whole, line.y, np.nan), linewidth=1.4, **look)
+    handle.set_label(printable(line.label).replace("$", r"\$"))  # for a legend of the caller's own
+    if (fewer := known & ~whole).any():
+        joined = np.convolve(fewer, [1, 1, 1])[1:-1] > 0
+        axes.plot(line.x, np.where(joined, line.y, np.nan), ":", color=colour, linewidth=1.4)
+    padded = np.pad(known, 1)
+    if (alone := known & ~padded[:-2] & ~padded[2:]).any():  # no line reaches these
+        axes.plot(line.x[alone], line.y[alone], "o", color=colour, markersize=4)
+    for band in line.bands:
+        axes.fill_between(line.x, *band, color=colour, alpha=0.2, linewidth=0)
+    if line.diverged and known.any():
+        last = np.flatnonzero(known)[-1]
+        axes.plot(line.x[last], line.y[last], "x", color=colour, markersize=8, markeredgewidth=2)
+    if line.counts is not None:
+        _mark_counts(axes, line, line.counts, colour)
+    return handle
+
+
+def _mark_counts(axes: Any, line: Line, counts: Any, colour: str) -> None:
+    """Each new low in the number of runs, or the first few and the last."""
+    since_peak = np.where(np.arange(len(counts)) < counts.argmax(), counts.max(), counts)
+    lows = np.flatnonzero(np.diff(np.minimum.accumulate(since_peak), prepend=line.runs) < 0)
+    lows = lows[line.y[lows] == line.y[lows]]
+    lows = lows[np.diff(lows, append=2 * len(counts)) > len(counts) * _LABEL_WIDTH]
+    for row in np.union1d(lows[: _MOST_COUNT_MARKS - 1], lows[-1:]):
+        place = line.x[row], line.y[row]
+        axes.plot(*place, "|", color=colour, markersize=10, markeredgewidth=1.5)
+        _note(axes, f"n={counts[row]}", place, colour)
+
+
+def _mark_best(axes: Any, lines: list[Line], sign: int) -> None:
+    places = [(x, y) for x, y in (line.best(sign) for line in lines) if y == y]
+    if places:
+        place = min(places, key=lambda x: sign * x[1])
+        axes.plot(*place, "*", color="black", markersize=9, zorder=5)
+        _note(axes, f"{place[1]:.4g}", place, "black")
+
+
+def _note(axes: Any, text: str, place: tuple[Any, Any], colour: str) -> None:
+    look = {"color": colour, "fontsize": "small", "ha": "center", "in_layout": False}
+    axes.annotate(text, place, (0, 7), textcoords="offset points", **look)
+
+
+def _set_scales(axes: Any, style: Style) -> None:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Data has no positive values")
+        axes.set(**{f"{x}scale": "log" for x in "xy" if getattr(style, f"log_{x}")})
+
+
+def _label(axes: Any, charts: Charts, style: Style, tags: list[str], *, alone: bool) -> None:
+    names = shorten_name(printable(", ".join(tags)), 60)
+    texts = {
+        axes.set_xlabel: (style.xlabel, shorten_name(printable(charts.x_label), 60)),
+        axes.set_ylabel: (style.ylabel, names if alone else ""),
+        axes.set_title: (style.title, "") if alone else (None, names),
+    }
+    for setter, (given, default) in texts.items():
+        if given is not None or default:
+            setter(default, **_PLAIN) if given is None else setter(given)
+    axes.margins(y=0.08)
+    axes.set(**{name: x for name in ("xlim", "ylim") if (x := getattr(style, name))})
+    if axes.get_xscale() == "linear":
+        axes.xaxis.set_major_locator(_RoomyLocator(integer=charts.x == "step"))
+        axes.xaxis.set_major_formatter(_ShortFormatter())
+    if style.log_y:
+        low, high = sorted(axes.get_ylim())
+        axes.yaxis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
+        digits = "23456789" if high < 10 * low else "25" if high < 300 * low else ""
+        axes.yaxis.set_minor_formatter(lambda y, _: f"{y:g}" * (f"{y:.0e}"[0] in digits))
+    axes.grid(alpha=0.3)
+
+
+def _add_legend(
+    axes: Any, picture: Any, keys: dict[str, Any], charts: Charts, columns: int
+) -> None:
+    """Inside a lone chart if it is short, and otherwise below."""
+    shown = dict(list(keys.items())[:_LONGEST_LEGEND])
+    labels = [shorten_name(printable(label), 48) for label in shown]
+    captions = charts.captions + [f"{len(shown)} of {len(keys)}"] * (len(shown) < len(keys))
+    options = {"fontsize": "small", "title_fontsize": "small", "alignment": "left"}
+    blanks = ["…"] * len(shown)  # given here, a label with a leading "_" would be dropped
+    is_roomy = len(shown) <= 8 and picture.get_figwidth() >= _NARROW
+    if axes and (is_roomy or not isinstance(picture, Figure)):
+        legend = axes.legend(shown.values(), blanks, title="\n".join(captions), **options)
+    else:
+        fitting = int(picture.get_figwidth() * 13 / (max(map(len, labels)) + 8))
+        place = {"loc": "outside lower center", "ncols": max(fitting, 1), "frameon": False}
+        title = ("; " if columns > 1 else "\n").join(captions)
+        legend = picture.legend(shown.values(), blanks, title=title, **place, **options)
+    for text, label in zip(legend.get_texts(), labels, strict=True):
+        text.set(text=label, **_PLAIN)
+
+
+class _RoomyLocator(ticker.MaxNLocator):
+    """As many ticks as their labels leave room for."""
+
+    def __call__(self) -> Any:
+        characters = self.axis.get_tick_space() * 4.5  # it counts three ems a tick
+        for intervals in range(8, 0, -1):
+            self.set_params(nbins=intervals, steps=[1, 2, 5, 10], min_n_ticks=1)
+            ticks, (low, high) = super().__call__(), sorted(self.axis.get_view_interval())
+            room = characters * (ticks[1] - ticks[0]) / (high - low)
+            if max(map(len, tick_labels(ticks))) + 2 <= room:
+                break
+        return ticks
+
+
+class _ShortFormatter(ticker.Formatter):
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        return tick_labels([x])[0]
+
+    def format_ticks(self, values: Any) -> list[str]:
+        return tick_labels(values)

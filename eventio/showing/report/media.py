@@ -1,0 +1,189 @@
+"""Images, clips and text: the steps that fit into the budget, and their markup."""
+
+from __future__ import annotations
+
+import bisect
+import collections
+import functools
+import heapq
+import html
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from eventio.errors import DamagedFileError
+from eventio.kinds.audio import Audio
+from eventio.kinds.base import Value
+from eventio.kinds.image import Image
+from eventio.kinds.text import Text
+from eventio.lazy import require
+from eventio.loading.holdings import Holdings
+from eventio.loading.stored import Values
+from eventio.showing.report.privacy import Scrubber
+
+NOUNS = {Image.kind: "image", Audio.kind: "clip", Text.kind: "text"}
+KINDS = tuple(NOUNS)
+
+MOST_POSITIONS = 500  # of a slider
+_ENTRIES_AT_ONCE = 16  # of one step; any more get further positions
+_MARKUP = 80  # bytes around a value
+_LONGEST_MARKDOWN = 100_000  # characters; parsing takes a second for a few times that
+
+Position = tuple[int, int]  # a step, and a page of what was logged at it
+
+
+@dataclass(slots=True, eq=False)
+class Frame:
+    """What one run shows at one position of the slider."""
+
+    run: str
+    position: Position
+    numbers: list[int] = field(default_factory=list)  # of its values
+    size: float = 0  # in the page: an estimate until it has `markup`
+    markup: str | None = None
+
+
+class Track(NamedTuple):
+    values: Values
+    frames: list[Frame]  # by position
+
+
+@dataclass(slots=True)
+class Gallery:
+    """One tag, in all runs."""
+
+    kind: str
+    tag: str
+    tracks: dict[str, Track] = field(default_factory=dict)
+
+    @property
+    def frames(self) -> list[Frame]:
+        return [frame for track in self.tracks.values() for frame in track.frames]
+
+    def rounds(self) -> Iterator[list[Frame]]:
+        """The last position, the first, and ever finer between. All runs get the same ones."""
+        positions, seen = sorted({x.position for x in self.frames}), set[Frame]()
+        for number in _coarse_to_fine(len(positions)):
+            latest = (
+                x.frames[max(bisect.bisect(x.frames, positions[number], key=_position) - 1, 0)]
+                for x in self.tracks.values()
+            )
+            if new := [frame for frame in latest if frame not in seen]:
+                seen.update(new)
+                yield new
+
+
+def _position(frame: Frame) -> Position:
+    return frame.position
+
+
+def _coarse_to_fine(count: int) -> list[int]:
+    order, gaps = [count - 1, 0], collections.deque([(0, count - 1)])
+    while gaps and len(order) < MOST_POSITIONS:
+        low, high = gaps.popleft()
+        if (middle := (low + high) // 2) > low:
+            order.append(middle)
+            gaps += (low, middle), (middle, high)
+    return order
+
+
+def galleries_of(runs: Iterable[Holdings]) -> list[Gallery]:
+    """This reads no file."""
+    galleries: dict[tuple[str, str], Gallery] = {}
+    for run in runs:
+        tags = {
+            key: next(iter(run.addresses(*key).values())).entries
+            for key in run.series
+            if key[0] in KINDS
+        }
+        sharers = collections.Counter(x for y in tags.values() for x in y.offsets.tolist())
+        for key, entries in tags.items():
+            shares = entries.sizes / np.array([sharers[x] for x in entries.offsets.tolist()])
+            if frames := _frames(run.name, entries.steps, entries.counts, shares * 4 / 3):
+                gallery = galleries.setdefault(key, Gallery(*key))
+                gallery.tracks[run.name] = Track(run.values(*key)[0], frames)
+    return sorted(galleries.values(), key=lambda x: (KINDS.index(x.kind), x.tag))
+
+
+def _frames(run: str, *columns: Any) -> list[Frame]:
+    frames: dict[Position, Frame] = {}
+    seen, number = collections.Counter[int](), 0
+    for step, count, size in zip(*(column.tolist() for column in columns), strict=True):
+        position = step, seen[step] // _ENTRIES_AT_ONCE
+        seen[step] += 1
+        frame = frames.setdefault(position, Frame(run, position))
+        frame.numbers += range(number, number := number + count)
+        frame.size += size + _MARKUP * count
+    return sorted(frames.values(), key=_position)
+
+
+def fill(galleries: list[Gallery], budget: float, scrubber: Scrubber) -> None:
+    """Give markup to the frames that fit. Each file is read forwards, and only where needed."""
+    planned = _plan(galleries, budget)
+    wanted = set(planned)
+    for track in (track for gallery in galleries for track in gallery.tracks.values()):
+        frames = {n: x for x in track.frames if x in wanted for n in x.numbers}
+        for number, value in zip(sorted(frames), track.values._at(sorted(frames)), strict=True):
+            frames[number].markup = (frames[number].markup or "") + _markup(value, scrubber)
+    for frame in planned:
+        budget -= len((frame.markup or "").encode())
+        frame.markup = frame.markup if budget >= 0 else None
+
+
+def _plan(galleries: list[Gallery], budget: float) -> list[Frame]:
+    """Every tag's last step comes first. Then the tags share what is left evenly."""
+    rounds, planned = [gallery.rounds() for gallery in galleries], list[Frame]()
+    queue: list[tuple[bool, float, int, list[Frame]]] = []
+
+    def offer(number: int, spent: float) -> None:
+        if frames := next(rounds[number], None):
+            heapq.heappush(queue, (spent > 0, spent + sum(x.size for x in frames), number, frames))
+
+    for number in range(len(galleries)):
+        offer(number, 0)
+    while queue:
+        is_extra, spent, number, frames = heapq.heappop(queue)
+        fits = sum(frame.size for frame in frames) <= budget
+        for frame in frames if fits or not is_extra else ():
+            if frame.size <= budget:
+                planned.append(frame)
+                budget -= frame.size
+        if fits:
+            offer(number, spent)
+    return planned
+
+
+def _markup(value: Value, scrubber: Scrubber) -> str:
+    if isinstance(value, Text):
+        return f'<div class="prose">{_prose(scrubber.text(value.text))}</div>'
+    assert isinstance(value, Image | Audio)
+    if isinstance(value, Audio):
+        return f'<audio controls preload="metadata" src="{value._data_url()}"></audio>'
+    if value.suffix in (".tiff", ".bin"):  # which browsers do not show
+        try:
+            value.data = value._converted(".png") or value.data
+        except (DamagedFileError, OSError):
+            return '<p class="absent">This image cannot be decoded.</p>'
+    return f'<img alt="An image of {value.width}×{value.height} pixels" src="{value._data_url()}">'
+
+
+def _prose(text: str) -> str:
+    if len(text) > _LONGEST_MARKDOWN:
+        return f"<pre>{html.escape(text)}</pre>"
+    return str(_markdown().render(text))
+
+
+@functools.cache
+def _markdown() -> Any:
+    """Links, images and HTML stay text, but for the line breaks that a table's cell needs."""
+
+    def line_break(renderer: object, tokens: Any, index: int, *rest: object) -> str:
+        tag = tokens[index].content
+        return "<br>" if tag.lower() in ("<br>", "<br/>", "<br />") else html.escape(tag)
+
+    parser = require("markdown_it", "report").MarkdownIt().enable(["table", "strikethrough"])
+    parser.disable(["link", "image", "autolink", "reference", "html_block"])
+    parser.add_render_rule("html_inline", line_break)
+    return parser

@@ -1,0 +1,127 @@
+"""Runs' statuses as lines of text, and as JSON."""
+
+from __future__ import annotations
+
+import collections
+import dataclasses
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from rich.cells import cell_len
+from rich.text import Text
+
+from eventio.queries.diagnosing.statuses import STATES, RunStatus
+from eventio.showing.tables import UNLIMITED
+from eventio.text import count, printable, shorten_name
+
+_HEADER = "run", "state", "step", "done", "left", "last event", "steps/s", "restarts", "findings"
+_NUMBERS = range(2, 8)
+_DISPENSABLE = [_HEADER.index(x) for x in ("restarts", "steps/s", "done")]  # on a narrow screen
+_METRIC = 18  # columns, for a name and a value
+_COLOURS = {"failed": "bold red", "quiet": "yellow", "running": "green", "finished": ""}
+_BARS = "▁▂▃▄▅▆▇█"
+_MOST_METRICS = 2  # where none are chosen
+_MOST_SENTENCES = 5  # of a run
+_UNITS = (86400, "d", 3600, "h"), (3600, "h", 60, "m"), (60, "m", 1, "s")
+
+
+def to_object(status: RunStatus) -> dict[str, Any]:
+    names = (x.name for x in dataclasses.fields(status) if not x.name.startswith("_"))
+    return {name: getattr(status, name) for name in names}
+
+
+def duration(seconds: float) -> str:
+    for size, unit, smaller, smaller_unit in _UNITS:
+        if seconds >= size:
+            whole, rest = divmod(int(seconds), size)
+            return f"{whole:,}{unit}" + f"{rest // smaller:02}{smaller_unit}" * (whole < 100)
+    return f"{int(seconds)}s"
+
+
+def sparkline(values: Sequence[float]) -> str:
+    """On a log scale where a loss has fallen far, so that its end is not flat."""
+    finite = [x for x in values if math.isfinite(x)] or [0]
+    scale = math.log if 0 < 10 * min(finite) < max(finite) else lambda x: x / 2
+    low, span = scale(min(finite)), scale(max(finite)) - scale(min(finite))
+    heights = ((scale(x) - low) / (span or 1) if math.isfinite(x) else None for x in values)
+    return "".join("×" if x is None else _BARS[round(x * (len(_BARS) - 1))] for x in heights)
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class Board:
+    """`folder` is what to call the run ".". With `chosen`, every metric shows."""
+
+    folder: str
+    chosen: bool
+    width: int = UNLIMITED
+
+    def page(self, statuses: list[RunStatus], height: int = UNLIMITED) -> list[Text]:
+        """A line for each run, and then the findings in words, as far as there is room."""
+        sentences = [x for status in statuses[:height] for x in self.sentences(status)]
+        below = min(len(sentences), max(height - len(statuses) - 3, height // 4))
+        shown = statuses[: max(height - below - 2 - bool(below), 1)]
+        lines = [*self.rows(shown, header=True), Text(_tally(statuses, len(shown)), "dim")]
+        return lines + [Text(x) for x in ["", *sentences[:below]] if below]
+
+    def rows(self, statuses: list[RunStatus], *, header: bool = False) -> list[Text]:
+        """Padded here, since rich takes a second to lay out a table of 1,000 runs."""
+        rows = [self._cells(status) for status in statuses]
+        columns = [n for n in range(len(_HEADER) + 1) if any(row[n] for row in rows)]
+        rows = [[*_HEADER, "metrics"], *rows]
+        widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+        for column in _DISPENSABLE:
+            before_metrics = sum(widths[x] + 2 for x in columns[:-1])
+            if (
+                column in columns
+                and before_metrics + min(widths[columns[-1]], _METRIC) > self.width
+            ):
+                columns.remove(column)
+        lines = []
+        for row, status in zip(rows, [None, *statuses], strict=True):
+            line = Text(style="" if status else "bold", no_wrap=True, overflow="ellipsis")
+            for column in columns:
+                cell, gap = row[column], " " * (widths[column] - cell_len(row[column]))
+                style = {1: _COLOURS[status.state], 8: "red"}.get(column, "") if status else ""
+                line.append(gap + cell if column in _NUMBERS else cell + gap, style).append("  ")
+            line.rstrip()
+            line.truncate(self.width, overflow="ellipsis")
+            lines.append(line)
+        return lines[not header :]
+
+    def sentences(self, status: RunStatus) -> Iterator[str]:
+        findings = sorted(status.findings, key=lambda x: x.recovered)
+        for x in sorted(findings[:_MOST_SENTENCES], key=lambda x: x.step):
+            yield printable(f"{self._name(x.run)}: {x.rule}: {x.message}")
+        if more := len(findings[_MOST_SENTENCES:]):
+            yield printable(f"{self._name(status.run)}: {count(more, 'more finding')} in --json")
+
+    def _name(self, run: str) -> str:
+        return self.folder if run == "." else run
+
+    def _cells(self, x: RunStatus) -> list[str]:
+        rules = collections.Counter(finding.rule for finding in x.findings)
+        rate, age = x.steps_per_second, x.seconds_since_last
+        metrics = list(x.metrics.items())[: None if self.chosen else _MOST_METRICS]
+        cells = (
+            shorten_name(printable(self._name(x.run)), max(self.width // 4, 16)),
+            x.state + f" ({x.error})" * bool(x.error) + " (unreadable)" * x.unreadable,
+            "" if x.step is None else f"{x.step:,}",
+            f"{max(x.step, 0) / x.total:.0%}" if x.total and x.step is not None else "",
+            "" if x.seconds_left is None else duration(x.seconds_left),
+            "" if age is None else f"{duration(age)} ago",
+            "" if rate is None else f"{rate:,.0f}" if rate >= 100 else f"{rate:.3g}",
+            str(x.restarts or ""),
+            ", ".join(rule + f" ×{number}" * (number > 1) for rule, number in rules.items()),
+            "  ".join(f"{tag} {y:.4g} {sparkline(x._trends[tag].tolist())}" for tag, y in metrics),
+        )
+        return list(map(printable, cells))
+
+
+def _tally(statuses: list[RunStatus], shown: int) -> str:
+    states = collections.Counter(status.state for status in statuses)
+    parts = [f"{states[state]:,} {state}" for state in STATES if states[state]]
+    troubled = sum(bool(status.findings) for status in statuses)
+    parts += [f"{troubled:,} with findings"] * bool(troubled)
+    parts += [f"{len(statuses) - shown:,} not shown"] * (shown < len(statuses))
+    return f"{count(len(statuses), 'run')}: {', '.join(parts)}" if parts else "no runs yet"

@@ -1,0 +1,113 @@
+"""Charts as characters."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from eventio.arrays import Array
+from eventio.lazy import require
+from eventio.showing.charts import Charts, Line, Style
+from eventio.text import printable, shorten_name
+
+_LONGEST_LEGEND = 30
+_COLOURS = (33, 208, 34, 160, 135, 130, 205, 244, 142, 37)
+_MARKS = "•x+o*#@%=~"
+
+
+def terminal_charts(
+    charts: Charts, style: Style, size: tuple[int, int], colour: bool
+) -> Iterator[str]:
+    """Each chart as text. Users' text stays out of plotext, which would interpret it."""
+    plotext = require("plotext", "plot")
+    plotext.terminal.limit(False, False)
+    numbers, signs = charts.numbers(), charts.signs(style)
+    for lines in charts.panels(style):
+        figure = plotext.figure
+        figure.clear()
+        figure.theme("colorless")
+        figure.plot_size(*size)
+        tags = list(dict.fromkeys(line.tag for line in lines))
+        title = shorten_name(printable(style.title or ", ".join(tags)), size[0])
+        keys, xs, ys = [], [], []
+        for position, line in enumerate(lines):
+            number = (numbers[line.name] if len(tags) == 1 else position) % len(_COLOURS)
+            code = _COLOURS[number] if colour else None
+            mark = "braille" if colour or len(lines) == 1 else _MARKS[number]
+            few = line.thinned(4 * size[0], style.xlim)
+            edges = (edge for band in few.bands for edge in band)
+            for y, symbol in [*((edge, "·") for edge in edges), (few.y, mark)]:
+                for x_part, y_part in _stretches(few.x, y, style):
+                    xs.append(x_part)
+                    ys.append(y_part)
+                    marker = plotext.marker(symbol, code)
+                    signal = figure.signal(x_part.tolist(), y_part.tolist(), marker=marker)
+                    figure.draw(signal.lines(symbol != "·"))
+            key = "━" if mark == "braille" else mark
+            key = f"\x1b[38;5;{code}m{key}\x1b[0m" if colour else key
+            label = line.label + f": {line.tag}" * (len(tags) > 1) + _remarks(line, signs)
+            keys.append((key, shorten_name(printable(label), size[0] - 3)))
+        if not ys:
+            yield f"{title}: no value that can be drawn"
+            continue
+        _set_ticks(figure.ruler("x"), np.concatenate(xs), style.log_x)
+        _set_ticks(figure.ruler("y"), np.concatenate(ys), style.log_y)
+        picture = figure.build().string(colorless=not colour).rstrip()
+        x_label = printable(style.xlabel or charts.x_label)[: size[0]].center(size[0]).rstrip()
+        captions = (caption[: size[0]] for caption in charts.captions)
+        yield "\n".join([title, picture, x_label, *_legend(keys, size[0]), *captions])
+
+
+def _stretches(x: Array, y: Array, style: Style) -> Iterator[tuple[Array, Array]]:
+    """The line between its gaps and within the limits, as logarithms where the scales are so."""
+    known = (y > 0 if style.log_y else y == y) & (x == x)
+    for values, limits in ((x, style.xlim), (y, style.ylim)):
+        low, high = (np.nan if limit is None else limit for limit in limits or (None, None))
+        known &= ~(values < low) & ~(values > high)
+    rows = np.flatnonzero(known)
+    for part in filter(len, np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1)):
+        yield (
+            np.log10(x[part]) if style.log_x else x[part].astype(np.float64),
+            np.log10(y[part]) if style.log_y else y[part],
+        )
+
+
+def _remarks(line: Line, signs: dict[str, int]) -> str:
+    remarks = ["diverged"] * line.diverged
+    if line.counts is not None and line.counts[-1] < line.runs:
+        row = np.flatnonzero(line.counts != line.counts[-1])[-1:] + 1
+        remarks.append(f"{line.counts[-1]} from {_position(line.x[row[0] if len(row) else 0])} on")
+    if line.tag in signs:
+        x, y = line.best(signs[line.tag])
+        remarks.append(f"best {y:.4g} at {_position(x)}")
+    return "".join(f", {remark}" for remark in remarks)
+
+
+def _position(x: float) -> str:
+    return f"{x:,.0f}" if abs(x) >= 100 else f"{x:.3g}"
+
+
+def _set_ticks(ruler: Any, values: Array, logarithms: bool) -> None:
+    ticker = require("matplotlib.ticker", "plot")
+    low, high = values.min(), values.max()
+    ticks = ticker.MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(low, high)
+    if logarithms and high - low < 3:
+        decades = np.arange(np.floor(low), np.ceil(high) + 1)
+        ticks = np.log10([1, 2, 5]) + decades[:, None] if high - low > 0.7 else ticks
+    shown = [x for x in np.ravel(ticks).tolist() if low <= x <= high] or [low]
+    numbers = [10**x if logarithms else x for x in shown]
+    labels = ([f"{x:.{digits}g}" for x in numbers] for digits in range(3 if logarithms else 7, 18))
+    ruler.ticks(shown, next((x for x in labels if len(set(x)) == len(x)), numbers))
+
+
+def _legend(keys: list[tuple[str, str]], width: int) -> Iterator[str]:
+    shown = keys[:_LONGEST_LEGEND]
+    cell = max(len(label) for _, label in shown) + 2
+    cells = (f"{key} {label:<{cell}}" for key, label in shown)
+    while row := list(itertools.islice(cells, max(width // (cell + 2), 1))):
+        yield "".join(row).rstrip()
+    if len(keys) > len(shown):
+        yield f"and {len(keys) - len(shown)} more"

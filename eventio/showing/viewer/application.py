@@ -1,0 +1,63 @@
+"""TensorBoard's web application, put together around our providers."""
+
+from __future__ import annotations
+
+import argparse
+import copy
+import mimetypes
+import sys
+from typing import Any
+
+from tensorboard import assets
+from tensorboard.backend.application import TensorBoardWSGIApp
+from tensorboard.plugins.audio.audio_plugin import AudioPlugin
+from tensorboard.plugins.base_plugin import TBLoader
+from tensorboard.plugins.core.core_plugin import CorePluginLoader
+from tensorboard.plugins.custom_scalar.custom_scalars_plugin import CustomScalarsPlugin
+from tensorboard.plugins.distribution.distributions_plugin import DistributionsPlugin
+from tensorboard.plugins.graph.graphs_plugin import GraphsPlugin
+from tensorboard.plugins.histogram.histograms_plugin import HistogramsPlugin
+from tensorboard.plugins.hparams.hparams_plugin import HParamsPlugin
+from tensorboard.plugins.image.images_plugin import ImagesPlugin
+from tensorboard.plugins.mesh.mesh_plugin import MeshPlugin
+from tensorboard.plugins.metrics.metrics_plugin import MetricsPlugin
+from tensorboard.plugins.pr_curve.pr_curves_plugin import PrCurvesPlugin
+from tensorboard.plugins.projector.projector_plugin import ProjectorPlugin
+from tensorboard.plugins.scalar.scalars_plugin import ScalarsPlugin
+from tensorboard.plugins.text.text_plugin import TextPlugin
+
+from eventio.showing.viewer.library import Library
+from eventio.showing.viewer.provider import Provider
+from eventio.showing.viewer.special import HParamsProvider, ProjectorProvider, common_folder
+
+# The browser is sent all of these at once, for each tag.
+_SAMPLES = {"text": 10_000, "pr_curves": 1000, "mesh": 100}
+
+
+class _WithProvider(TBLoader):
+    def __init__(self, plugin: Any, provider: Provider) -> None:
+        self._plugin, self._provider = plugin, provider
+
+    def load(self, context: Any) -> Any:
+        context = copy.copy(context)
+        context.data_provider = self._provider
+        return self._plugin(context)
+
+
+def application(library: Library, points: int) -> Any:
+    """No plugin of a third party is loaded: they read files, and some import TensorFlow."""
+    core, parser = CorePluginLoader(), argparse.ArgumentParser()
+    core.define_flags(parser)
+    flags = parser.parse_args([])
+    flags.logdir = common_folder(library.tree)
+    flags.samples_per_plugin = _SAMPLES | {"scalars": points or sys.maxsize}
+    plugins = [
+        *(core, MetricsPlugin, ScalarsPlugin, CustomScalarsPlugin, ImagesPlugin, AudioPlugin),
+        *(GraphsPlugin, DistributionsPlugin, HistogramsPlugin, TextPlugin, PrCurvesPlugin),
+        _WithProvider(HParamsPlugin, HParamsProvider(library)),
+        MeshPlugin,
+        *[_WithProvider(ProjectorPlugin, ProjectorProvider(library))] * bool(flags.logdir),
+    ]
+    mimetypes.add_type("text/javascript", ".js")  # Windows may have registered it as plain text
+    web_files = assets.get_default_assets_zip_provider()
+    return TensorBoardWSGIApp(flags, plugins, Provider(library), web_files)

@@ -1,0 +1,236 @@
+"""Each rule on curves made for it, on noise, on real trainings and on public logs."""
+
+import math
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import eventio
+from eventio import Rules, SummaryWriter, proto
+from eventio.model import metrics as roles
+from eventio.queries.diagnosing import spikes
+from tests.support import ROOT, event, tensor, write_log
+
+NAN, INF = math.nan, math.inf
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*(finite|NaN):eventio.EventIOWarning")
+
+
+@pytest.fixture
+def found(tmp_path_factory):
+    def diagnose(curves, **rules):
+        with SummaryWriter(folder := tmp_path_factory.mktemp("run")) as writer:
+            for tag, values in curves.items():
+                writer.add_series(tag, values)
+        return brief(eventio.diagnose(folder, rules=Rules(**rules)))
+
+    return diagnose
+
+
+def brief(findings):
+    return [(x.rule, x.tag, x.step, x.recovered) for x in findings]
+
+
+def noisy(size=3000, seed=0, **changes):
+    values = 2 + np.random.default_rng(seed).normal(0, 0.05, size)
+    for place, value in changes.items():
+        values[int(place[2:])] = value
+    return values
+
+
+@pytest.mark.parametrize(
+    ("curves", "expected"),
+    [
+        ({"loss": [1, NAN, INF, 1, NAN, 1]}, [("loss", 1, True)]),
+        ({"loss": [1, INF, 1, NAN, NAN]}, [("loss", 1, True), ("loss", 3, False)]),
+        ({"loss": [NAN, NAN]}, [("loss", 0, False)]),
+        ({"acc": [1, NAN, NAN], "loss": [1, NAN, NAN], "z": [1, 1, NAN]}, [("loss", 1, False)]),
+        ({"reward": [NAN, NAN, 3], "unused": [NAN] * 3, "best_loss": [INF, 2, 1]}, []),
+        ({"reward": [NAN, 3, -INF]}, [("reward", 2, False)]),
+    ],
+)
+def test_non_finite(found, curves, expected):
+    assert found(curves) == [("non-finite", *x) for x in expected]
+
+
+def test_non_finite_in_the_histograms_of_each_writer(tmp_path):
+    with SummaryWriter(tmp_path / "ours") as writer:
+        for step, values in enumerate([[1, 2], [], [1, NAN], [1, 2]]):
+            writer.add_histogram("w", values, step) if values else None
+    polluted = proto.HistogramProto(min=0, max=INF, num=2, bucket_limit=[1], bucket=[1])
+    write_log(tmp_path / "torch", [event(5, proto.Summary.Value(tag="w", histo=polluted))])
+    rows = tensor("w", "DT_DOUBLE", [1, 3], "histograms", double_val=[NAN, NAN, 2])
+    write_log(tmp_path / "tf2", [event(7, rows)])
+    steps = {x.run: (x.step, x.recovered) for x in eventio.diagnose(tmp_path)}
+    assert steps == {"ours": (2, True), "torch": (5, False), "tf2": (7, False)}
+
+
+def test_what_a_restart_has_replaced_is_no_finding(tmp_path):
+    with SummaryWriter(tmp_path) as writer:
+        writer.add_series("loss", [3, 2, NAN, NAN])
+        writer.add_scalar("val/loss", NAN, 3)
+    assert len(eventio.diagnose(tmp_path)) == 1
+    with SummaryWriter(tmp_path) as writer:
+        writer.add_series("loss", [2, 1], [1, 2])
+    assert eventio.diagnose(tmp_path) == []
+
+
+def test_a_spike_is_an_episode(found):
+    values = noisy(at1500=9, at1503=12, at1504=5, at2900=3)
+    assert found({"loss": values}) == [("spike", "loss", x, True) for x in (1500, 2900)]
+    values[2000:] += 5
+    assert found({"loss": values})[1:] == [("spike", "loss", 2000, False)]
+
+
+def test_the_threshold_is_as_numpy_has_it(found):
+    values = noisy().astype(np.float32).astype(float)
+    past = values[1000:2000]
+    for sigmas, expected in ((6.99, 0), (7.01, 1)):
+        values[2000] = past.mean() + sigmas * past.std()
+        assert len(found({"grad_norm": values})) == expected
+    assert found({"grad_norm": values}, spike_sigmas=8) == []
+
+
+@pytest.mark.parametrize("window", [2, 7, 100, 5000])
+def test_the_history_outlives_a_vast_value(window):
+    values = noisy(500, at50=1e30)
+    pasts = [values[max(row - window, 0) : row] for row in range(1, 500)]
+    means, deviations = spikes._history(values, window)
+    assert means[1:] == pytest.approx([x.mean() for x in pasts])
+    assert deviations[1:] == pytest.approx([x.std() for x in pasts], rel=1e-6, abs=1e-6)
+
+
+def test_what_is_no_spike(found, tmp_path):
+    step = np.append(np.ones(500), np.full(500, 2.0))
+    curves = dict.fromkeys(["lr", "loss_scale", "tokens", "loss/weight", "losses/approx_kl"], step)
+    assert found(curves | {"late_loss": step - 1, "flat_loss": 1 + step * 1e-4}) == []
+    assert found({"objective": step}, losses="obj*") == [("spike", "objective", 500, False)]
+    assert found({"loss": step}, ignore="loss") == []
+    with SummaryWriter(tmp_path) as writer:  # two folds in one file
+        for _ in range(2):
+            writer.add_series("loss", noisy() + 9 * 0.9 ** np.arange(3000), range(3000))
+    assert eventio.diagnose(tmp_path) == []
+
+
+@pytest.mark.parametrize(
+    "tag", ["Loss/train", "lm loss", "trainLoss", "logloss", "val/ppl", "cross_entropy_1"]
+)
+def test_names_of_losses(tag):
+    assert roles.is_loss(tag)
+
+
+def test_pretraining_curves_written_job_by_job(shared, tmp_path):
+    for seed in (1, 2, 3):
+        curve = dict(np.load(shared / f"curves/pythia-410m-seed{seed}.npz"))
+        for job in dict.fromkeys(curve["job"].tolist()):
+            with SummaryWriter(tmp_path / str(seed)) as writer:
+                rows = curve["job"] == job
+                writer.add_series("loss", curve["loss"][rows], curve["step"][rows])
+    (finding,) = eventio.diagnose(tmp_path)
+    assert (finding.run, finding.step, finding.recovered) == ("3", 75_002, False)
+    assert "just after a restart" in finding.message
+
+
+def test_public_logs(shared):
+    (finding,) = eventio.diagnose(shared / "corpus", on_damage="ignore")
+    assert (finding.run[-3:], finding.rule, finding.step) == ("ViT", "overfit", 11_933)
+
+
+FALLING = [1, 0.6, 0.4, 0.3, 0.2, 0.15, 0.1, 0.05]
+RISING = [1, 0.7, 0.5, 0.52, 0.6, 0.7, 0.8, 0.9]
+
+
+def test_overfit(found):
+    curves = {"train/loss": FALLING, "val/loss": RISING}
+    assert found(curves) == [("overfit", "val/loss", 2, False)]
+    assert found(curves, overfit_margin=0.5) == found(curves, overfit_patience=5) == []
+    assert found({"train/loss": RISING, "val/loss": RISING}) == []
+    assert found({"train/loss": FALLING, "val/loss": [*RISING[:-1], 0.51]}) == []
+    by_batch = {"train_loss_step": np.repeat(FALLING, 50), "val_loss": RISING}
+    assert found(by_batch) == [("overfit", "val_loss", 2, False)]
+
+
+def test_overfit_across_folders(tmp_path):
+    for name, values in {"train": FALLING, "validation": RISING}.items():
+        with SummaryWriter(tmp_path / "keras" / name) as writer:
+            writer.add_series("epoch_loss", values)
+    with SummaryWriter(tmp_path / "pairs") as writer:
+        for step, (a, b) in enumerate(zip(FALLING, RISING, strict=True)):
+            writer.add_scalars("loss", {"train": a, "val": b}, step)
+    for name, values in {"run": FALLING, "test_run": RISING}.items():  # which are no pair
+        with SummaryWriter(tmp_path / name) as writer:
+            writer.add_series("loss", values)
+    assert [x.run for x in eventio.diagnose(tmp_path)] == ["keras/validation", "pairs/loss_val"]
+
+
+def test_noisy_plateaus_seldom_pass_for_overfitting(tmp_path):
+    random = np.random.default_rng(0)
+    for run in range(200):
+        with SummaryWriter(tmp_path / str(run)) as writer:
+            epochs = np.arange([20, 50, 200][run % 3])
+            writer.add_series("loss", 1 / (epochs + 1))
+            writer.add_series("val_loss", (1 + 0.5**epochs) * random.lognormal(0, 0.1, len(epochs)))
+    assert len(eventio.diagnose(tmp_path)) <= 4
+
+
+def log_gradients(folder, scales, loss=None):
+    random = np.random.default_rng(0)
+    with SummaryWriter(folder) as writer:
+        for step in range(30):
+            writer.add_scalar("loss", loss(step) if loss else 1, step)
+            for tag, scale in scales.items():
+                writer.add_histogram(tag, random.normal(size=50) * scale(step), step)
+    return brief(eventio.diagnose(folder))
+
+
+def test_the_layer_that_went_first(tmp_path):
+    scales = {
+        "a/grad": lambda step: 1e4 if step > 20 else 1,
+        "b/grad": lambda step: 1e3 if step > 18 else 1,
+        "c/gradients": lambda step: 1e-6 if step > 9 else 1,
+        "unused/grad": lambda step: step % 5 > 0 and step > 3,
+        "weights": lambda step: 1e4 if step > 5 else 1,
+    }
+    expected = [("gradient", "c/gradients", 10, False), ("gradient", "b/grad", 19, False)]
+    assert log_gradients(tmp_path, scales) == expected
+
+
+def test_gradients_that_fall_with_the_loss(tmp_path):
+    assert log_gradients(tmp_path, {"grad": lambda x: 0.4**x}, loss=lambda x: 0.4**x) == []
+
+
+def test_real_trainings(tmp_path):
+    subprocess.run([sys.executable, ROOT / "samples/trouble.py"], cwd=tmp_path, check=True)
+    statuses = eventio.status(tmp_path / "runs/trouble", stale=1e-3)
+    assert {x.run: (x.state, {y.rule for y in x.findings}) for x in statuses} == {
+        "high rate": ("failed", {"spike", "gradient", "non-finite"}),
+        "little data": ("finished", {"overfit"}),
+        "killed": ("quiet", set()),
+        "healthy": ("finished", set()),
+    }
+    assert all(300 < x.step < 320 for x in statuses[0].findings)
+
+
+def test_bad_input(tmp_path):
+    with pytest.raises(eventio.InputError, match="spike_window is 1"):
+        Rules(spike_window=1.5)
+    with pytest.raises(eventio.LogNotFoundError):
+        eventio.diagnose(tmp_path)
+    with pytest.raises(eventio.InputError, match="give it to Logs"):
+        eventio.diagnose(eventio.Logs(tmp_path), tags="a")
+
+
+def test_hard_batches_of_a_loss_near_zero(found):
+    values = np.random.default_rng(0).lognormal(-6, 1.2, 20_000)
+    assert found({"loss": values}) == []
+    values[15_000:15_040] += 1
+    assert found({"loss": values}) == [("spike", "loss", 15_000, True)]
+
+
+def test_one_rank_does_not_recover_another(tmp_path):
+    with SummaryWriter(tmp_path) as first, SummaryWriter(tmp_path) as second:
+        first.add_series("loss", [1, NAN, NAN], range(3))
+        second.add_series("loss", [1, 1, 1], range(3))
+    assert brief(eventio.diagnose(tmp_path)) == [("non-finite", "loss", 1, False)]

@@ -1,0 +1,89 @@
+"""The points that a chart gets."""
+
+import numpy as np
+import pytest
+from hypothesis import given, strategies as st
+from hypothesis.extra.numpy import arrays
+
+from eventio.queries.sampling import sample, sample_band
+
+
+@pytest.fixture
+def random():
+    return np.random.default_rng(0)
+
+
+def training(random, size):
+    return 3 / np.sqrt(np.arange(size) / 100 + 1) + random.normal(0, 0.05, size)
+
+
+@pytest.mark.parametrize("size", [3000, 10_000, 100_000, 1_000_000])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_every_one_step_spike_stays_and_keeps_its_width(random, size, sign):
+    values, spikes = (
+        training(random, size),
+        random.choice(np.arange(300, size - 3, 3), 100, replace=False),
+    )
+    values[spikes] += sign * random.uniform(1.5 if size < 5000 else 0.6, 5, 100)
+    rows = sample(values, 1000)
+    assert {0, size - 1, *spikes, *(spikes - 1), *(spikes + 1)} <= set(rows.tolist())
+    assert len(rows) < 1700
+
+
+def test_a_slow_spike_between_two_samples(random):
+    values = training(random, 1_000_000)
+    values[500_100:500_160] += np.sin(np.linspace(0, np.pi, 60))
+    assert values[sample(values, 1000)][400:].max() == values[400_000:].max()
+
+
+@pytest.mark.parametrize("noise", ["normal", "uniform", "lognormal", "alternating", "drifting"])
+def test_noise_keeps_its_spread(random, noise):
+    size = 500_000
+    if noise == "alternating":
+        values = np.arange(size) % 2.0
+    elif noise == "drifting":
+        values = np.convolve(random.normal(size=size), np.ones(50))
+    else:
+        values = getattr(random, noise)(size=size)
+    shown, whole = (
+        np.quantile(x, [0.1, 0.25, 0.75, 0.9]) for x in (values[sample(values, 1000)], values)
+    )
+    assert shown[:3] == pytest.approx(whole[:3], abs=0.15 * (whole[-1] - whole[0]))
+    if noise != "lognormal":
+        assert values[sample(values, 1000)].std() == pytest.approx(values.std(), rel=0.1)
+
+
+def test_gaps_and_smooth_curves():
+    values = np.cos(np.linspace(0, 3, 100_000))
+    assert len(sample(values, 1000)) < 1010
+    values[[777, 50_000]], values[90_000:] = (np.nan, np.inf), np.nan
+    assert {776, 777, 778, 50_000, 89_999, 90_000} <= set(sample(values, 1000).tolist())
+
+
+@pytest.mark.filterwarnings("error")
+@given(arrays(float, st.integers(0, 600)), st.integers(2, 300))
+def test_any_curve(values, count):
+    rows = sample(values, count)
+    assert (np.diff(rows) > 0).all()
+    assert rows[[0, -1]].tolist() == [0, len(values) - 1] if len(values) else not len(rows)
+
+
+@pytest.mark.parametrize("step", [20, 100, 600])
+@pytest.mark.parametrize("jump", [1, -0.3])
+def test_a_spike_within_the_first_descent(random, step, jump):
+    values = 10 / np.arange(1, 500_001) ** 0.2 + random.normal(0, 0.02, 500_000)
+    values[step] += jump
+    assert step in sample(values, 1000)
+
+
+def test_beyond_the_limit_the_highest_spikes_stay(random):
+    values, spikes = random.normal(0, 0.01, 1_000_000), np.arange(100, 840_000, 400)
+    values[spikes] += np.linspace(2, 1, len(spikes))
+    assert np.isin(spikes, sample(values, 1000)).sum() >= 2000
+    assert len(sample(values, 10, most_spikes=3)) < 50
+
+
+def test_a_band_keeps_the_spike_of_an_edge_and_a_change_of_runs(random):
+    middle, runs = training(random, 100_000), np.repeat([3, 2], 50_000)
+    upper = middle + np.where(np.arange(100_000) == 7777, 9, 1)
+    assert {7777, 49_999, 50_000} <= set(sample_band(middle, [upper], runs, 1000).tolist())
