@@ -10,15 +10,20 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
+from eventio.pickling import public
 
+
+@public
 class EventIOError(Exception):
     """The base of every error that eventio raises."""
 
 
+@public
 class InputError(EventIOError, ValueError):
     """The caller passed something that has no clear meaning."""
 
 
+@public
 class UnknownNameError(EventIOError, KeyError):
     """A run, tag or hyperparameter was asked for that the logs do not hold."""
 
@@ -26,18 +31,22 @@ class UnknownNameError(EventIOError, KeyError):
         return str(self.args[0])  # KeyError would put the sentence in quotes
 
 
+@public
 class LogNotFoundError(EventIOError, FileNotFoundError):
     """A path does not exist, or holds no logs."""
 
 
+@public
 class StorageError(EventIOError, OSError):
     """A disk or an object store failed."""
 
 
+@public
 class MissingExtraError(EventIOError, ImportError):
     """A feature needs a package that is not installed."""
 
 
+@public
 class DamagedFileError(EventIOError, ValueError):
     """Damage was found while `on_damage` was "raise"."""
 
@@ -46,10 +55,12 @@ class DamagedFileError(EventIOError, ValueError):
         self.damage = damage
 
 
+@public
 class EventIOWarning(UserWarning):
     """eventio altered a value, or did something else that the user should know of."""
 
 
+@public
 class DamageWarning(EventIOWarning):
     """Damage was found while `on_damage` was "warn"."""
 
@@ -58,24 +69,29 @@ class DamageWarning(EventIOWarning):
         self.damage = damage
 
 
+@public
 class RestartWarning(EventIOWarning):
     """Values are left out because a later writer replaced them, though no marker asked for that."""
 
 
+@public
 class AlignmentWarning(EventIOWarning):
     """Runs that are taken together have their points at different positions."""
 
 
+@public
 class DivergenceWarning(EventIOWarning):
     """A curve that is drawn ends in NaN or infinity."""
 
 
+@public
 class NoMatchWarning(EventIOWarning):
     """A filter on runs, tags or steps matches nothing."""
 
-    _is_slip = False  # a name is unknown and nothing was found, which ends a command
+    leaves_nothing = False  # a name is unknown and nothing was found, which ends a command
 
 
+@public
 class Reason(enum.Enum):
     """Why a stretch of a file could not be read."""
 
@@ -94,6 +110,7 @@ class Reason(enum.Enum):
         return self.value
 
 
+@public
 @dataclass(frozen=True, slots=True)
 class Damage:
     """A stretch of a file that was skipped. Offsets count uncompressed bytes."""

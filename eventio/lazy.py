@@ -8,7 +8,7 @@ import importlib
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from eventio.errors import EventIOError, MissingExtraError
@@ -67,24 +67,6 @@ def _turn_to_import() -> Iterator[bool]:
     finally:
         if taken:
             _importing.release()
-
-
-def lazy_exports(
-    package: str, names_by_module: Mapping[str, str], subpackages: tuple[str, ...] = ()
-) -> tuple[list[str], Callable[[str], Any], Callable[[], list[str]]]:
-    """Give a package's `__all__`, `__getattr__` and `__dir__`. Names are split at white space."""
-    homes = {name: home for home, names in names_by_module.items() for name in names.split()}
-
-    def export(name: str) -> Any:
-        if name in subpackages:
-            return importlib.import_module(f"{package}.{name}")
-        if name not in homes:
-            raise AttributeError(f"module {package!r} has no attribute {name!r}")
-        value = getattr(importlib.import_module(f"{package}.{homes[name]}"), name)
-        setattr(sys.modules[package], name, value)
-        return value
-
-    return sorted(homes), export, lambda: sorted(homes)
 
 
 def loaded_class(module: str, name: str) -> Any:

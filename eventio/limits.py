@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 
 from eventio.errors import InputError
+from eventio.pickling import public
 
 
+@public
 @dataclass(frozen=True, slots=True)
 class Limits:
     """How much eventio accepts, in reading and in writing.

@@ -1,9 +1,7 @@
 """Users' text, made safe for the places it goes: messages, terminals and file names."""
 
-import codecs
-import io
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import Any
 
 _CONTROLS = re.compile(
@@ -12,10 +10,6 @@ _CONTROLS = re.compile(
 _DEVICE_NAME = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(\.|$)", re.IGNORECASE)
 _UNPORTABLE = re.compile(r'[\x00-\x1f\x7f<>:"/\\|?*%]|[. ]\Z')
 _LONGEST_NAME = 160
-_MARKS = (
-    ((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), "utf-32"),
-    ((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE), "utf-16"),
-)
 # Three or more dotted numbers are a version or a date. In "3e45a", which is a hash, "e" is a digit.
 _NUMBER = re.compile(
     r"((?:(?<==)-)?(?:(?<![0-9]\.)[0-9]+\.[0-9]+(?!\.?[0-9])|[0-9]+)"
@@ -31,13 +25,6 @@ def printable(text: str) -> str:
 def encodable(value: object) -> str:
     """As text, with lone surrogates spelled out: UTF-8 has no place for them."""
     return str(value).encode(errors="backslashreplace").decode()
-
-
-def as_text(stream: io.BufferedReader, errors: str) -> io.TextIOWrapper:
-    """UTF-8, unless a byte-order mark says otherwise."""
-    start = stream.peek(4)
-    encoding = next((name for mark, name in _MARKS if start.startswith(mark)), "utf-8-sig")
-    return io.TextIOWrapper(stream, encoding, errors)
 
 
 def shorten(text: str, width: int) -> str:
@@ -145,3 +132,10 @@ def cell_text(value: object) -> str:
     if isinstance(value, float):
         return f"{value:.0f}" if value.is_integer() and abs(value) < 1e15 else f"{value:.6g}"
     return "" if value is None else str(value)
+
+
+def free_name(name: str, taken: Container[str], prefix: str) -> str:
+    """Return the name, with the prefix in front as often as it takes to be free."""
+    while name in taken:
+        name = prefix + name
+    return name

@@ -6,15 +6,14 @@ import collections
 import contextlib
 import contextvars
 import functools
+import itertools
 import math
 import os
-import queue
 import sys
-import threading
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError, Future, wait
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from eventio import progress
 from eventio.errors import InputError
@@ -25,13 +24,12 @@ Result = TypeVar("Result")
 SETTING = "EVENTIO_THREADS"
 
 _MOST = 4  # any more would mostly wait for the lock
-_ITEMS_AHEAD = 2
 
 is_worker = contextvars.ContextVar("is_worker", default=False)  # which starts none of its own
 
 
 def available() -> int:
-    """How many may work at once."""
+    """Return how many threads may read at once."""
     if is_worker.get() or sys.is_finalizing():
         return 1
     if setting := os.environ.get(SETTING):
@@ -44,7 +42,7 @@ def available() -> int:
 
 @functools.cache
 def _quota() -> float:
-    """The CPUs of a container."""
+    """Return how many CPUs a container may use."""
     with contextlib.suppress(OSError, ValueError):
         allowed, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
         return int(allowed) / int(period)
@@ -53,7 +51,7 @@ def _quota() -> float:
 
 @contextlib.contextmanager
 def borrowed(idle: list[Item], make: Callable[[], Item]) -> Iterator[Item]:
-    """One that no other thread is using. It is given back if all goes well."""
+    """Lend an idle item, or a new one. It is idle again afterwards, unless there was an error."""
     try:
         item = idle.pop()
     except IndexError:
@@ -62,99 +60,70 @@ def borrowed(idle: list[Item], make: Callable[[], Item]) -> Iterator[Item]:
     idle.append(item)
 
 
-class _Crew:
-    """Threads that last, since each that is new keeps freed memory of its own.
-
-    It passes their progress on, and ends their work there once nobody wants the result.
-    """
+class _Progress:
+    """Passes the workers' progress on, and ends their work there once nobody wants its result."""
 
     def __init__(self) -> None:
-        self._listener, self._is_wanted = progress.listener.get(), True
-        self._jobs = queue.SimpleQueue[tuple[Future[Any], Callable[[], Any]] | None]()
+        self._listener, self.is_wanted = progress.listener.get(), True
 
     def expect(self, size: int) -> None:
         if self._listener:
             self._listener.expect(size)
 
     def advance(self, size: int) -> None:
-        if not self._is_wanted:
+        if not self.is_wanted:
             raise CancelledError
         if self._listener:
             self._listener.advance(size)
 
-    def hire(self) -> bool:
-        """False if the system allows no more threads, or Python is exiting."""
-        with contextlib.suppress(RuntimeError):
-            threading.Thread(target=self._serve, name="eventio-read", daemon=True).start()
-            return True
-        return False
-
-    def submit(self, work: Callable[[], Result]) -> Future[Result]:
-        self._jobs.put((future := Future[Result](), work))
-        return future
-
-    def dismiss(self) -> None:
-        self._is_wanted = False
-        self._jobs.put(None)
-
-    def _serve(self) -> None:
+    def start_worker(self) -> None:
         is_worker.set(True)
         progress.listener.set(self)
-        for future, work in iter(self._jobs.get, None):
+
+
+def in_order(
+    work: Callable[[Item], Result], items: Iterable[Item], threads: int
+) -> Generator[Result, None, None]:
+    """Apply `work` to the items on some threads, which get only a little ahead of the caller.
+
+    If the system allows no more threads, or Python is exiting, the caller does the rest itself.
+    """
+    listener, pending, items = _Progress(), collections.deque[Future[Result]](), iter(items)
+    pool, waits = ThreadPoolExecutor(threads, "eventio-read", listener.start_worker), True
+
+    def fulfil(future: Future[Result], item: Item) -> None:
+        if future.set_running_or_notify_cancel():
             try:
-                self.advance(0)
-                future.set_result(work())
+                future.set_result(work(item))
             except BaseException as error:
                 future.set_exception(error)
-            del future, work  # or the result would live while this waits
-        self._jobs.put(None)  # for the next thread
 
-
-def in_order(work: Callable[[Item], Result], items: Iterable[Item], count: int) -> Iterator[Result]:
-    """`map` on so many threads, which get only a little ahead of the caller."""
-    crew, pending = _Crew(), collections.deque[Future[Result]]()
     try:
-        if not sum(crew.hire() for _ in range(count)):
-            yield from map(work, items)
-            return
         for item in items:
-            pending.append(crew.submit(functools.partial(work, item)))
-            if len(pending) > 2 * count:
-                yield pending[0].result()
-                pending.popleft()
+            pending.append(Future())
+            try:
+                pool.submit(fulfil, pending[-1], item)
+            except RuntimeError:  # after which a running thread may still take the item up
+                if pending[-1].cancel():
+                    pending.pop()
+                    items = itertools.chain([item], items)
+                break
+            if len(pending) > 2 * threads:
+                yield pending.popleft().result()
         while pending:
-            yield pending[0].result()
-            pending.popleft()
-    except GeneratorExit:  # which the collector may bring about on any thread, the crew's too
-        pending.clear()
+            yield pending.popleft().result()
+        yield from map(work, items)
+    except GeneratorExit:  # which the collector may bring about on any thread, the pool's too
+        waits = False
         raise
     finally:
-        crew.dismiss()
-        wait(pending)  # or they might write into an output that is being removed
+        listener.is_wanted = False
+        pool.shutdown(waits, cancel_futures=True)  # or they might write into a removed output
 
 
 def ahead(items: Iterator[Item]) -> Iterator[Item]:
-    """The items, while a thread makes the next ones. None is not among them."""
-    crew, made, room = _Crew(), queue.SimpleQueue[Item | None](), threading.Semaphore(_ITEMS_AHEAD)
-
-    def make() -> None:
-        try:
-            for item in items:
-                made.put(item)
-                room.acquire()
-                crew.advance(0)
-        finally:
-            made.put(None)
-
-    try:
-        if not crew.hire():
-            yield from items
-            return
-        future = crew.submit(make)
-        while (item := made.get()) is not None:
-            room.release()
+    """Yield the items, while a thread makes the next ones. None must not be among them."""
+    made = in_order(lambda _: next(items, None), itertools.repeat(None), 1)
+    with contextlib.closing(made):
+        while (item := next(made)) is not None:
             yield item
-        future.result()
-    finally:
-        crew.dismiss()
-        room.release()

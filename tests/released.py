@@ -19,15 +19,13 @@ import numpy as np
 import typer.main
 
 import eventio
-from eventio import Graph, Node, OpStats, RunMetadata, proto
+from eventio import Comparison, Graph, Node, OpStats, Reduction, RunMetadata, proto
 from eventio.api.stream import ValueStream
 from eventio.cli import main
 from eventio.cli.app import app
 from eventio.kinds.graph import Function, RemoteGraph
 from eventio.kinds.run_metadata import FunctionGraphs
-from eventio.queries.comparison import Comparison
 from eventio.queries.memory import AllocatorUsage, KernelUsage, MemoryReport
-from eventio.queries.reduction import Reduction
 from eventio.queries.statistics import Statistics
 from eventio.showing.charts import Style
 from eventio.showing.strict_json import to_json

@@ -161,13 +161,14 @@ def log_every_method(writer, array=np.asarray):
 
 def scanned(path, fast, limits=eventio.Limits()):  # noqa: B008
     """Values and damage in the order they came, with or without the fast path."""
-    from eventio.api.stream import value_groups
     from eventio.loading.discovery import Source
+    from eventio.loading.options import ReadOptions
     from eventio.loading.picking import Picker
     from eventio.loading.scanning.templates import Templates
+    from eventio.loading.streaming import value_groups
     from eventio.model.selection import Selection
 
-    items, source = [], Source(path, None, limits)
+    items, source = [], Source(ReadOptions(path, limits=limits))
     runs, picker = source.select(bool, source.runs(items.append)), Picker(Selection(), items.append)
     for group in value_groups(runs, picker, items.append, limits, Templates() if fast else None):
         items.extend(group)

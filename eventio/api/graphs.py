@@ -4,20 +4,22 @@ from __future__ import annotations
 
 import collections
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
-from eventio.api.stream import read
-from eventio.errors import OnDamage
+from eventio.api.stream import NOT_FOR_STREAMS, read
 from eventio.kinds.graph import Graph
 from eventio.kinds.run_metadata import OpStats, RunMetadata
-from eventio.limits import DEFAULT_LIMITS, Limits
-from eventio.loading.paths import Paths
-from eventio.model.selection import Names
-from eventio.storage import StorageOptions
+from eventio.loading.options import Paths, ReadKeywords, takes_read_keywords
+from eventio.pickling import public
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 # TensorFlow writes a run's graph in two carriers, and traces its helper functions again and again.
 _REPEAT_WINDOW = 64
 
 
+@public
 @dataclass(slots=True)
 class GraphSummary:
     """`ops` and `functions` have the most common and the largest, with their numbers of nodes."""
@@ -33,6 +35,7 @@ class GraphSummary:
     functions: dict[str, int]
 
 
+@public
 @dataclass(slots=True)
 class TraceSummary:
     """`devices` has each one's total "micros" and "bytes"."""
@@ -45,6 +48,7 @@ class TraceSummary:
     slowest: list[OpStats]
 
 
+@public
 @dataclass(slots=True)
 class GraphReport:
     summaries: list[GraphSummary | TraceSummary] = field(default_factory=list)
@@ -52,29 +56,13 @@ class GraphReport:
     last_trace: RunMetadata | None = None  # of those that have times
 
 
+@takes_read_keywords(but=NOT_FOR_STREAMS)
 def summarize_graphs(
-    path: Paths,
-    *,
-    top: int = 10,
-    runs: Names = None,
-    tags: Names = None,
-    steps: range | None = None,
-    on_damage: OnDamage = "warn",
-    limits: Limits = DEFAULT_LIMITS,
-    storage_options: StorageOptions = None,
+    path: Paths, *, top: int = 10, **keywords: Unpack[ReadKeywords]
 ) -> GraphReport:
     """Summarise each graph and each timed trace. Each ranking has the `top` entries."""
     report = GraphReport()
-    for value in read(
-        path,
-        runs=runs,
-        tags=tags,
-        kinds=(Graph, RunMetadata),
-        steps=steps,
-        on_damage=on_damage,
-        limits=limits,
-        storage_options=storage_options,
-    ):
+    for value in read(path, kinds=(Graph, RunMetadata), **keywords):
         if isinstance(value, Graph):
             if not report.largest_graph or len(value.nodes) >= len(report.largest_graph.nodes):
                 report.largest_graph = value

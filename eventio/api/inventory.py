@@ -2,25 +2,26 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Iterator
-from concurrent.futures import Executor
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
-from eventio.errors import Damage, DamageHandler, OnDamage
+from eventio.errors import Damage, DamageHandler
 from eventio.kinds.registry import EMBEDDING
 from eventio.kinds.scalar import Scalar
-from eventio.limits import DEFAULT_LIMITS, Limits
-from eventio.loading.cache import CacheFolder
-from eventio.loading.holdings import Holdings
-from eventio.loading.indexer import Request
-from eventio.loading.loader import Tree
-from eventio.loading.paths import Paths
+from eventio.loading.loader import Loader, ReadRun
+from eventio.loading.options import Paths, ReadKeywords, ReadOptions, takes_read_keywords
 from eventio.loading.projector import load_all
-from eventio.model.selection import Kinds, Names, Selection
-from eventio.storage import StorageOptions
+from eventio.model.selection import Kinds
+from eventio.pickling import public
 from eventio.text import natural_key
 
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
+
+@public
 @dataclass(slots=True)
 class TagSummary:
     run: str
@@ -32,36 +33,28 @@ class TagSummary:
     last: float | str  # a scalar's value, or a few words on any other
 
 
+@takes_read_keywords(but="resume")
 def ls(
-    path: Paths,
-    *,
-    runs: Names = None,
-    tags: Names = None,
-    kinds: Kinds = None,
-    steps: range | None = None,
-    on_damage: OnDamage = "warn",
-    executor: Executor | None = None,
-    limits: Limits = DEFAULT_LIMITS,
-    storage_options: StorageOptions = None,
-    cache: CacheFolder = None,
+    path: Paths, *, kinds: Kinds = None, **keywords: Unpack[ReadKeywords]
 ) -> dict[str, list[TagSummary]]:
-    """A summary of each tag, by run. It counts the values as written, replaced ones too."""
-    request = Request(Selection(runs, tags, kinds, steps), limits, briefs=True)
-    cache = cache if steps is None else False  # which knows a few words on the last value alone
-    tree = Tree(path, request, on_damage, executor, storage_options, cache)
-    found = {}
-    for run in tree.update(required=True, hparams=False):
-        summaries = _summaries(run, tree.report)
-        found[run.name] = sorted(summaries, key=lambda x: (natural_key(x.tag), x.kind))
-        run.drop_columns()
-    tree.warn_if_unmatched(any(found.values()))
+    """Summarise each tag, by run. This counts the values as written, replaced ones too."""
+    options = ReadOptions.of(path, keywords, kinds)
+    if options.selection.steps is not None:  # the cache has words on each tag's last value alone
+        options = dataclasses.replace(options, cache=False)
+    loader, found, tags = Loader(options, briefs=True), {}, set()
+    for read in loader.runs_as_written(required=True):
+        summaries = _summaries(read, loader.report)
+        found[read.run.name] = sorted(summaries, key=lambda x: (natural_key(x.tag), x.kind))
+        if options.selection.has_filters:
+            tags |= read.run.all_tags()
+    options.selection.warn_if_unmatched(loader.listed, tags, any(found.values()))
     return found
 
 
-def _summaries(run: Holdings, report: DamageHandler) -> Iterator[TagSummary]:
-    briefs = {key: text for index in run.indexes for key, text in index.briefs.items()}
-    for kind, tag in run.series:
-        if kind != EMBEDDING and (values := run.values(kind, tag)[0]):
+def _summaries(read: ReadRun, report: DamageHandler) -> Iterator[TagSummary]:
+    run, briefs = read.run, {key: text for x in read.indexes for key, text in x.briefs.items()}
+    for kind, tag in run.keys:
+        if kind != EMBEDDING and (values := run.values(kind, tag)):
             value = values[-1] if kind == Scalar.kind else None
             last = value.value if isinstance(value, Scalar) else briefs[kind, tag]
             span = int(values.steps.min()), int(values.steps.max())
@@ -75,6 +68,7 @@ def _summaries(run: Holdings, report: DamageHandler) -> Iterator[TagSummary]:
         )
 
 
+@public
 @dataclass(slots=True)
 class CheckReport:
     """`unfinished` has the bytes of each file's last record, if that was cut short.
@@ -89,25 +83,22 @@ class CheckReport:
     copies: dict[str, str] = field(default_factory=dict)
 
 
-def check(
-    path: Paths,
-    *,
-    runs: Names = None,
-    executor: Executor | None = None,
-    limits: Limits = DEFAULT_LIMITS,
-    storage_options: StorageOptions = None,
-) -> CheckReport:
+@takes_read_keywords(but="tags steps resume on_damage cache")
+def check(path: Paths, **keywords: Unpack[ReadKeywords]) -> CheckReport:
     """Verify every checksum and decode every value. The logs are sound if `damage` is empty."""
-    result, request = CheckReport(), Request(Selection(runs), limits, columns=False)
-    tree = Tree(path, request, result.damage.append, executor, storage_options)
-    for run in tree.update(required=True, hparams=False):
-        for file, index in zip(run.files, run.indexes, strict=True):
+    result, options = CheckReport(), ReadOptions.of(path, keywords)
+    options = dataclasses.replace(options, on_damage=result.damage.append, cache=False)
+    loader = Loader(options, columns=False)
+    for read in loader.runs_as_written(required=True):
+        for file, index in zip(read.files, read.indexes, strict=True):
             result.files += 1
             result.records += index.records
             if index.unfinished:
                 result.unfinished[file.name] = index.unfinished
-        result.copies |= tree.listed[run.name].copies
-        for _ in load_all(run.embeddings, tree.report):
+        result.copies |= loader.listed[read.run.name].copies
+        for _ in load_all(read.run.embeddings, loader.report):
             pass
-    tree.warn_if_unmatched(bool(tree.runs))
+    options.selection.warn_if_unmatched(
+        loader.listed, (), any(map(options.selection.runs, loader.listed))
+    )
     return result

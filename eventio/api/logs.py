@@ -1,35 +1,92 @@
-"""`Logs`, and the functions that load a table once."""
+"""`Logs`, which keeps up with some paths, and the functions that load a table once."""
 
 from __future__ import annotations
 
 import collections
+import dataclasses
 import threading
-from collections.abc import ItemsView, Iterator, Mapping, Sequence, ValuesView
-from concurrent.futures import Executor
+from collections.abc import Collection, ItemsView, Iterable, Iterator, Mapping, Sequence, ValuesView
+from dataclasses import dataclass
+from types import MappingProxyType
+from typing import TYPE_CHECKING
 
-from eventio.api.run import Run
+from eventio.api.histograms import HistogramTable
 from eventio.api.table import ScalarTable
-from eventio.arrays import Array
-from eventio.errors import OnDamage, UnknownNameError
+from eventio.errors import InputError, LogNotFoundError, RestartWarning, UnknownNameError, warn
 from eventio.kinds.histogram import Histogram
 from eventio.kinds.scalar import Scalar
-from eventio.limits import DEFAULT_LIMITS, Limits
-from eventio.loading.cache import CacheFolder
-from eventio.loading.curves import as_arrays
-from eventio.loading.holdings import Holdings
-from eventio.loading.indexer import Request, Resume
-from eventio.loading.loader import Tree
-from eventio.loading.paths import Paths
-from eventio.model import names as run_names
-from eventio.model.names import HParamsByRun, run_order
-from eventio.model.selection import Names, Selection, within
-from eventio.model.series import Series
-from eventio.queries.axes import Origin, Span
-from eventio.queries.histograms import HistogramTable, histograms_in
-from eventio.storage import StorageOptions
+from eventio.loading.loader import Loader
+from eventio.loading.options import Paths, ReadKeywords, ReadOptions, takes_read_keywords
+from eventio.model import run as model
+from eventio.model.attempts import Attempt, History
+from eventio.model.parts import HParams, HParamsByRun, hparams_of_some
+from eventio.model.run import TagInfo
+from eventio.model.selection import Names, Selection
+from eventio.model.snapshot import Snapshot
+from eventio.model.values import Values
+from eventio.pickling import public
+from eventio.queries.histograms import check_quantiles, measure_histograms
 from eventio.text import count, no_such
 
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
+
+@public
+@dataclass(frozen=True, slots=True)
+class Training:
+    """The runs that are one training. `parent` names the training that it was forked from."""
+
+    name: str
+    runs: list[str]
+    attempts: list[Attempt]
+    hparams: HParams
+    parent: str | None = None
+
+
+@public
+class Run:
+    """One run of a `Logs`. It always shows the latest refresh, and what it hands out stays as it is."""
+
+    def __init__(self, name: str, logs: Logs) -> None:
+        self.name, self._logs = name, logs
+
+    @property
+    def _run(self) -> model.Run | None:
+        """The run as it is now, or None if it has gone."""
+        return self._logs.snapshot.runs.get(self.name)
+
+    @property
+    def hparams(self) -> HParams:
+        """Its own hyperparameters, or those of the run around it."""
+        return dict(self._logs.snapshot.settings(self.name))
+
+    @property
+    def tags(self) -> Mapping[str, TagInfo]:
+        """Its tags by name. What has no tag, such as the run's graph, is under its kind."""
+        return MappingProxyType(run.tags if (run := self._run) else {})
+
+    def values(self, tag: str) -> Values:
+        """Return a sequence of the tag's values, which reads each only when it is asked for."""
+        run = self._run
+        if run is None or tag not in run.tag_names:
+            known = run.tag_names if run else ()
+            raise UnknownNameError(f"in run {self.name!r}, {no_such('tag', str(tag), known)}")
+        kind, own_tag = run.tag_names[tag]
+        warn_of_restarts([run], [kind], Selection(tags=own_tag), self._logs._warned)
+        return run.values(kind, own_tag)
+
+    @property
+    def attempts(self) -> list[Attempt]:
+        """One attempt for each writer, in the order of their files."""
+        history = History({"": run.files if (run := self._run) else []})
+        return [history.describe([writer]) for writer in history.writers]
+
+    def __repr__(self) -> str:
+        return f"Run({self.name!r}, {count(len(self.tags), 'tag')})"
+
+
+@public
 class Logs(Mapping[str, Run]):
     """The runs under a path, by name. They are read once, and `refresh` reads what is new.
 
@@ -37,76 +94,71 @@ class Logs(Mapping[str, Run]):
     `load_scalars`. Any thread may read while another refreshes.
     """
 
-    def __init__(
-        self,
-        path: Paths,
-        *,
-        runs: Names = None,
-        tags: Names = None,
-        steps: range | None = None,
-        resume: Resume = "latest",
-        on_damage: OnDamage = "warn",
-        executor: Executor | None = None,
-        limits: Limits = DEFAULT_LIMITS,
-        storage_options: StorageOptions = None,
-        cache: CacheFolder = None,
-    ) -> None:
-        request = Request(Selection(runs, tags, None, steps), limits, resume, refreshable=True)
-        self._tree = Tree(path, request, on_damage, executor, storage_options, cache)
+    @takes_read_keywords()
+    def __init__(self, path: Paths, **keywords: Unpack[ReadKeywords]) -> None:
+        self._open(ReadOptions.of(path, keywords))
+
+    @classmethod
+    def of_trainings(cls, path: Paths, keywords: ReadKeywords) -> Logs:
+        """Open logs for a feature that works on trainings. There `runs` selects their parts too."""
+        logs = cls.__new__(cls)
+        logs._open(ReadOptions.of(path, keywords, whole_trainings=True))
+        return logs
+
+    def _open(self, options: ReadOptions) -> None:
+        self.loader = Loader(options, refreshable=True)
         self._runs: dict[str, Run] = {}
+        self._warned: set[str] = set()  # the runs whose restarts have been warned of
         self._refreshing = threading.Lock()
         self.refresh()
-        if self._tree.listed:
-            self._tree.warn_if_unmatched(steps is None or any(run.tags for run in self.values()))
+        if self.snapshot.all_runs:
+            runs = self.snapshot.runs.values()
+            has_values = options.selection.steps is None or any(run.tags for run in runs)
+            self.snapshot.warn_if_unmatched(has_values)
+
+    @property
+    def snapshot(self) -> Snapshot:
+        return self.loader.snapshot
 
     def refresh(self) -> list[str]:
-        """Read what is new. Gives the names of the runs that have come, changed or gone."""
-        tree = self._tree
+        """Read what is new, and return the names of the runs that have come, changed or gone."""
         with self._refreshing:
             try:
-                collections.deque(tree.update(), maxlen=0)
+                self.loader.refresh()
             finally:
-                self._runs = {x: self._runs.get(x) or Run(x, tree) for x in tree.runs}
-            changed, tree.changed = tree.changed, set()
-        return sorted(changed, key=run_order)
+                self._runs = {x: self._runs.get(x) or Run(x, self) for x in self.snapshot.runs}
+            return self.loader.take_changes()
+
+    @property
+    def trainings(self) -> dict[str, Training]:
+        """The trainings that the runs belong to, by name, as they are now."""
+        return {
+            name: Training(name, list(x.runs), x.attempts, dict(x.hparams))
+            for name, x in self.snapshot.trainings.items()
+        }
 
     def scalars(
         self, *, runs: Names = None, tags: Names = None, steps: range | None = None
     ) -> ScalarTable:
-        """A table of the scalars as they are now, which later refreshes leave alone."""
-        tree, selection = self._tree, Selection(runs, tags, Scalar, steps)
-        with tree.lock:
-            chosen = [run for name, run in tree.runs.items() if selection.runs(name)]
-            builder = TableBuilder(tree, selection)
-            for run in chosen:
-                builder.add(run)
-            table = builder.table()
-            names = list(tree.runs)
-            series = {x for run in chosen if selection.has_filters for x in run.series}
-        tree.warn_of_restarts(builder.unmarked)
-        if selection.has_filters:
-            selection.warn_if_unmatched(names, series, bool(table))
-        return table
+        """Return a table of the scalars as they are now, which later refreshes leave alone."""
+        snapshot, wanted = self.snapshot, Selection(runs, tags, Scalar, steps)
+        chosen = snapshot.select_runs(wanted)
+        table = snapshot.scalars(chosen, wanted)
+        warn_of_restarts(chosen, [Scalar.kind], wanted, self._warned)
+        snapshot.warn_if_unmatched(bool(table.series), wanted)
+        return ScalarTable.wrapping(table)
 
     def histograms(
         self, *, runs: Names = None, tags: Names = None, quantiles: Sequence[float] = ()
     ) -> HistogramTable:
-        """A table of the histograms as they are now, which this reads from their files."""
-        tree, selection = self._tree, Selection(runs, tags, Histogram)
-        with tree.lock:
-            chosen = [run for name, run in tree.runs.items() if selection.runs(name)]
-            found = [(run.name, *x) for run in chosen for x in histograms_in(run, selection.tags)]
-            spans = {run.name: run.spans for run in chosen if run.spans}
-            names, series = list(tree.runs), {x for run in chosen for x in run.series}
-        table = HistogramTable(quantiles, Origin({}, spans, tree.source.folder_name))
-        unmarked = collections.Counter[str]()
-        for run, tag, values, replaced in found:
-            table._add(run, tag, values)
-            unmarked[run] += replaced
-        tree.warn_of_restarts(unmarked)
-        if selection.has_filters:
-            selection.warn_if_unmatched(names, series, bool(table))
-        return table
+        """Return a table of the histograms as they are now, which this reads from their files."""
+        check_quantiles(quantiles)
+        snapshot, wanted = self.snapshot, Selection(runs, tags, Histogram)
+        chosen = snapshot.select_runs(wanted)
+        table = measure_histograms(snapshot, chosen, wanted, quantiles)
+        warn_of_restarts(chosen, [Histogram.kind], wanted, self._warned)
+        snapshot.warn_if_unmatched(bool(table.series), wanted)
+        return HistogramTable(table, quantiles)
 
     def __getitem__(self, name: str) -> Run:
         runs = self._runs
@@ -131,137 +183,83 @@ class Logs(Mapping[str, Run]):
         return self._runs.items()
 
     def __repr__(self) -> str:
-        return f"Logs({self._tree.source.name!r}, {count(len(self), 'run')})"
+        return f"Logs({self.snapshot.source!r}, {count(len(self), 'run')})"
 
 
-def load_scalars(
-    path: Paths,
-    *,
-    runs: Names = None,
-    tags: Names = None,
-    steps: range | None = None,
-    resume: Resume = "latest",
-    on_damage: OnDamage = "warn",
-    executor: Executor | None = None,
-    limits: Limits = DEFAULT_LIMITS,
-    storage_options: StorageOptions = None,
-    cache: CacheFolder = None,
-) -> ScalarTable:
+def as_logs(path: Paths | Logs, keywords: ReadKeywords) -> Logs:
+    """Open a path for a verdict on it. A folder with no logs must not pass for a healthy one."""
+    if isinstance(path, Logs):
+        for name in keywords:
+            raise InputError(f"{name} applies to a path; give it to Logs instead")
+        return path
+    logs = Logs.of_trainings(path, keywords)
+    if not logs:
+        what = "no such run" if logs.snapshot.all_runs else "no logs"
+        raise LogNotFoundError(f"{what} in {logs.snapshot.source}")
+    return logs
+
+
+@takes_read_keywords()
+def load_scalars(path: Paths, **keywords: Unpack[ReadKeywords]) -> ScalarTable:
     """Load the scalars in a file, a run, a tree of runs or several of those, as arrays.
 
     `resume="latest"` drops the points that a restart replaced; "all" keeps every point. `cache`
     names a folder in which to keep what was read, for the next process; by default $EVENTIO_CACHE.
     """
-    request = Request(Selection(runs, tags, Scalar, steps), limits, resume)
-    tree = Tree(path, request, on_damage, executor, storage_options, cache)
-    builder = TableBuilder(tree, Selection())
-    for run in tree.update(required=True):
-        builder.add(run, keep=False)
-    table = builder.table()
-    tree.warn_of_restarts(builder.unmarked)
-    tree.warn_if_unmatched(bool(table))
-    return table
+    return load_table(ReadOptions.of(path, keywords, Scalar))
 
 
+def load_table(options: ReadOptions) -> ScalarTable:
+    snapshot = Loader(options).refresh(required=True)
+    runs = collections.deque(snapshot.runs.values())
+    warn_of_restarts(runs, [Scalar.kind])
+    has_values = options.selection.steps is None and any(run.keys for run in runs)
+    snapshot.warn_if_unmatched(has_values or any(any(x.all_series(Scalar.kind)) for x in runs))
+    table = snapshot.empty_table(snapshot.runs)
+    del snapshot  # so that each run's columns are freed as soon as they have been joined
+    while runs:
+        table.add_scalars(runs.popleft())
+    return ScalarTable.wrapping(table)
+
+
+@takes_read_keywords()
 def load_histograms(
-    path: Paths,
-    *,
-    quantiles: Sequence[float] = (),
-    runs: Names = None,
-    tags: Names = None,
-    steps: range | None = None,
-    resume: Resume = "latest",
-    on_damage: OnDamage = "warn",
-    executor: Executor | None = None,
-    limits: Limits = DEFAULT_LIMITS,
-    storage_options: StorageOptions = None,
-    cache: CacheFolder = None,
+    path: Paths, *, quantiles: Sequence[float] = (), **keywords: Unpack[ReadKeywords]
 ) -> HistogramTable:
-    """A row of statistics for each histogram. The other arguments are those of `load_scalars`."""
-    request = Request(Selection(runs, tags, Histogram, steps), limits, resume)
-    tree = Tree(path, request, on_damage, executor, storage_options, cache)
-    table = HistogramTable(quantiles, Origin({}, {}, tree.source.folder_name))
-    unmarked = collections.Counter[str]()
-    for run in tree.update(required=True, hparams=False):
-        for tag, values, replaced in histograms_in(run, request.selection.tags):
-            table._add(run.name, tag, values)
-            unmarked[run.name] += replaced
-        table._origin.spans |= {run.name: run.spans} if run.spans else {}
-        run.drop_columns()
-    tree.warn_of_restarts(unmarked)
-    tree.warn_if_unmatched(bool(table))
-    return table
+    """Load a row of statistics for each histogram. The keywords are those of `load_scalars`."""
+    check_quantiles(quantiles)
+    snapshot = Loader(ReadOptions.of(path, keywords, Histogram)).refresh(required=True)
+    runs = list(snapshot.runs.values())
+    table = measure_histograms(snapshot, runs, Selection(), quantiles)
+    warn_of_restarts(runs, [Histogram.kind])
+    snapshot.warn_if_unmatched(bool(table.series))
+    return HistogramTable(table, quantiles)
 
 
-def load_hparams(
-    path: Paths,
-    *,
-    runs: Names = None,
-    on_damage: OnDamage = "warn",
-    executor: Executor | None = None,
-    limits: Limits = DEFAULT_LIMITS,
-    storage_options: StorageOptions = None,
-    cache: CacheFolder = None,
-) -> HParamsByRun:
-    """Each run's hyperparameters, as {run: {name: value}}."""
-    return load_scalars(
-        path,
-        runs=runs,
-        tags=(),
-        on_damage=on_damage,
-        executor=executor,
-        limits=limits,
-        storage_options=storage_options,
-        cache=cache,
-    ).hparams
+@takes_read_keywords(but="tags steps resume")
+def load_hparams(path: Paths, **keywords: Unpack[ReadKeywords]) -> HParamsByRun:
+    """Load each run's hyperparameters, as {run: {name: value}}."""
+    options = dataclasses.replace(ReadOptions.of(path, keywords, kinds=()), resume="all")
+    snapshot = Loader(options).refresh(required=True)
+    snapshot.warn_if_unmatched(bool(snapshot.runs))
+    return hparams_of_some(snapshot.runs, snapshot.hparams, snapshot.parts)
 
 
-class TableBuilder:
-    """Collects the scalars of a tree's runs, with a further selection."""
-
-    def __init__(self, tree: Tree, selection: Selection) -> None:
-        self._tree, self._selection = tree, selection
-        self._runs: list[str] = []
-        self._curves: list[Series] = []
-        self._abandoned: dict[tuple[str, str], Array] = {}
-        self._superseded = 0
-        self._spans: dict[str, list[Span]] = {}
-        self.unmarked: collections.Counter[str] = collections.Counter()  # replaced with no marker
-
-    def add(self, run: Holdings, *, keep: bool = True) -> None:
-        """Without `keep`, the run gives its columns up, which spares a copy."""
-        name, selection = run.name, self._selection
-        self._runs.append(name)
-        if spans := run.spans:
-            self._spans[name] = spans
-        if not keep and (segment := run.lone_segment):  # the usual run, in few calls
-            tracks = {k.tag: x for k, x in segment.tracks.items() if k.kind == Scalar.kind}
-            for tag in sorted(tracks):
-                if (x := tracks[tag]).steps is not None:
-                    steps, times, numbers = as_arrays(x.steps, x.times, x.numbers)
-                    self._curves.append(Series(name, tag, steps, numbers, times))
-            return
-        for tag, curve in run.scalars(selection.tags, keep=keep):
-            steps, times, numbers, _, replaced, unmarked, abandoned = curve
-            if selection.steps is not None:
-                rows = within(steps, selection.steps)
-                steps, times, numbers = steps[rows], times[rows], numbers[rows]
-                abandoned = None if abandoned is None else abandoned[rows]
-            self._curves.append(Series(name, tag, steps, numbers, times))
-            if replaced:
-                self._superseded += replaced
-                self.unmarked[name] += unmarked
-            if abandoned is not None and abandoned.any():
-                self._abandoned[name, tag] = abandoned
-
-    def table(self) -> ScalarTable:
-        hparams, owners = run_names.selected_hparams(
-            self._runs, self._tree.hparams, self._tree.adopted
+def warn_of_restarts(
+    runs: Iterable[model.Run],
+    kinds: Collection[str],
+    wanted: Selection | None = None,
+    warned: set[str] | None = None,
+) -> None:
+    """Warn of the values that were replaced although no marker asked for it, once for each run."""
+    warned = set() if warned is None else warned
+    restarted = (run for run in runs if run.restarts and run.name not in warned)
+    unmarked = {run.name: x for run in restarted if (x := run.replaced(kinds, wanted).unmarked)}
+    warned.update(unmarked)
+    if unmarked:
+        first, *others = unmarked
+        more = f" and {count(len(others), 'more run')}" if others else ""
+        what = f"{count(sum(unmarked.values()), 'point')} in run {first!r}{more}"
+        warn(
+            RestartWarning(f'a later restart replaced {what}; resume="all" keeps what is left out')
         )
-        folder = self._tree.source.folder_name
-        for series in self._curves if "." in self._runs else ():
-            series._folder = folder if series.run == "." else ""
-        table = ScalarTable(self._curves, hparams, self._superseded)
-        table._owners, table._abandoned = owners, self._abandoned
-        table._origin = Origin(table._curves, self._spans, folder)
-        return table

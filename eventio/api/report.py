@@ -4,21 +4,27 @@ from __future__ import annotations
 
 import html
 import os
-from typing import Any
+import re
+from typing import TYPE_CHECKING, Any
 
-from eventio.api.logs import Logs
+from eventio.api.logs import Logs, as_logs, warn_of_restarts
 from eventio.errors import InputError
+from eventio.kinds.histogram import Histogram
+from eventio.kinds.scalar import Scalar
 from eventio.lazy import require
-from eventio.loading.paths import Paths
+from eventio.loading.options import Paths, ReadKeywords, takes_read_keywords
+from eventio.loading.paths import Root
 from eventio.model.selection import NameFilter, Names
+from eventio.model.snapshot import Snapshot
+from eventio.pickling import public
+from eventio.queries.axes import is_tag
 from eventio.queries.conditions import Where
-from eventio.queries.diagnosing.diagnosis import DEFAULT_RULES, as_logs
-from eventio.queries.diagnosing.findings import Rules
+from eventio.queries.diagnosing.findings import DEFAULT_RULES, Rules
 from eventio.queries.grouping import By
 from eventio.queries.statistics import Band
+from eventio.showing.charts import Drawing
 from eventio.showing.report import page
-from eventio.showing.report.drawing import Drawing
-from eventio.showing.report.gathering import Gatherer
+from eventio.showing.report.gathering import Origins, Wishes, gather
 from eventio.showing.report.privacy import Scrubber
 from eventio.storage import PathLike
 from eventio.storage.credentials import secrets_in
@@ -26,9 +32,13 @@ from eventio.storage.staging import staged_file
 from eventio.storage.suffixes import check_suffix, suffix_of
 from eventio.text import describe
 
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
 DEFAULT_MEDIA_MB = 20
 
 
+@public
 class Report:
     """`html` is the whole page. `notes` are its sentences on what it leaves out or alters."""
 
@@ -43,6 +53,7 @@ class Report:
         return f'<iframe {frame} srcdoc="{html.escape(self.html)}"></iframe>'
 
 
+@takes_read_keywords()
 def report(
     path: Paths | Logs,
     output: PathLike | None = None,
@@ -58,33 +69,57 @@ def report(
     title: str | None = None,
     media_mb: float = DEFAULT_MEDIA_MB,
     rules: Rules = DEFAULT_RULES,
-    **options: Any,
+    **keywords: Unpack[ReadKeywords],
 ) -> Report:
-    """One HTML page that opens offline: findings, a table of runs, charts and media.
+    """Make one HTML page that opens offline: findings, a table of runs, charts and media.
 
     `by`, `band`, `x`, `grid` and `smooth` are as for `plot`, and `where` as for `select`.
     `minimize` and `maximize` name the table's tags. Images, audio and text take at most `media_mb`
-    megabytes. `options` are those of `Logs`. It needs the `report` extra.
+    megabytes. It needs the `report` extra.
     """
     require("plotly", "report")
     if not (isinstance(media_mb, int | float) and media_mb >= 0):
         raise InputError(f"media_mb is {describe(media_mb)}; use a number from 0 up")
     if output is not None and suffix_of(output) not in (".html", ".htm"):
         check_suffix(os.fspath(output), [".html"])
-    wanted = NameFilter(options.get("tags"), "tags")
-    if x not in ("step", "time") and not wanted.everything:
-        options["tags"] = [*wanted.given, x]
-    logs = as_logs(path, options)
-    storage_options = options.get("storage_options")
-    roots = logs._tree.source.roots
-    secrets = {x for y in roots for x in secrets_in(str(y.given), y.storage_options or {})}
-    gatherer = Gatherer(logs, where, Scrubber(sorted(secrets, key=len, reverse=True)))
+    tags = NameFilter(keywords.get("tags"), "tags")
+    if not tags.everything:
+        keywords["tags"] = [*tags.given, x] if is_tag(x) else tags.given
+    logs = as_logs(path, keywords)
+    snapshot, roots = logs.snapshot, logs.loader.source.roots
+    storage_options = logs.loader.options.storage_options
+    secrets = {
+        text for root in roots for text in secrets_in(str(root.given), storage_options or {})
+    }
+    scrubber = Scrubber(sorted(secrets, key=len, reverse=True))
     how = Drawing(by, band, x, grid, smooth)
-    sheet = gatherer.sheet(wanted, how, minimize, maximize, media_mb, rules)
-    sheet.title = sheet.title if title is None else title
-    result = Report(page.render(sheet), sheet.notes)
+    wishes = Wishes(how, tags, where, minimize, maximize, media_mb, rules)
+    contents = gather(snapshot, wishes, _origins(snapshot, roots, scrubber), scrubber)
+    warn_of_restarts(snapshot.runs.values(), [Scalar.kind, Histogram.kind], warned=logs._warned)
+    if title is not None:
+        contents.title = title
+    result = Report(page.render(contents), contents.notes)
     if output is not None:
         inputs = [root.given for root in roots]
         with staged_file(output, storage_options, overwrite=True, inputs=inputs) as draft:
             draft.write_bytes(result.html.encode())
     return result
+
+
+def _origins(snapshot: Snapshot, roots: list[Root], scrubber: Scrubber) -> Origins:
+    """Name the paths and the runs. Paths with no common parent name their runs in full."""
+    labels = {name: name for name in [*snapshot.all_runs, *snapshot.trainings]}
+    labels["."] = snapshot.folder
+    for root in roots:
+        whole = os.path.dirname(root.path) if root.is_lone_file else root.path
+        if "/" in root.prefix and root.prefix.endswith(whole.replace(os.sep, "/").strip("/")):
+            for run in (name for name in labels if f"{name}/".startswith(f"{root.prefix}/")):
+                labels[run] = scrubber.shortened(whole) + run.removeprefix(root.prefix)
+    sources = [scrubber.name(_last_folder(root)) for root in roots]
+    return Origins(sources, {run: scrubber.name(label) for run, label in labels.items()})
+
+
+def _last_folder(root: Root) -> str:
+    path = root.name if "://" in root.name else os.path.abspath(root.name)
+    parts = re.split(r"[/\\]+", path.rstrip("/\\"))
+    return "".join(parts[-1 - root.is_lone_file :][:1]) or "logs"

@@ -3,37 +3,39 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import functools
 import operator
 import os
 from collections.abc import Mapping
-from concurrent.futures import Executor
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from eventio.errors import InputError, OnDamage, UnknownNameError, damage_handler, refuse_if_damaged
+from eventio.errors import InputError, UnknownNameError, damage_handler, refuse_if_damaged
 from eventio.kinds.registry import KINDS
-from eventio.limits import DEFAULT_LIMITS, Limits
 from eventio.loading.discovery import Source
+from eventio.loading.options import Paths, ReadKeywords, ReadOptions, takes_read_keywords
 from eventio.loading.parallel import map_files
-from eventio.loading.paths import Paths
-from eventio.model.selection import Kinds, NameFilter, Names, Selection, kind_names
+from eventio.model.selection import Kinds, NameFilter, Names, kind_names
 from eventio.queries.thinning import check_limit
-from eventio.storage import PathLike, StorageOptions, Store, locate
+from eventio.storage import PathLike, Store, locate
 from eventio.storage.staging import check_vacant, staged_folder
 from eventio.text import describe, no_such
 from eventio.writing.rewriting.copier import copy_runs
+from eventio.writing.rewriting.fates import find_fates
 from eventio.writing.rewriting.plan import Plan, RewriteReport, add_up
 from eventio.writing.rewriting.projector import ProjectorCopier
 
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
+
+@takes_read_keywords(but="resume cache")
 def rewrite(
     sources: Paths,
     output: PathLike,
     *,
-    runs: Names = None,
-    tags: Names = None,
     kinds: Kinds = None,
-    steps: range | None = None,
     drop_tags: Names = (),
     drop_kinds: Kinds = (),
     rename_tags: Mapping[str, str] | None = None,
@@ -41,17 +43,15 @@ def rewrite(
     thin: int | None = None,
     drop_superseded: bool = False,
     dry_run: bool = False,
-    on_damage: OnDamage = "warn",
-    executor: Executor | None = None,
-    limits: Limits = DEFAULT_LIMITS,
-    storage_options: StorageOptions = None,
+    **keywords: Unpack[ReadKeywords],
 ) -> RewriteReport:
     """Copy logs into a new folder, without their damage. Runs of the same name are merged.
 
     `runs`, `tags`, `kinds` and `steps` say what to keep, by the old tags and steps. `thin` is the
     most values that a tag keeps in a run. The output appears whole or not at all.
     """
-    report_damage, selection = damage_handler(on_damage), Selection(runs, tags, None, steps)
+    options = dataclasses.replace(ReadOptions.of(sources, keywords), merges_paths=True)
+    report_damage, selection = damage_handler(options.on_damage), options.selection
     if not hasattr(shift_steps, "__index__"):
         raise InputError(f"shift_steps is {describe(shift_steps)}; use an integer")
     if thin is not None:
@@ -63,16 +63,15 @@ def rewrite(
         drop_tags=NameFilter(drop_tags or (), "drop_tags"),
         renames=dict(rename_tags or {}),
         kinds=kept_kinds,
-        steps=steps,
+        steps=selection.steps,
         shift=operator.index(shift_steps),
         thin=thin,
         drop_superseded=drop_superseded,
-        limits=limits,
-        filters=bool(
-            tags is not None or drop_tags or steps is not None or kept_kinds != set(KINDS)
-        ),
+        limits=options.limits,
+        filters=bool(drop_tags or kept_kinds != set(KINDS))
+        or not (selection.tags.everything and selection.steps is None),
     )
-    source = Source(sources, storage_options, limits, merge=True)
+    source, storage_options = Source(options), options.storage_options
     _check_output(source, *locate(output, storage_options))
 
     report = RewriteReport()
@@ -81,12 +80,14 @@ def rewrite(
         raise UnknownNameError(no_such("run", run, listed))
     chosen = source.select(selection.runs, listed)
     files = [file for run in chosen for file in run.logs]
+    if plan.changes_series:
+        plan = dataclasses.replace(plan, fates=find_fates(options, chosen))
 
     with contextlib.nullcontext() if dry_run else staged_folder(output, storage_options) as draft:
         projector = ProjectorCopier(plan, draft)
         work = functools.partial(copy_runs, plan=plan, output=draft, idle=[])
         tags_met = projector.tags
-        for part, part_tags in map_files(work, files, executor, whole_runs=True):
+        for part, part_tags in map_files(work, files, options.executor, whole_runs=True):
             add_up(report, part)
             tags_met |= part_tags
         for config in (config for run in chosen for config in run.configs):

@@ -1,42 +1,35 @@
-"""`read` and `load_embeddings`: typed values, as written."""
+"""`read`, `read_events` and `load_embeddings`: values and messages, as they were written."""
 
 from __future__ import annotations
 
 import contextlib
 import itertools
 import threading
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, cast
 
-from eventio import progress
-from eventio.errors import Damage, DamageHandler, OnDamage, damage_handler
 from eventio.kinds.base import Value
-from eventio.kinds.decoding import ValueDecoder
-from eventio.kinds.entry import Classifier
 from eventio.kinds.registry import EMBEDDING, EVENT_KINDS
-from eventio.limits import DEFAULT_LIMITS, Limits
-from eventio.loading.discovery import RunFiles, Source
-from eventio.loading.follow import Follower
-from eventio.loading.paths import Paths
-from eventio.loading.picking import Picker
-from eventio.loading.projector import Projector
-from eventio.loading.scanning.scanner import Scanner
-from eventio.loading.scanning.templates import Templates
-from eventio.model.selection import Kinds, Names, Selection
-from eventio.storage import StorageOptions, read_ahead
-from eventio.tfrecord.files import RecordCursor
+from eventio.loading.options import Paths, ReadKeywords, ReadOptions, takes_read_keywords
+from eventio.loading.streaming import ValueGroups, follow_values, stream_events, stream_values
+from eventio.model.selection import Kinds
+from eventio.pickling import public
+from eventio.proto.event_pb2 import Event
 
 if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
     from eventio.kinds.embedding import Embedding
 
+NOT_FOR_STREAMS = "resume executor cache"
 
+
+@public
 class ValueStream(Iterator[Value]):
     """An iterator over values. `close`, from any thread, ends it."""
 
-    def __init__(
-        self, groups: Generator[Iterable[Value], None, None], stop: threading.Event
-    ) -> None:
-        self._groups, self._stop = groups, stop
+    def __init__(self, groups: ValueGroups, stop: threading.Event) -> None:
+        self.groups, self._stop = groups, stop
         self._values = itertools.chain.from_iterable(groups)
 
     def __next__(self) -> Value:
@@ -47,7 +40,7 @@ class ValueStream(Iterator[Value]):
     def close(self) -> None:
         self._stop.set()
         with contextlib.suppress(ValueError):  # another thread is in it, and will see the signal
-            self._groups.close()
+            self.groups.close()
 
     def __enter__(self) -> ValueStream:
         return self
@@ -56,17 +49,9 @@ class ValueStream(Iterator[Value]):
         self.close()
 
 
+@takes_read_keywords(but=NOT_FOR_STREAMS)
 def read(
-    path: Paths,
-    *,
-    runs: Names = None,
-    tags: Names = None,
-    kinds: Kinds = None,
-    steps: range | None = None,
-    follow: bool = False,
-    on_damage: OnDamage = "warn",
-    limits: Limits = DEFAULT_LIMITS,
-    storage_options: StorageOptions = None,
+    path: Paths, *, kinds: Kinds = None, follow: bool = False, **keywords: Unpack[ReadKeywords]
 ) -> ValueStream:
     """Stream every value in a file, a run or a tree of runs, as written, in bounded memory.
 
@@ -74,70 +59,18 @@ def read(
     types, such as `Image`; embeddings come only if it names them. With `follow`, the stream waits
     for new values until it is closed.
     """
-    selection = Selection(runs, tags, EVENT_KINDS if kinds is None else kinds, steps)
-    report, stop = damage_handler(on_damage), threading.Event()
-    source = Source(path, storage_options, limits, wait=follow)
-    if follow:
-        return ValueStream(Follower(source, selection, report, limits).follow(stop), stop)
-    listed = source.runs(report, configs=EMBEDDING in selection.kinds)
-    for run in listed.values() if selection.kinds <= {EMBEDDING} else ():
-        run.logs.clear()
-    chosen = source.select(selection.runs, listed)
-    progress.expect(sum(file.size for run in chosen for file in run.logs))
-
-    def groups() -> Generator[Iterable[Value], None, None]:
-        picker = Picker(selection, report)
-        yield from value_groups(chosen, picker, report, limits, Templates())
-        if selection.has_filters:
-            selection.warn_if_unmatched(listed, picker.series, picker.any_value)
-
-    return ValueStream(groups(), stop)
+    options = ReadOptions.of(path, keywords, EVENT_KINDS if kinds is None else kinds)
+    stop = threading.Event()
+    return ValueStream(follow_values(options, stop) if follow else stream_values(options), stop)
 
 
-def load_embeddings(
-    path: Paths,
-    *,
-    runs: Names = None,
-    tags: Names = None,
-    steps: range | None = None,
-    on_damage: OnDamage = "warn",
-    storage_options: StorageOptions = None,
-) -> list[Embedding]:
-    """The embeddings that the projector configs under a path list."""
-    values = read(
-        path,
-        runs=runs,
-        tags=tags,
-        kinds=EMBEDDING,
-        steps=steps,
-        on_damage=on_damage,
-        storage_options=storage_options,
-    )
-    return cast("list[Embedding]", list(values))
+@takes_read_keywords(but=NOT_FOR_STREAMS)
+def load_embeddings(path: Paths, **keywords: Unpack[ReadKeywords]) -> list[Embedding]:
+    """Load the embeddings that the projector configs under a path list."""
+    return cast("list[Embedding]", list(read(path, kinds=EMBEDDING, **keywords)))
 
 
-def value_groups(
-    runs: list[RunFiles],
-    picker: Picker,
-    report: DamageHandler,
-    limits: Limits,
-    templates: Templates | None,
-) -> Iterator[Iterable[Value]]:
-    files = read_ahead(file for run in runs for file in run.logs)
-    for run in runs:
-        classifier = Classifier(run.name)
-        for file in itertools.islice(files, len(run.logs)):
-            # Files are known not to be copies of each other only as far as they were listed.
-            cursor = RecordCursor(file, limits, bulk=bool(templates), as_listed=len(run.logs) > 1)
-            decoder = ValueDecoder(limits)
-            scanner = Scanner(file.name, classifier, templates, limits, media=picker.media)
-            for rows in scanner.scan(cursor.to_end()):
-                if isinstance(rows, Damage):
-                    report(rows)
-                else:
-                    yield from picker.pick(rows, file, decoder)
-            yield decoder.finish()
-        projector = Projector(run.configs)
-        for damage in projector.damage:
-            report(damage)
-        yield picker.pick_embeddings(projector.listed)
+@takes_read_keywords(but=f"runs tags steps {NOT_FOR_STREAMS}")
+def read_events(file: Paths, **keywords: Unpack[ReadKeywords]) -> Iterator[Event]:
+    """Stream the `Event` messages of a file, or of each file in a folder in turn."""
+    return stream_events(ReadOptions.of(file, keywords))

@@ -10,40 +10,39 @@ import sys
 import threading
 import types
 from collections.abc import Iterable
-from concurrent.futures import Executor
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from eventio.errors import InputError, OnDamage
+from eventio.errors import InputError
 from eventio.lazy import require
-from eventio.limits import DEFAULT_LIMITS, Limits
-from eventio.loading.cache import CacheFolder
-from eventio.loading.indexer import Request, Resume
-from eventio.loading.loader import Tree
-from eventio.loading.paths import Paths
-from eventio.model.selection import Names, Selection
+from eventio.loading.loader import Loader
+from eventio.loading.options import Paths, ReadKeywords, ReadOptions, takes_read_keywords
+from eventio.pickling import public
 from eventio.queries.grouping import By
-from eventio.queries.statistics import BAND_NAMES, Band
-from eventio.showing.viewer.groups import Grouping
-from eventio.showing.viewer.library import Library
-from eventio.storage import StorageOptions
-from eventio.text import describe, no_such
+from eventio.queries.statistics import Band, check_band
+from eventio.showing.charts import Drawing
+from eventio.showing.viewer.live_logs import LiveLogs
+from eventio.text import describe
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 DEFAULT_HOST, DEFAULT_PORT, DEFAULT_POINTS = "127.0.0.1", 6006, 1000
 
 
+@public
 class Viewer:
     """A TensorBoard that runs at `url`, on threads of this process, until `close`."""
 
-    def __init__(self, url: str, server: Any, library: Library) -> None:
-        self.url, self._server, self._library = url, server, library
+    def __init__(self, url: str, server: Any, logs: LiveLogs) -> None:
+        self.url, self._server, self._logs = url, server, logs
         threading.Thread(target=server.serve_forever, name="eventio-server", daemon=True).start()
 
     def wait_until_loaded(self, timeout: float | None = None) -> bool:
         """Whether all that the logs held at the start has been read."""
-        return self._library.loaded.wait(timeout)
+        return self._logs.loaded.wait(timeout)
 
     def close(self) -> None:
-        self._library.close()
+        self._logs.close()
         self._server.shutdown()
         self._server.server_close()
 
@@ -60,6 +59,7 @@ class Viewer:
         return f'<iframe src="{html.escape(self.url)}" width="100%" height="800"></iframe>'
 
 
+@takes_read_keywords()
 def view(
     path: Paths,
     *,
@@ -69,15 +69,7 @@ def view(
     by: By = None,
     band: Band | None = None,
     points: int = DEFAULT_POINTS,
-    runs: Names = None,
-    tags: Names = None,
-    steps: range | None = None,
-    resume: Resume = "latest",
-    on_damage: OnDamage = "warn",
-    executor: Executor | None = None,
-    limits: Limits = DEFAULT_LIMITS,
-    storage_options: StorageOptions = None,
-    cache: CacheFolder = None,
+    **keywords: Unpack[ReadKeywords],
 ) -> Viewer:
     """Start TensorBoard on some logs, and return at once. It needs the `view` extra.
 
@@ -86,36 +78,33 @@ def view(
     """
     if not isinstance(points, int) or points < 0 or points == 1:
         raise InputError(f"points is {describe(points)}; use a count from 2 up, or 0 for all")
-    if band is not None and band not in BAND_NAMES:
-        raise InputError(no_such("band", str(band), BAND_NAMES))
-    if band == "ci95":
-        require("scipy.special", "stats")
+    if band is not None:
+        check_band(band)
     require("tensorboard", "view")
 
-    request = Request(Selection(runs, tags, None, steps), limits, resume, refreshable=True)
-    tree = Tree(path, request, on_damage, executor, storage_options, cache)
-    library = Library(tree, Grouping(by, band or "std") if by is not None or band else None)
+    options = ReadOptions.of(path, keywords, whole_trainings=True)
+    logs = LiveLogs(Loader(options, refreshable=True), Drawing(by, band))
     with _listen(host, port) as listener:
         address, port = listener.getsockname()[:2]
         bound = ipaddress.ip_address(address)
         names = [allow_hosts] if isinstance(allow_hosts, str) else list(allow_hosts)
         welcome = {name.lower() for name in (host, *names)} if bound.is_loopback or names else None
-        library.start()
+        logs.start()
         try:
             from eventio.showing.viewer.application import application
-            from eventio.showing.viewer.server import Gate, make_server
+            from eventio.showing.viewer.server import ViewerApp, make_server
 
-            gate = Gate(application(library, points), library, welcome, samples=points > 0)
-            server = make_server(listener, gate)
+            app = ViewerApp(application(logs, points), logs, welcome, samples=points > 0)
+            server = make_server(listener, app)
         except BaseException:
-            library.close()
+            logs.close()
             raise
     name = socket.gethostname() if bound.is_unspecified else f"[{host}]" if ":" in host else host
-    return Viewer(f"http://{name}:{port}/", server, library)
+    return Viewer(f"http://{name}:{port}/", server, logs)
 
 
 def do_without_tensorflow() -> None:
-    """Only for a process of our own: `tf.summary` would fail in it from then on."""
+    """Keep TensorBoard from loading TensorFlow. `tf.summary` fails in this process from then on."""
     if "tensorflow" not in sys.modules:  # TensorBoard takes this module as the word
         sys.modules.setdefault("tensorboard.compat.notf", types.ModuleType("notf"))
 

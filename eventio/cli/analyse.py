@@ -5,11 +5,13 @@ from __future__ import annotations
 import enum
 import shutil
 import sys
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Option
 
+from eventio.api.comparison import Comparison
 from eventio.api.export import export as export_logs
+from eventio.api.reduction import ALL_STATISTICS, STATISTICS
 from eventio.cli.console import notice, print_table, say, uses_colour
 from eventio.cli.options import Common, Json, LogPaths, Resume, ResumeOption, with_common
 from eventio.cli.sweep import (
@@ -23,15 +25,13 @@ from eventio.cli.sweep import (
     tell_of_restarts,
 )
 from eventio.errors import InputError, warn
-from eventio.queries.comparison import Comparison
-from eventio.queries.reduction import ALL_STATISTICS, STATISTICS
 from eventio.showing import comparisons
 from eventio.showing.charts import divergences
 from eventio.showing.strict_json import to_json
 from eventio.storage import locate
 from eventio.storage.staging import check_vacant, staged_file
 from eventio.storage.suffixes import suffix_of
-from eventio.text import count, shorten
+from eventio.text import count, shorten, some
 
 Force = Annotated[bool, Option("--force", help="Replace the output file if it exists.")]
 
@@ -84,7 +84,7 @@ def compare(
             f"--output is {output!r}; end it in {', '.join(_FORMATS)}, or give --format"
         )
     table = sweep.load(common, paths, sort, at)
-    if not (sort := sort or sweep.first_ranked(table.tags)) and sweep.top:
+    if not (sort := sort or sweep.first_ranked(table)) and sweep.top:
         raise InputError("--top needs a tag to rank by: give --min TAG, --max TAG or --sort")
     table = table.smooth(smooth) if smooth else table
     comparison = table.select(tags=common.tag and common.tag + sweep.ranked).compare(
@@ -147,14 +147,16 @@ def reduce(
     check_vacant(*locate(output, common.storage_options))
     table = sweep.best(sweep.load(common, paths, axis_tag(x)), smooth)
     table = table.select(tags=common.tag or None)
-    for caution in divergences(table.values()):
+    for caution in divergences(table.data.by_training().series.values()):
         warn(caution)
     table = table.smooth(smooth) if smooth else table
     reduction = table.reduce(sweep.grouping, grid=parse_grid(grid), x=x)
-    options: dict[str, Any] = {"band": band, "storage_options": common.storage_options}
-    reduction.write(output, statistics or STATISTICS, **options)
+    chosen = statistics or STATISTICS
+    reduction.write(output, chosen, band=band, storage_options=common.storage_options)  # type: ignore[arg-type]
     groups = [(name, len(y), shorten(", ".join(y), 200)) for name, y in reduction.groups.items()]
     print_table(["group", "runs", "which"], groups, numeric=[1])
+    for group, mixed in reduction.mixed.items():
+        notice(f"the runs of {group} also differ in {some(mixed)}, so they are no mere seeds")
 
 
 @with_common()
@@ -180,19 +182,17 @@ def export(
       eventio export runs --output scalars.csv --wide --tag 'val/*'
       eventio export runs --output samples --kind image --kind audio
     """
-    with common.working() as executor:
+    with common.working() as keywords:
         report = export_logs(
             paths,
             output,
             kinds=common.kinds,
-            resume=resume.value,
             wide=wide,
             hparams=hparams,
             overwrite=force,
-            executor=executor,
-            **common.reading,
+            **keywords | {"resume": resume.value},
         )
     tell_of_restarts(report.superseded)
-    files = f"{count(report.files, 'file')} and " * bool(report.files)
+    files = f"{count(report.files, 'file')} and " if report.files else ""
     store, root = locate(output, common.storage_options)
     notice(f"wrote {files}{count(report.points, 'point')} to {store.display(root)}")

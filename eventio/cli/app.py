@@ -14,7 +14,6 @@ from typing import Annotated, Any
 
 import typer
 
-import eventio
 from eventio.cli import analyse, graphs, inspect, plot, rewrite, show, status
 from eventio.cli.console import flush, notice
 from eventio.errors import (
@@ -25,6 +24,7 @@ from eventio.errors import (
     RestartWarning,
     UnknownNameError,
 )
+from eventio.version import __version__
 
 FAILURE, MISUSE = 1, 2
 
@@ -57,7 +57,7 @@ for _command in (
 
 def _show_version(wanted: bool) -> None:
     if wanted:
-        typer.echo(f"eventio {eventio.__version__}")
+        typer.echo(f"eventio {__version__}")
         raise typer.Exit
 
 
@@ -114,6 +114,6 @@ def _ending_in_order() -> Iterator[None]:
 
 
 def _show_warning(message: Warning | str, *details: Any, **more: Any) -> None:
-    if isinstance(message, NoMatchWarning) and message._is_slip:
+    if isinstance(message, NoMatchWarning) and message.leaves_nothing:
         raise UnknownNameError(str(message))
     notice(f"warning: {message}")

@@ -67,7 +67,9 @@ def graph(
         say(to_json(summaries))
         return
     for number, summary in enumerate(summaries):
-        say("\n" * bool(number) + _heading(summary))
+        if number:
+            say()
+        say(_heading(summary))
         if isinstance(summary, GraphSummary):
             _print_graph(summary)
         else:
@@ -115,6 +117,7 @@ def memory(
     ],
     top: Top = 10,
     as_json: Json = False,
+    encoding: Annotated[str, Option(metavar="NAME", help="Of the file, such as utf-16.")] = "utf-8",
     storage_option: StorageOption = None,
 ) -> None:
     """Report peak and live bytes, and the largest allocations, from a memory log.
@@ -124,12 +127,12 @@ def memory(
       TF_CPP_MIN_LOG_LEVEL=0 TF_CPP_VMODULE=log_memory=2 python train.py 2> memory.log
       eventio memory memory.log
     """
-    messages = read_memory_log(file, storage_options=parse_storage_options(storage_option))
+    storage_options = parse_storage_options(storage_option)
+    messages = read_memory_log(file, encoding=encoding, storage_options=storage_options)
     first = next(messages, None)
     if first is None:
         raise InputError(
-            "found no __LOG_MEMORY__ line in UTF-8, or in what a byte-order mark names; "
-            "TensorFlow prints them with "
+            f"found no __LOG_MEMORY__ line in {encoding}; TensorFlow prints them with "
             "TF_CPP_MIN_LOG_LEVEL=0 TF_CPP_VMODULE=log_memory=2"
         )
     report = memory_report(itertools.chain([first], messages))

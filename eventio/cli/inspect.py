@@ -28,14 +28,16 @@ def ls(common: Common, paths: OptionalLogPaths = None, as_json: Json = False) ->
       eventio ls runs
       eventio ls runs --run 'lr0.1/*' --kind scalar --json
     """
-    with common.working() as executor:
-        by_run = inventory.ls(paths or ".", kinds=common.kinds, executor=executor, **common.reading)
+    with common.working() as keywords:
+        by_run = inventory.ls(paths or ".", kinds=common.kinds, **keywords)
     if as_json:
         return say(to_json([row for rows in by_run.values() for row in rows]))
     if common.tag or common.kind or common.steps:
         by_run = {run: rows for run, rows in by_run.items() if rows}
     for number, (run, rows) in enumerate(by_run.items()):
-        say("\n" * bool(number) + f"run {printable(run)}" + ("" if rows else " holds no values"))
+        if number:
+            say()
+        say(f"run {printable(run)}" + ("" if rows else " holds no values"))
         if rows:
             print_table(
                 ["  tag", "kind", "count", "steps", "last"],
@@ -70,11 +72,11 @@ def cat(
       eventio cat runs/exp1 --tag 'val/*' --steps 1000:
       eventio cat runs --follow --json
     """
-    for root in (Root(path, common.storage_options) for path in paths if follow):
-        if not root.exists:
+    for path in paths:
+        if follow and not (root := Root(path, common.storage_options)).exists:
             notice(f"waiting for {root.name}, which does not exist yet")
     with read(paths, kinds=common.kinds, follow=follow, **common.reading) as stream:
-        for text in lines(stream._groups, as_json=as_json):
+        for text in lines(stream.groups, as_json=as_json):
             say(text)
             if follow and not flush():
                 return
@@ -91,14 +93,9 @@ def check(common: Common, paths: LogPaths, as_json: Json = False) -> None:
       eventio check runs
       eventio check runs || eventio rewrite runs --output repaired
     """
-    with common.working() as executor:
-        report = inventory.check(
-            paths,
-            runs=common.run or None,
-            executor=executor,
-            limits=common.limits,
-            storage_options=common.storage_options,
-        )
+    with common.working() as keywords:
+        del keywords["tags"], keywords["steps"]
+        report = inventory.check(paths, **keywords)
     with contextlib.suppress(SystemExit):  # a closed pipe must not hide the verdict
         say(to_json(report) if as_json else "\n".join(map(printable, _check_lines(report))))
     if report.damage:

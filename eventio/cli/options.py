@@ -13,7 +13,7 @@ import re
 import signal
 import typing
 from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -23,6 +23,7 @@ from typer import Option
 from eventio.cli.console import progress_bar
 from eventio.errors import InputError
 from eventio.limits import DEFAULT_LIMITS, Limits
+from eventio.loading.options import ReadKeywords
 from eventio.model.selection import kind_names
 
 _PATHS = typer.Argument(metavar="PATH...", help="Files, runs, trees of runs, archives or URLs.")
@@ -100,10 +101,6 @@ class Common:
         return kind_names(self.kind or None)
 
     @property
-    def filters(self) -> dict[str, Any]:
-        return {"runs": self.run or None, "tags": self.tag or None, "steps": self.step_range}
-
-    @property
     def limits(self) -> Limits:
         return Limits(self.max_record_bytes, self.max_expansion)
 
@@ -112,24 +109,30 @@ class Common:
         return parse_storage_options(self.storage_option)
 
     @property
-    def reading(self) -> dict[str, Any]:
-        """The keyword arguments that every reader takes, and the cache if one is named."""
-        options = {"limits": self.limits, "storage_options": self.storage_options}
-        return self.filters | options | ({} if self.cache is None else {"cache": self.cache})
+    def reading(self) -> ReadKeywords:
+        """The keywords that every reader takes, and the cache if one is named."""
+        keywords = ReadKeywords(
+            runs=self.run or None,
+            tags=self.tag or None,
+            steps=self.step_range,
+            limits=self.limits,
+            storage_options=self.storage_options,
+        )
+        return keywords if self.cache is None else keywords | {"cache": self.cache}
 
     @contextlib.contextmanager
-    def working(self) -> Iterator[Executor | None]:
-        """Show progress, and give the executor that `--jobs` asks for."""
+    def working(self) -> Iterator[ReadKeywords]:
+        """Show progress, and give the keywords with the executor that `--jobs` asks for."""
         with progress_bar():
             if self.jobs == 1:
-                yield None
+                yield self.reading
                 return
             # Ctrl-C reaches the workers too, and should end them without a traceback each.
             on_start = signal.signal, (signal.SIGINT, signal.SIG_DFL)
             spawn = multiprocessing.get_context("spawn")  # a fork is unsafe beside fsspec's threads
             with ProcessPoolExecutor(self.jobs, spawn, *on_start) as pool:
                 try:
-                    yield pool
+                    yield self.reading | {"executor": pool}
                 except BaseException:
                     for worker in multiprocessing.active_children():
                         worker.terminate()

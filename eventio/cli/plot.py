@@ -25,6 +25,7 @@ from eventio.cli.sweep import (
 from eventio.cli.watching import Watch, awaited_logs, keep_drawing
 from eventio.errors import InputError, warn
 from eventio.model.selection import NameFilter
+from eventio.model.series import Series
 from eventio.showing import charts
 from eventio.showing.terminal import terminal_charts
 from eventio.storage.staging import staged_file
@@ -76,25 +77,30 @@ def plot(
     style: dict[str, Any] = {"log_y": log_y, "log_x": log_x, "together": together}
     style |= {"xlabel": xlabel, "ylabel": ylabel, "title": title, "size": _pair("size", size, "x")}
     style |= {"xlim": _pair("xlim", xlim, ":"), "ylim": _pair("ylim", ylim, ":")}
-    by, positions = sweep.grouping, parse_grid(grid)
-
+    how = charts.Drawing(sweep.grouping, band, x, parse_grid(grid), smooth)
     wanted, axis = NameFilter(common.tag or None, "tags"), axis_tag(x)
 
     def draw(table: ScalarTable, logs: Logs | None, lines: int | None = None) -> str:
-        """`lines` is the room for all charts together, if they must fit."""
+        """Draw the charts, and return the text to print. They must fit into `lines`, if given."""
         table = sweep.best(table, smooth)
-        tags = [tag for tag in table.tags if wanted(tag) and (common.tag or tag != axis)]
+        data = table.data.by_training()
+        shown = [y for y in data.series.values() if y.is_named(wanted)]
+        if not common.tag:
+            shown = [y for y in shown if axis not in (y.tag, y.own_tag)]
         most = _MOST_CHARTS if lines is None or output or together else lines // _LINES_OF_A_CHART
-        drawn = charts.of_table(table, _first(tags, most), by, band, x, positions, smooth)
+        drawn = charts.of_scalars(data, _first(shown, most), how)
         if logs and common.tag:  # only a tag that is named may be a histogram
             chosen = table if sweep.where or sweep.top else None
             drawn = _with_histograms(drawn, logs, chosen, wanted)
         for name, globs in {"minimize": sweep.minimize, "maximize": sweep.maximize}.items():
-            style[name] = list(filter(NameFilter(globs or (), ""), drawn.tags))
+            is_named = NameFilter(globs or (), name)
+            style[name] = [
+                y.full_tag for y in drawn.lines if is_named(y.full_tag) or is_named(y.tag)
+            ]
         if output:
             with staged_file(output, common.storage_options, overwrite=True, inputs=paths) as draft:
                 figures.draw(drawn, output=draft, **style)
-            return f"{output} was drawn at {time.strftime('%H:%M:%S')}" * watch
+            return f"{output} was drawn at {time.strftime('%H:%M:%S')}" if watch else ""
         columns, height = shutil.get_terminal_size()
         share = (
             height - 8 if lines is None else lines // max(1 if together else len(drawn.tags), 1) - 5
@@ -104,7 +110,7 @@ def plot(
 
     needed = common.tag and [*common.tag, *sweep.ranked, *filter(None, [axis])]
     if watch:
-        logs = awaited_logs(paths, common, tags=needed or None, resume=sweep.resume.value)
+        logs = awaited_logs(paths, sweep.with_resume(common.reading) | {"tags": needed or None})
         keep_drawing(
             logs, lambda lines: draw(sweep.meeting_conditions(logs.scalars()), logs, lines)
         )
@@ -117,9 +123,8 @@ def _load(
 ) -> tuple[ScalarTable, Logs | None]:
     if not needed:
         return sweep.load(common, paths), None
-    with common.working() as executor:
-        reading: dict[str, Any] = common.reading | {"tags": needed}
-        logs = Logs(paths, resume=sweep.resume.value, executor=executor, **reading)
+    with common.working() as keywords:
+        logs = Logs.of_trainings(paths, sweep.with_resume(keywords) | {"tags": needed})
     if not logs:
         return sweep.load(common, paths), None  # which says why there is nothing
     table = logs.scalars()
@@ -130,10 +135,11 @@ def _load(
 def _with_histograms(
     drawn: charts.Charts, logs: Logs, chosen: ScalarTable | None, wanted: NameFilter
 ) -> charts.Charts:
-    histograms = logs.histograms(runs=None if chosen is None else [*chosen.runs, *chosen.hparams])
-    if tags := _first(list(filter(wanted, histograms.tags))):
+    runs = None if chosen is None else [*chosen.runs, *chosen.hparams]
+    histograms = logs.histograms(runs=runs).data.by_training()
+    if tags := _first([x for x in histograms.series.values() if x.is_named(wanted)]):
         more = charts.of_histograms(histograms, tags, drawn.x)
-        captions = drawn.captions * bool(drawn.lines) + more.captions
+        captions = (drawn.captions if drawn.lines else []) + more.captions
         cautions = drawn.cautions + more.cautions
         return charts.Charts(drawn.x, drawn.lines + more.lines, captions, cautions)
     if not drawn.lines:
@@ -141,10 +147,13 @@ def _with_histograms(
     return drawn
 
 
-def _first(tags: list[str], most: int = _MOST_CHARTS) -> list[str]:
-    if len(tags) > (most := max(most, 1)):
-        warn(f"drawing {most} of {len(tags):,} tags; choose others with --tag")
-    return tags[:most]
+def _first(series: list[Series], most: int = _MOST_CHARTS) -> list[str]:
+    """Return the tags of as many charts as there is room for. A tag's parts share a chart."""
+    charts = sorted({x.own_tag for x in series})
+    if len(charts) > (most := max(most, 1)):
+        warn(f"drawing {most} of {len(charts):,} tags; choose others with --tag")
+    drawn = set(charts[:most])
+    return sorted({x.tag for x in series if x.own_tag in drawn})
 
 
 def _pair(name: str, text: str | None, separator: str) -> tuple[float | None, ...] | None:

@@ -50,7 +50,7 @@ def rewrite(
         notice(
             "the sources are merged, run by run; to keep them apart, give their parent and --run"
         )
-    with common.working() as executor:
+    with common.working() as keywords:
         report = rewrite_logs(
             sources,
             output,
@@ -62,8 +62,7 @@ def rewrite(
             thin=thin,
             drop_superseded=drop_superseded,
             dry_run=dry_run,
-            executor=executor,
-            **common.reading,
+            **keywords,
         )
     if as_json:
         say(to_json(report))

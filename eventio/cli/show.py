@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Option
 
@@ -42,10 +42,20 @@ def view(
       eventio view runs
       eventio view runs s3://bucket/old.tgz --by lr --port 0
     """
-    options = {"by": sweep.grouping, "band": band, "points": points, "resume": sweep.resume.value}
-    options |= {"host": host, "port": port, "allow_hosts": allow_host or (), **common.reading}
     viewer.do_without_tensorflow()
-    with common.working() as executor, viewer.view(paths, executor=executor, **options) as running:  # type: ignore[arg-type]
+    with (
+        common.working() as keywords,
+        viewer.view(
+            paths,
+            host=host,
+            port=port,
+            allow_hosts=allow_host or (),
+            by=sweep.grouping,
+            band=band,  # type: ignore[arg-type]
+            points=points,
+            **sweep.with_resume(keywords),
+        ) as running,
+    ):
         say(f"TensorBoard is at {running.url} (Ctrl-C ends it)")
         flush()
         while True:
@@ -80,12 +90,22 @@ def report(
       eventio report runs --output report.html
       eventio report runs --by lr --band ci95 --smooth 0.9 --max val/accuracy -o sweep.html
     """
-    options: dict[str, Any] = {"by": sweep.grouping, "band": band, "x": x, "smooth": smooth}
-    options |= {"grid": parse_grid(grid), "where": sweep.conditions, "title": title}
-    options |= {"minimize": sweep.minimize, "maximize": sweep.maximize, "media_mb": media_mb}
-    options |= {"resume": sweep.resume.value, **common.reading}
-    with common.working() as executor:
-        page = reporting.report(paths, output, executor=executor, **options)
+    with common.working() as keywords:
+        page = reporting.report(
+            paths,
+            output,
+            by=sweep.grouping,
+            band=band,  # type: ignore[arg-type]
+            x=x,
+            grid=parse_grid(grid),
+            smooth=smooth,
+            where=sweep.where,
+            minimize=sweep.minimize,
+            maximize=sweep.maximize,
+            title=title,
+            media_mb=media_mb,
+            **sweep.with_resume(keywords),
+        )
     for note in page.notes:
         notice(note)
     say(f"wrote {output}, {len(page.html.encode()) / 1e6:.1f} MB")

@@ -16,15 +16,15 @@ import typer
 from rich.text import Text
 from typer import Option
 
+from eventio.api.logs import as_logs
 from eventio.cli.console import flush, notice, say, uses_colour
 from eventio.cli.options import Common, Json, OptionalLogPaths, with_common
 from eventio.cli.watching import Watch, awaited_logs, can_redraw, looks, screen, terminal
 from eventio.errors import InputError, StorageError
 from eventio.kinds.ending import FINISHED
-from eventio.queries.diagnosing.diagnosis import DEFAULT_RULES, as_logs
-from eventio.queries.diagnosing.findings import RULE_NAMES, Rules
+from eventio.queries.diagnosing.findings import DEFAULT_RULES, RULE_NAMES, Rules
 from eventio.queries.diagnosing.statuses import NOT_READ, QUIET, RUNNING, STATES, Monitor, RunStatus
-from eventio.showing.statuses import Board, to_object
+from eventio.showing.statuses import StatusTable, to_object
 from eventio.showing.strict_json import to_json
 from eventio.showing.tables import UNLIMITED
 from eventio.text import count, no_such
@@ -102,34 +102,34 @@ def status(
       eventio status runs --watch
       eventio status runs --stale 10m --fail-on quiet,failed,non-finite --json
     """
-    alarms = _alarms(fail_on or [])
+    fail_names = _fail_names(fail_on or [])
     steps = int(total) if total is not None and 1 <= total < 2**63 else total
     monitor = Monitor(_seconds(stale), steps, metrics or None, thresholds.rules)  # type: ignore[arg-type]
     if watch:
-        logs = awaited_logs(paths or ["."], common)
+        logs = awaited_logs(paths or ["."], common.reading)
     else:
-        with common.working() as executor:
-            logs = as_logs(paths or ".", {"executor": executor, **common.reading})
-        monitor.warn_if_unmatched(logs)
-    board = Board(logs._tree.source.folder_name, bool(metrics))
+        with common.working() as keywords:
+            logs = as_logs(paths or ".", keywords)
+        monitor.warn_if_unmatched(logs.snapshot)
+    table = StatusTable(logs.snapshot.folder, bool(metrics))
 
-    with _display(board, watch, as_json) as show:
+    with _display(table, watch, as_json) as show:
         due = 0.0
         for changed in looks(logs):
             if not changed and time.time() < due:
                 continue
-            statuses = monitor.statuses(logs) if changed else monitor.now()
+            statuses = monitor.statuses(logs.snapshot)
             due = time.time() + _seconds_to_next_change(statuses)
             has_reader = show(statuses)
-            match = next((words for x in statuses if (words := _match(x, alarms))), None)
+            match = next((words for x in statuses if (words := _match(x, fail_names))), None)
             finished = statuses and all(x.state == FINISHED for x in statuses)
-            if match or not watch or (finished if alarms else not has_reader):
+            if match or not watch or (finished if fail_names else not has_reader):
                 break
     if match:
         notice(match)
         raise typer.Exit(1)
-    unread = [x for x in logs._tree.damage if x.reason in NOT_READ]
-    if alarms and unread:
+    unread = [x for x in logs.snapshot.damage if x.reason in NOT_READ]
+    if fail_names and unread:
         raise StorageError(f"no verdict, since {count(len(unread), 'path')} cannot be read")
 
 
@@ -141,20 +141,20 @@ def _seconds(text: str | None) -> float | None:
     return sum(float(number) * _SECONDS[unit] for number, unit in _DURATION.findall(text))
 
 
-def _alarms(texts: list[str]) -> set[str]:
+def _fail_names(texts: list[str]) -> set[str]:
     names = {name.strip() for text in texts for name in text.split(",")}
     for name in names - {*STATES, *RULE_NAMES}:
         raise InputError(f"--fail-on: {no_such('state or rule', name, STATES + RULE_NAMES)}")
     return names
 
 
-def _match(status: RunStatus, alarms: set[str]) -> str | None:
+def _match(status: RunStatus, fail_names: set[str]) -> str | None:
     """A run whose file cannot be read may be anything but quiet."""
-    if status.state in alarms and not (status.state == QUIET and status.unreadable):
+    if status.state in fail_names and not (status.state == QUIET and status.unreadable):
         return f"run {status.run!r} is {status.state}"
     if status._is_starting and status.state == RUNNING:  # it may be about to repair what is found
         return None
-    found = (x for x in status.findings if x.rule in alarms)
+    found = (x for x in status.findings if x.rule in fail_names)
     return next((f"run {x.run!r}: {x.rule}: {x.message}" for x in found), None)
 
 
@@ -165,7 +165,7 @@ def _seconds_to_next_change(statuses: list[RunStatus]) -> float:
 
 @contextlib.contextmanager
 def _display(
-    board: Board, watch: bool, as_json: bool
+    table: StatusTable, watch: bool, as_json: bool
 ) -> Iterator[Callable[[list[RunStatus]], bool]]:
     """Gives a function that shows statuses, and says whether anybody is still reading."""
     if watch and not as_json and can_redraw():
@@ -173,20 +173,20 @@ def _display(
 
             def redraw(statuses: list[RunStatus]) -> bool:
                 width, height = shutil.get_terminal_size()
-                draw(dataclasses.replace(board, width=width).page(statuses, height - 1))
+                draw(dataclasses.replace(table, width=width).page(statuses, height - 1))
                 return True
 
             yield redraw
         return
     width = shutil.get_terminal_size().columns if sys.stdout.isatty() else UNLIMITED
-    board, news = dataclasses.replace(board, width=width), _News()
+    table, news = dataclasses.replace(table, width=width), _Changes()
 
     def print_(statuses: list[RunStatus]) -> bool:
         if as_json:
             changed = not watch or news.among(statuses)
             lines = [Text(to_json(list(map(to_object, statuses))))] if changed else []
         else:
-            lines = list(news.lines(statuses, board)) if watch else board.page(statuses)
+            lines = list(news.lines(statuses, table)) if watch else table.page(statuses)
         with contextlib.suppress(SystemExit):  # a closed pipe must not hide the verdict
             if uses_colour() and not as_json:
                 terminal().print(Text("\n").join(lines), soft_wrap=True)
@@ -198,7 +198,7 @@ def _display(
     yield print_
 
 
-class _News:
+class _Changes:
     """What has changed in a run: its state, its restarts or its findings."""
 
     def __init__(self) -> None:
@@ -219,8 +219,8 @@ class _News:
             self._told[status.run] = facts
         return news
 
-    def lines(self, statuses: list[RunStatus], board: Board) -> Iterator[Text]:
+    def lines(self, statuses: list[RunStatus], table: StatusTable) -> Iterator[Text]:
         news, clock = self.among(statuses), time.strftime("%Y-%m-%d %H:%M:%S  ")
         whole = {status.run: status for status in statuses}
-        for status, row in zip(news, board.rows([whole[x.run] for x in news]), strict=True):
-            yield from (Text(clock + x) for x in (row.plain, *board.sentences(status)))
+        for status, row in zip(news, table.rows([whole[x.run] for x in news]), strict=True):
+            yield from (Text(clock + x) for x in (row.plain, *table.sentences(status)))

@@ -2,24 +2,22 @@
 
 from __future__ import annotations
 
-import contextlib
-import functools
-import operator
 import re
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Annotated, Any
 
 from typer import Option
 
-from eventio.api.logs import load_scalars
+from eventio.api.logs import load_table
 from eventio.api.table import ScalarTable
 from eventio.cli.console import notice
 from eventio.cli.options import Common, Resume, ResumeOption
 from eventio.errors import InputError
+from eventio.loading.options import ReadKeywords, ReadOptions
 from eventio.model.selection import NameFilter
-from eventio.queries.conditions import Where
+from eventio.queries.axes import is_tag
 from eventio.queries.grouping import By
+from eventio.queries.tags import one_tag, tags_of
 from eventio.text import count
 
 Axis = Annotated[
@@ -36,9 +34,6 @@ Smoothing = Annotated[
     float,
     Option("--smooth", metavar="WEIGHT", help="TensorBoard's smoothing of each run, 0 to 0.999."),
 ]
-
-_CONDITION = re.compile(r"(.+?)(==|!=|<=|>=|=|<|>)(.*)", re.DOTALL)
-_ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
 @dataclass
@@ -78,36 +73,45 @@ class Sweep:
         except re.error as error:
             raise InputError(f"--by-pattern is not a regular expression: {error}") from None
 
-    @property
-    def conditions(self) -> Where:
-        return _conditions(self.where) if self.where else None
+    def with_resume(self, keywords: ReadKeywords) -> ReadKeywords:
+        return keywords | {"resume": self.resume.value}
 
-    def first_ranked(self, tags: Iterable[str]) -> str | None:
-        return next((x for name in self.ranked for x in filter(NameFilter(name, ""), tags)), None)
+    def first_ranked(self, table: ScalarTable) -> str | None:
+        """Return the tag to rank by, which is the first that --min or --max names."""
+        tags = tags_of(table.data.by_training().series.values())
+        for name in self.ranked:
+            if name in tags or name in tags.values():
+                return one_tag(name, tags)
+            if found := list(filter(NameFilter(name, "tags"), [*tags, *tags.values()])):
+                return one_tag(found[0], tags)
+        return None
 
     def load(self, common: Common, paths: list[str], *also: str | None) -> ScalarTable:
-        """The runs that meet the conditions. `also` may name tags that are needed beyond --tag."""
-        reading: dict[str, Any] = common.reading | (
-            {"tags": None} if any(also) or self.ranked else {}
-        )
-        with common.working() as executor:
-            table = load_scalars(paths, resume=self.resume.value, executor=executor, **reading)
+        """Load the trainings that meet the conditions. `also` may name tags needed beyond --tag."""
+        with common.working() as keywords:
+            if any(also) or self.ranked:
+                keywords["tags"] = None
+            options = ReadOptions.of(
+                paths, self.with_resume(keywords), "scalar", whole_trainings=True
+            )
+            table = load_table(options)
         tell_of_restarts(table.superseded)
         if not table:
             raise InputError("no scalars match; `eventio ls` shows what the logs hold")
         return self.meeting_conditions(table)
 
     def meeting_conditions(self, table: ScalarTable) -> ScalarTable:
-        return table.select(where=self.conditions) if self.where else table
+        return table.select(where=self.where) if self.where else table
 
     def best(self, table: ScalarTable, smooth: float) -> ScalarTable:
-        """The curves as they are, of the runs that are best once smoothed."""
+        """Return the unsmoothed curves of the trainings that are best once they are smoothed."""
         if self.top is None:
             return table
         if not self.ranked:
             raise InputError("--top needs a tag to rank by: give --min TAG or --max TAG")
-        tag = self.first_ranked(table.tags) or self.ranked[0]
-        lowest = NameFilter(self.minimize or (), "")(tag)
+        tag = self.first_ranked(table) or self.ranked[0]
+        tags = tags_of(table.data.by_training().series.values())
+        lowest = any(map(NameFilter(self.minimize or (), ""), (tag, tags.get(tag, tag))))
         direction: dict[str, Any] = {"minimize" if lowest else "maximize": tag}
         ranked = table.smooth(smooth) if smooth else table
         best = ranked.select(top=self.top, by=self.grouping, **direction)
@@ -120,57 +124,13 @@ def tell_of_restarts(superseded: int) -> None:
 
 
 def axis_tag(x: str) -> str | None:
-    return None if x in ("step", "time") else x
+    return x if is_tag(x) else None
 
 
 def parse_grid(text: str | None) -> int | list[float] | None:
+    if text is None:
+        return None
     try:
-        return (
-            text
-            if text is None
-            else list(map(float, text.split(",")))
-            if "," in text
-            else int(text)
-        )
+        return list(map(float, text.split(","))) if "," in text else int(text)
     except ValueError:
         raise InputError(f"--grid is {text!r}; use a count such as 200, or 0,1e6,2e6") from None
-
-
-def _conditions(texts: list[str]) -> dict[str, Callable[[Any], bool]]:
-    by_name: dict[str, list[tuple[str, str]]] = {}
-    for text in texts:
-        if not (match := _CONDITION.fullmatch(text)):
-            raise InputError(f"--where is {text!r}; use lr=0.01, 'lr<0.1' or 'optimizer!=sgd'")
-        by_name.setdefault(match[1].strip(), []).append((match[2], match[3].strip()))
-    return {name: functools.partial(_meets, tests) for name, tests in by_name.items()}
-
-
-def _meets(tests: list[tuple[str, str]], value: Any) -> bool:
-    """Several values after "=" are alternatives. All else must hold."""
-    choices = [_equals(value, text) for sign, text in tests if sign in ("=", "==")]
-    others = (
-        not _equals(value, text) if sign == "!=" else _is_in_order(value, sign, text)
-        for sign, text in tests
-        if sign not in ("=", "==")
-    )
-    return (any(choices) or not choices) and all(others)
-
-
-def _equals(value: Any, text: str) -> bool:
-    if isinstance(value, bool):
-        return text.lower() == str(value).lower()
-    with contextlib.suppress(ValueError):  # a setting from a command line is often a number as text
-        return bool(
-            str(value) == text or (float(value) == float(text) and abs(float(text)) < 2**53)
-        )
-    return False
-
-
-def _is_in_order(value: Any, sign: str, text: str) -> bool:
-    try:
-        limit = float(text)
-    except ValueError:
-        raise InputError(f"--where compares with {text!r}, which is no number") from None
-    with contextlib.suppress(ValueError):
-        return bool(_ORDERS[sign](float(value), limit))
-    return False

@@ -8,7 +8,7 @@ import sys
 import time
 import warnings
 from collections.abc import Callable, Iterator
-from typing import Annotated, Any
+from typing import Annotated
 
 from rich.console import Console
 from rich.live import Live
@@ -16,23 +16,23 @@ from rich.text import Text
 from typer import Option
 
 from eventio.api.logs import Logs
-from eventio.cli.console import flush, notice, say
-from eventio.cli.options import Common
+from eventio.cli.console import flush, notice, progress_bar, say
 from eventio.errors import InputError, LogNotFoundError, NoMatchWarning, UnknownNameError
-from eventio.loading.watching import INTERVAL, Lookout
+from eventio.loading.options import ReadKeywords
+from eventio.loading.watching import INTERVAL, Watcher
 from eventio.text import printable
 
 Watch = Annotated[bool, Option("--watch", "-w", help="Follow the logs, until Ctrl-C.")]
 
 
-def awaited_logs(paths: list[str], common: Common, **options: Any) -> Logs:
-    """A watcher may well start before its job does."""
+def awaited_logs(paths: list[str], keywords: ReadKeywords) -> Logs:
+    """Wait until the logs exist, since a watcher may well start before its job does."""
     told = False
     while True:
         try:
-            with common.working(), warnings.catch_warnings():
+            with progress_bar(), warnings.catch_warnings():
                 warnings.simplefilter("ignore", NoMatchWarning)  # a run or a tag may yet come
-                return Logs(paths, **(common.reading | options))
+                return Logs.of_trainings(paths, keywords)
         except LogNotFoundError as error:
             if not told:
                 notice(f"{error}; waiting for it")
@@ -41,13 +41,13 @@ def awaited_logs(paths: list[str], common: Common, **options: Any) -> Logs:
 
 
 def looks(logs: Logs) -> Iterator[bool]:
-    """Whether anything has changed, for ever. While the logs cannot be read, there is no answer."""
-    lookout, failure, due = Lookout(logs._tree), "", time.monotonic()
+    """Refresh for ever, and yield whether anything changed. This waits while a store is down."""
+    watcher, failure, due = Watcher(logs.loader), "", time.monotonic()
     yield True
     while True:
         time.sleep(max((due := max(due + INTERVAL, time.monotonic())) - time.monotonic(), 0.1))
         try:
-            changed = (lookout.sees_change() or bool(failure)) and bool(logs.refresh())
+            changed = (watcher.sees_change() or bool(failure)) and bool(logs.refresh())
         except OSError as error:
             if not failure:
                 notice(f"{error}; trying again")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import collections
 import contextlib
 import gc
 import os
@@ -11,10 +10,10 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from eventio.api.events import read_events
-from eventio.compat.forms import Accumulated, tree_by_form
+from eventio.api.stream import read_events
+from eventio.compat.forms import Accumulated, loader_by_form
 from eventio.errors import InputError, UnknownNameError
-from eventio.loading.loader import Tree
+from eventio.loading.loader import Loader
 from eventio.proto.event_pb2 import Event
 from eventio.proto.tensor_pb2 import TensorProto
 from eventio.storage import PathLike
@@ -130,7 +129,7 @@ class EventAccumulator:
             way = _OWN_WAYS["CompressedHistograms"]
             raise InputError(f"compression_bps is not supported; {way} gives each one's buckets")
         self.path, self.purge_orphaned_data = path, purge_orphaned_data
-        self._tree: Tree | None = None
+        self._loader: Loader | None = None
         self._log, self._lock = Accumulated([], []), threading.RLock()
         self.scalars = _Reservoir(lambda: self._tags("scalar"), self.Scalars)
         self.histograms = _Reservoir(lambda: self._tags("histogram"), self.Histograms)
@@ -141,9 +140,9 @@ class EventAccumulator:
     def Reload(self) -> EventAccumulator:
         """Read what is new."""
         with self._lock:
-            self._tree = tree = self._tree or tree_by_form(self.path, runs=".")
-            collections.deque(tree.update(hparams=False), maxlen=0)
-            files, indexes = (x.files, x.indexes) if (x := tree.runs.get(".")) else ([], [])
+            self._loader = self._loader or loader_by_form(self.path, runs=".")
+            read = list(self._loader.runs_as_written(keep=True))
+            files, indexes = (read[0].files, read[0].indexes) if read else ([], [])
             self._log = Accumulated(files, indexes, purge=self.purge_orphaned_data)
         return self
 
@@ -207,7 +206,7 @@ class EventAccumulator:
     def _check(self, kind: str, tag: str) -> None:
         if self._log.has(kind, tag):
             return
-        if self._tree is None:
+        if self._loader is None:
             raise UnknownNameError(f"no {kind} {tag!r}, since Reload() has not been called")
         if self._log.has("tensor", tag):
             way = "Tensors() or eventio.read(path)"

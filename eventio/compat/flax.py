@@ -6,10 +6,12 @@ from typing import Any
 
 from eventio.arrays import to_array
 from eventio.integrations import tf_summaries
+from eventio.pickling import public
 from eventio.storage import PathLike
 from eventio.writing.writer import SummaryWriter
 
 
+@public
 class FlaxSummaryWriter:
     """Each call is written at once, so `auto_flush` changes nothing.
 

@@ -13,13 +13,14 @@ from eventio.arrays import Array
 from eventio.kinds.entry import Classifier
 from eventio.kinds.registry import EVENT_KINDS, NO_VALUE
 from eventio.limits import DEFAULT_LIMITS
-from eventio.loading.curves import as_arrays
-from eventio.loading.index import PLACE, FileIndex
-from eventio.loading.indexer import Request
-from eventio.loading.loader import Tree
-from eventio.loading.scanning.rows import Key
-from eventio.loading.stored import Events, Place, StoredFile
+from eventio.loading.index import FileIndex
+from eventio.loading.loader import Loader
+from eventio.loading.options import ReadOptions
+from eventio.loading.stored import EventReader
+from eventio.model.contents import PLACE, Key
+from eventio.model.run import as_arrays
 from eventio.model.selection import Names, Selection
+from eventio.model.values import Place
 from eventio.proto.event_pb2 import Event
 from eventio.proto.summary_pb2 import SummaryMetadata
 from eventio.storage import File, PathLike
@@ -41,10 +42,11 @@ class _ByForm(Classifier):
         return (_KIND_OF_FORM.get(form, formless),)
 
 
-def tree_by_form(path: PathLike, runs: Names = None, kinds: Sequence[str] = EVENT_KINDS) -> Tree:
-    selection = Selection(runs, kinds=kinds)
-    request = Request(selection, DEFAULT_LIMITS, refreshable=True, classifier=_ByForm)
-    return Tree(path, request, "warn", None, None)
+def loader_by_form(
+    path: PathLike, kinds: Sequence[str] = EVENT_KINDS, runs: Names = None
+) -> Loader:
+    options = ReadOptions(path, Selection(runs, kinds=kinds), resume="all", cache=False)
+    return Loader(options, refreshable=True, classifier=_ByForm)
 
 
 class Accumulated:
@@ -88,8 +90,8 @@ class Accumulated:
         kept = self._rows(key)[-1]
         chosen = itertools.repeat(True) if isinstance(kept, slice) else iter(kept)
         for file, index in zip(self._files, self.indexes, strict=True):
-            events = Events(StoredFile(file, index.compressed, {}), DEFAULT_LIMITS)
-            places = PLACE.iter_unpack(bytes(index.places.get(key, b"")))
+            events = EventReader(file, index.compressed, DEFAULT_LIMITS)
+            places = PLACE.iter_unpack(b"".join(x.places.get(key, b"") for x in index.segments))
             for offset, size, checksum, position, _, _ in itertools.compress(places, chosen):
                 event = events.at(Place(0, offset, position, size, checksum, 0, key))
                 yield event, event.summary.value[position] if event.summary.value else None

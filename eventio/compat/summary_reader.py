@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from eventio.compat.forms import Accumulated, tree_by_form
+from eventio.compat.forms import Accumulated, loader_by_form
 from eventio.compat.tbparse_frames import Stretch, long_frame, pivoted_frame
 from eventio.errors import InputError, UnknownNameError
 from eventio.kinds import hparams
@@ -103,12 +103,12 @@ class SummaryReader:
         if not store.exists(root):
             raise InputError(f"{store.display(root)} does not exist")
         kinds = {_KINDS[name] for name in self._event_types}
-        tree = tree_by_form(log_path, kinds=[*kinds, *["tensor"] * ("hparams" in kinds)])
-        collections.deque(tree.update(hparams=False), maxlen=0)
+        if "hparams" in kinds:  # which TensorFlow stores as a tensor
+            kinds.add("tensor")
         logs = (
             _Log(tuple(file.relative.split("/")), Accumulated([file], [index]))
-            for run in tree.runs.values()
-            for file, index in zip(run.files, run.indexes, strict=True)
+            for read in loader_by_form(log_path, list(kinds)).runs_as_written()
+            for file, index in zip(read.files, read.indexes, strict=True)
         )
         self._logs = sorted(logs, key=lambda log: log.parts)
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from eventio.arrays import Array
 from eventio.lazy import require
-from eventio.queries.frames import free_name
+from eventio.text import free_name
 
 
 class Stretch(NamedTuple):

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from eventio.integrations.common import checked_options, log_metrics
 from eventio.lazy import require
+from eventio.pickling import public
 from eventio.storage import PathLike
 from eventio.writing.writer import SummaryWriter
 
@@ -16,6 +17,7 @@ else:
     tracking = require("accelerate.tracking")
 
 
+@public
 class AccelerateTracker(tracking.GeneralTracker):
     """`Accelerator(log_with=AccelerateTracker("runs/exp1"))`.
 

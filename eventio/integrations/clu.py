@@ -11,10 +11,12 @@ from eventio.arrays import to_array
 from eventio.integrations import tf_summaries
 from eventio.integrations.common import checked_options
 from eventio.lazy import loaded_class
+from eventio.pickling import public
 from eventio.storage import PathLike
 from eventio.writing.writer import SummaryWriter
 
 
+@public
 class CLUMetricWriter:
     """Has the methods of `clu.metric_writers.MetricWriter`, and writes on JAX's first process.
 

@@ -17,6 +17,7 @@ from eventio.integrations.common import checked_options, log_metrics
 from eventio.kinds import embedding, wire
 from eventio.kinds.tensor_proto import tensor_fields
 from eventio.lazy import require
+from eventio.pickling import public
 from eventio.storage import PathLike, join_path, locate_file
 from eventio.text import no_such
 from eventio.writing.writer import SummaryWriter
@@ -27,6 +28,7 @@ else:
     keras = require("keras")
 
 
+@public
 class KerasCallback(keras.callbacks.Callback):
     """`model.fit(..., callbacks=[KerasCallback("runs/exp1")])`, or the same on `evaluate`.
 

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from eventio.errors import warn
 from eventio.integrations.common import checked_options, log_metrics
 from eventio.lazy import require
+from eventio.pickling import State, public, restored, stored
 from eventio.storage import PathLike, join_path, locate
 from eventio.storage.staging import staged_file
 from eventio.writing.call import by_position
@@ -36,6 +37,7 @@ else:
     rank_zero_only = pl.utilities.rank_zero_only
 
 
+@public
 class LightningLogger(pl.loggers.TensorBoardLogger):
     """`Trainer(logger=LightningLogger("runs"))` logs to `runs/<name>/version_<n>`.
 
@@ -43,8 +45,6 @@ class LightningLogger(pl.loggers.TensorBoardLogger):
     the further keyword arguments.
     """
 
-    # For the loggers that 0.1.0 pickled.
-    _prefix, _sub_dir, _default_hp_metric = "", None, False
     _started = _saved = False
 
     # Lightning asks for the base class before it uses `log_dir`. Its constructor is passed over,
@@ -70,8 +70,11 @@ class LightningLogger(pl.loggers.TensorBoardLogger):
         self._prefix, self._options = prefix, checked_options(writer_options)
         self._writer: SummaryWriter | None = None
 
-    def __getstate__(self) -> dict[str, Any]:
-        return dict(vars(self))
+    def __getstate__(self) -> State:
+        return stored(self.__dict__)
+
+    def __setstate__(self, state: State) -> None:
+        self.__dict__.update(restored("LightningLogger", state))
 
     @functools.cached_property
     def hparams(self) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from eventio.integrations.common import log_metrics
 from eventio.lazy import require
+from eventio.pickling import public
 from eventio.storage import PathLike
 from eventio.writing.writer import SummaryWriter
 
@@ -15,6 +16,7 @@ else:
     logger = require("stable_baselines3.common.logger")
 
 
+@public
 class SB3OutputFormat(logger.KVWriter):
     """`model.set_logger(Logger(None, [SB3OutputFormat("runs/ppo")]))`.
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from eventio.integrations.common import checked_options, log_metrics
 from eventio.lazy import require
+from eventio.pickling import public
 from eventio.storage import PathLike, join_path, locate
 from eventio.writing.naming import default_log_dir
 from eventio.writing.writer import SummaryWriter
@@ -23,6 +24,7 @@ _LABEL_MAPS = "id2label", "label2id"
 _CHECKPOINT_KEY = "eventio"  # in the Trainer's state, which each checkpoint holds
 
 
+@public
 class TransformersCallback(TrainerCallback):
     """`Trainer(..., callbacks=[TransformersCallback()])` logs under `<output_dir>/runs`.
 

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar, Protocol
 
+from eventio.pickling import public
 from eventio.text import shorten
 
 # Slow encoding that may run later, on another thread.
@@ -22,6 +23,7 @@ class DecodeError(ValueError):
     """A value contradicts itself. Readers report it as damage."""
 
 
+@public
 @dataclass(slots=True, eq=False, repr=False)
 class Value:
     """Anything read from a log. `tag` is empty for what has none, such as a run's graph."""

@@ -11,6 +11,7 @@ from eventio.kinds.base import Value
 from eventio.kinds.entry import Entry
 from eventio.kinds.tensor_proto import blob, decode_blob, tensor_fields
 from eventio.limits import Limits
+from eventio.pickling import public
 from eventio.proto.plugins_pb2 import ChartLayout
 from eventio.text import describe, encodable
 
@@ -18,6 +19,7 @@ TAG = "custom_scalars__config__"
 Layout = dict[str, dict[str, list[Any]]]
 
 
+@public
 @dataclass(slots=True, eq=False, repr=False)
 class CustomScalars(Value):
     """`layout` is {category: {title: ["Multiline" or "Margin", tags]}}, as the writer takes it."""

@@ -17,8 +17,9 @@ from eventio.errors import InputError
 from eventio.kinds import image
 from eventio.kinds.base import DecodeError, Value, Warn
 from eventio.kinds.image import encoding, pixels
+from eventio.pickling import public
 from eventio.proto.plugins_pb2 import ProjectorConfig
-from eventio.text import as_text, describe
+from eventio.text import describe
 
 _LONGEST_SPRITE = 8192  # pixels, in either direction
 
@@ -26,6 +27,7 @@ _BREAKS = re.compile("[\t\n\r\x0b\x0c\x1c-\x1e\x85\u2028\u2029]")
 _NAME = re.compile(r"(.*):(-?[0-9]{1,19})( \([0-9]+\))?", re.DOTALL)
 
 
+@public
 @dataclass(slots=True, eq=False, repr=False)
 class Embedding(Value):
     """`labels` has a string per vector or, if there is a `header`, a list of them per vector.
@@ -167,6 +169,8 @@ def decode_vectors(data: bytes, shape: list[int]) -> Array:
 
 def decode_labels(data: bytes, count: int) -> tuple[list[str] | list[list[str]], list[str] | None]:
     """The labels, and their header if they have one."""
+    if b"\0" in data:
+        raise DecodeError("its labels are not UTF-8, which is all that TensorBoard reads")
     lines = _lines(data, errors="backslashreplace")
     while len(lines) > count and not lines[-1].strip():
         lines.pop()
@@ -179,4 +183,4 @@ def decode_labels(data: bytes, count: int) -> tuple[list[str] | list[list[str]],
 
 
 def _lines(data: bytes, errors: str = "strict") -> list[str]:
-    return [line.rstrip("\n") for line in as_text(io.BufferedReader(io.BytesIO(data)), errors)]
+    return [line.rstrip("\n") for line in io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", errors)]

@@ -22,6 +22,7 @@ from eventio.kinds.entry import Entry
 from eventio.kinds.tensor_proto import tensor_fields
 from eventio.lazy import loaded_class
 from eventio.limits import Limits
+from eventio.pickling import public
 from eventio.proto.plugins_pb2 import HParamsPluginData
 from eventio.text import describe, encodable, html_table
 
@@ -35,6 +36,7 @@ _LARGEST_ARRAY = 100  # elements, of one that is spelled out
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+>")
 
 
+@public
 @dataclass(slots=True, eq=False, repr=False)
 class HParams(Value):
     kind = "hparams"

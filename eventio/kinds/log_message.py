@@ -8,8 +8,10 @@ from dataclasses import dataclass
 from eventio.kinds.base import Value
 from eventio.kinds.entry import Entry
 from eventio.limits import Limits
+from eventio.pickling import public
 
 
+@public
 @dataclass(slots=True, eq=False, repr=False)
 class LogMessage(Value):
     """`level` is a number as in the `logging` module."""

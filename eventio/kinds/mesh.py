@@ -15,6 +15,7 @@ from eventio.kinds.base import DecodeError, Value, Warn
 from eventio.kinds.entry import Entry
 from eventio.kinds.tensor_proto import decode_numbers, tensor_fields
 from eventio.limits import Limits, check_size
+from eventio.pickling import public
 from eventio.proto.plugins_pb2 import MeshPluginData
 
 VERTEX, FACE, COLOR = MeshPluginData.VERTEX, MeshPluginData.FACE, MeshPluginData.COLOR
@@ -22,6 +23,7 @@ _DTYPES: dict[int, Any] = {VERTEX: np.float32, FACE: np.int32, COLOR: np.uint8}
 _ALL_PARTS = 1 << VERTEX | 1 << FACE | 1 << COLOR
 
 
+@public
 @dataclass(slots=True, eq=False, repr=False)
 class Mesh(Value):
     """The arrays have shape batch × N × 3."""

@@ -15,11 +15,13 @@ from eventio.kinds.entry import Entry
 from eventio.kinds.scalar import to_number
 from eventio.kinds.tensor_proto import decode_numbers, tensor_fields
 from eventio.limits import Limits
+from eventio.pickling import public
 from eventio.proto.plugins_pb2 import PrCurvePluginData
 
 _MOST_THRESHOLDS = 1 << 20
 
 
+@public
 @dataclass(slots=True, eq=False, repr=False)
 class PRCurve(Value):
     """Each array has an element for each of `thresholds`."""

@@ -9,7 +9,6 @@ class Kind(NamedTuple):
     """`eventio.kinds.<name>` has its types and `decode`, and is imported when the kind turns up."""
 
     name: str
-    types: str  # the public ones, between spaces
     fields: str = ""  # of `Summary.Value` or `Event`
     plugins: str = ""  # whose tensors hold it
     whole_run: bool = False  # it describes the run, and has no steps to cut, thin or replace
@@ -18,21 +17,21 @@ class Kind(NamedTuple):
 _TRACES = "graph_run_metadata graph_run_metadata_graph"
 
 REGISTRY = (
-    Kind("scalar", "Scalar", "simple_value", "scalars"),
-    Kind("histogram", "Histogram", "histo obsolete_old_style_histogram", "histograms"),
-    Kind("image", "Image", "image", "images"),
-    Kind("audio", "Audio", "audio", "audio"),
-    Kind("text", "Text", plugins="text"),
-    Kind("hparams", "HParams", plugins="hparams", whole_run=True),
-    Kind("pr_curve", "PRCurve", plugins="pr_curves"),
-    Kind("mesh", "Mesh", plugins="mesh"),
-    Kind("custom_scalars", "CustomScalars", plugins="custom_scalars", whole_run=True),
-    Kind("tensor", "Tensor", plugins="tensor"),  # and those of unknown plugins
-    Kind("run_metadata", "RunMetadata OpStats", "tagged_run_metadata", _TRACES),
-    Kind("graph", "Graph Node", "graph_def meta_graph_def", f"graph_keras_model {_TRACES}", True),
-    Kind("session_log", "SessionLog", "session_log", whole_run=True),
-    Kind("log_message", "LogMessage", "log_message"),
-    Kind("embedding", "Embedding"),
+    Kind("scalar", "simple_value", "scalars"),
+    Kind("histogram", "histo obsolete_old_style_histogram", "histograms"),
+    Kind("image", "image", "images"),
+    Kind("audio", "audio", "audio"),
+    Kind("text", plugins="text"),
+    Kind("hparams", plugins="hparams", whole_run=True),
+    Kind("pr_curve", plugins="pr_curves"),
+    Kind("mesh", plugins="mesh"),
+    Kind("custom_scalars", plugins="custom_scalars", whole_run=True),
+    Kind("tensor", plugins="tensor"),  # and those of unknown plugins
+    Kind("run_metadata", "tagged_run_metadata", _TRACES),
+    Kind("graph", "graph_def meta_graph_def", f"graph_keras_model {_TRACES}", True),
+    Kind("session_log", "session_log", whole_run=True),
+    Kind("log_message", "log_message"),
+    Kind("embedding"),
 )
 
 EMBEDDING = "embedding"  # the one kind that lives outside the events

@@ -14,12 +14,16 @@ from eventio.kinds.entry import Entry
 from eventio.kinds.graph import Graph
 from eventio.kinds.tensor_proto import decode_blob
 from eventio.limits import DEFAULT_LIMITS, Limits
+from eventio.pickling import public
 from eventio.proto import trace_pb2
 from eventio.text import describe
 
 _SHORT_DEVICE = re.compile(r"(.*/)?(\w+?)(?::(\d+))?")
 
+public(trace_pb2.RunMetadata)  # which is pickled with our own
 
+
+@public
 @dataclass(frozen=True, slots=True)
 class OpStats:
     """One execution of one node."""
@@ -33,6 +37,7 @@ class OpStats:
     thread: int = 0
 
 
+@public
 @dataclass(frozen=True, slots=True)
 class FunctionGraphs:
     """A traced function before and after optimisation, and as split over devices."""
@@ -42,6 +47,7 @@ class FunctionGraphs:
     partitions: list[Graph]
 
 
+@public
 @dataclass(slots=True, eq=False, repr=False, init=False)
 class RunMetadata(Value):
     """A trace read from a log, or built by hand from `OpStats`."""

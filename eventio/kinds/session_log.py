@@ -8,10 +8,12 @@ from dataclasses import dataclass
 from eventio.kinds.base import Value
 from eventio.kinds.entry import Entry
 from eventio.limits import Limits
+from eventio.pickling import public
 
 _STATUSES = {1: "start", 2: "stop", 3: "checkpoint"}
 
 
+@public
 @dataclass(slots=True, eq=False, repr=False)
 class SessionLog(Value):
     """`status` is "start", "stop", "checkpoint" or "unspecified"."""

@@ -11,8 +11,10 @@ from eventio.kinds.base import Value
 from eventio.kinds.entry import Entry
 from eventio.kinds.tensor_proto import check_shape, decode_tensor, tensor_fields
 from eventio.limits import Limits
+from eventio.pickling import public
 
 
+@public
 @dataclass(slots=True, eq=False, repr=False)
 class Tensor(Value):
     kind = "tensor"

@@ -18,9 +18,11 @@ from eventio.kinds.base import Value, Warn
 from eventio.kinds.entry import Entry
 from eventio.kinds.tensor_proto import decode_strings, tensor_fields
 from eventio.limits import Limits
+from eventio.pickling import public
 from eventio.text import describe, html_block, shorten
 
 
+@public
 @dataclass(slots=True, eq=False, repr=False)
 class Text(Value):
     kind = "text"

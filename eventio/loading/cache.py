@@ -6,33 +6,29 @@ An entry has all about its file, whatever was asked for, so that it serves any l
 from __future__ import annotations
 
 import contextlib
-import dataclasses
 import os
 import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Literal
 
 from eventio import progress
 from eventio.errors import InputError, warn
 from eventio.limits import Limits
 from eventio.loading.cache_entry import Label, read_index, read_label, write_entry
-from eventio.loading.changes import change_of
-from eventio.loading.identity import SAMPLE_SIZE, Fingerprint
+from eventio.loading.identity import SAMPLE_SIZE, Change, Fingerprint, change_since
 from eventio.loading.index import FileIndex
 from eventio.loading.indexer import Request, index_file
+from eventio.loading.options import CacheFolder
 from eventio.loading.paths import Root
 from eventio.loading.scanning.templates import Templates
 from eventio.model.selection import Selection
-from eventio.storage import File, PathLike, locate
+from eventio.storage import File, locate
 from eventio.text import describe, digest
 from eventio.version import __version__
 
-CacheFolder = PathLike | Literal[False] | None
-
 SETTING = "EVENTIO_CACHE"
 
-_FORMAT = 1  # raise it when an index comes to hold anything else
+_FORMAT = 2  # raise it when an index comes to hold anything else
 _UNUSABLE = OSError, ValueError, TypeError, LookupError
 
 
@@ -52,13 +48,26 @@ def open_cache(given: CacheFolder, roots: Iterable[Root], limits: Limits) -> Cac
     return Cache(folder, limits)
 
 
+def index_whole(
+    file: File,
+    request: Request,
+    cache: Cache | None,
+    templates: Templates,
+    inherited: Mapping[str, bytes],
+) -> FileIndex:
+    """Index a file, from the cache if there is one. Pipes and members of archives are always read."""
+    if cache and file.seekable:
+        return cache.index(file, request, templates, inherited)
+    return index_file(file, request, templates, inherited)
+
+
 class Cache:
     def __init__(self, folder: Path, limits: Limits) -> None:
         self._folder, self._has_failed = folder, False
         self._everything = Request(Selection(), limits, refreshable=True, briefs=True)
 
     def spare_fetching(self, file: File) -> None:
-        """Given a file that has just been listed, in a store where each read takes a request."""
+        """Fill in the start of a newly listed remote file from its entry, to spare a request."""
         if not file.store.local:
             with (
                 contextlib.suppress(*_UNUSABLE),
@@ -72,15 +81,20 @@ class Cache:
     def index(
         self, file: File, request: Request, templates: Templates, inherited: Mapping[str, bytes]
     ) -> FileIndex:
-        """As `index_file` gives it. Only what the entry lacks is read, and then added to that."""
+        """Return what `index_file` would. Only what the entry lacks is read, and added to it."""
         key, version = self._key(file, inherited), _version(file)
-        stored = self._load(key, file, version)
-        change = change_of(file, stored, request.limits)
-        progress.advance(change.known.resume_at if change.known else 0)
-        if change.grown or not change.known:
-            change.read = index_file(file, self._everything, templates, inherited, change.known)
-        index = change.apply()
-        if change.read and index.fingerprint:
+        index, change = self._load(key, file), Change.OTHER
+        if index:
+            seen = index.fingerprint, index.resume_at, index.damage
+            change = change_since(file, *seen, request.limits)
+        if index is None or change is Change.OTHER:
+            index = index_file(file, self._everything, templates, inherited)
+        else:
+            progress.advance(index.resume_at)
+        if change is Change.GROWN:
+            index = index.with_growth(index_file(file, self._everything, templates, known=index))
+            index.segments = index.whole_segments()
+        if change is not Change.SAME and index.fingerprint:
             self._save(key, file, version, index.fingerprint, index)
         return _narrowed(index, request)
 
@@ -92,15 +106,16 @@ class Cache:
     def _path(self, key: str) -> Path:
         return self._folder / f"{digest(key)}.index"
 
-    def _load(self, key: str, file: File, version: str) -> FileIndex | None:
+    def _load(self, key: str, file: File) -> FileIndex | None:
         with contextlib.suppress(*_UNUSABLE), self._path(key).open("rb") as stream:
             label = read_label(stream)
-            is_same = (label.size, label.version) == (file.size, version)
-            if label.key == key and (is_same or label.size < file.size):
+            if label.key == key:
                 index = read_index(stream, file.name)
+                # The entry has the version as text. Where that is equal, the file's own stands in.
+                version = file.version if label.version == _version(file) else label.version
                 in_doubt = file.store.local or file.version is None  # then its ends are compared
                 index.fingerprint = Fingerprint(
-                    label.size, file.version, label.inode, in_doubt, label.ends
+                    label.size, version, label.inode, in_doubt, label.ends
                 )
                 return index
         return None
@@ -126,28 +141,28 @@ class Cache:
 
 
 def _version(file: File) -> str:
-    """A copy can set a local file's time of modification back, and not its time of change."""
+    """Return a file's version, with its time of change, which a copy cannot set back."""
     with contextlib.suppress(OSError):  # whoever reads the file reports that
         return repr((file.version, os.stat(file.path).st_ctime_ns if file.store.local else None))
     return ""
 
 
 def _narrowed(index: FileIndex, request: Request) -> FileIndex:
-    """Without the columns and the damage of what was not asked for."""
+    """Drop the columns, places and damage of what was not asked for."""
     tracks = [(x, request.keeps(key)) for y in index.segments for key, x in y.tracks.items()]
     if 2 * sum(x.rows for x, kept in tracks if not kept) > sum(x.rows for x, _ in tracks):
         for track, kept in tracks:  # as slices, these would keep all the others in memory
             if kept:
                 track.steps, track.times, track.numbers = track.buffers()
     for track in (x for x, kept in tracks if not kept):
-        track.drop_columns()
+        track.steps = track.times = track.numbers = None
+    for segment in index.segments:
+        for key in [key for key in segment.places if not request.keeps(key)]:
+            del segment.places[key]
     unasked = {
-        x
-        for x, y in index.bad_values.items()
-        if y[0] != "hparams" and not request.selection.has_series(*y)
+        place
+        for place, (kind, tag) in index.bad_values.items()
+        if kind != "hparams" and not request.selects(kind, tag)
     }
-    return dataclasses.replace(
-        index,
-        places={key: x for key, x in index.places.items() if request.keeps(key)},
-        damage=[x for x in index.damage if (x.offset, x.detail) not in unasked],
-    )
+    index.damage = [x for x in index.damage if (x.offset, x.detail) not in unasked]
+    return index

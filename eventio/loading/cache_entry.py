@@ -17,8 +17,8 @@ from crc32c import crc32c
 from eventio.arrays import Array
 from eventio.errors import Damage, Reason
 from eventio.kinds.ending import Ending
-from eventio.loading.index import FileIndex, Marker, Segment, Track
-from eventio.loading.scanning.rows import Key
+from eventio.loading.index import FileIndex
+from eventio.model.contents import Key, Marker, Segment, Settled, Track
 
 _FRAME = struct.Struct("<QI")
 # Those of an index that JSON gives back as they are.
@@ -42,7 +42,8 @@ class Label(NamedTuple):
 def write_entry(stream: IO[bytes], label: Label, index: FileIndex) -> None:
     tracks = [track for segment in index.segments for track in segment.tracks.values()]
     columns = [getattr(x, name) for name in ("steps", "times", "numbers") for x in tracks]
-    for pieces in ([_json(label)], [_json(_describe(index))], [*columns, *index.places.values()]):
+    places = [packed for segment in index.segments for packed in segment.places.values()]
+    for pieces in ([_json(label)], [_json(_describe(index))], [*columns, *places]):
         size = checksum = 0
         for piece in pieces:
             size, checksum = size + memoryview(piece).nbytes, crc32c(piece, checksum)
@@ -51,12 +52,12 @@ def write_entry(stream: IO[bytes], label: Label, index: FileIndex) -> None:
 
 
 def read_label(stream: IO[bytes]) -> Label:
-    """Raises ValueError, as does `read_index`, on anything but a whole entry."""
+    """Read an entry's label. Like `read_index`, it raises ValueError if the entry is not whole."""
     return Label(*json.loads(_read_part(stream).tobytes()))
 
 
 def read_index(stream: IO[bytes], path: str) -> FileIndex:
-    """After the label. `path` is what messages now call the file."""
+    """Read the rest of an entry. `path` is what messages now call the file."""
     data, block = json.loads(_read_part(stream).tobytes()), _read_part(stream)
     index = FileIndex(segments=[], **{name: data[name] for name in _PLAIN})
     total = sum(tally[3] for _, _, tallies in data["segments"] for tally in tallies)
@@ -69,10 +70,14 @@ def read_index(stream: IO[bytes], path: str) -> FileIndex:
             tracks[Key(*key)] = Track(
                 first, lowest, highest, rows, last, steps[part], times[part], numbers[part]
             )
-        index.segments.append(Segment(marker and Marker(*_tuples(marker)), tracks))
+        index.segments.append(Segment(marker and Marker(*_tuples(marker)), tracks, {}))
     stop = 24 * total
-    for key, size in data["places"]:
-        index.places[Key(*key)] = bytearray(block[stop : (stop := stop + size)].data)
+    for number, key, size in data["places"]:
+        index.segments[number].places[Key(*key)] = bytearray(block[stop : stop + size].data)
+        stop += size
+    if data["settled"]:
+        rewrite_id, fates = data["settled"]
+        index.settled = Settled(rewrite_id, {key: list(x) for key, x in _tuples(fates)})
     index.damage = [Damage(path, a, b, Reason[c], d) for a, b, c, d in data["damage"]]
     index.bad_values, index.briefs, index.descriptions = (
         dict(_tuples(data[name])) for name in ("bad_values", "briefs", "descriptions")
@@ -97,7 +102,12 @@ def _describe(index: FileIndex) -> dict[str, Any]:
             (x.marker, list(x.tracks), [track.tally for track in x.tracks.values()])
             for x in index.segments
         ],
-        "places": [(key, len(places)) for key, places in index.places.items()],
+        "places": [
+            (number, key, len(packed))
+            for number, segment in enumerate(index.segments)
+            for key, packed in segment.places.items()
+        ],
+        "settled": index.settled and (index.settled.rewrite_id, list(index.settled.fates.items())),
         "damage": [(x.offset, x.size, x.reason.name, x.detail) for x in index.damage],
         "bad_values": list(index.bad_values.items()),
         "briefs": list(index.briefs.items()),

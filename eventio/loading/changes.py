@@ -1,4 +1,4 @@
-"""What has become of a run's files since they were indexed."""
+"""Bringing the indexes of a run's files up to date, by reading no more than has changed."""
 
 from __future__ import annotations
 
@@ -7,67 +7,65 @@ from dataclasses import dataclass
 
 from eventio import progress
 from eventio.limits import Limits
-from eventio.loading.identity import has_healed
+from eventio.loading.cache import Cache, index_whole
+from eventio.loading.identity import Change, change_since
 from eventio.loading.index import FileIndex
-from eventio.loading.indexer import Request, index_file, index_whole
+from eventio.loading.indexer import Request, index_file
 from eventio.loading.scanning.templates import Templates
 from eventio.storage import File
 
 
 @dataclass(slots=True)
-class Change:
+class FileUpdate:
+    """A file as it is listed now, what has become of it, and its index as far as that holds."""
+
     file: File
-    known: FileIndex | None = None  # what still holds of it
-    grown: bool = False
-    read: FileIndex | None = None  # the whole file, or its growth
-
-    @property
-    def latest(self) -> FileIndex:
-        return self.read or self.known  # type: ignore[return-value]
-
-    def apply(self) -> FileIndex:
-        if self.known and self.read:
-            self.known.extend(self.read)
-        return self.known or self.latest
+    change: Change
+    index: FileIndex | None
 
 
-def find_changes(
-    files: list[File], before: Sequence[File], indexes: Sequence[FileIndex], limits: Limits
-) -> list[Change]:
-    """A renamed file is found by its inode."""
+def plan_updates(
+    files: Sequence[File], before: Sequence[File], indexes: Sequence[FileIndex], limits: Limits
+) -> list[FileUpdate]:
+    """Compare a run's files with those it had before. A renamed file is found by its inode."""
     known = {file.inode or file.key: index for file, index in zip(before, indexes, strict=True)}
-    return [change_of(file, known.pop(file.inode or file.key, None), limits) for file in files]
+    updates = []
+    for file in files:
+        index, change = known.pop(file.inode or file.key, None), Change.OTHER
+        if index:
+            change = change_since(file, index.fingerprint, index.resume_at, index.damage, limits)
+        updates.append(FileUpdate(file, change, None if change is Change.OTHER else index))
+    return updates
 
 
-def change_of(file: File, index: FileIndex | None, limits: Limits) -> Change:
-    if index and index.fingerprint:
-        if index.fingerprint.matches(file):
-            return Change(file, index)
-        if index.resume_at and index.fingerprint.grew_into(file):
-            skipped = (item for item in index.damage if item.offset < index.resume_at)
-            if not has_healed(file, skipped, limits):
-                return Change(file, index, grown=True)
-    return Change(file)
+def updated_indexes(
+    updates: list[FileUpdate],
+    new: Iterator[FileIndex],
+    request: Request,
+    cache: Cache | None,
+    templates: Templates,
+) -> list[FileIndex]:
+    """Return each file's index. `new` has one for each unknown file, as it reads on its own."""
+    indexes = []
+    for update in updates:
+        index = update.index or next(new)
+        if update.change is Change.GROWN:
+            index = index.with_growth(index_file(update.file, request, templates, known=index))
+        indexes.append(index)
 
-
-def read_changes(
-    changes: list[Change], new: Iterator[FileIndex], request: Request, templates: Templates
-) -> None:
-    """`new` has an index for each file of which nothing is known, as it reads on its own."""
-    last_to_inherit = -1
-    for number, change in enumerate(changes):
-        if not change.known:
-            change.read = next(new)
-        elif change.grown:
-            change.read = index_file(change.file, request, templates, known=change.known)
-        last_to_inherit = number if change.latest.assumed else last_to_inherit
-
-    # TensorFlow 1 gave a tag's metadata only once. Read again what assumed otherwise.
+    # TensorFlow 1 gave a tag's metadata only once in a run. Read again what assumed otherwise.
     inherited: dict[str, bytes] = {}
-    for change in changes[: last_to_inherit + 1]:
-        index = change.latest
+    last_to_inherit = max((number for number, x in enumerate(indexes) if x.assumed), default=-1)
+    for number, (update, index) in enumerate(zip(updates, indexes[: last_to_inherit + 1])):  # noqa: B905
         if index.metadata is None or any(inherited.get(x) != y for x, y in index.assumed.items()):
-            progress.expect(change.file.size)
-            index = change.read = index_whole(change.file, request, templates, inherited)
-            change.known = None
-        inherited = (index.metadata or {}) | inherited
+            progress.expect(update.file.size)
+            indexes[number] = index_whole(update.file, request, cache, templates, inherited)
+        inherited = (indexes[number].metadata or {}) | inherited
+
+    for update, index in zip(updates, indexes, strict=True):
+        if index is not update.index:
+            file = update.file
+            index.name = file.base_name
+            if not file.size and file.store.local and isinstance(file.version, int):
+                index.created = file.version / 1e9
+    return indexes

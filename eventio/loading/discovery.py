@@ -12,10 +12,11 @@ from eventio.errors import Damage, DamageHandler, InputError, LogNotFoundError, 
 from eventio.kinds.registry import PROJECTOR_CONFIG
 from eventio.lazy import load
 from eventio.limits import Limits
-from eventio.loading.identity import Comparer
-from eventio.loading.paths import Paths, Root, find_roots
+from eventio.loading.identity import CopyFinder
+from eventio.loading.options import ReadOptions
+from eventio.loading.paths import Root, find_roots
 from eventio.model.names import run_order
-from eventio.storage import ARCHIVE, SCRATCH_PREFIX, File, StorageOptions
+from eventio.storage import ARCHIVE, SCRATCH_PREFIX, File
 from eventio.text import natural_key
 from eventio.tfrecord.diagnosis import TEXT, diagnose
 
@@ -38,24 +39,17 @@ class RunFiles:
 
 
 class Source:
-    """Files, runs or trees of runs. With `wait`, they need not exist yet."""
+    """The files, runs or trees of runs that a reader was given. With `wait`, they may come later."""
 
-    def __init__(
-        self,
-        paths: Paths,
-        storage_options: StorageOptions,
-        limits: Limits,
-        *,
-        merge: bool = False,
-        wait: bool = False,
-    ) -> None:
-        self.roots = find_roots(paths, storage_options, merge=merge)
+    def __init__(self, options: ReadOptions, *, wait: bool = False) -> None:
+        self.roots = find_roots(options)
         for root in self.roots:
             is_link = len(self.roots) > 1 and root.store.local and os.path.islink(root.path)
             if not (root.exists or wait or is_link):  # a broken one is passed over, as in a tree
                 raise LogNotFoundError(f"{root.name} does not exist")
-        self.name = self.roots[0].name + " and the other paths" * (len(self.roots) > 1)
-        self.sorter = LogSorter(limits)
+        self.name = self.roots[0].name + (" and the other paths" if len(self.roots) > 1 else "")
+        self.is_local = all(root.store.local for root in self.roots)
+        self.sorter = LogSorter(options.limits)
 
     @property
     def folder_name(self) -> str:
@@ -63,6 +57,16 @@ class Source:
         root = self.roots[0]
         parts = re.split(r"[/\\]+", root.path if root.store.local else root.name.rstrip("/"))
         return "".join(parts[-1 - root.is_lone_file :][:1]) or "."
+
+    @property
+    def common_folder(self) -> str:
+        """The local folder from which all runs are named. It is empty if there is none."""
+        tops = set()
+        for root in self.roots:
+            ending = f"{os.sep}{os.path.normpath(root.prefix)}" if root.prefix else ""
+            is_folder = root.store.local and os.path.isdir(root.path) and root.path.endswith(ending)
+            tops.add((root.path.removesuffix(ending) or os.sep) if is_folder else "")
+        return tops.pop() if len(tops) == 1 else ""
 
     def runs(
         self,
@@ -146,13 +150,13 @@ class LogSorter:
     """Tells logs from the notes, packs and copies that also have "tfevents" in their names."""
 
     def __init__(self, limits: Limits, *, bulk: bool = True) -> None:
-        self._comparer = Comparer(limits, bulk=bulk)
+        self._copies = CopyFinder(limits, bulk=bulk)
         self._packs: dict[object, tuple[object, list[File]]] = {}
 
     def keep_only(self, files: Iterable[File]) -> None:
         """Forget what is known of any other file."""
         keys = {file.key for file in files}
-        self._comparer.keep_only(keys)
+        self._copies.keep_only(keys)
         self._packs = {key: known for key, known in self._packs.items() if key in keys}
 
     def logs_among(self, found: Iterable[File], report: DamageHandler) -> list[File]:
@@ -173,13 +177,13 @@ class LogSorter:
         usual, stem = _NOTE.search(name), _ADDED_SUFFIX.fullmatch(name)
         if not (usual or (stem and exists(file.relative.removesuffix(name) + stem[1]))):
             return False
-        (opening,) = self._comparer.openings([file])
+        (opening,) = self._copies.openings([file])
         if opening is None or ARCHIVE.search(name):
             return False
         return bool(diagnose(opening)) if usual else diagnose(opening) == TEXT
 
     def _starts_with_a_record(self, file: File) -> bool:
-        return not diagnose(self._comparer.openings([file])[0] or b"")
+        return not diagnose(self._copies.openings([file])[0] or b"")
 
     def unpack(self, file: File, report: DamageHandler) -> list[File]:
         """The logs in a pack, or else the file itself."""
@@ -207,7 +211,7 @@ class LogSorter:
         runs = [run for run in runs if len(run.logs) > 1]
         for run in runs:
             run.logs.sort(key=lambda file: (not file.seekable, len(file.path), file.path))
-        originals = self._comparer.originals([[x for x in run.logs if x.size] for run in runs])
+        originals = self._copies.originals([[x for x in run.logs if x.size] for run in runs])
         for run in runs:
             kept: dict[object, File] = {}
             for file in run.logs:

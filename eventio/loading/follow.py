@@ -20,7 +20,7 @@ from eventio.kinds.entry import Classifier
 from eventio.kinds.registry import EMBEDDING
 from eventio.limits import Limits
 from eventio.loading.discovery import RunFiles, Source
-from eventio.loading.identity import Fingerprint, has_healed
+from eventio.loading.identity import Change, Fingerprint, change_since
 from eventio.loading.picking import Picker
 from eventio.loading.projector import Projector
 from eventio.loading.repeats import Trail, Trails
@@ -43,10 +43,6 @@ class _Watched:
     resume_at: int = 0
     skipped: list[Damage] = field(default_factory=list)
     at_the_end: list[Damage] = field(default_factory=list)  # reported once the file stays so
-
-    def can_go_on(self, file: File, limits: Limits) -> bool:
-        grew = self.resume_at and self.fingerprint and self.fingerprint.grew_into(file)
-        return bool(grew) and not has_healed(file, self.skipped, limits)
 
 
 class Follower:
@@ -77,7 +73,7 @@ class Follower:
         except StorageError as error:  # an outage, which may pass
             self._report_once(Damage(self._source.name, 0, 0, Reason.UNREADABLE, str(error)))
             return
-        if all(root.store.local for root in self._source.roots):
+        if self._source.is_local:
             pause = (time.monotonic() - began) * _PAUSE_PER_LISTING_TIME
             self._pause = min(max(pause, _SHORTEST_PAUSE), _LONGEST_PAUSE)
         yield from self._read_runs(self._source.select(selection.runs, listed))
@@ -90,12 +86,14 @@ class Follower:
         before, self._watched, due = self._watched, {}, []
         for file in (file for run in runs for file in run.logs):
             key = file.folder, file.inode or file.key
-            watched = before.get(key)
-            if watched and watched.fingerprint and watched.fingerprint.matches(file):
+            watched = before.get(key) or _Watched(Trail(file.folder), ValueDecoder(self._limits))
+            seen = watched.fingerprint, watched.resume_at, watched.skipped
+            change = change_since(file, *seen, self._limits)
+            if change is Change.SAME:
                 while watched.at_the_end:
                     self._report_once(watched.at_the_end.pop(0), watched)
             else:
-                if not (watched and watched.can_go_on(file, self._limits)):
+                if change is Change.OTHER:
                     watched = _Watched(Trail(file.folder), ValueDecoder(self._limits))
                 due.append((file, watched))
             self._watched[key] = watched

@@ -1,9 +1,16 @@
-"""Knowing a file by its content: whether it has only grown, and whether it repeats another."""
+"""Knowing a file by its content: whether it is the same, has grown, or is another file.
+
+`change_since` gives that verdict to everything that reads a file more than once: a refresh, the
+cache, a followed stream, and the search for copies below. It compares the file's size, version and
+inode with those it had, and a checksum of its first and last 2 KiB. So it cannot see an edit in the
+middle of a file that has also grown.
+"""
 
 from __future__ import annotations
 
 import contextlib
 import dataclasses
+import enum
 import errno
 from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
@@ -37,30 +44,41 @@ class Fingerprint:
     def of(cls, file: File) -> Fingerprint:
         return cls(file.size, file.version, file.inode, file.fresh, _sample(file, file.size))
 
-    def matches(self, file: File) -> bool:
-        """Whether the file is as it was. Once it is no longer fresh, that takes no reading."""
-        if file.stamp != (self.size, self.version, self.inode):
-            return False
-        if self.fresh and self.ends != _sample(file, self.size):
-            return False
-        self.fresh = file.fresh
-        return True
 
-    def grew_into(self, file: File) -> bool:
-        """Whether the file has only been appended to. Another inode is another file."""
-        grew = self.ends is not None and file.inode == self.inode and file.size > self.size
-        return grew and self.ends == _sample(file, self.size)
+class Change(enum.Enum):
+    SAME = "the file is as it was"
+    GROWN = "reading can go on from where it stopped"
+    OTHER = "it must be read from its start"
 
 
-def has_healed(file: File, damage: Iterable[Damage], limits: Limits) -> bool:
+def change_since(
+    file: File, seen: Fingerprint | None, resume_at: int, skipped: Iterable[Damage], limits: Limits
+) -> Change:
+    """Say what has become of a file that was read up to `resume_at`, skipping some damage.
+
+    `resume_at` is zero for a file that cannot be read from its middle.
+    """
+    if seen is None:
+        return Change.OTHER
+    if file.stamp == (seen.size, seen.version, seen.inode):
+        # A write just after the last one may leave the stamp alone. Later on it takes no reading.
+        if seen.fresh and seen.ends != _sample(file, seen.size):
+            return Change.OTHER
+        seen.fresh = file.fresh
+        return Change.SAME
+    is_longer = file.inode == seen.inode and file.size > seen.size
+    if resume_at and is_longer and seen.ends is not None and seen.ends == _sample(file, seen.size):
+        gaps = (x for x in skipped if x.offset < resume_at and x.reason in _GAPS)
+        if not any(_has_healed(file, gap, limits) for gap in gaps):
+            return Change.GROWN
+    return Change.OTHER
+
+
+def _has_healed(file: File, gap: Damage, limits: Limits) -> bool:
     """Whether a stretch that was skipped now holds records, as when a download fills a hole."""
-    for item in damage:
-        if item.reason in _GAPS:
-            stretch = dataclasses.replace(file, size=item.offset + item.size)
-            cursor = RecordCursor(stretch, limits, offset=item.offset, as_listed=True)
-            if any(isinstance(x, Batch) for x in cursor.to_end()):
-                return True
-    return False
+    stretch = dataclasses.replace(file, size=gap.offset + gap.size)
+    cursor = RecordCursor(stretch, limits, offset=gap.offset, as_listed=True)
+    return any(isinstance(item, Batch) for item in cursor.to_end())
 
 
 def _sample(file: File, size: int) -> int | None:
@@ -78,8 +96,8 @@ class _Checksums(NamedTuple):
     resume_at: int  # zero if the file can only be read from its start
 
 
-class Comparer:
-    """What has been learnt of files' contents. It is kept for as long as they are listed."""
+class CopyFinder:
+    """Finds the files that only repeat another. It remembers each file while that is listed."""
 
     def __init__(self, limits: Limits, *, bulk: bool = True) -> None:
         self._limits, self._bulk = limits, bulk
@@ -108,7 +126,7 @@ class Comparer:
         return [self._openings.get(file.key, (None, None))[1] for file in files]
 
     def originals(self, runs: list[list[File]]) -> dict[object, File]:
-        """By the key of each file that only repeats the records of another in its run: that one.
+        """Map the key of each file that only repeats the records of another in its run to that one.
 
         Only files that open alike are compared. Of equal ones, the earlier is the original.
         """
@@ -128,11 +146,13 @@ class Comparer:
 
     def _record_checksums(self, file: File) -> bytes:
         known = self._checksums.get(file.key)
-        if known and known.fingerprint.matches(file):
-            return known.of_records
         parts, end = [], 0
-        if known and known.resume_at and known.fingerprint.grew_into(file):
-            parts, end = [known.of_records], known.resume_at
+        if known:
+            change = change_since(file, known.fingerprint, known.resume_at, (), self._limits)
+            if change is Change.SAME:
+                return known.of_records
+            if change is Change.GROWN:
+                parts, end = [known.of_records], known.resume_at
         fingerprint = Fingerprint.of(file)
         cursor = RecordCursor(file, self._limits, bulk=self._bulk, offset=end, as_listed=True)
         for batch in cursor.to_end():

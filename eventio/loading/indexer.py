@@ -6,9 +6,9 @@ import array
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
-from eventio.errors import Damage, InputError
+from eventio.errors import Damage
 from eventio.kinds import ending
 from eventio.kinds.decoding import ValueDecoder
 from eventio.kinds.entry import Classifier, Entry
@@ -17,10 +17,11 @@ from eventio.kinds.scalar import Scalar
 from eventio.kinds.wire import WRITER_PREFIX
 from eventio.limits import Limits
 from eventio.loading.identity import Fingerprint
-from eventio.loading.index import PLACE, FileIndex, Marker, Segment, Track
+from eventio.loading.index import FileIndex, add_track
 from eventio.loading.parallel import reads_ahead
-from eventio.loading.scanning.rows import Columns, Key, Keys, Rows
+from eventio.loading.scanning.rows import Columns, Keys, Rows
 from eventio.loading.scanning.scanner import Scanner, decode_row
+from eventio.model.contents import PLACE, Key, Marker, Segment, Settled, Track
 from eventio.model.selection import Selection
 from eventio.proto.event_pb2 import Event
 from eventio.storage import File, read_ahead
@@ -28,10 +29,7 @@ from eventio.text import shorten
 from eventio.tfrecord.files import RecordCursor
 
 if TYPE_CHECKING:
-    from eventio.loading.cache import Cache
     from eventio.loading.scanning.templates import Templates
-
-Resume = Literal["latest", "all"]
 
 # Rows are sorted by series in groups: small enough for the cache, or else worth a turn per series.
 _SMALLEST_GROUP, _LARGEST_GROUP, _ROWS_PER_SERIES = 1 << 16, 1 << 19, 128
@@ -49,24 +47,23 @@ class Request:
 
     selection: Selection
     limits: Limits
-    resume: Resume = "all"  # "latest" leaves out what restarts replaced
     columns: bool = True  # of the selected series
     refreshable: bool = False  # a fingerprint for that; descriptions; histograms' magnitudes
     briefs: bool = False  # a few words on each tag's last selected value
     classifier: type[Classifier] = Classifier
-    cache: Cache | None = None
-
-    def __post_init__(self) -> None:
-        if self.resume not in ("latest", "all"):
-            raise InputError(f"resume is {self.resume!r}; use 'latest' or 'all'")
+    decodes: bool = True  # False keeps only the steps and times of the selected values
+    extra: frozenset[tuple[str, str]] = frozenset()  # kinds and tags that count as selected too
 
     @property
     def media(self) -> bool:
-        """Counting large images and clips does not take their bytes."""
+        """Whether the bytes of large images and clips are needed. Counting them takes none."""
         return self.briefs
 
+    def selects(self, kind: str, tag: str) -> bool:
+        return self.selection.has_series(kind, tag) or (kind, tag) in self.extra
+
     def keeps(self, key: Key) -> bool:
-        return self.columns and self.selection.has_series(key.kind, key.tag)
+        return self.columns and self.selects(key.kind, key.tag)
 
 
 class Indexer:
@@ -82,7 +79,7 @@ class Indexer:
         if entry.kind == NO_VALUE:
             self._add_valueless(entry)
             return
-        selected = request.selection.has_series(entry.kind, entry.tag)
+        selected = request.decodes and request.selects(entry.kind, entry.tag)
         if not selected and entry.kind != "hparams":
             return
         incomplete = self.decoder.incomplete
@@ -105,11 +102,12 @@ class Indexer:
             place = PLACE.pack(
                 offset - base, size, checksum, entry.position, bool(entry.plugin), count
             )
-            index.places.setdefault(rows.keys[rows.columns.series[row]], bytearray()).extend(place)
+            key = rows.keys[rows.columns.series[row]]
+            index.segments[-1].places.setdefault(key, bytearray()).extend(place)
 
     def add_briefs(self, values: Iterable[Any]) -> None:
-        for value in values if self._request.briefs else ():
-            if self._request.selection.has_step(value.step):
+        for value in values:
+            if self._request.briefs and self._request.selection.has_step(value.step):
                 self.index.briefs[value.kind, value.tag] = shorten(value._brief(), _LONGEST_BRIEF)
 
     def _add_hparams(self, entry: Entry, values: list[Any]) -> None:
@@ -133,17 +131,14 @@ class Indexer:
             note = ending.note_of(entry.source)
             self.index.takeover = note.takeover or self.index.takeover
             self.index.original_size = self.index.original_size or note.original_size
+            if note.HasField("settled"):
+                fates = {
+                    (x.kind, x.stored_tag): list(zip(x.fates, x.lengths, strict=False))
+                    for x in note.settled.series
+                }
+                self.index.settled = Settled(note.settled.rewrite_id, fates)
             for tag in note.metrics:
                 self.index.metrics[tag] = self.index.metrics.get(tag, 0) + 1
-
-
-def index_whole(
-    file: File, request: Request, templates: Templates, inherited: Mapping[str, bytes]
-) -> FileIndex:
-    """From the cache, if there is one. A pipe or an archive's member has nothing to be known by."""
-    if request.cache and file.seekable:
-        return request.cache.index(file, request, templates, inherited)
-    return index_file(file, request, templates, inherited)
 
 
 def index_file(
@@ -154,7 +149,7 @@ def index_file(
     known: FileIndex | None = None,
     observe: Callable[[Rows], None] | None = None,
 ) -> FileIndex:
-    """The file's index or, given what is `known` of it, what is to be added to that."""
+    """Read a file and return its index. Given what is `known` of it, return only what is new."""
     start = known.resume_at if known else 0
     classifier = request.classifier(file.folder, known.inherited if known else inherited)
     if known:
@@ -171,10 +166,10 @@ def index_file(
             index.damage.append(rows)
             continue
         if first := rows.marker:
-            group.deal()
+            group.flush()
             note = ending.note_of(first.source)
             earlier = tuple(zip(note.earlier_began, note.earlier_size, strict=False))
-            index.segments.append(Segment(Marker(first.step, first.wall_time, earlier), {}))
+            index.segments.append(Segment(Marker(first.step, first.wall_time, earlier), {}, {}))
         for row in rows.entries:
             indexer.add_entry(rows, row)
         group.add(rows)
@@ -182,7 +177,7 @@ def index_file(
             observe(rows)
         index.resume_at, index.size = rows.end, rows.end_of_events or index.size
         settled = not rows.batch.is_provisional
-    group.deal()
+    group.flush()
 
     index.records, index.unfinished = cursor.records, cursor.splitter.unfinished
     index.compressed = cursor.splitter.compressed
@@ -201,7 +196,7 @@ def index_in_turn(
     templates: Templates | None,
     observe: Callable[[Rows], None] | None = None,
 ) -> Iterator[FileIndex]:
-    """The files of one run, each with the metadata of those before it."""
+    """Index the files of one run, each with the metadata of those before it."""
     inherited: dict[str, bytes] = {}
     for file in read_ahead(files):
         index = index_file(file, request, templates, inherited, observe=observe)
@@ -210,7 +205,7 @@ def index_in_turn(
 
 
 class _Group:
-    """Rows that wait to be dealt out to the tracks of the last segment."""
+    """Rows that wait to be sorted into the tracks of the last segment."""
 
     def __init__(self, index: FileIndex, request: Request, *, fast: bool) -> None:
         self._index, self._request, self._fast = index, request, fast
@@ -223,25 +218,27 @@ class _Group:
         self._keys = rows.keys
         self._size += len(series) * (_LISTED_ROW_WEIGHT if isinstance(series, list) else 1)
         if self._is_full():
-            self.deal(ends_segment=False)
+            self.flush(ends_segment=False)
 
     def _is_full(self) -> bool:
         if self._size < min(_SMALLEST_GROUP + _ROWS_PER_SERIES * len(self._keys), _LARGEST_GROUP):
             return False
         return self._size >= _ROWS_PER_KEPT_SERIES * self._keys.flags(self._request.keeps).count(1)
 
-    def deal(self, *, ends_segment: bool = True) -> None:
+    def flush(self, *, ends_segment: bool = True) -> None:
         parts, self._parts, self._size = self._parts, [], 0
         if parts and self._fast:
-            from eventio.loading.dealing import deal  # the templates have loaded NumPy
+            from eventio.loading.sorting import sort_into_tracks  # the templates have loaded NumPy
 
             is_whole = ends_segment and not self._index.segments[-1].tracks
-            deal(parts, self._keys, self._request.keeps, [self._index], is_whole=is_whole)
+            sort_into_tracks(
+                parts, self._keys, self._request.keeps, [self._index], is_whole=is_whole
+            )
         elif parts:
-            _deal_without_numpy(parts, self._keys, self._request.keeps, self._index)
+            _sort_without_numpy(parts, self._keys, self._request.keeps, self._index)
 
 
-def _deal_without_numpy(
+def _sort_without_numpy(
     parts: list[Columns], keys: Keys, keeps: Callable[[Key], bool], index: FileIndex
 ) -> None:
     by_series: dict[int, list[tuple[int, float, float]]] = {}
@@ -253,10 +250,10 @@ def _deal_without_numpy(
     for series, points in by_series.items():
         if (key := keys[series]).kind != NO_VALUE:
             steps, times, numbers = zip(*points, strict=True)
-            for time in times if key.kind == Scalar.kind else ():
-                index.note_points(time, time)
+            if key.kind == Scalar.kind:
+                for time in times:
+                    index.note_points(time, time)
             columns = array.array("q", steps), array.array("d", times), array.array("d", numbers)
             tally = steps[0], min(steps), max(steps), len(steps), numbers[-1]
-            index.segments[-1].add(
-                key, Track(*tally, *map(bytearray, columns if keeps(key) else ()))
-            )
+            track = Track(*tally, *map(bytearray, columns)) if keeps(key) else Track(*tally)
+            add_track(index.segments[-1], key, track)

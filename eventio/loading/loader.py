@@ -1,194 +1,244 @@
-"""The runs under some paths. One `update` serves the first load and each refresh.
+"""`Loader`: it reads the runs under some paths, and publishes them as snapshots.
 
-After an update, every run is as a first load would have found it.
+One `refresh` serves the first load and each later one. It lists the files, reads what is new, and
+builds the next snapshot, which is always what a first load would have found. Only one thread may
+refresh at a time, but any number may read the snapshots.
 """
 
 from __future__ import annotations
 
 import dataclasses
 import functools
-import threading
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor
+from collections.abc import Callable, Container, Iterator
+from typing import Any, NamedTuple
 
-from eventio.errors import Damage, OnDamage, RestartWarning, damage_handler, warn
+from eventio.errors import Damage, damage_handler
 from eventio.kinds.registry import EMBEDDING
-from eventio.loading.cache import CacheFolder, open_cache
-from eventio.loading.changes import Change, find_changes, read_changes
+from eventio.loading.cache import open_cache
+from eventio.loading.changes import FileUpdate, plan_updates, updated_indexes
 from eventio.loading.discovery import RunFiles, Source
-from eventio.loading.holdings import Holdings
-from eventio.loading.index import FileIndex, hparams_in
-from eventio.loading.indexer import Request, index_whole
-from eventio.loading.parallel import map_files
-from eventio.loading.paths import Paths
-from eventio.loading.scanning.rows import Key
+from eventio.loading.identity import Change
+from eventio.loading.index import FileIndex
+from eventio.loading.indexer import Request
+from eventio.loading.options import ReadOptions
+from eventio.loading.parallel import is_pipe, map_files
+from eventio.loading.projector import Projector
 from eventio.loading.scanning.templates import Templates
 from eventio.loading.small_files import index_files
-from eventio.model import names as run_names
-from eventio.model.names import HParamsByRun
-from eventio.model.selection import Selection
-from eventio.storage import File, StorageOptions
-from eventio.text import count
+from eventio.loading.stored import StoredFiles
+from eventio.model import parts
+from eventio.model.names import run_order
+from eventio.model.run import Run
+from eventio.model.snapshot import Snapshot, same_settings
+from eventio.storage import File
+
+_GROWTH = 1.25  # of the number of runs, between two early snapshots of a first load
 
 
-class Tree:
-    """`lock` is held to change a run, or to copy from it. No file is read meanwhile."""
+class ReadRun(NamedTuple):
+    """A run as it was written, with what it was made from."""
 
-    def __init__(
-        self,
-        paths: Paths,
-        request: Request,
-        on_damage: OnDamage,
-        executor: Executor | None,
-        storage_options: StorageOptions,
-        cache: CacheFolder = False,
-    ) -> None:
-        self.report, self._executor = damage_handler(on_damage), executor
-        self.source = Source(paths, storage_options, request.limits)
-        opened = open_cache(cache, self.source.roots, request.limits)
-        self.request = dataclasses.replace(request, cache=opened)
-        self.lock = threading.RLock()
-        self.listed: dict[str, RunFiles] = {}
-        self.runs: dict[str, Holdings] = {}  # the selected ones; a new dict whenever they change
-        self.hparams: HParamsByRun = {}  # by the run that has them, selected or not
-        self.adopted: dict[str, str] = {}
-        self.changed: set[str] = set()  # until the caller clears it
-        self._unselected: dict[str, Holdings] = {}  # read for their hparams alone
-        self._listing_faults: list[Damage] = []
-        self._told_of_restarts: set[str] = set()
+    run: Run
+    files: list[File]
+    indexes: list[FileIndex]
+    projector: Projector
+
+
+class Loader:
+    def __init__(self, options: ReadOptions, **request: Any) -> None:
+        """`request` has the further fields of the `Request` for each file."""
+        self.options, self.report = options, damage_handler(options.on_damage)
+        self.source = Source(options)
+        self.listed: dict[str, RunFiles] = {}  # all runs, selected or not
+        self.snapshot = Snapshot(
+            options.selection, options.resume == "all", self.source.name, self.source.folder_name
+        )
+        self._request = Request(options.selection, options.limits, **request)
+        self._cache = open_cache(options.cache, self.source.roots, options.limits)
         self._templates = Templates()
+        self._read: dict[str, ReadRun] = {}  # the selected runs, and their relatives
+        self._changed: set[str] = set()
+        self._listing_damage: list[Damage] = []
+        self._reported: dict[str | None, list[Damage]] = {}  # by run, and under None the listing's
 
-    def update(self, *, required: bool = False, hparams: bool = True) -> Iterator[Holdings]:
-        """Read what is new. Yields each selected run once it is up to date."""
-        selection, faults = self.request.selection, list[Damage]()
-        configs = EMBEDDING in selection.kinds
-        cache = None if self.listed else self.request.cache
+    def refresh(
+        self, *, required: bool = False, early: Callable[[Snapshot], None] | None = None
+    ) -> Snapshot:
+        """Read what is new, and return the next snapshot.
+
+        With `required`, finding no log is an error. `early` is given the runs read so far, now and
+        then. After an error, the next refresh goes on from where this one stopped.
+        """
+        self._list(required)
+        runs: dict[str, Run] = {}
+        shown = 0
+        for read in self._update(self.options.selection.runs):
+            runs[read.run.name] = read.run
+            self._report_new(read.run.name, read.run.damage)
+            if early and len(runs) > shown * _GROWTH:
+                shown = len(runs)
+                early(self._next_snapshot(runs))
+        if not self.options.selection.runs.everything:
+            runs = self._with_relatives(runs)
+        self._read = {name: self._read[name] for name in runs}
+        snapshot = self._with_needed_columns(runs)
+        self._note_changes(snapshot)
+        self.snapshot = snapshot
+        for run in snapshot.runs.values():
+            self._report_new(run.name, run.damage)
+        return snapshot
+
+    def take_changes(self) -> list[str]:
+        """Return the runs that have come, changed or gone since this was last called."""
+        changed, self._changed = self._changed, set()
+        return sorted(changed, key=run_order)
+
+    def runs_as_written(self, *, required: bool = False, keep: bool = False) -> Iterator[ReadRun]:
+        """Read the selected runs one by one, with no trainings and no restarts.
+
+        Without `keep` each is forgotten at once, so that only one is in memory.
+        """
+        self._list(required)
+        for read in self._update(self.options.selection.runs):
+            if not keep:
+                del self._read[read.run.name]
+            self._report_new(read.run.name, read.run.damage)
+            yield read
+
+    def files_of(self, run: str) -> list[File]:
+        return self._read[run].files
+
+    def _list(self, required: bool) -> None:
+        cache, damage = None if self.listed else self._cache, list[Damage]()
         self.listed = self.source.runs(
-            faults.append,
-            configs=configs,
+            damage.append,
+            configs=EMBEDDING in self.options.selection.kinds,
             required=required,
             meet=cache.spare_fetching if cache else None,
         )
-        known, self._listing_faults = self._listing_faults, faults
-        self._report_new(faults, known)
+        self._listing_damage = damage
+        self._report_new(None, damage)
 
-        runs, found = {name: x for name, x in self.runs.items() if name in self.listed}, None
-        try:
-            for before, run in self._read(selection.runs, runs, self.request):
-                self._report_new(run.damage, before.damage)
-                yield run
-            found = self._find_hparams(runs) if hparams else {}
-        finally:  # after an error, the next update goes on from here
-            with self.lock:
-                runs = {name: runs[name] for name in self.listed if name in runs}
-                self.changed |= self.runs.keys() ^ runs.keys()
-                if found is not None:
-                    self._set_hparams(found)
-                self.runs = runs
-
-    @property
-    def damage(self) -> list[Damage]:
-        return self._listing_faults + [item for run in self.runs.values() for item in run.damage]
-
-    def _read(
-        self, wanted: Callable[[str], bool], runs: dict[str, Holdings], request: Request
-    ) -> Iterator[tuple[Holdings, Holdings]]:
-        """Update `runs`. Yields each as it was and as it is."""
-        chosen, nothing = self.source.select(wanted, self.listed), Holdings("", request)
-        befores = [runs.get(files.name, nothing) for files in chosen]
-        plans = [
-            find_changes(a.logs, b.files, b.indexes, request.limits)
-            for a, b in zip(chosen, befores, strict=True)
-        ]
-        unknown = [change.file for changes in plans for change in changes if not change.known]
-        new = map_files(
-            functools.partial(index_files, request=request, idle=[]), unknown, self._executor
-        )
-        for files, before, changes in zip(chosen, befores, plans, strict=True):
-            read_changes(changes, new, request, self._templates)
-            runs[files.name] = run = self._apply(files, changes, before, request)
-            changes.clear()
-            yield before, run
+    def _update(self, is_wanted: Callable[[str], bool]) -> Iterator[ReadRun]:
+        """Bring some runs up to date, and yield each as soon as it is."""
+        chosen, request = self.source.select(is_wanted, self.listed), self._request
+        plans = []
+        for files in chosen:
+            known = self._read.get(files.name)
+            before = (known.files, known.indexes) if known else ([], [])
+            plans.append(plan_updates(files.logs, *before, request.limits))
+        unknown = [update.file for plan in plans for update in plan if not update.index]
+        work = functools.partial(index_files, request=request, cache=self._cache, idle=[])
+        new = map_files(work, unknown, self.options.executor)
+        for files, plan in zip(chosen, plans, strict=True):
+            indexes = updated_indexes(plan, new, request, self._cache, self._templates)
+            self._read[files.name] = read = self._as_run(files, plan, indexes)
+            plan.clear()
+            yield read
         next(new, None)  # an executor tells of its failures last
 
-    def _apply(
-        self, files: RunFiles, changes: list[Change], before: Holdings, request: Request
-    ) -> Holdings:
-        projector = before.projector.updated(files.configs)
-        untouched = projector is before.projector and not any(x.read for x in changes)
-        if untouched and _names(files.logs) == _names(before.files):
-            return before
-        with self.lock:
-            grown = any(change.grown and change.latest.records for change in changes)
-            indexes = [change.apply() for change in changes]
-            run = Holdings(files.name, request, files.logs, indexes, projector)
-            if run.name in self.runs:
-                self.runs[run.name] = run
-                if grown or not run.holds_the_same_as(before):
-                    self.changed.add(run.name)
-            wanted = set(run.cut_curves_without_columns())
-        for number, key in wanted:
-            self._add_columns(run.files[number], run.indexes[number], key)
-        return run
-
-    def _add_columns(self, file: File, index: FileIndex, key: Key) -> None:
-        selection = Selection(tags=key.tag, kinds=key.kind)
-        request = Request(selection, self.request.limits, cache=self.request.cache)
-        again = index_whole(file, request, self._templates, index.inherited)
-        with self.lock:
-            for old, new in zip(index.segments, again.segments, strict=False):
-                if (a := old.tracks.get(key)) and (b := new.tracks.get(key)) and a.rows == b.rows:
-                    a.steps, a.times, a.numbers = b.buffers()
-
-    def _find_hparams(self, runs: dict[str, Holdings]) -> HParamsByRun:
-        """Filters apply last, so this also reads the runs that the selected ones inherit from."""
-        found = _own_hparams(runs.values())
-        if not self.request.selection.runs.everything:
-            wanted = run_names.hparams_sources(runs, found, self.listed)
-            self._unselected = {name: x for name, x in self._unselected.items() if name in wanted}
-            request = dataclasses.replace(self.request, selection=Selection(kinds=()))
-            found |= _own_hparams(
-                x for _, x in self._read(wanted.__contains__, self._unselected, request)
+    def _as_run(self, files: RunFiles, plan: list[FileUpdate], indexes: list[FileIndex]) -> ReadRun:
+        """Return the known run if none of its files has changed, and otherwise a new one."""
+        known = self._read.get(files.name)
+        projector = (known.projector if known else Projector()).updated(files.configs)
+        is_untouched = all(x.index is index for x, index in zip(plan, indexes, strict=True))
+        if known and is_untouched and projector is known.projector:  # noqa: SIM102
+            if _identities(files.logs) == _identities(known.files):
+                return known
+        run = Run(
+            files.name,
+            indexes,
+            self.options.selection,
+            StoredFiles(files.logs, indexes, self.options.limits),
+            projector.listed,
+            [item for index in indexes for item in index.damage] + projector.damage,
+            is_shared=self._request.refreshable,
+        )
+        read = ReadRun(run, files.logs, indexes, projector)
+        if files.name in self.snapshot.runs or files.name in self.snapshot.parts or known:
+            has_grown = any(
+                x.change is Change.GROWN and x.index and index.records > x.index.records
+                for x, index in zip(plan, indexes, strict=True)
             )
-        return found
+            if has_grown or not known or _contents(read) != _contents(known):
+                self._changed.add(files.name)
+        return read
 
-    def _set_hparams(self, found: HParamsByRun) -> None:
-        before, self.adopted = self.hparams, run_names.adoptions(found, self.listed)
-        self.hparams = {self.adopted.get(x, x): found[x] for x in self.listed if x in found}
-        for name in self.runs:
-            old, new = (run_names.settings_of(name, x) for x in (before, self.hparams))
-            if old is not new and repr(old) != repr(new):  # under which NaN is equal, and 1 no True
-                self.changed.add(name)
+    def _with_relatives(self, runs: dict[str, Run]) -> dict[str, Run]:
+        """Add the runs that the selected ones' trainings and hyperparameters depend on."""
+        selection = self.options.selection
+        needs_parts = {
+            name
+            for name, run in runs.items()
+            if selection.whole_trainings or len(run.segments) > 1  # which may hold a restart
+        }
+        needs_parts.update(filter(selection.runs, parts.folders_of_splits(self.listed)))
+        runs = dict(runs)
+        while wanted := set(parts.relatives(runs, needs_parts, self.listed, selection.runs)):
+            runs |= {read.run.name: read.run for read in self._update(wanted.__contains__)}
+        return {name: runs[name] for name in self.listed if name in runs}
 
-    def _report_new(self, damage: list[Damage], known: list[Damage]) -> None:
-        """A damaged stretch at a file's end may have grown."""
+    def _with_needed_columns(self, runs: dict[str, Run]) -> Snapshot:
+        """Return the snapshot, after reading again each training that needs a filtered-out series."""
+        tried: set[tuple[str, object]] = set()
+        while True:
+            snapshot, again = self._next_snapshot(runs), set[str]()
+            for name, training in snapshot.trainings.items():
+                is_new = training is not self.snapshot.trainings.get(name)
+                keys = training.tags_to_load() if is_new else set()
+                if keys := {key for key in keys if (name, key) not in tried}:
+                    tried.update((name, key) for key in keys)
+                    extra = self._request.extra | {(key.kind, key.tag) for key in keys}
+                    self._request = dataclasses.replace(self._request, extra=extra)
+                    again.update(run.name for run in training.members)
+            again = {name for name in again if not any(map(is_pipe, self._read[name].files))}
+            if not again:
+                return snapshot
+            for name in again:
+                del self._read[name]
+            runs |= {read.run.name: read.run for read in self._update(again.__contains__)}
+
+    def _next_snapshot(self, runs: dict[str, Run]) -> Snapshot:
+        return self.snapshot.following(runs, self.listed.keys(), self._listing_damage)
+
+    def _note_changes(self, new: Snapshot) -> None:
+        """Add the runs that hold other values although their own files may be the same."""
+        old = self.snapshot
+        touched: Container[str] = set(self._changed)
+        self._changed |= old.runs.keys() ^ new.runs.keys()
+        for name, training in new.trainings.items() if old.runs else ():
+            known = old.trainings.get(name)
+            if training is known:
+                continue
+            members = [run.name for run in training.members]
+            is_regrouped = not known or members != [run.name for run in known.members]
+            has_restarts = bool(training.restarts or (known and known.restarts))
+            if is_regrouped or (has_restarts and any(x in touched for x in members)):
+                self._changed.update(x for x in training.runs if x in new.parts or has_restarts)
+            for run in training.runs:
+                if old.parts.get(run) != new.parts.get(run):
+                    self._changed.add(run)
+                if not same_settings(old.settings(run), new.settings(run)):
+                    self._changed.add(run)
+        self._changed = {x for x in self._changed if x in old.runs or x in new.runs}
+
+    def _report_new(self, run: str | None, damage: Any) -> None:
+        """Report each damaged stretch once, also if it lies at a file's end and has grown."""
+        known = self._reported.get(run, [])
+        if damage is known or not (damage or known):
+            return
+        self._reported[run] = damage
         reported = {dataclasses.replace(item, size=0) for item in known}
         for item in damage:
             if not reported or dataclasses.replace(item, size=0) not in reported:
                 self.report(item)
 
-    def warn_if_unmatched(self, any_value: bool) -> None:
-        if self.request.selection.has_filters:
-            series = {x for run in self.runs.values() for x in run.all_series()}
-            self.request.selection.warn_if_unmatched(self.listed, series, any_value)
 
-    def warn_of_restarts(self, unmarked: dict[str, int]) -> None:
-        """Given how many values of each run were replaced with no marker. Each is told once."""
-        news = {run: x for run, x in unmarked.items() if x and run not in self._told_of_restarts}
-        self._told_of_restarts.update(news)
-        if news:
-            more = f" and {count(len(news) - 1, 'more run')}" if len(news) > 1 else ""
-            what = f"{count(sum(news.values()), 'point')} in run {next(iter(news))!r}{more}"
-            warn(
-                RestartWarning(
-                    f'a later restart replaced {what}; resume="all" keeps what is left out'
-                )
-            )
-
-
-def _names(files: Iterable[File]) -> list[object]:
+def _identities(files: list[File]) -> list[object]:
     return [(file.key, file.inode) for file in files]
 
 
-def _own_hparams(runs: Iterable[Holdings]) -> HParamsByRun:
-    return {run.name: x for run in runs if (x := hparams_in(run.indexes)) is not None}
+def _contents(read: ReadRun) -> object:
+    """Return what stays equal when a file is only touched, or copied over itself."""
+    files = [(x.whole_segments(), x.ended, x.ending) for x in read.indexes]
+    return files, [embedding.entry for embedding in read.projector.listed]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import io
 import re
 import sys
@@ -12,10 +11,9 @@ from typing import IO, Any
 from google.protobuf import text_format
 from google.protobuf.message import Message
 
-from eventio.errors import Damage, OnDamage, Reason, damage_handler
+from eventio.errors import Damage, InputError, OnDamage, Reason, damage_handler
 from eventio.proto import memory_pb2
 from eventio.storage import File, PathLike, StorageOptions, locate_file
-from eventio.text import as_text
 
 _MARKER = "__LOG_MEMORY__"
 _OPENING = re.compile(r"\s*(MemoryLog\w+)\s*\{(?:\s*goo\.gle/\w+)?")
@@ -26,6 +24,7 @@ _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 def read_memory_log(
     path: PathLike | IO[Any],
     *,
+    encoding: str = "utf-8",
     on_damage: OnDamage = "warn",
     storage_options: StorageOptions = None,
 ) -> Iterator[Message]:
@@ -40,7 +39,13 @@ def read_memory_log(
     name = file.name if file else str(getattr(stream, "name", "<stream>"))
 
     def messages() -> Iterator[Message]:
-        for number, line in enumerate(_lines_of(file) if file else _lines(stream), 1):
+        for number, line in enumerate(
+            _lines_of(file, encoding) if file else _lines(stream, encoding), 1
+        ):
+            if _MARKER not in line and _MARKER in line.replace("\0", ""):
+                raise InputError(
+                    f"{name} is not in {encoding}; if PowerShell saved it, give the encoding utf-16"
+                )
             for text in line.split(_MARKER)[1:]:  # threads can print into each other's lines
                 try:
                     message = _parse(_COLOUR.sub("", text))
@@ -52,23 +57,24 @@ def read_memory_log(
     return messages()
 
 
-def _lines_of(file: File) -> Iterator[str]:
+def _lines_of(file: File, encoding: str) -> Iterator[str]:
     with file.store.failures("read", file.path), file.store.open_seekable(file) as stream:
-        yield from _lines(stream)
+        yield from _lines(stream, encoding)
 
 
-def _lines(stream: Any) -> Iterator[str]:
-    """The stream stays open."""
+def _lines(stream: Any, encoding: str) -> Iterator[str]:
+    """Yield the lines of a text or binary stream, and leave it open."""
     if isinstance(stream.read(0), str):
         yield from stream
         return
-    with contextlib.ExitStack() as wrappers:
-        if not hasattr(stream, "peek"):
-            stream = io.BufferedReader(stream)
-            wrappers.callback(stream.detach)
-        text = as_text(stream, "replace")
-        wrappers.callback(text.detach)
+    try:
+        text = io.TextIOWrapper(stream, encoding, errors="replace")
+    except LookupError as error:
+        raise InputError(str(error)) from None
+    try:
         yield from iter(text.readline, "")
+    finally:
+        text.detach()
 
 
 def _parse(text: str) -> Message:

@@ -30,8 +30,7 @@ def map_files(
 ) -> Iterator[Result]:
     """Apply `work` to consecutive groups of the files, and give what it yields in order."""
     progress.expect(sum(file.size for file in files))
-    pipes = any(file.store.local and not (file.seekable or file.size) for file in files)
-    if executor is None or pipes:  # which a worker cannot open
+    if executor is None or any(map(is_pipe, files)):
         tasks = list(_tasks(files, whole_runs)) if _threads_pay(files) else []
         sizes = [sum(file.size for file in task) for task in tasks]
         if not sizes or max(sizes) > _LARGEST_SHARE * sum(sizes):
@@ -41,6 +40,11 @@ def map_files(
     if not hasattr(executor, "submit"):
         raise InputError(f"executor is a concurrent.futures.Executor, not {describe(executor)}")
     return _on_executor(executor, work, list(_tasks(files, whole_runs)))
+
+
+def is_pipe(file: File) -> bool:
+    """Whether a file can be read only once, and only by this process."""
+    return file.store.local and not (file.seekable or file.size)
 
 
 def _threads_pay(files: list[File]) -> bool:

@@ -9,10 +9,9 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import PurePath
 
 from eventio.errors import DamageHandler, InputError
+from eventio.loading.options import ReadOptions
 from eventio.storage import ARCHIVE, File, PathLike, StorageOptions, Store, locate, open_archive
 from eventio.text import describe
-
-Paths = PathLike | Iterable[PathLike] | Mapping[str, PathLike]
 
 
 class Root:
@@ -21,7 +20,6 @@ class Root:
     def __init__(self, path: PathLike, storage_options: StorageOptions) -> None:
         self.store, self.path = locate(path, storage_options)
         self.given, self.name, self.prefix = path, self.store.display(self.path), ""
-        self.storage_options = storage_options
         self._archive: tuple[object, Store] | None = None  # its stamp, and what is inside
         self._look()
 
@@ -51,8 +49,9 @@ class Root:
         return files
 
 
-def find_roots(paths: Paths, storage_options: StorageOptions, *, merge: bool) -> list[Root]:
-    """With `merge`, each path in a list names its runs as if it had come alone."""
+def find_roots(options: ReadOptions) -> list[Root]:
+    """Return a root for each of the paths, which knows how its runs are to be named."""
+    paths, storage_options = options.paths, options.storage_options
     if isinstance(paths, str | bytes | os.PathLike) or not isinstance(paths, Iterable):
         return [Root(paths, storage_options)]
     if isinstance(paths, Mapping):
@@ -64,7 +63,7 @@ def find_roots(paths: Paths, storage_options: StorageOptions, *, merge: bool) ->
     else:
         found = (Root(path, storage_options) for path in paths)
         roots = list({x.path if x.store.local else x.name: x for x in found}.values())
-        if len(roots) > 1 and not merge:
+        if len(roots) > 1 and not options.merges_paths:
             _name_from_common_parent(roots)
             roots = _outermost(roots)
     if not roots:

@@ -109,6 +109,7 @@ class Picker:
 
     def pick_embeddings(self, listed: list[ListedEmbedding]) -> Iterator[Value]:
         self.series |= {(EMBEDDING, x.tag) for x in listed}
-        chosen = projector.select(listed, self.selection)
+        wanted = self.selection
+        chosen = [x for x in listed if wanted.tags(x.tag) and wanted.has_step(x.step)]
         self.any_value |= bool(chosen)
         return projector.load_all(chosen, self._report)

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 from eventio.errors import Damage, DamagedFileError, DamageHandler, Reason
 from eventio.kinds import embedding
-from eventio.kinds.base import DecodeError
+from eventio.kinds.base import DecodeError, Value
 from eventio.kinds.embedding import Embedding
 from eventio.kinds.image import Image, image_size
-from eventio.model.selection import Selection
+from eventio.model.values import StoredEmbedding
 from eventio.proto.plugins_pb2 import ProjectorConfig
 from eventio.storage import File
 
@@ -71,11 +71,7 @@ class Projector:
         return self if same else Projector(configs)
 
 
-def select(listed: Iterable[ListedEmbedding], selection: Selection) -> list[ListedEmbedding]:
-    return [x for x in listed if selection.tags(x.tag) and selection.has_step(x.step)]
-
-
-def load_all(listed: Iterable[ListedEmbedding], report: DamageHandler) -> Iterator[Embedding]:
+def load_all(listed: Iterable[StoredEmbedding], report: DamageHandler) -> Iterator[Value]:
     for item in listed:
         try:
             value = item.load()

@@ -16,12 +16,13 @@ from eventio import progress
 from eventio.errors import Damage
 from eventio.kinds import ending
 from eventio.kinds.session_log import is_start
-from eventio.loading.dealing import deal
+from eventio.loading.cache import Cache, index_whole
 from eventio.loading.identity import Fingerprint
 from eventio.loading.index import FileIndex
-from eventio.loading.indexer import Indexer, Request, index_whole
+from eventio.loading.indexer import Indexer, Request
 from eventio.loading.scanning.scanner import Scanner
 from eventio.loading.scanning.templates import Templates
+from eventio.loading.sorting import sort_into_tracks
 from eventio.storage import File
 from eventio.tfrecord.splitter import Batch, Splitter
 from eventio.threads import borrowed
@@ -31,9 +32,9 @@ _JOINED_SIZE = 1 << 20
 
 
 def index_files(
-    files: Iterable[File], request: Request, idle: list[Templates]
+    files: Iterable[File], request: Request, cache: Cache | None, idle: list[Templates]
 ) -> Iterator[FileIndex]:
-    """Each file as it reads on its own, with no metadata from earlier ones.
+    """Index each file as it reads on its own, with no metadata from earlier ones.
 
     `idle` hands the templates of one call on to a later one, on whichever thread.
     """
@@ -41,17 +42,12 @@ def index_files(
     joined = Scanner("", classifier, Templates(), request.limits, media=request.media)
     with borrowed(idle, Templates) as alone:
         for group in _groups(files):
-            indexes = (
-                _index_joined(group, joined, request)
-                if len(group) > 1 and not request.cache
-                else {}
-            )
+            indexes = _index_joined(group, joined, request) if len(group) > 1 and not cache else {}
             for number, file in enumerate(group):
-                yield (
-                    indexes.pop(number)
-                    if number in indexes
-                    else index_whole(file, request, alone, {})
-                )
+                if number in indexes:
+                    yield indexes.pop(number)
+                else:
+                    yield index_whole(file, request, cache, alone, {})
 
 
 def _groups(files: Iterable[File]) -> Iterator[list[File]]:
@@ -96,7 +92,7 @@ def _index_joined(files: list[File], scanner: Scanner, request: Request) -> dict
                 marks[sum(rows.extent(row))] = rows.extent(row)[0]
     indexes = [indexer.index for indexer in indexers]
     first_rows = np.concatenate([part.records for part in parts]).searchsorted(firsts[:-1])
-    deal(parts, scanner.keys, request.keeps, indexes, first_rows)
+    sort_into_tracks(parts, scanner.keys, request.keeps, indexes, first_rows)
 
     described = scanner.classifier.descriptions if request.refreshable else {}
     ordinary = {}

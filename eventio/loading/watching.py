@@ -1,11 +1,11 @@
-"""Telling cheaply that a tree is worth a refresh."""
+"""Telling cheaply whether a refresh is worth its cost."""
 
 from __future__ import annotations
 
 import os
 import time
 
-from eventio.loading.loader import Tree
+from eventio.loading.loader import Loader
 
 INTERVAL = 0.8  # seconds between looks, at which a value shows within two
 _REMOTE_INTERVAL = 5
@@ -13,32 +13,33 @@ _REMOTE_INTERVAL = 5
 _FULL_INTERVAL = 20
 
 
-class Lookout:
-    """For local logs it takes one `stat` for each file and folder, and no listing."""
+class Watcher:
+    """Notices changes to local logs with one `stat` for each file and folder, and no listing."""
 
-    def __init__(self, tree: Tree) -> None:
-        self._tree, self._looked_at = tree, time.monotonic()
+    def __init__(self, loader: Loader) -> None:
+        self._loader, self._looked_at = loader, time.monotonic()
         self._listed: object = None
         self._paths: list[str] = []
         self._stamps: list[object] | None = None
 
     def sees_change(self) -> bool:
-        """Refresh after each True. The stamps are from before that, so no write slips between."""
-        waited = time.monotonic() - self._looked_at
-        if not all(root.store.local for root in self._tree.source.roots):
+        """Say whether to refresh now. The stamps are from before that, so no write is missed."""
+        loader, waited = self._loader, time.monotonic() - self._looked_at
+        if not loader.source.is_local:
             changed = waited >= _REMOTE_INTERVAL
         else:
-            if self._listed is not self._tree.listed:
-                self._listed, self._paths = self._tree.listed, self._paths_to_watch()
+            if self._listed is not loader.listed:
+                self._listed, self._paths = loader.listed, self._paths_to_watch()
             before, self._stamps = self._stamps, list(map(_stamp, self._paths))
-            changed = before != self._stamps or waited >= _FULL_INTERVAL or not self._tree.listed
+            changed = before != self._stamps or waited >= _FULL_INTERVAL or not loader.listed
         if changed:
             self._looked_at = time.monotonic()
         return changed
 
     def _paths_to_watch(self) -> list[str]:
-        paths = dict.fromkeys(root.path for root in self._tree.source.roots)
-        for run in self._tree.listed.values():
+        """Return each file, and each folder between it and the top."""
+        paths = dict.fromkeys(root.path for root in self._loader.source.roots)
+        for run in self._loader.listed.values():
             for path in (file.path for file in run.logs + run.configs if file.store.local):
                 while path not in paths and path != (folder := os.path.dirname(path)):
                     paths[path], path = None, folder

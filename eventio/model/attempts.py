@@ -1,98 +1,293 @@
-"""Which of a run's writers speak for it, and which runs are only a part of another."""
+"""The starts of a training's program: which were restarts, and how the training ended.
+
+An *attempt* is one start of the program: a writer, or the ranks that worked side by side. A later
+attempt is a *restart* if it has a START marker, or carries the main curve on. Any other, such as an
+evaluation of old checkpoints, adds to the training without taking it over.
+
+In these timelines the main curve is `loss`, and the first attempt logged it at steps 0 to 999:
+
+    the later writer logs                   verdict
+    loss at 900, 901, 902 ...               a restart from step 900
+    loss at 1000                            a restart from step 1000, since it goes past the end
+    loss at 0, and then 1000, 1001 ...      a restart from step 1000; the first value is a baseline
+    val/loss at 300 and 400                 an evaluation: it leaves the main curve alone
+    loss at 300, 400 and 500                an evaluation: it is far sparser, and ends no later
+    a marker at step 500                    a restart from step 500, whatever follows
+
+`restarts.py` then says what each restart has replaced. This module must not import NumPy.
+"""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Mapping
+import functools
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from eventio.loading.holdings import Holdings
-from eventio.loading.index import hparams_in
-from eventio.loading.scanning.rows import Key
-from eventio.model import metrics as roles, names as run_names
-from eventio.model.writers import Writer, writers_of
+from eventio.kinds.ending import FAILED, Ending
+from eventio.model import metrics
+from eventio.model.contents import Key, Track, tally_of
+from eventio.model.writers import SOON, FilesByPart, Moment, Writer, just_after, writers_of
+from eventio.pickling import Upgradable, public
+from eventio.proto.note_pb2 import Note
 
-_PROCESS = re.compile(r"tfevents\.[0-9]+\.(.+\.[0-9]+)\.[0-9]+")  # a host and a process id
-_SOON = 60  # seconds
-
-
-class Attempts(NamedTuple):
-    latest: list[Writer]  # whose work no other has taken over
-    restarts: list[Writer]  # the first writer of each
-    is_starting: bool = False  # a new writer has yet to show what it replaces
+_BASELINE_JUMP = 1.5  # times the usual distance between steps
+_FAR_SPARSER = 10  # likewise
+_LEADING_ROWS = 64  # in which a baseline is looked for
 
 
-def attempts_of(run: Holdings) -> Attempts:
-    """An evaluation neither revives a dead training, nor finishes a live one."""
-    if len(run.indexes) <= 1:
-        return Attempts(writers_of(run.indexes), [])
-    latest: list[Writer] = []
-    restarts, is_starting = [], False
-    for writer in sorted(dict.fromkeys(run.restarts.writers), key=lambda x: x.began):
-        before = [x for x in latest if x.ended < writer.began]
-        trained = [x for x in before if _advances(x)]
-        is_starting = bool(trained) and not (writer.ending or writer.markers or _advances(writer))
-        if any(writer.markers or _carries_on(writer, x) for x in trained):
-            restarts.append(writer)
-        else:
-            before = [x for x in before if _gives_way(x, writer)]
-        latest = [x for x in latest if x not in before] + [writer]
-    return Attempts(latest, restarts, is_starting)
+@public
+@dataclass(frozen=True)
+class Attempt(Upgradable):
+    """One start of the program. `outcome` is "finished" or "failed". What is unknown is None."""
+
+    first_time: float | None
+    last_time: float | None
+    first_step: int | None
+    outcome: str | None
+    is_restart: bool = field(default=False, compare=False)
 
 
-def _advances(writer: Writer) -> bool:
-    return any(x.lowest_step < x.highest_step for x in writer.curves.values())
+class Restart(NamedTuple):
+    """A writer that took the training up again from `step` of `curve`."""
+
+    began: Moment
+    curve: Key | None  # None if there was no curve before it
+    step: int
+    is_marked: bool
 
 
-def _main_curve(writer: Writer) -> Key:
-    """Its training loss, or else its longest curve."""
+class History:
+    """The writers of one training, and what each of them did to it."""
 
-    def rank(key: Key) -> tuple[bool, bool, int]:
-        rows = writer.curves[key].rows
-        return rows > 1, roles.is_loss(key.tag) and not roles.is_held_out(key.tag), rows
+    def __init__(self, files: FilesByPart) -> None:
+        self.files, self.writers = files, writers_of(files)
+        self.in_order = sorted(self.writers, key=lambda writer: writer.began)
+        self.restarts: dict[Writer, Restart] = {}
+        self.missing: set[Key] = set()  # series whose columns a rule needed, and did not find
+        if len(self.writers) > 1:
+            self._find_restarts()
 
-    return max(writer.curves, key=rank)
+    def columns(self, writer: Writer, key: Key) -> tuple[Sequence[int], Sequence[float]] | None:
+        """Return a writer's steps and times of a series, or note that they are missing."""
+        if (columns := writer.columns(key)) is None:
+            self.missing.add(key)
+        return columns
 
+    def _find_restarts(self) -> None:
+        timed = (writer for writer in self.writers if writer.first_time)
+        running = sorted(timed, key=lambda writer: writer.ended, reverse=True)
+        predecessors = {x.successor: x for x in self.writers if x.successor}
+        earlier = EarlierCurves()
+        for writer in self.in_order:
+            began = writer.began
+            if writer.marker:
+                began = Moment(writer.generation, just_after(writer.marker))
+            while running and running[-1].ended < began:
+                earlier.add(running.pop())
+            if writer in predecessors:
+                earlier.add(predecessors[writer])
+            if found := self._resumes(writer, earlier):
+                self.restarts[writer] = Restart(began, *found, bool(writer.marker))
 
-def _carries_on(writer: Writer, other: Writer) -> bool:
-    """A lone point at an earlier step is an evaluation's."""
-    ours = writer.curves.get(key := _main_curve(other))
-    return bool(ours and ours.highest_step > min(ours.lowest_step, other.curves[key].highest_step))
+    def _resumes(self, writer: Writer, earlier: EarlierCurves) -> tuple[Key | None, int] | None:
+        """Return the curve that a writer carries on and the step it does so from, if it does."""
+        takeover = max(file.takeover for _, file in writer.files)
+        is_certain = bool(writer.marker) or takeover == Note.FROM_FIRST_STEP
+        is_settled = writer.rewrite_id is not None and writer.rewrite_id == earlier.rewrite_id
+        if not is_certain and (is_settled or takeover == Note.NOTHING):
+            return None
+        key = earlier.main_curve_in(writer, any_curve=is_certain)
+        if key is None:
+            if not writer.marker:
+                return (None, 0) if is_certain else None
+            return earlier.main_curve_at(writer.marker.step), writer.marker.step
+
+        ours, theirs = writer.curves[key], earlier.tallies[key]
+        step = ours.first_step
+        if step <= theirs.highest_step and ours.advances and not takeover:
+            step = self._step_after_baseline(writer, key, earlier.strides[key])
+        is_sparse = ours.stride >= _FAR_SPARSER * earlier.strides[key]
+        only_revisits = ours.highest_step <= theirs.highest_step and (
+            step == ours.highest_step or is_sparse
+        )
+        if only_revisits and not is_certain:
+            return None
+        # A curve that starts afresh while another goes on counts something within each job.
+        if step <= theirs.lowest_step and (other := earlier.curve_that_goes_on(writer)):
+            key, step = other, writer.curves[other].first_step
+        if writer.marker and not earlier.counts_something_else(key, step, writer.marker.step):
+            step = writer.marker.step
+        return key, step
+
+    def _step_after_baseline(self, writer: Writer, key: Key, stride: float) -> int:
+        """Return the writer's first step on a curve, passing over one that a jump follows."""
+        if (columns := self.columns(writer, key)) is None:
+            return writer.curves[key].first_step
+        first, *following = dict.fromkeys(columns[0][:_LEADING_ROWS])
+        next_gap = following[1] - following[0] if len(following) > 1 else 0
+        if following and following[0] - first > _BASELINE_JUMP * max(stride, next_gap):
+            return following[0]
+        return first
+
+    @functools.cached_property
+    def attempts(self) -> list[list[Writer]]:
+        """The writers of each attempt, in the order that they began."""
+        attempts: list[list[Writer]] = []
+        for writer in self.in_order:
+            if attempts and self._works_beside(writer, attempts[-1]):
+                attempts[-1].append(writer)
+            else:
+                attempts.append([writer])
+        return attempts
+
+    def _works_beside(self, writer: Writer, attempt: list[Writer]) -> bool:
+        ended = [x for x in attempt if x.ended < writer.began or x.successor is writer]
+        if (restart := self.restarts.get(writer)) and any(restart.curve in x.curves for x in ended):
+            return False
+        # A rank that logs nothing has "ended" as soon as it has opened its file.
+        is_idle = not any(x.curves for x in attempt)
+        return len(ended) < len(attempt) or (
+            is_idle and writer.first_time - attempt[0].first_time <= SOON
+        )
+
+    @functools.cached_property
+    def restarted(self) -> list[list[Writer]]:
+        """The attempts that took over from an earlier one which had trained."""
+        found, has_trained = [], False
+        for attempt in self.attempts:
+            if has_trained and any(writer in self.restarts for writer in attempt):
+                found.append(attempt)
+            has_trained = has_trained or any(writer.advances for writer in attempt)
+        return found
+
+    @functools.cached_property
+    def current(self) -> list[Writer]:
+        """The writers that speak for the training now, since no other has taken their work over.
+
+        An evaluation neither revives a dead training, nor finishes a live one.
+        """
+        current: list[Writer] = []
+        for writer in self.in_order:
+            ended = [x for x in current if x.ended < writer.began or x.successor is writer]
+            if writer not in self.restarts:
+                ended = [x for x in ended if _gives_way(x, writer)]
+            current = [x for x in current if x not in ended] + [writer]
+        return current
+
+    @property
+    def is_starting(self) -> bool:
+        """Whether the newest writer has logged too little to tell if it is a restart."""
+        if not self.in_order:
+            return False
+        *others, newest = self.in_order
+        follows_training = any(x.advances and x.ended < newest.began for x in others)
+        return follows_training and not (newest.ending or newest.marker or newest.advances)
+
+    def first_step(self, attempt: list[Writer], key: Key) -> int | None:
+        """Return the step from which an attempt logged a series, not counting a baseline."""
+        steps = (
+            self._step_after_baseline(writer, key, 0) if track.rows > 2 else track.first_step
+            for writer in attempt
+            if (track := writer.curves.get(key))
+        )
+        return min(steps, default=None)
+
+    def describe(self, writers: list[Writer]) -> Attempt:
+        """Return what users are told about one attempt, or about one of its writers."""
+        curves = [(key, track) for writer in writers for key, track in writer.curves.items()]
+        scalars = [(key, track) for key, track in curves if key.kind == "scalar"]
+        ending = ending_of(writers)
+        return Attempt(
+            first_time=min((x.first_time for x in writers if x.first_time), default=None),
+            last_time=max(x.last_time for x in writers) or None,
+            first_step=min((track.first_step for _, track in scalars or curves), default=None),
+            outcome=ending.outcome if ending else None,
+            is_restart=any(writers[0] in attempt for attempt in self.restarted),
+        )
 
 
 def _gives_way(other: Writer, writer: Writer) -> bool:
-    """To a writer that is no restart of a training."""
-    retried = not _advances(other) and (not other.curves or _main_curve(other) in writer.curves)
-    return retried or bool(writer.markers) or bool(other.ending and not writer.ending)
-
-
-def families(runs: Mapping[str, Holdings]) -> dict[str, list[Holdings]]:
-    """Each run that is no sub-run, and then the sub-runs that its writers have made."""
-    heads: dict[str, str] = {}
-    for name in sorted(runs, key=lambda x: (x != ".", x.count("/"))):
-        above = None if name == "." else run_names.owner(run_names.parent(name), runs)
-        heads[name] = heads[above] if above and _is_part(runs[name], runs[above]) else name
-    found = {name: [run] for name, run in runs.items() if heads[name] == name}
-    for name, run in runs.items():
-        if heads[name] != name:
-            found[heads[name]].append(run)
-    return {name: members for name, members in found.items() if members[0].files}
-
-
-def _is_part(run: Holdings, above: Holdings) -> bool:
-    """eventio's writers have an id. Others are told by their process, or else by their time."""
-    if not (run.files and above.files):
-        return bool(above.files)  # it has only embeddings
-    ours, theirs = ({index.writer for index in x.indexes} for x in (run, above))
-    if any(ours) or all(theirs):
-        return bool(ours & theirs - {""})
-    if hparams_in(run.indexes) is not None and not run_names.is_time_stamp(run.name):
-        return False
-    ours, theirs = (
-        {match[1] for file in x.files if (match := _PROCESS.search(file.base_name))}
-        for x in (run, above)
+    """Whether a writer that has ended stops counting, once a later one that is no restart begins."""
+    is_tried_again = not other.advances and (
+        not other.curves or metrics.main_curve(other.curves) in writer.curves
     )
-    if ours and theirs:
-        return bool(ours & theirs)
-    began = min(index.began for index in run.indexes)
-    return any(x.began <= began <= x.ended + _SOON for x in above.indexes)
+    return is_tried_again or bool(other.ending and not writer.ending)
+
+
+def ending_of(writers: Iterable[Writer]) -> Ending | None:
+    """Return how writers that work together have ended, or None if one may still be running.
+
+    One rank's failure is the training's, even while the others wait for it.
+    """
+    endings = [writer.ending for writer in writers]
+    failure = next((x for x in endings if x and x.outcome == FAILED), None)
+    return failure or (endings[-1] if endings and all(endings) else None)
+
+
+class EarlierCurves:
+    """The curves of all the writers that have ended so far."""
+
+    def __init__(self) -> None:
+        self.tallies: dict[Key, Track] = {}
+        self.strides: dict[Key, float] = {}  # the smallest that any one writer had
+        self.rewrite_id: int | None = None  # of the latest writer
+        self._main_curves: dict[Key, None] = {}  # of each writer, since ranks and phases differ
+        self._added: set[Writer] = set()
+
+    def add(self, writer: Writer) -> None:
+        if writer in self._added:
+            return
+        self._added.add(writer)
+        for key, track in writer.curves.items():
+            known = self.tallies.get(key)
+            self.tallies[key] = tally_of([known, track]) if known else track
+            stride = track.stride if track.advances else math.inf
+            self.strides[key] = min(stride, self.strides.get(key, math.inf))
+        self._main_curves |= dict.fromkeys(metrics.main_curves(writer.curves))
+        self.rewrite_id = writer.rewrite_id
+
+    def _leading(self) -> dict[Key, Track]:
+        """Return the writers' main curves, without those of writers that only evaluated."""
+        curves = {key: self.tallies[key] for key in self._main_curves}
+        frequent = metrics.often_logged(curves)
+        return {k: x for k, x in curves.items() if k in frequent or metrics.is_training_loss(k.tag)}
+
+    def main_curve_in(self, writer: Writer, *, any_curve: bool) -> Key | None:
+        """Return the main curve if the writer logs it, or with `any_curve` the next best."""
+        shared = {key: x for key, x in self._leading().items() if key in writer.curves}
+        if any_curve and not shared:
+            shared = self._shared_with(writer)
+            if not (shared or writer.marker):
+                shared = {key: self.tallies[key] for key in writer.curves if key in self.tallies}
+        return metrics.main_curve(shared) if shared else None
+
+    def main_curve_at(self, step: int) -> Key | None:
+        """Return the main curve of the phase in which a step lies."""
+        leading = self._leading()
+        within = {k: x for k, x in leading.items() if x.lowest_step <= step <= x.highest_step + 1}
+        return metrics.main_curve(within or leading) if leading else None
+
+    def curve_that_goes_on(self, writer: Writer) -> Key | None:
+        """Return one of the training's curves that the writer does not start from its beginning."""
+        going_on = {}
+        for key, theirs in self._shared_with(writer).items():
+            ours = writer.curves[key]
+            stride = ours.stride or self.strides[key]
+            if theirs.lowest_step + stride <= ours.first_step <= theirs.highest_step + 2 * stride:
+                going_on[key] = theirs
+        return metrics.main_curve(going_on) if going_on else None
+
+    def counts_something_else(self, key: Key, step: int, marked_step: int) -> bool:
+        """Whether a curve goes on so far beyond a marker that it cannot count the marker's steps."""
+        stride = self.strides[key]
+        is_far = step >= 2 * marked_step > 0 and step - marked_step > _FAR_SPARSER * stride
+        return is_far and step <= self.tallies[key].highest_step + 2 * stride
+
+    def _shared_with(self, writer: Writer) -> dict[Key, Track]:
+        return {
+            key: self.tallies[key]
+            for key in writer.curves
+            if key in self.tallies and metrics.metric_of(key.tag).follows_the_training
+        }

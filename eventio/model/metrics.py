@@ -1,62 +1,184 @@
-"""What a tag stands for, as far as its name tells."""
+"""What a tag measures, and which curve is a training's main one.
+
+Logs do not say what their tags mean, so this goes by the words in a tag's name. `train/NLL_loss`
+has the words "train nll loss". A tag in a part has the part's words too, so `validation/epoch_loss`
+is held out. Every feature that asks "is this a loss?" asks here.
+"""
 
 from __future__ import annotations
 
+import enum
 import functools
 import re
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+from eventio.model.contents import Key, Track
+
+
+class Role(enum.Enum):
+    LOSS = "loss"
+    SCORE = "score"  # such as an accuracy, a reward or an error rate
+    GRADIENT_NORM = "gradient norm"
+    SCHEDULE = "schedule"  # such as a learning rate or a loss scale
+    COUNTER = "counter"
+    TIMING = "timing"
+    MACHINE = "machine"
+    UNKNOWN = "unknown"
+
+
+LOWER_IS_BETTER, HIGHER_IS_BETTER = 1, -1  # the sign by which the best value is the lowest
+
+HELD_OUT_WORDS = frozenset(("val", "valid", "validation", "eval", "evaluation", "test", "dev"))
+TRAINING_WORDS = frozenset(("train", "training", "trn", "learn"))
+_INTERVAL_WORDS = frozenset(("epoch", "step", "batch", "iter"))
+
+
+class Metric(NamedTuple):
+    """What a tag measures, as far as its name tells."""
+
+    role: Role
+    direction: int  # which values are better; zero if that is unknown
+    is_held_out: bool
+    is_gradient: bool
+    repeats_another: bool  # along another axis, as "lm loss vs samples" does
+    stem: str  # what its names for training and for validation have in common
+
+    @property
+    def is_loss(self) -> bool:
+        return self.role is Role.LOSS
+
+    @property
+    def can_diverge(self) -> bool:
+        """Whether NaN or infinity at its end says that the training went wrong."""
+        return self.role not in (Role.SCHEDULE, Role.COUNTER, Role.TIMING, Role.MACHINE)
+
+    @property
+    def follows_the_training(self) -> bool:
+        """Whether its steps are likely to be the training's own, and evaluations not to log it."""
+        is_aside = self.role in (Role.COUNTER, Role.MACHINE) or self.repeats_another
+        return not (is_aside or self.is_held_out)
+
+
+def _any_word(alternatives: str) -> re.Pattern[str]:
+    return re.compile(rf"\b({alternatives})\b")
+
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+")
-_LOSS = re.compile(r"\b((?!gloss)\w*loss(es)?|nll|xent|cross ?entropy|perplexity|ppl|cost|r?mse)\b")
-_GRADIENT = re.compile(r"\b(grad(ient)?s?|gradnorm|gnorm)\b")
-_NORM = re.compile(r"norms?\b")
-# Settings, counters and other measures that are named after a loss, or filed among losses.
-_NO_MEASURE = re.compile(
-    r"\b(scal(e|er|ing)|weights?|coef\w*|lambda|factor|count(er)?s?|num|time|seconds|ms|lr|rate"
-    r"|best|min|kl|clip\w*|variance|(?<!cross )entropy(?! loss)|acc(uracy)?|alpha|values"
-    r"|threshold)\b"
+_LOSS = _any_word(r"(?!gloss)\w*loss(es)?|nll|xent|cross ?entropy|perplexity|ppl|cost|r?mse")
+# Settings, counters and other measures are often named after a loss, or filed among losses.
+_NOT_A_LOSS = _any_word(
+    r"scal(e|er|ing)|weights?|coef\w*|lambda|factor|count(er)?s?|num|time|seconds|ms|lr|rate"
+    r"|best|min|kl|clip\w*|variance|(?<!cross )entropy(?! loss)|acc(uracy)?|alpha|values|threshold"
 )
-_NO_NORM = re.compile(r"\b(clip|threshold|count(er)?s?|num|time)\b")
-_HELD_OUT = {"val", "valid", "validation", "eval", "evaluation", "test", "dev"}
-_TRAINING = {"train", "training", "trn", "learn"}
-_FILLERS = {"epoch", "step", "batch", "iter"}
+_GRADIENT = _any_word("grad(ient)?s?|gradnorm|gnorm")
+_NORM = re.compile(r"norms?\b")
+_NOT_A_NORM = _any_word("clip|threshold|count(er)?s?|num|time")
+_HIGH_SCORE = _any_word(
+    "acc(uracy)?|rew(ard)?s?|returns?|f 1|auc|auroc|bleu|rouge|m?iou|io u|m ap|dice|psnr|ssim"
+    "|precision|recall|success"
+)
+_NOT_A_HIGH_SCORE = _any_word("loss|err(or)?|std|var|num|count|time|grad|steps?|len|coef")
+_LOW_SCORE = _any_word("err(or)?|wer|cer|fid|mae")
+_OTHER_ROLES = {
+    Role.MACHINE: _any_word("system|sys|cpu|gpu|cuda|ram|mem|memory|disk|util(ization)?"),
+    Role.TIMING: _any_word("time|runtime|seconds?|secs?|ms|fps|sps|tps|throughput|speed|eta"),
+    Role.SCHEDULE: _any_word(r"lr|learning rate|momentum|scal(e|er|ing)|coef\w*|epsilon|lambda"),
+    Role.COUNTER: re.compile(
+        r"\b(count(er)?s?|num)\b"
+        r"|^((train|eval|global|total|consumed) )*(epoch|step|iter|iteration|token|sample)s?$"
+    ),
+}
+_ANOTHER_AXIS = re.compile(r"[ _/]vs[ _/]|./(time|walltime|wall_time)$")
 
-_remembered = functools.lru_cache(1 << 16)
 
-
-@_remembered
 def words(name: str) -> str:
+    """Return the words of a name in lower case, with a space between them."""
     return " ".join(_WORD.findall(name)).lower()
 
 
-@_remembered
+@functools.lru_cache(1 << 16)
+def metric_of(tag: str) -> Metric:
+    text = words(tag)
+    role, direction = _role_and_direction(text)
+    neutral = HELD_OUT_WORDS | TRAINING_WORDS | _INTERVAL_WORDS
+    return Metric(
+        role=role,
+        direction=direction,
+        is_held_out=not HELD_OUT_WORDS.isdisjoint(text.split()),
+        is_gradient=bool(_GRADIENT.search(text)),
+        repeats_another=bool(_ANOTHER_AXIS.search(tag)),
+        stem=" ".join(dict.fromkeys(word for word in text.split() if word not in neutral)),
+    )
+
+
+def _role_and_direction(text: str) -> tuple[Role, int]:
+    if _LOSS.search(text) and not _NOT_A_LOSS.search(text):
+        return Role.LOSS, LOWER_IS_BETTER
+    if _GRADIENT.search(text) and _NORM.search(text) and not _NOT_A_NORM.search(text):
+        return Role.GRADIENT_NORM, 0
+    if _HIGH_SCORE.search(text) and not _NOT_A_HIGH_SCORE.search(text):
+        return Role.SCORE, HIGHER_IS_BETTER
+    if _LOW_SCORE.search(text):
+        return Role.SCORE, LOWER_IS_BETTER
+    matching = (role for role, pattern in _OTHER_ROLES.items() if pattern.search(text))
+    return next(matching, Role.UNKNOWN), 0
+
+
 def is_loss(tag: str) -> bool:
-    return bool(_LOSS.search(words(tag))) and not _NO_MEASURE.search(words(tag))
+    return metric_of(tag).is_loss
 
 
-@_remembered
-def is_gradient(tag: str) -> bool:
-    return bool(_GRADIENT.search(words(tag)))
+def is_training_loss(tag: str) -> bool:
+    return metric_of(tag).is_loss and metric_of(tag).follows_the_training
 
 
-@_remembered
-def is_gradient_norm(tag: str) -> bool:
-    name = words(tag)
-    return is_gradient(tag) and bool(_NORM.search(name)) and not _NO_NORM.search(name)
+def leading_first(tags: list[str]) -> list[str]:
+    """Sort tags for a table with room for few: results first, and of those the held-out ones."""
+
+    def rank(tag: str) -> tuple[bool, bool, bool]:
+        metric = metric_of(tag)
+        return not metric.direction, metric.repeats_another, not metric.is_held_out
+
+    return sorted(tags, key=rank)
 
 
-@_remembered
-def is_held_out(name: str) -> bool:
-    return not _HELD_OUT.isdisjoint(words(name).split())
+def often_logged(curves: Mapping[Key, Track]) -> list[Key]:
+    """Return the curves that could be the main one.
+
+    Those are the training's own scalars, if there are any, which were logged at least half as often
+    as the most frequent of them. A held-out curve is passed over, since evaluations log it too.
+    """
+
+    def fitness(key: Key) -> tuple[bool, bool, bool]:
+        return curves[key].advances, metric_of(key.tag).follows_the_training, key.kind == "scalar"
+
+    fitness_of = {key: fitness(key) for key in curves}
+    best = max(fitness_of.values(), default=None)
+    fittest = [key for key in curves if fitness_of[key] == best]
+    most_rows = max((curves[key].rows for key in fittest), default=0)
+    return [key for key in fittest if 2 * curves[key].rows >= most_rows]
 
 
-@_remembered
-def is_held_out_folder(run: str, tag: str) -> bool:
-    """Whether it is named as "validation" is, or as "loss_val" for the tag "loss"."""
-    name = run.rpartition("/")[2]
-    return is_held_out(name) and stem(name) in ("", stem(tag))
+def main_curve(curves: Mapping[Key, Track], is_loss: Callable[[str], bool] = is_loss) -> Key:
+    """Return the most often logged curve. Among those that come close, a loss wins."""
+    return max(
+        often_logged(curves), key=lambda key: (is_loss(key.tag), curves[key].rows, -len(key.tag))
+    )
 
 
-@_remembered
-def stem(name: str) -> str:
-    """What the names for training and for validation have in common."""
-    return " ".join(x for x in words(name).split() if x not in _HELD_OUT | _TRAINING | _FILLERS)
+def main_curves(curves: Mapping[Key, Track], is_loss: Callable[[str], bool] = is_loss) -> list[Key]:
+    """Return the main curve, and then that of each later phase that goes on under other tags.
+
+    Fine-tuning may log `finetune/loss` from the step after the last `pretrain/loss`.
+    """
+    phases: list[Key] = []
+    while curves:
+        phases.append(main := main_curve(curves, is_loss))
+        end = curves[main].highest_step
+        curves = {
+            key: track
+            for key, track in curves.items()
+            if track.first_step > end and track.advances and is_training_loss(key.tag)
+        }
+    return phases

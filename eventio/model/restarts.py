@@ -1,212 +1,407 @@
-"""Every rule on which values of a run a restart has replaced, for every kind that has steps.
+"""Which of a training's values a later attempt has replaced.
 
-A writer that began after another's last event replaces, of that other's values:
+`attempts.py` says which writers were restarts, and from which step of the main curve each went on.
+**A restart goes back to one moment in the earlier attempt:** the time at which the main curve
+reached that step. Two rules follow.
 
-    if it has a START marker at step N      all from step N on
-    if it takes a curve on, step by step    those of each of its tags, from its own first step on
-    otherwise, as an evaluation does        those at its very tags and steps
+1. What the earlier attempt logged from that moment on is replaced, whatever each tag's steps count.
+   Without a START marker, a tag that no restart has logged again keeps those points. They are
+   marked as *abandoned*.
+2. Nothing logged before that moment is cut. Any other later value replaces only the earlier point
+   at its own step.
 
-A marker also cuts what its own writer wrote before it. The rules need only each file's tallies.
+Here the first attempt died after step 5, and the second went on from step 4. Time runs to the
+right. Values in brackets are replaced, and the one with a star is abandoned:
+
+                      first attempt                  | second attempt
+    loss              0    1    2    3   [4]  [5]    |      4    5    6
+    loss vs samples   0   32   64   96 [128] [160]   |    128  160  192
+    accuracy (epochs)           0              1*    |
+    val/loss         [0]             3               |  0
+                                         ^ the moment
+
+The second attempt's `val/loss` at step 0 is a baseline from before it loaded its checkpoint. By the
+second rule it replaces one point, and takes that point's place in the curve.
+
+Times are only ever compared within one writer, which has one clock. Where they tell nothing, as
+when a whole curve was written at once, steps decide: a tag that counts the same steps as the main
+curve is replaced from the restart's step on. Writers that ran at the same time, or that recorded no
+times, never replace one another's values.
+
+Nothing is removed from a file's record, so a later file can always change these verdicts. A
+resuming writer uses this module too, so it imports NumPy only in the functions that readers call.
 """
 
 from __future__ import annotations
 
 import bisect
+import enum
 import functools
 import itertools
 import math
-from collections.abc import Collection, Iterable, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+import operator
+import sys
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from eventio.kinds.registry import CURVE_KINDS
-from eventio.loading.index import FileIndex
-from eventio.loading.scanning.rows import Key
-from eventio.model.writers import Moment, Writer, writers_of
+from eventio.model import metrics
+from eventio.model.attempts import EarlierCurves, History, Restart
+from eventio.model.contents import Key, Track
+from eventio.model.writers import Moment, Piece, Writer
 from eventio.proto.note_pb2 import Note
 
 if TYPE_CHECKING:
     from eventio.arrays import Array
 
-_NEVER = math.inf
+    Times = Sequence[float] | Array
+
+_SAME_SCALE = (
+    1.5  # a tag whose steps reach further than this, against the main curve, counts others
+)
+_MOST_BASELINES = 2  # a restart that logs more of a tag's old steps has started that tag again
 
 
-class _LowestAfter:
-    """Answers: of the steps named after some time, which is the lowest?"""
+class Fate(enum.IntEnum):
+    """What became of a value. Where several restarts have a say, the highest fate counts."""
 
-    def __init__(self, times_and_steps: Iterable[tuple[Moment, int]]) -> None:
-        pairs = sorted(times_and_steps)
-        self._times = [time for time, _ in pairs]
-        steps = (step for _, step in reversed(pairs))
-        self._lowest = list(itertools.accumulate(steps, min, initial=_NEVER))[::-1]
-
-    def __call__(self, time: Moment) -> float:
-        return self._lowest[bisect.bisect_right(self._times, time)]
+    KEPT = 0
+    ABANDONED = 1
+    REPLACED = 2
+    REPLACED_BY_MARKER = 3
 
 
-class Rollback(NamedTuple):
-    """How far a restart without a marker went back, in the run's longest curve that it cut."""
+class Cut(NamedTuple):
+    """The values of one series that an earlier writer logged from a restart's moment on.
+
+    Between the main curve's last point before the moment and its first point after it, a value may
+    belong to either step. There its own step decides. Without those times, it always does.
+    """
 
     step: int
+    last_step: float = math.inf
+    time_before: float | None = None
+    time_after: float = math.inf
+
+    def covers(self, steps: Any, times: Any) -> Any:
+        """Say this for one step and time, or for arrays of them."""
+        if self.time_before is None:
+            return steps >= self.step
+        in_between = (times >= self.time_before) & (steps >= self.step) & (steps <= self.last_step)
+        return (times > self.time_after) | in_between
+
+
+class _Clock(NamedTuple):
+    """The curve by which a moment is found in an earlier writer, and that moment."""
+
     key: Key
+    cut: Cut
+    first_time: float = 0.0
+    last_time: float = 0.0
+
+
+# For each fate and main curve: the lowest step among the restarts from each one on, or None.
+_LowestSteps = dict[tuple[Fate, Key | None], list[Any]]
 
 
 class Restarts:
-    """The restarts among a run's files. Their segments are numbered through, in order."""
+    """The verdicts on one training. `purge_step` adds a marker that is yet to be written."""
 
-    def __init__(self, files: Sequence[FileIndex]) -> None:
-        writers = writers_of(files)
-        writer_of = {id(file): writer for writer in writers for file in writer.files}
-        self.segments = [segment for file in files for segment in file.segments]
-        self.writers = [writer_of[id(file)] for file in files for _ in file.segments]
-        self._marked = self._marked_steps()
+    def __init__(self, history: History, purge_step: int | None = None) -> None:
+        self.history = history
+        # Each restart comes with the number of its attempt and the `rewrite` that settled it.
+        self._restarts: list[tuple[Restart, int, int | None]] = []
+        self._last_attempt_with: dict[Key, int] = {}  # among the restarts
+        for number, attempt in enumerate(history.attempts):
+            found = [(history.restarts[x], x.rewrite_id) for x in attempt if x in history.restarts]
+            self._restarts += [(restart, number, rewrite_id) for restart, rewrite_id in found]
+            if found:
+                self._last_attempt_with |= {key: number for x in attempt for key in x.curves}
+        if purge_step is not None:
+            earlier = EarlierCurves()
+            for writer in history.in_order:
+                earlier.add(writer)
+            curve, end = earlier.main_curve_at(purge_step), Moment(sys.maxsize, 0)
+            self._restarts.append((Restart(end, curve, purge_step, True), sys.maxsize, None))
+        self._restarts.sort(key=lambda item: item[0].began)
 
-        resumed: dict[Key, list[tuple[Moment, int]]] = {}
-        self._revisited: dict[
-            Key, dict[int, int]
-        ] = {}  # the last writer, by its turn, at each lone step
-        earlier: set[Key] = set()
-        timed = sorted((x for x in writers if x.first_time), key=lambda x: x.began)
-        self._beginnings = [writer.began for writer in timed]
-        self.resumers: set[Writer] = set()  # those that take a curve of the run on
-        for turn, writer in enumerate(timed if len(timed) > 1 else ()):
-            takeover = max(file.takeover for file in writer.files)
-            shared = {key: x for key, x in writer.curves.items() if key in earlier}
-            earlier.update(writer.curves)
-            advances = any(x.lowest_step < x.highest_step for x in shared.values())
-            if takeover == Note.FROM_FIRST_STEP or (advances and not takeover):
-                self.resumers.add(writer)
-            for key, track in shared.items() if takeover != Note.NOTHING else ():
-                if writer in self.resumers:
-                    resumed.setdefault(key, []).append((writer.began, track.first_step))
-                else:
-                    self._revisited.setdefault(key, {})[track.first_step] = turn
-        self._resumed = {key: _LowestAfter(starts) for key, starts in resumed.items()}
-        self._revisits: dict[Key, tuple[Array, Array]] = {}
+        self._known_steps: dict[tuple[int, int | None], _LowestSteps] = {}
+        self._known_clocks: dict[tuple[Writer, Key | None, int], _Clock | None] = {}
 
-    def _marked_steps(self) -> list[float]:
-        """For each segment, the lowest step from which a marker cuts it."""
-        pairs = list(zip(self.segments, self.writers, strict=True))
-        markers = sorted(
-            (
-                ((x.generation, y.marker.wall_time), y.marker.step, x)
-                for y, x in pairs
-                if y.marker and y.marker.wall_time > 0
-            ),
-            key=lambda marker: marker[0],
-        )
-        moments = [moment for moment, _, _ in markers]
-        lowest_after = _LowestAfter(marker[:2] for marker in markers)
+    def missing_columns(self) -> set[Key]:
+        """Return the series that the verdicts depend on, but whose columns were not loaded."""
+        for writer in self.history.writers:
+            for _, curve, step in self._restarts_after(writer, sys.maxsize):
+                self._clock(writer, curve, step)
+        return self.history.missing
 
-        @functools.cache
-        def by_others(writer: Writer) -> float:
-            """Those at its very last moment may be its own."""
-            at_its_end = markers[
-                bisect.bisect_left(moments, writer.ended) : bisect.bisect_right(
-                    moments, writer.ended
-                )
-            ]
-            steps = [
-                lowest_after(writer.ended),
-                *(step for _, step, x in at_its_end if x is not writer),
-            ]
-            return min(steps) if writer.first_time else _NEVER
+    def cuts(self, writer: Writer, key: Key, times: Times) -> Iterator[tuple[Fate, Cut]]:
+        """Apply the first rule to what one writer logged of a series, at the given times."""
+        last_attempt = self._last_attempt_with.get(key, -1)
+        for fate, curve, step in self._restarts_after(writer, last_attempt):
+            if fate is Fate.REPLACED_BY_MARKER and step <= 0:  # it asks for a fresh start
+                yield fate, Cut(step)
+            elif clock := self._clock(writer, curve, step):
+                is_logged_again = key in self._last_attempt_with
+                if cut := _cut_of(writer, key, times, clock, fate, is_logged_again):
+                    yield fate, cut
 
-        by_itself: dict[Writer, float] = {}
-        steps = []
-        for segment, writer in reversed(pairs):
-            own = by_itself.get(writer, _NEVER)
-            steps.append(min(own, by_others(writer)))
-            by_itself[writer] = min(own, segment.marker.step) if segment.marker else own
-        return steps[::-1]
+    def _restarts_after(
+        self, writer: Writer, last_attempt: int
+    ) -> Iterator[tuple[Fate, Key | None, int]]:
+        """Yield how far back later restarts went. Those up to `last_attempt` have logged the tag."""
+        if writer.first_time:
+            first = bisect.bisect(self._restarts, writer.ended, key=lambda item: item[0].began)
+            for (fate, curve), steps in self._lowest_steps(last_attempt, writer.rewrite_id).items():
+                if steps[first] is not None:
+                    yield fate, curve, steps[first]
+        later = writer.successor if writer.rewrite_id is None else None
+        while later:  # a marker cuts what precedes it in its own file, whatever the times say
+            restart = self.history.restarts[later]
+            yield Fate.REPLACED_BY_MARKER, restart.curve, restart.step
+            later = later.successor
 
-    def _taken_over(self, segment: int, key: Key) -> float:
-        writer = self.writers[segment]
-        return (
-            self._resumed[key](writer.ended)
-            if writer.first_time and key in self._resumed
-            else _NEVER
-        )
+    def _lowest_steps(self, last_attempt: int, settled_by: int | None) -> _LowestSteps:
+        if (last_attempt, settled_by) not in self._known_steps:
+            found = self._find_lowest_steps(last_attempt, settled_by)
+            self._known_steps[last_attempt, settled_by] = found
+        return self._known_steps[last_attempt, settled_by]
 
-    def ceiling(self, segment: int, key: Key) -> float:
-        """The step from which all of a series is replaced in a segment; infinity if none."""
-        if key.kind not in CURVE_KINDS:
-            return _NEVER
-        return min(self._marked[segment], self._taken_over(segment, key))
+    def _find_lowest_steps(self, last_attempt: int, settled_by: int | None) -> _LowestSteps:
+        steps: dict[tuple[Fate, Key | None], list[int | None]] = {}
+        for number, (restart, attempt, rewrite_id) in enumerate(self._restarts):
+            if settled_by is None or rewrite_id != settled_by:
+                fate = Fate.REPLACED if attempt <= last_attempt else Fate.ABANDONED
+                key = Fate.REPLACED_BY_MARKER if restart.is_marked else fate, restart.curve
+                if key not in steps:
+                    steps[key] = [None] * (len(self._restarts) + 1)
+                steps[key][number] = restart.step
 
-    @property
-    def revisited(self) -> Collection[Key]:
-        """The series of which more may be replaced than their `ceiling` tells."""
-        return self._revisited.keys()
+        def lower(a: int | None, b: int | None) -> int | None:
+            return b if a is None else a if b is None else min(a, b)
 
-    def replaced(self, segment: int, key: Key, steps: Array) -> tuple[Array, int]:
-        """Which of a series' rows in a segment are replaced, and how many without a marker."""
-        if key.kind not in CURVE_KINDS:
-            return _from_step(steps, _NEVER), 0
-        replaced, writer = _from_step(steps, self.ceiling(segment, key)), self.writers[segment]
-        if key in self._revisited and writer.first_time:
-            lone_steps, turns = self._revisits_of(key)
-            nearest = lone_steps[:-1].searchsorted(steps)
-            later = turns[nearest] >= bisect.bisect_right(self._beginnings, writer.ended)
-            replaced |= (lone_steps[nearest] == steps) & later
-        return replaced, int((replaced & ~_from_step(steps, self._marked[segment])).sum())
+        return {key: [*itertools.accumulate(x[::-1], lower)][::-1] for key, x in steps.items()}
 
-    def evaluations(self, steps: dict[int, Array]) -> set[int]:
-        """Given what is left of a curve by segment: those that add one step after another's end."""
-        spans: dict[Writer, set[int]] = {}
-        for segment, left in steps.items():
-            if len(left) and (writer := self.writers[segment]).first_time:
-                spans.setdefault(writer, set()).update((left.min(), left.max()))
-        first_end = min((writer.ended for writer in spans), default=(0, 0.0))
-        late = {x for x, span in spans.items() if len(span) == 1 and x.began > first_end}
-        return {segment for segment in steps if self.writers[segment] in late}
+    def _clock(self, writer: Writer, curve: Key | None, step: int) -> _Clock | None:
+        if (writer, curve, step) not in self._known_clocks:
+            self._known_clocks[writer, curve, step] = self._find_clock(writer, curve, step)
+        return self._known_clocks[writer, curve, step]
 
-    def _revisits_of(self, key: Key) -> tuple[Array, Array]:
-        import numpy as np
+    def _find_clock(self, writer: Writer, curve: Key | None, step: int) -> _Clock | None:
+        """Find the moment at which a writer's main curve reached a step."""
+        if curve is None or not writer.curves:
+            return None
+        key = curve if curve in writer.curves else self._own_main_curve(writer, curve)
+        if key is None:
+            return None
+        by_steps = _Clock(key, Cut(step))
+        if writer.curves[key].highest_step < step:
+            return by_steps
+        if (columns := self.history.columns(writer, key)) is None:
+            return by_steps
+        steps, times = columns
+        if not (0 < times[0] <= times[-1] and _ascends(steps)):
+            return by_steps
+        row = bisect.bisect_left(steps, step)
+        if row == 0:
+            return _Clock(key, Cut(step, math.inf, -math.inf, times[0]), times[0], times[-1])
+        if times[0] == times[-1] or not times[row - 1] <= times[row]:
+            return by_steps
+        last_step = steps[max(bisect.bisect_right(times, times[row], row) - 1, row)]
+        return _Clock(key, Cut(step, last_step, times[row - 1], times[row]), times[0], times[-1])
 
-        if key not in self._revisits:
-            steps, turns = zip(*sorted(self._revisited[key].items()), strict=True)
-            self._revisits[key] = np.array(steps), np.array(turns)
-        return self._revisits[key]
+    def _own_main_curve(self, writer: Writer, curve: Key) -> Key | None:
+        """Return what stands in for the main curve in a rank or an evaluation that lacks it.
+
+        A writer that had ended before that curve began lies wholly before any moment in it.
+        """
+        began, highest_step = self._extents[curve]
+        own = metrics.main_curve(writer.curves)
+        is_same_scale = writer.curves[own].highest_step <= _SAME_SCALE * max(highest_step, 1)
+        if writer.ended >= began and (is_same_scale or not writer.advances):
+            return own
+        return None
 
     @functools.cached_property
-    def rollbacks(self) -> dict[int, Rollback]:
-        """By segment. Its values from there on are of an attempt that was given up."""
-        cuts = [
-            (track.rows, key, self._taken_over(number, key))
-            for number, segment in enumerate(self.segments if self._resumed else ())
-            for key, track in segment.tracks.items()
-            if self._taken_over(number, key) <= min(track.highest_step, self._marked[number] - 1)
-        ]
-        if not cuts:
-            return {}
-        _, longest, _ = max(cuts)
-        steps = {step for _, key, step in cuts if key == longest}
-        reached = (
-            (number, self._taken_over(number, longest)) for number in range(len(self.segments))
+    def _extents(self) -> dict[Key, tuple[Moment, int]]:
+        """When each main curve's first writer began, and the curve's highest step."""
+        extents = {}
+        for curve in {restart.curve for restart, _, _ in self._restarts if restart.curve}:
+            writers = [writer for writer in self.history.in_order if curve in writer.curves]
+            extents[curve] = writers[0].began, max(x.curves[curve].highest_step for x in writers)
+        return extents
+
+    def _stretches(self, part: str, key: Key) -> list[tuple[Writer, Piece, Track]]:
+        """Return the tracks of one run's series in the order of its files, with their writers."""
+        return self._stretches_by_series.get((part, key), [])
+
+    @functools.cached_property
+    def _stretches_by_series(self) -> dict[tuple[str, Key], list[tuple[Writer, Piece, Track]]]:
+        homes = {
+            id(x.segment): (writer, x) for writer in self.history.writers for x in writer.pieces
+        }
+        found: dict[tuple[str, Key], list[tuple[Writer, Piece, Track]]] = {}
+        for part, files in self.history.files.items():
+            for segment in (segment for file in files for segment in file.segments):
+                for key, track in segment.tracks.items():
+                    if key.kind in CURVE_KINDS:
+                        found.setdefault((part, key), []).append((*homes[id(segment)], track))
+        return found
+
+    def last_kept(self, key: Key) -> tuple[int, float | None]:
+        """Return a series' highest step that no restart has replaced, for a resuming writer.
+
+        The series' last number comes with it, or None if that was replaced.
+        """
+        stretches = self._stretches("", key)
+        steps_kept, last_number = [stretches[0][2].lowest_step - 1], None
+        for writer, piece, track in stretches:
+            rows = self._leading_rows_kept(writer, piece, key, track)
+            last_number = track.last_number if rows == track.rows else None
+            if rows == track.rows:
+                steps_kept.append(track.highest_step)
+            elif rows:
+                steps_kept.append(track.columns()[0][rows - 1])
+        return max(steps_kept[1:] or steps_kept), last_number
+
+    def _leading_rows_kept(self, writer: Writer, piece: Piece, key: Key, track: Track) -> int:
+        if track.steps is None:
+            return track.rows
+        steps, times = track.columns()
+        cuts = [cut for fate, cut in self.cuts(writer, key, times) if fate >= Fate.REPLACED]
+        settled = piece.file.settled.fates.get(key[::2], []) if piece.file.settled else []
+        replaced_at_the_end = settled[-1][1] if settled and settled[-1][0] >= Fate.REPLACED else 0
+        return bisect.bisect(
+            range(max(track.rows - replaced_at_the_end, 0)),
+            False,
+            key=lambda row: any(cut.covers(steps[row], times[row]) for cut in cuts),
         )
-        return {number: Rollback(int(step), longest) for number, step in reached if step in steps}
 
-    def abandoned(self, segment: int, steps: Array, times: Array) -> Array:
-        """Which rows of a curve were logged after the point that a rollback went back to.
+    def judge(self, part: str, key: Key, steps: Array, times: Array) -> tuple[Array, Array | None]:
+        """Apply both rules to a run's series, given all its rows as they were written.
 
-        Times tell that where it was logged alongside the cut curve, whose steps may count another
-        thing. Otherwise the steps must.
+        This returns each row's `Fate`, and the order in which to show the rows if it differs.
         """
         import numpy as np
 
-        step, key = self.rollbacks[segment]
-        cut = self.segments[segment].tracks.get(key)
-        if cut and cut.steps is not None and cut.highest_step >= step:
-            cut_steps, cut_times = (
-                np.frombuffer(cut.steps, np.int64),
-                np.frombuffer(cut.times),
-            )
-            if times[0] < cut_times[-1] and cut_times[0] < times[-1]:
-                later: Array = (times > cut_times[(cut_steps >= step).argmax()]) | (steps == step)
-                return later
-        return _from_step(steps, step)
+        fates = np.zeros(len(steps), np.uint8)
+        stretches = self._stretches(part, key)
+        for file, rows in _slices((piece.file, track) for _, piece, track in stretches):
+            if file.settled and (recorded := file.settled.fates.get(key[::2])):
+                kinds, lengths = zip(*recorded, strict=True)
+                if sum(lengths) == rows.stop - rows.start:  # unless damage has taken rows since
+                    fates[rows] = np.repeat(kinds, lengths)
+        by_writer = _slices((writer, track) for writer, _, track in stretches)
+        for writer, rows in by_writer:
+            for fate, cut in self.cuts(writer, key.in_part(part), times[rows]):
+                covered = cut.covers(steps[rows], times[rows])
+                np.maximum(fates[rows], covered * np.uint8(fate), out=fates[rows])
+        timed = [(writer, rows) for writer, rows in by_writer if writer.first_time]
+        if len(timed) < 2 or max(x.began for x, _ in timed) <= min(x.ended for x, _ in timed):
+            return fates, None
+        kept_steps = steps[fates < Fate.REPLACED]
+        if (kept_steps[1:] > kept_steps[:-1]).all():
+            return fates, None
+        _replace_at_own_steps(timed, steps, fates)
+        return fates, self._order_with_revisits(timed, steps, fates)
+
+    def _order_with_revisits(
+        self, by_writer: list[tuple[Writer, slice]], steps: Array, fates: Array
+    ) -> Array | None:
+        """Return the kept rows, with a later writer's values at old steps put in their places.
+
+        A tag that a restart has started again stays as written, so that its passes do not mix.
+        """
+        import numpy as np
+
+        kept, revisits = fates < Fate.REPLACED, np.zeros(len(steps), bool)
+        by_end = sorted(by_writer, key=lambda pair: pair[0].ended)
+        tops = (steps[rows][kept[rows]].max(initial=steps.min()) for _, rows in by_end)
+        highest = list(itertools.accumulate(tops, max))
+        for writer, rows in by_writer:
+            if earlier := bisect.bisect_left(by_end, writer.began, key=lambda pair: pair[0].ended):
+                back = kept[rows] & (steps[rows] < highest[earlier - 1])
+                is_few = len(np.unique(steps[rows][back])) <= _MOST_BASELINES
+                if is_few or writer not in self._in_restarts:
+                    revisits[rows] = back
+        if not revisits.any():
+            return None
+        others, places = (kept & ~revisits).nonzero()[0], np.arange(len(steps), dtype=float)
+        following = np.maximum.accumulate(steps[others]).searchsorted(steps[revisits], "right")
+        places[revisits] = np.append(others, len(steps))[following] - 0.5
+        order: Array = np.lexsort((steps, places))
+        return order[kept[order]]
+
+    @functools.cached_property
+    def _in_restarts(self) -> set[Writer]:
+        return {writer for attempt in self.history.restarted for writer in attempt}
 
 
-def _from_step(steps: Array, step: float) -> Array:
-    chosen: Array = steps != steps if step == _NEVER else steps >= step
-    return chosen
+def _cut_of(
+    writer: Writer,
+    key: Key,
+    times: Times,
+    clock: _Clock,
+    fate: Fate,
+    is_logged_again: bool,
+) -> Cut | None:
+    """Return which of a writer's values of one series came from the clock's moment on."""
+    track, main, step = writer.curves[key], writer.curves[clock.key], clock.cut.step
+    if key == clock.key:
+        return Cut(step)
+    if main.highest_step < step:
+        # The moment never came. Only a marker then cuts a tag that was a step or so ahead.
+        is_just_ahead = track.highest_step <= step + 2 * main.stride
+        return Cut(step) if fate is Fate.REPLACED_BY_MARKER and is_just_ahead else None
+    counts_the_same = track.highest_step <= _SAME_SCALE * main.highest_step + 2 * main.stride
+    if clock.cut.time_before is None or not times[0] > 0:
+        return Cut(step) if counts_the_same else None
+    # A curve that was written in one go, before or after the main one, has no use for the moment.
+    is_apart = times[0] > clock.last_time or (times[-1] < clock.first_time and is_logged_again)
+    if is_apart and counts_the_same and track.lowest_step < step <= track.highest_step:
+        return Cut(step)
+    return clock.cut
+
+
+def _replace_at_own_steps(
+    by_writer: list[tuple[Writer, slice]], steps: Array, fates: Array
+) -> None:
+    """Apply the second rule: a value replaces those at its step from writers that had ended."""
+    import numpy as np
+
+    def may_replace(writer: Writer) -> bool:
+        return all(file.takeover != Note.NOTHING for _, file in writer.files)
+
+    later = sorted((x for x in by_writer if may_replace(x[0])), key=lambda pair: pair[0].began)
+    distinct, step_numbers = np.unique(steps, return_inverse=True)
+    latest = np.full(len(distinct), -1)  # at each step, the last of `later` to have a value there
+    for number, (_, rows) in enumerate(later):
+        latest[step_numbers[rows][fates[rows] < Fate.REPLACED]] = number
+    # The last entry of each of these stands for "no later writer".
+    rewrite_ids = np.array([*(x.rewrite_id or 0 for x, _ in later), 0], np.uint64)
+    given = [Fate.REPLACED_BY_MARKER if x.marker else Fate.REPLACED for x, _ in later]
+    fate_given = np.array([*given, Fate.KEPT], np.uint8)
+    for writer, rows in by_writer:
+        first_after = bisect.bisect(later, writer.ended, key=lambda pair: pair[0].began)
+        replacers = latest[step_numbers[rows]]
+        replaced = (replacers >= first_after) & (fates[rows] < Fate.REPLACED)
+        if writer.rewrite_id:
+            replaced &= rewrite_ids[replacers] != np.uint64(writer.rewrite_id)
+        fates[rows][replaced] = fate_given[replacers[replaced]]
+
+
+def _slices(owners_and_tracks: Iterator[tuple[Any, Track]]) -> list[tuple[Any, slice]]:
+    """Return the rows that each stretch of tracks with one owner takes in their whole series."""
+    slices, stop = [], 0
+    for _, group in itertools.groupby(owners_and_tracks, lambda pair: id(pair[0])):
+        pairs = list(group)
+        start, stop = stop, stop + sum(track.rows for _, track in pairs)
+        slices.append((pairs[0][0], slice(start, stop)))
+    return slices
+
+
+def _ascends(steps: Any) -> bool:
+    if numpy := sys.modules.get("numpy"):  # which is far quicker, but not worth an import
+        steps = numpy.asarray(steps)
+        return bool((steps[1:] >= steps[:-1]).all())
+    return all(map(operator.le, steps, steps[1:]))

@@ -1,4 +1,4 @@
-"""The filters that every reader takes."""
+"""The filters on runs, tags, kinds and steps that every reader takes."""
 
 from __future__ import annotations
 
@@ -56,7 +56,7 @@ class NameFilter:
         return self._verdicts[name]
 
     def unmatched(self, names: Collection[str], *, patterns: bool = False) -> list[str]:
-        """The given names and globs, and with `patterns` those too, that match none of `names`."""
+        """Return the names and globs that match none of `names`, and the `patterns` if asked."""
         given = [x for x in self.given if isinstance(x, str) or patterns]
         names = set(names) if len(given) > 1 else names
         missed = (x for x in given if x not in names and not any(map(NameFilter(x, ""), names)))
@@ -76,25 +76,38 @@ def kind_names(kinds: Kinds) -> frozenset[str]:
 
 
 class Selection:
+    """Which values a reader wants. With `whole_trainings`, a training's name selects its parts."""
+
     def __init__(
         self,
         runs: Names = None,
         tags: Names = None,
         kinds: Kinds = None,
         steps: range | None = None,
+        *,
+        whole_trainings: bool = False,
     ) -> None:
         if steps is not None and not isinstance(steps, range):
             raise InputError(f"steps is a range, such as range(100, 200), not {describe(steps)}")
         self.runs, self.tags = NameFilter(runs, "runs"), NameFilter(tags, "tags")
         self.kinds = kind_names(kinds)
-        self.steps = steps
+        self.steps, self.whole_trainings = steps, whole_trainings
 
     @property
     def has_filters(self) -> bool:
         return not (self.runs.everything and self.tags.everything and self.steps is None)
 
-    def has_series(self, kind: str, tag: str) -> bool:
-        return kind in self.kinds and self.tags(tag)
+    def has_run(self, run: str, training: str, is_also_a_run: bool) -> bool:
+        """Whether a run is wanted. The name of its training counts if that names no run itself."""
+        by_training = self.whole_trainings or not is_also_a_run
+        return self.runs(run) or (by_training and self.runs(training))
+
+    def has_tag(self, tag: str, part: str = "") -> bool:
+        """Whether a tag is wanted, either as it was logged or with its part in front."""
+        return self.tags(tag) or bool(part and self.tags(f"{part}/{tag}"))
+
+    def has_series(self, kind: str, tag: str, part: str = "") -> bool:
+        return kind in self.kinds and self.has_tag(tag, part)
 
     def has_step(self, step: int) -> bool:
         return self.steps is None or step in self.steps
@@ -102,7 +115,12 @@ class Selection:
     def warn_if_unmatched(
         self, runs: Collection[str], series: Collection[tuple[str, str]], any_value: bool
     ) -> None:
-        """Given all runs, the kinds and tags in the selected ones, and if any value was taken."""
+        """Warn of each name that matches nothing.
+
+        This is given all runs, the kinds and tags in the selected ones, and if any value was taken.
+        """
+        if not self.has_filters:
+            return
         tags = sorted({tag for _, tag in series}, key=lambda x: (x[:1] in "_", x))
         unknown_runs = self.runs.unmatched(runs, patterns=True)
         problems = [no_such("run", name, runs) for name in unknown_runs]
@@ -120,12 +138,12 @@ class Selection:
             problems.append("no value lies within the given steps")
         if problems:
             warning = NoMatchWarning("; ".join(problems[:_MOST_PROBLEMS]))
-            warning._is_slip = unknown and not any_value
+            warning.leaves_nothing = unknown and not any_value
             warn(warning)
 
 
 def within(steps: Array, wanted: range) -> Array:
-    """Which of the steps are in the range."""
+    """Return which of the steps are in the range."""
     wanted = wanted if wanted.step > 0 else wanted[::-1]
     low, high = max(wanted.start, STEP_MIN), min(wanted.stop - 1, STEP_MAX)
     if low > high:

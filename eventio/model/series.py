@@ -1,98 +1,95 @@
-"""One curve."""
+"""`Series`: the points of one tag. It is the one type for a curve, from loading to drawing."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
-from eventio.arrays import Array
-from eventio.errors import InputError
-from eventio.kinds.base import same
-from eventio.queries.frames import to_pandas
-from eventio.queries.thinning import check_limit, thinned_rows
+from eventio.arrays import Array, all_true
+from eventio.model.metrics import Metric, metric_of
+from eventio.model.names import below
+
+AnySeries = TypeVar("AnySeries", bound="Series")
 
 
 @dataclass(slots=True, eq=False, repr=False)
 class Series:
-    """The scalars of one tag in one run, in the order written."""
+    """The steps, values and wall times of one tag, in a run or in a training.
+
+    `abandoned` marks the points that a restart went back past, but has not logged again. It is None
+    if there are none. In a training, `part` names the part that the series lies in, if any.
+
+    A series that has been placed along another axis has its positions there as `steps`.
+    """
 
     run: str
     tag: str
     steps: Array
     values: Array
     wall_times: Array
-    _folder: str = field(default="", init=False)  # what to call the run "."
-
-    def __setstate__(self, state: tuple[None, dict[str, Any]]) -> None:
-        for name, value in ({"_folder": ""} | state[1]).items():  # which 0.1.0 lacked
-            setattr(self, name, value)
+    abandoned: Array | None = field(default=None, kw_only=True)
+    part: str = field(default="", kw_only=True)
 
     def __len__(self) -> int:
         return len(self.steps)
 
-    def smooth(self, weight: float = 0.6) -> Series:
-        """TensorBoard's smoothing: a debiased moving average that passes over NaN and infinity."""
-        return _like(self, self.steps, smoothed(self.values, weight), self.wall_times)
+    @property
+    def metric(self) -> Metric:
+        return metric_of(self.tag)
 
-    def thin(self, max_points: int) -> Series:
-        """At most so many points: the first, the last and, from 4 up, each stretch's extremes."""
-        check_limit(max_points)
-        return take(self, thinned_rows(self.values, max_points))
+    @property
+    def own_tag(self) -> str:
+        """The tag as it was logged, without its part in front."""
+        return self.tag.partition(f"{self.part}/")[2] if self.part else self.tag
 
-    def plot(self, *, x: str = "step", smooth: float = 0, **style: Any) -> Any:
-        """As `ScalarTable.plot`. `x` is "step" or "time"."""
-        from eventio.showing import charts, figures
+    def is_named(self, names: Callable[[str], bool]) -> bool:
+        """Whether a filter accepts its tag, with or without its part in front."""
+        return names(self.tag) or (bool(self.part) and names(self.own_tag))
 
-        return figures.draw(charts.of_series(self, x, smooth), **style)
-
-    def to_pandas(self) -> Any:
-        """Columns step, wall_time and value."""
-        return to_pandas(
-            {"step": self.steps, "wall_time": self.wall_times, "value": self.values}
-        ).copy()
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Series) and all(
-            same(getattr(self, name), getattr(other, name))
-            for name in ("run", "tag", "steps", "values", "wall_times")
-        )
-
-    def __repr__(self) -> str:
-        last = f", last {self.values[-1]:.6g} at step {self.steps[-1]}" if len(self) else ""
-        return f"Series(run={self.run!r}, tag={self.tag!r}, {len(self):,} points{last})"
+    @property
+    def own_run(self) -> str:
+        """The run that it was logged in."""
+        return below(self.run, self.part)
 
 
-def take(series: Series, rows: Array) -> Series:
-    return _like(series, series.steps[rows], series.values[rows], series.wall_times[rows])
-
-
-def _like(series: Series, *columns: Array) -> Series:
-    other = Series(series.run, series.tag, *columns)
-    other._folder = series._folder
+def changed(series: AnySeries, **fields: Any) -> AnySeries:
+    """Return a copy with some fields replaced. This is `dataclasses.replace`, but quicker."""
+    other = object.__new__(type(series))
+    for name in series.__dataclass_fields__:
+        setattr(other, name, fields[name] if name in fields else getattr(series, name))
     return other
 
 
-def by_step(series: Series) -> Series:
-    """Sorted by step, with the last value of a step that is repeated."""
+def take(series: AnySeries, rows: Array | slice) -> AnySeries:
+    """Return some of the points."""
+    abandoned = None if series.abandoned is None else series.abandoned[rows]
+    return changed(
+        series,
+        steps=series.steps[rows],
+        values=series.values[rows],
+        wall_times=series.wall_times[rows],
+        abandoned=abandoned if abandoned is not None and abandoned.any() else None,
+    )
+
+
+def by_step(series: AnySeries) -> AnySeries:
+    """Return the points sorted by step. Of several at one step, the last is kept."""
     steps = series.steps
-    if (steps[1:] > steps[:-1]).all():
+    if all_true(steps[1:] > steps[:-1]):
         return series
     _, from_end = np.unique(steps[::-1], return_index=True)
     return take(series, len(steps) - 1 - from_end)
 
 
-def smoothed(values: Array, weight: float) -> Array:
-    if not 0 <= weight < 1:
-        raise InputError(f"the smoothing weight is {weight}; use at least 0 and less than 1")
-    finite = np.isfinite(values)
-    average = values[finite] * (1 - weight)
-    # Each round doubles how far back the average reaches, so there is no loop over points.
-    reach = 1
-    while reach < len(average) and (decay := weight**reach):
-        average[reach:] += decay * average[:-reach]
-        reach *= 2
-    result = values.astype(np.float64)
-    result[finite] = average / (1 - weight ** np.arange(1, len(average) + 1))
-    return result
+def passes(series: AnySeries, shortest: int = 1, least_fall: float = 0) -> list[AnySeries]:
+    """Split a series where its steps go back, as they do for another fold, rank or attempt."""
+    steps = series.steps
+    falls = (steps[1:] < steps[:-1]).nonzero()[0]
+    if not len(falls):
+        return [series] if len(steps) >= shortest else []
+    starts = [0, *(falls[steps[falls] - steps[falls + 1].astype(float) >= least_fall] + 1).tolist()]
+    bounds = zip(starts, [*starts[1:], len(steps)], strict=True)
+    return [take(series, slice(a, b)) for a, b in bounds if b - a >= shortest]

@@ -5,7 +5,7 @@ Each group of messages is loaded when one of its names is first used.
 
 from typing import TYPE_CHECKING
 
-from eventio.lazy import lazy_exports
+import lazy_loader
 
 if TYPE_CHECKING:
     from eventio.proto.event_pb2 import *
@@ -56,4 +56,5 @@ _NAMES = {
 }
 
 if not TYPE_CHECKING:
-    __all__, __getattr__, __dir__ = lazy_exports(__name__, _NAMES)
+    _by_module = {module: names.split() for module, names in _NAMES.items()}
+    __getattr__, __dir__, __all__ = lazy_loader.attach(__name__, submod_attrs=_by_module)

@@ -21,7 +21,7 @@ class NotedValue(_message.Message):
     def __init__(self, exact: _Optional[float] = ..., non_finite: _Optional[int] = ...) -> None: ...
 
 class Note(_message.Message):
-    __slots__ = ("earlier_began", "earlier_size", "takeover", "original_size", "metrics", "ending")
+    __slots__ = ("earlier_began", "earlier_size", "takeover", "original_size", "metrics", "ending", "settled")
     class Takeover(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = ()
         AS_THE_VALUES_TELL: _ClassVar[Note.Takeover]
@@ -39,16 +39,36 @@ class Note(_message.Message):
         error: str
         of_copy: bool
         def __init__(self, failed: bool = ..., error: _Optional[str] = ..., of_copy: bool = ...) -> None: ...
+    class Settled(_message.Message):
+        __slots__ = ("rewrite_id", "series")
+        class Series(_message.Message):
+            __slots__ = ("kind", "stored_tag", "fates", "lengths")
+            KIND_FIELD_NUMBER: _ClassVar[int]
+            STORED_TAG_FIELD_NUMBER: _ClassVar[int]
+            FATES_FIELD_NUMBER: _ClassVar[int]
+            LENGTHS_FIELD_NUMBER: _ClassVar[int]
+            kind: str
+            stored_tag: str
+            fates: _containers.RepeatedScalarFieldContainer[int]
+            lengths: _containers.RepeatedScalarFieldContainer[int]
+            def __init__(self, kind: _Optional[str] = ..., stored_tag: _Optional[str] = ..., fates: _Optional[_Iterable[int]] = ..., lengths: _Optional[_Iterable[int]] = ...) -> None: ...
+        REWRITE_ID_FIELD_NUMBER: _ClassVar[int]
+        SERIES_FIELD_NUMBER: _ClassVar[int]
+        rewrite_id: int
+        series: _containers.RepeatedCompositeFieldContainer[Note.Settled.Series]
+        def __init__(self, rewrite_id: _Optional[int] = ..., series: _Optional[_Iterable[_Union[Note.Settled.Series, _Mapping]]] = ...) -> None: ...
     EARLIER_BEGAN_FIELD_NUMBER: _ClassVar[int]
     EARLIER_SIZE_FIELD_NUMBER: _ClassVar[int]
     TAKEOVER_FIELD_NUMBER: _ClassVar[int]
     ORIGINAL_SIZE_FIELD_NUMBER: _ClassVar[int]
     METRICS_FIELD_NUMBER: _ClassVar[int]
     ENDING_FIELD_NUMBER: _ClassVar[int]
+    SETTLED_FIELD_NUMBER: _ClassVar[int]
     earlier_began: _containers.RepeatedScalarFieldContainer[float]
     earlier_size: _containers.RepeatedScalarFieldContainer[float]
     takeover: Note.Takeover
     original_size: int
     metrics: _containers.RepeatedScalarFieldContainer[str]
     ending: Note.Ending
-    def __init__(self, earlier_began: _Optional[_Iterable[float]] = ..., earlier_size: _Optional[_Iterable[float]] = ..., takeover: _Optional[_Union[Note.Takeover, str]] = ..., original_size: _Optional[int] = ..., metrics: _Optional[_Iterable[str]] = ..., ending: _Optional[_Union[Note.Ending, _Mapping]] = ...) -> None: ...
+    settled: Note.Settled
+    def __init__(self, earlier_began: _Optional[_Iterable[float]] = ..., earlier_size: _Optional[_Iterable[float]] = ..., takeover: _Optional[_Union[Note.Takeover, str]] = ..., original_size: _Optional[int] = ..., metrics: _Optional[_Iterable[str]] = ..., ending: _Optional[_Union[Note.Ending, _Mapping]] = ..., settled: _Optional[_Union[Note.Settled, _Mapping]] = ...) -> None: ...

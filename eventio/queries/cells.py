@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from eventio.arrays import Array
-from eventio.errors import InputError, UnknownNameError
-from eventio.model.selection import NameFilter, Names
+from eventio.errors import InputError
 from eventio.model.series import Series
-from eventio.text import describe, no_such
+from eventio.text import describe
 
 # Shares of the longest run's steps. Stopping early is usual where the best value counts.
 _SHORT, _SHORT_FOR_BEST = 0.9, 0.5
@@ -27,21 +26,8 @@ class Cell(NamedTuple):
     note: str | None = None
 
 
-def directions(tags: list[str], minimize: Names, maximize: Names) -> dict[str, int]:
-    """1 for each tag whose lowest value is best, and -1 for each whose highest is."""
-    signs: dict[str, int] = {}
-    for sign, names in ((1, minimize), (-1, maximize)):
-        wanted = NameFilter(() if names is None else names, "tags")
-        for name in wanted.unmatched(tags):
-            raise UnknownNameError(no_such("tag", name, tags))
-        for tag in filter(wanted, tags):
-            if signs.setdefault(tag, sign) != sign:
-                raise InputError(f"tag {tag!r} is both minimised and maximised; choose one")
-    return signs
-
-
 def best_index(values: Array, sign: int) -> int:
-    """The last, if none is a number."""
+    """Return the row of the best value, or -1 for the last row if none is a number."""
     if len(values) and not math.isnan(
         values[row := values.argmin() if sign > 0 else values.argmax()]
     ):
@@ -51,8 +37,8 @@ def best_index(values: Array, sign: int) -> int:
 
 
 def divergence(series: Series) -> str | None:
-    """Words on a curve that ends in NaN or infinity."""
-    if math.isfinite(series.values[-1]):
+    """Say how a curve has diverged, if it ends in NaN or infinity and is no mere schedule."""
+    if math.isfinite(series.values[-1]) or not series.metric.can_diverge:
         return None
     finite = np.flatnonzero(np.isfinite(series.values))
     step = series.steps[finite[-1] + 1 if len(finite) else 0]
@@ -60,11 +46,12 @@ def divergence(series: Series) -> str | None:
 
 
 @dataclass(frozen=True, slots=True)
-class Picker:
+class CellRule:
+    """How a number is taken from each curve: its last, its best, or the one at a given step."""
+
     signs: dict[str, int]
     at: str | None
     last: int | None
-    abandoned: Mapping[tuple[str, str], Array]
 
     def __post_init__(self) -> None:
         if self.at is not None and self.last is not None:
@@ -77,17 +64,18 @@ class Picker:
             raise InputError(f"last is {describe(self.last)}; use a count from 1 up")
 
     def cells(self, curves: dict[str, Series], tags: list[str]) -> dict[str, Cell]:
-        """Of one run. Once a loss has diverged, no tag of the run is to be trusted."""
-        losses = (x for x in curves.values() if "loss" in x.tag.lower())
-        of_run = next(filter(None, map(divergence, losses)), None)
+        """Return one training's cells. Once a loss has diverged, none of them is to be trusted."""
+        not_finite = (x for x in curves.values() if not math.isfinite(x.values.item(-1)))
+        of_run = next((divergence(x) for x in not_finite if x.metric.is_loss), None)
         step = None
         if self.at is not None and (leader := curves.get(self.at)):
             step = int(leader.steps[best_index(leader.values, self.signs[self.at])])
-        is_plain = not (of_run or self.abandoned or self.last) and self.at is None
+        is_plain = not (of_run or self.last) and self.at is None
         cells = dict.fromkeys(tags, Cell(None, None))
         for tag in filter(curves.__contains__, tags):
             series, sign = curves[tag], self.signs.get(tag)
-            if is_plain and not sign and math.isfinite(value := series.values.item(-1)):
+            value = series.values.item(-1)
+            if is_plain and not sign and series.abandoned is None and math.isfinite(value):
                 cells[tag] = Cell(value, series.steps.item(-1))
                 continue
             value, at, note = self._cell(series, sign, step)
@@ -96,7 +84,7 @@ class Picker:
         return cells
 
     def short_runs(self, curves: list[Series]) -> Iterator[str]:
-        """Words on the runs of a group that ended well before the longest."""
+        """Yield a note on each seed of a group that ended well before the longest."""
         end = max((int(x.steps[-1]) for x in curves), default=0)
         for series in curves:
             takes_best = self.at is not None or (series.tag in self.signs and not self.last)
@@ -117,8 +105,8 @@ class Picker:
             rows = slice(index, index + 1)
         elif len(values) < (self.last or 1):
             note = f"{series.run!r} has fewer than {self.last} values of {series.tag!r}"
-        stale = self.abandoned.get((series.run, series.tag))
-        note = _ABANDONED if stale is not None and stale[rows].any() else note
+        if series.abandoned is not None and series.abandoned[rows].any():
+            note = _ABANDONED
         value = values[rows][0]
         if self.last:
             with np.errstate(all="ignore"):

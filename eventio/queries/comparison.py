@@ -1,183 +1,162 @@
-"""Runs, or groups of them, side by side."""
+"""Trainings, or groups of them, side by side."""
 
 from __future__ import annotations
 
-import itertools
+import functools
 import math
-import operator
-from collections.abc import Iterable, Mapping
-from types import MappingProxyType
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from eventio.errors import UnknownNameError
 from eventio.kinds.base import same
-from eventio.model import names as run_names
-from eventio.model.names import HParamsByRun, run_order
+from eventio.model.names import run_order
+from eventio.model.selection import Names
 from eventio.model.series import Series
-from eventio.queries.cells import Cell, Picker
-from eventio.queries.frames import Columns, Tabular, free_name, repeated
-from eventio.text import html_table, no_such
+from eventio.model.table import Table
+from eventio.queries.cells import Cell, CellRule
+from eventio.queries.grouping import By, Group, group_trainings, hparam_names
+from eventio.queries.smoothing import smooth
+from eventio.queries.tags import directions, one_tag, tags_of
+from eventio.text import free_name, no_such
 
-_ROWS_IN_NOTEBOOK = 100
-
-CurvesByRun = dict[str, dict[str, Series]]
-
-
-class Comparison(Tabular):
-    """`rows` has a dict for each run, with all of `columns` as keys and None for what it lacks.
-
-    The columns are "run", the hyperparameters that differ, and "<tag>" and "<tag> step". For groups
-    they are "group", its hyperparameters, "runs", and the mean "<tag>" with "<tag> std" and
-    "<tag> count". Where a cell could mislead, "<tag> note" says why.
-    """
-
-    # By the column of a tag's value. They are on the class too, for what 0.1.0 pickled.
-    _parts: Mapping[str, dict[str, str]] = MappingProxyType({})  # its other columns, by their role
-    _signs: Mapping[str, int] = MappingProxyType({})
-    _grouped_by: tuple[str, ...] | None = None  # the columns that a group's name repeats
-    _folder = "."
-
-    def __init__(self, columns: list[str], rows: list[dict[str, Any]]) -> None:
-        self.columns, self.rows = columns, rows
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        steps = state.pop("_step_columns", {})  # from 0.1.0
-        vars(self).update({"_parts": {name: {"step": x} for name, x in steps.items()}} | state)
-
-    def to_markdown(self, digits: int | None = None) -> str:
-        """The best cell of each ranked tag is bold. `digits` is the number of decimals."""
-        from eventio.showing import comparisons
-
-        return comparisons.to_markdown(self, digits)
-
-    def to_latex(self, digits: int | None = None) -> str:
-        """A `tabular` that needs no package, and otherwise as `to_markdown`."""
-        from eventio.showing import comparisons
-
-        return comparisons.to_latex(self, digits)
-
-    def to_csv(self) -> str:
-        """Every column, with every digit."""
-        from eventio.showing.files import csv_lines
-
-        return "".join(csv_lines(self._columns()))
-
-    def __str__(self) -> str:
-        from eventio.showing import comparisons
-
-        return comparisons.to_text(self)
-
-    def _columns(self) -> Columns:
-        return {name: repeated([row[name] for row in self.rows]) for name in self.columns}
-
-    def __repr__(self) -> str:
-        return f"Comparison({self._size()}, columns={self.columns})"
-
-    def _repr_html_(self) -> str:
-        rows = (row.values() for row in self.rows[:_ROWS_IN_NOTEBOOK])
-        return html_table(self.columns, rows, self._size())
-
-    def _size(self) -> str:
-        return f"{len(self.rows):,} {'runs' if self._grouped_by is None else 'groups'}"
+SeriesByTraining = dict[str, dict[str, Series]]
 
 
-def curves_by_run(curves: Iterable[Series], hparams: HParamsByRun) -> CurvesByRun:
-    """The metrics that torch's `add_hparams` puts into a sub-run join their run's row."""
-    by_run: CurvesByRun = {run: {} for run in hparams}
-    for run, members in itertools.groupby(curves, operator.attrgetter("run")):
-        parent = run_names.parent(run)
-        joins = run_names.is_time_stamp(run) and run not in hparams and parent in hparams
-        known = by_run.setdefault(parent if joins else run, {})
-        for series in members:
-            known[free_name(series.tag, known, "hparams/")] = series
-    return {run: by_run[run] for run in sorted(by_run, key=run_order)}
+@dataclass(repr=False, eq=False)
+class Compared:
+    """The rows of a comparison, and what a printed table needs to know about its columns."""
+
+    columns: list[str]
+    rows: list[dict[str, Any]]
+    # These two are by the column of a tag's value. `companions` has its other columns, by role.
+    companions: dict[str, dict[str, str]] = field(default_factory=dict)
+    signs: dict[str, int] = field(default_factory=dict)
+    grouped_by: tuple[str, ...] | None = None  # the columns that a group's name repeats
+    folder: str = "."  # what to call the run "."
 
 
 def compare(
-    by_run: CurvesByRun,
-    hparams: HParamsByRun,
-    tags: list[str],
-    picker: Picker,
-    sort_by: str | None,
-    grouping: tuple[dict[str, list[str]], list[str]] | None,
-) -> Comparison:
-    """`by_run` may have more than the `tags` to show. `grouping` has groups and hparams' names."""
-    members = grouping[0] if grouping else {run: [run] for run in by_run}
-    settings = [run_names.settings_of(runs[0], hparams) for runs in members.values()]
-    names = grouping[1] if grouping else sorted({name for values in settings for name in values})
-    cells: dict[str, list[Any]] = {"group" if grouping else "run": list(members)}
-    sort_columns = {name: [values.get(name) for values in settings] for name in names}
-    taken = {*cells, *tags, *["runs"] * bool(grouping)}
-    for name, column in sort_columns.items():
-        if grouping or not all(same(cell, column[0]) for cell in column):
-            taken.add(name := free_name(name, taken, "hparams/"))
-            cells[name] = column
-    grouped_by = tuple(cells)[1:] if grouping else None
-    if grouping:
-        cells["runs"] = sort_columns["runs"] = [len(runs) for runs in members.values()]
+    table: Table,
+    *,
+    minimize: Names = (),
+    maximize: Names = (),
+    sort_by: str | None = None,
+    by: By = None,
+    at: str | None = None,
+    last: int | None = None,
+) -> Compared:
+    """See `ScalarTable.compare`."""
+    table = table.by_training()
+    tags, known = table.tags, tags_of(table.loaded.values())
+    sort_by, at = (name and one_tag(name, known) for name in (sort_by, at))
+    if at is not None and at not in known:
+        raise UnknownNameError(no_such("tag", at, known))
+    rule = CellRule(directions(known, minimize, maximize), at, last)
+    series = series_by_training(table, smoothed=(at, sort_by))
+    groups = None if by is None else group_trainings(table, by)
+    hidden = [sort_by] if sort_by and sort_by in known and sort_by not in tags else []
 
-    unseen = sort_by not in tags and any(sort_by in curves for curves in by_run.values())
-    hidden = [sort_by] if sort_by and unseen else []
-    picked = {run: picker.cells(curves, tags + hidden) for run, curves in by_run.items()}
-    parts, signs = {}, {}
+    columns, sort_columns, grouped_by = _leading_columns(table, list(series), groups, by)
+    result = Compared([], [], grouped_by=grouped_by, folder=table.folder or ".")
+    cells = {name: rule.cells(own, tags + hidden) for name, own in series.items()}
+    taken = {*columns, *tags}
     for tag in tags + hidden:
-        if grouping:
-            spreads = (
-                _spread(tag, {x: picked[x][tag] for x in y}, by_run, picker)
-                for y in members.values()
-            )
-            values, *others = _transposed(spreads, 4)
+        if groups is None:
+            roles = ["step", "note"]
+            rows: Iterable[tuple[Any, ...]] = (own[tag] for own in cells.values())
         else:
-            values, *others = _transposed((x[tag] for x in picked.values()), 3)
+            roles = ["std", "count", "note"]
+            rows = (_over_group(tag, x.runs, cells, series, rule) for x in groups.values())
+        values, *others = list(map(list, zip(*rows, strict=True))) or [[]] * (len(roles) + 1)
         sort_columns[tag] = values
-        if tag in hidden:
-            continue
-        cells[name := free_name(tag, cells, "tags/")] = values
-        roles = dict(
-            zip(["std", "count", "note"] if grouping else ["step", "note"], others, strict=True)
-        )
-        roles = {role: x for role, x in roles.items() if role != "note" or any(x)}
-        parts[name] = {role: free_name(f"{tag} {role}", taken, "tags/") for role in roles}
-        signs[name] = picker.signs.get(tag, 0)
-        cells |= {parts[name][role]: column for role, column in roles.items()}
-        taken.update((name, *parts[name].values()))
+        if tag not in hidden:
+            name = free_name(tag, columns, "tags/")
+            columns[name], result.signs[name] = values, rule.signs.get(tag, 0)
+            result.companions[name] = companions = {}
+            for role, column in zip(roles, others, strict=True):
+                if role != "note" or any(column):
+                    companions[role] = free_name(f"{tag} {role}", taken, "tags/")
+                    columns[companions[role]] = column
+            taken.update((name, *companions.values()))
 
-    order: Iterable[int] = range(len(members))
+    result.columns = list(columns)
+    result.rows = [dict(zip(columns, x, strict=True)) for x in zip(*columns.values(), strict=True)]
     if sort_by in sort_columns:
-        column, sign = sort_columns[sort_by], picker.signs.get(sort_by, 1)
-        order = sorted(order, key=lambda row: _sort_key(column[row], sign))
-    elif sort_by not in (None, next(iter(cells))):
-        raise UnknownNameError(no_such("tag or hyperparameter", str(sort_by), tags + names))
-    rows = [dict(zip(cells, row, strict=True)) for row in zip(*cells.values(), strict=True)]
-    comparison = Comparison(list(cells), [rows[row] for row in order])
-    comparison._parts, comparison._signs, comparison._grouped_by = parts, signs, grouped_by
-    return comparison
+        keys = [_sort_key(cell, rule.signs.get(sort_by, 1)) for cell in sort_columns[sort_by]]
+        result.rows = [result.rows[row] for row in sorted(range(len(keys)), key=keys.__getitem__)]
+    elif sort_by not in (None, result.columns[0]):
+        raise UnknownNameError(no_such("tag or hyperparameter", str(sort_by), sort_columns))
+    return result
 
 
-def _transposed(rows: Iterable[tuple[Any, ...]], width: int) -> list[list[Any]]:
-    return list(map(list, zip(*rows, strict=True))) or [[] for _ in range(width)]
+def series_by_training(table: Table, smoothed: Iterable[str | None] = ()) -> SeriesByTraining:
+    """Return each training's series, with those that `select` has left out.
+
+    Those may still have a say, as a loss that diverged does. The ones named are smoothed as the
+    table is.
+    """
+    found: SeriesByTraining = {name: {} for name in sorted(table.all_runs, key=run_order)}
+    for (name, tag), series in (table.as_loaded or {}).items():
+        if name in found:
+            weights = table.smoothing if tag in smoothed else ()
+            found[name][tag] = functools.reduce(smooth, weights, series)
+    for (name, tag), series in table.series.items():
+        found[name][tag] = series
+    return found
 
 
-def _spread(
-    tag: str, cells: dict[str, Cell], by_run: CurvesByRun, picker: Picker
+def _leading_columns(
+    table: Table, trainings: list[str], groups: dict[str, Group] | None, by: By
+) -> tuple[dict[str, list[Any]], dict[str, list[Any]], tuple[str, ...] | None]:
+    """Return the columns before the tags, all that can be sorted by, and the grouping's columns."""
+    if groups is None:
+        settings = list(map(table.settings, trainings))
+        names = sorted({name for values in settings for name in values})
+        columns: dict[str, list[Any]] = {"run": trainings}
+    else:
+        settings = [table.settings(group.runs[0]) for group in groups.values()]
+        names, columns = hparam_names(by), {"group": list(groups)}
+    sort_columns: dict[str, list[Any]] = {x: [values.get(x) for values in settings] for x in names}
+    taken = {*columns, *table.tags, *(() if groups is None else ("runs", "mixed"))}
+    for name, column in sort_columns.items():
+        if groups is not None or not all(same(cell, column[0]) for cell in column):
+            taken.add(name := free_name(name, taken, "hparams/"))
+            columns[name] = column
+    if groups is None:
+        return columns, sort_columns, None
+    grouped_by = tuple(columns)[1:]
+    columns["runs"] = sort_columns["runs"] = [len(group.runs) for group in groups.values()]
+    if any(group.mixed for group in groups.values()):
+        columns["mixed"] = [", ".join(group.mixed) or None for group in groups.values()]
+    return columns, sort_columns, grouped_by
+
+
+def _over_group(
+    tag: str,
+    trainings: list[str],
+    cells: dict[str, dict[str, Cell]],
+    series: SeriesByTraining,
+    rule: CellRule,
 ) -> tuple[Any, ...]:
-    """The mean, deviation and count over the runs that have a finite value, and a note."""
-    given = [cell.value for cell in cells.values() if cell.value is not None]
+    """Return the mean, deviation and count over the seeds that have a finite value, and a note."""
+    own = [cells[name][tag] for name in trainings]
+    given = [cell.value for cell in own if cell.value is not None]
     values = np.array([value for value in given if math.isfinite(value)])
     mean = std = math.nan if given else None
     if len(values):
         mean = float(values.mean())
     if len(values) > 1:
         std = math.sqrt(np.square(values - values.mean()).sum() / (len(values) - 1))
-    notes = [cell.note for cell in cells.values() if cell.note]
-    notes += picker.short_runs([by_run[run][tag] for run in cells if tag in by_run[run]])
+    notes = [cell.note for cell in own if cell.note]
+    notes += rule.short_runs([series[name][tag] for name in trainings if tag in series[name]])
     return mean, std, len(values), "; ".join(dict.fromkeys(notes)) or None
 
 
 def _sort_key(cell: Any, sign: int) -> tuple[int, Any]:
-    """Numbers, then text, then NaN and what is missing."""
+    """Put numbers first, then text, and then NaN and what is missing."""
     if cell is None or cell != cell:
         return 2, 0
     return (1, cell) if isinstance(cell, str) else (0, sign * cell)

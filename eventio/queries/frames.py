@@ -1,15 +1,17 @@
-"""Columns of NumPy arrays, and their conversion to pandas, Polars and Arrow."""
+"""Tables as columns of NumPy arrays, and their conversion to pandas, Polars and Arrow."""
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from eventio.arrays import Array
 from eventio.lazy import require
-from eventio.text import encodable
+from eventio.model.series import Series, by_step
+from eventio.model.table import Table
+from eventio.text import encodable, free_name
 
 
 class Coded(NamedTuple):
@@ -31,7 +33,7 @@ Columns = dict[str, Column]
 
 
 def repeated(cells: Sequence[Any], counts: Array | int = 1) -> Column:
-    """Each cell so many times, in the narrowest type that alters none. None is missing."""
+    """Repeat each cell so many times, in the narrowest type that alters none. None is missing."""
     present = [cell for cell in cells if cell is not None]
     dtype = _common_dtype(present)
     if dtype is None:
@@ -63,12 +65,6 @@ def _common_dtype(cells: list[Any]) -> Any:
 
 def joined(arrays: Sequence[Array], dtype: Any) -> Array:
     return np.concatenate(arrays) if arrays else np.empty(0, dtype)
-
-
-def free_name(name: str, taken: Container[str], prefix: str) -> str:
-    while name in taken:
-        name = prefix + name
-    return name
 
 
 def to_pandas(columns: Columns) -> Any:
@@ -135,17 +131,49 @@ def rows(columns: Columns) -> Iterator[tuple[Any, ...]]:
     return zip(*map(cells, columns.values()), strict=True)
 
 
-class Tabular:
-    """A result that converts to the dataframe of the user's choice."""
+def table_columns(table: Table, wide: bool, with_hparams: bool) -> Columns:
+    columns, runs, counts = _wide(table) if wide else _long(table)
+    if with_hparams:
+        settings = [table.settings(run) for run in runs]
+        for name in sorted({name for values in settings for name in values}):
+            cells = [values.get(name) for values in settings]
+            columns[free_name(name, columns, "hparams/")] = repeated(cells, counts)
+    return columns
 
-    def _columns(self) -> Columns:
-        raise NotImplementedError
 
-    def to_pandas(self) -> Any:
-        return to_pandas(self._columns())
+def _long(table: Table) -> tuple[Columns, list[str], Array]:
+    """The columns, and the run and length of each stretch of rows."""
+    curves = list(table.series.values())
+    runs, counts = [x.run for x in curves], np.array([len(x) for x in curves], np.intp)
+    columns = {
+        "run": repeated(runs, counts),
+        "tag": repeated([x.tag for x in curves], counts),
+        "step": joined([x.steps for x in curves], np.int64),
+        "wall_time": joined([x.wall_times for x in curves], np.float64),
+        "value": joined([x.values for x in curves], np.float64),
+    }
+    return columns, runs, counts
 
-    def to_polars(self) -> Any:
-        return to_polars(self._columns())
 
-    def to_arrow(self) -> Any:
-        return to_arrow(self._columns())
+def _wide(table: Table) -> tuple[Columns, list[str], Array]:
+    by_run: dict[str, list[Series]] = {}
+    for series in table.series.values():
+        by_run.setdefault(series.run, []).append(by_step(series))
+    steps = [_all_steps(curves) for curves in by_run.values()]
+    counts = np.array([len(run_steps) for run_steps in steps], np.intp)
+    size = int(counts.sum())
+    values = {tag: Gappy(np.zeros(size), np.ones(size, bool)) for tag in table.tags}
+    for curves, run_steps, stop in zip(by_run.values(), steps, counts.cumsum(), strict=True):
+        for series in curves:
+            rows = run_steps.searchsorted(series.steps) + (stop - len(run_steps))
+            values[series.tag].values[rows], values[series.tag].missing[rows] = series.values, False
+    columns: Columns = {"run": repeated(list(by_run), counts), "step": joined(steps, np.int64)}
+    for tag, column in values.items():
+        columns[free_name(tag, {*columns, *values}, "tags/") if tag in columns else tag] = column
+    return columns, list(by_run), counts
+
+
+def _all_steps(curves: list[Series]) -> Array:
+    first = curves[0].steps
+    others = [x.steps for x in curves[1:] if not np.array_equal(x.steps, first)]
+    return np.unique(np.concatenate([first, *others])) if others else first

@@ -12,7 +12,8 @@ from eventio.arrays import Array
 from eventio.errors import InputError, UnknownNameError, warn
 from eventio.kinds.hparams import flatten
 from eventio.kinds.wall_time import array_to_seconds
-from eventio.model.names import HParamsByRun, run_order
+from eventio.model.names import run_order
+from eventio.model.parts import HParamsByRun
 from eventio.model.series import Series
 from eventio.text import count, describe, no_such
 

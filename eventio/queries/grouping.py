@@ -1,63 +1,125 @@
-"""Which runs are seeds of one another."""
+"""Which trainings are seeds of one another.
+
+`by` puts trainings into groups: by some hyperparameters, or by what a pattern captures in their
+names. A mean over a group is a mean over seeds only if its trainings differ in nothing else. So
+each group also lists its *mixed* settings, which tables and legends then name.
+"""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from eventio.errors import InputError, UnknownNameError, warn
-from eventio.model import names as run_names
-from eventio.model.names import HParamsByRun
+from eventio.model.metrics import words
+from eventio.model.parts import HParams
+from eventio.model.series import Series
+from eventio.model.table import Table
 from eventio.text import decimal_key, no_such
 
 By = str | Sequence[str] | re.Pattern[str] | None
+
+# Settings that are expected to differ between seeds: the seed itself, and when and where it ran.
+_OF_ONE_RUN = re.compile(
+    r"\b(seeds?|rng|random state|fold|trial|repeat|repetition|replica|rank|pid|port|uuid|slurm)\b"
+    r"|\b(host(name)?|timestamp|date(time)?|comments?|notes?)$"
+    r"|\b(run|job|exp|experiment|wandb|hub model)( (name|id|idx|index|number))?$|^(name|id|version)$"
+    r"|\b(out(put)?|log(ging|s)?|save|work|results?|tensorboard|tb|root|checkpoint|ckpt|run|cache)"
+    r" ?(dir|directory|path|folder|file)$|\b(start|creation) time$"
+)
+_MOST_NAMED = 3
+
+
+class Group(NamedTuple):
+    runs: list[str]
+    mixed: list[str]  # the other settings in which they differ
 
 
 def hparam_names(by: By) -> list[str]:
     return [] if isinstance(by, re.Pattern) else [by] if isinstance(by, str) else list(by or ())
 
 
-def group_runs(runs: list[str], hparams: HParamsByRun, by: By) -> dict[str, list[str]]:
-    """`hparams` are by the run that owns them."""
-    if isinstance(by, re.Pattern):
-        group_of = _by_pattern(runs, by)
-    else:
-        group_of = _by_hparams(runs, hparams, hparam_names(by))
-    groups: dict[str, list[str]] = {x: [] for x in sorted({*group_of.values()}, key=decimal_key)}
-    for run, group in group_of.items():
-        groups[group].append(run)
-    return groups
+def group_trainings(table: Table, by: By) -> dict[str, Group]:
+    """Group those trainings of a table by training that have series."""
+    names = table.runs
+    group_of = _group_names(table, names, by)
+    _tell_of_unmatched(names, group_of, by)
+    return _groups(table, by, ((name, name, group) for name, group in group_of.items()))
 
 
-def _by_pattern(runs: list[str], pattern: re.Pattern[str]) -> dict[str, str]:
-    group_of = {
-        run: ",".join(part or "" for part in match.groups()) if pattern.groups else match[0]
-        for run in runs
-        if (match := pattern.search(run))
+def group_parts(table: Table, by: By) -> dict[str, Group]:
+    """Group the trainings likewise, but with a group `<group>/<part>` of its own for each part.
+
+    These groups list runs. A pattern that is not in a training's name may be in a part's.
+    """
+    group_of = _group_names(table, table.runs, by)
+    one_of_each: dict[str, Series] = {x.own_run: x for x in table.series.values()}
+    members = []
+    for run, series in one_of_each.items():
+        if (group := group_of.get(series.run)) is not None:
+            members.append((run, series.run, f"{group}/{series.part}" if series.part else group))
+        elif isinstance(by, re.Pattern) and (match := by.search(run)):
+            members.append((run, series.run, _captured(match)))
+    _tell_of_unmatched(list(one_of_each), {run for run, _, _ in members}, by)
+    return _groups(table, by, members)
+
+
+def mixed_words(mixed: Sequence[str]) -> str:
+    """Name a group's mixed settings in few words, for a legend."""
+    more = f" and {len(mixed) - _MOST_NAMED} more" if len(mixed) > _MOST_NAMED else ""
+    return f"mixed {', '.join(mixed[:_MOST_NAMED])}{more}" if mixed else ""
+
+
+def _groups(table: Table, by: By, members: Iterable[tuple[str, str, str]]) -> dict[str, Group]:
+    """Each member is a run, its training and its group."""
+    found: dict[str, dict[str, HParams]] = {}
+    for run, training, group in members:
+        found.setdefault(group, {})[run] = table.settings(training)
+    return {
+        group: Group(list(found[group]), _mixed(list(found[group].values()), hparam_names(by)))
+        for group in sorted(found, key=decimal_key)
     }
-    if runs and not group_of:
-        raise InputError(
-            f"the pattern {pattern.pattern!r} is in no run's name, such as {runs[0]!r}"
-        )
-    if left_out := [run for run in runs if run not in group_of]:
-        warn(f"{len(left_out)} runs do not match the pattern and are left out: {left_out[0]!r}, …")
-    return group_of
 
 
-def _by_hparams(runs: list[str], hparams: HParamsByRun, names: list[str]) -> dict[str, str]:
-    known = [name for values in hparams.values() for name in values]
+def _mixed(settings: list[HParams], grouped_by: list[str]) -> list[str]:
+    values: dict[str, set[object]] = {}
+    for hparams in settings:
+        for name, value in hparams.items():
+            values.setdefault(name, set()).add(_identity(value))
+    differing = sorted(name for name in values if len(values[name]) > 1 and name not in grouped_by)
+    return [name for name in differing if not _OF_ONE_RUN.search(words(name))]
+
+
+def _identity(value: object) -> object:
+    """Return what is equal for 1 and 1.0, and for two NaNs, but not for 1 and True."""
+    is_number = isinstance(value, int | float) and not isinstance(value, bool) and value == value
+    return value if is_number else str(value)
+
+
+def _group_names(table: Table, trainings: list[str], by: By) -> dict[str, str]:
+    if isinstance(by, re.Pattern):
+        return {name: _captured(match) for name in trainings if (match := by.search(name))}
+    names = hparam_names(by)
+    known = [name for values in table.hparams.values() for name in values]
     for name in set(names) - set(known):
         raise UnknownNameError(no_such("hyperparameter", name, known))
-    adopted = set(filter(run_names.is_time_stamp, runs)) - hparams.keys()
-    spellings: dict[tuple[object, bool], str] = {}  # 1 and 1.0 are one group
+    spellings: dict[object, str] = {}  # the first of each value
     group_of = {}
-    for run in runs:
-        owner, values = run_names.owner(run, hparams), run_names.settings_of(run, hparams)
-        cells = (values.get(name, "?") for name in names)
-        spelled = (spellings.setdefault((x, isinstance(x, bool)), str(x)) for x in cells)
-        group = ",".join(map("{}={}".format, names, spelled)) or "all"
-        # Sub-runs such as "train" and "validation" share tags, but are not the same curve.
-        if owner not in (None, run) and run not in adopted:
-            group += "/" + run.removeprefix(f"{owner}/")
-        group_of[run] = group
+    for training in trainings:
+        values = (table.settings(training).get(name, "?") for name in names)
+        spelled = (spellings.setdefault(_identity(value), str(value)) for value in values)
+        group_of[training] = ",".join(map("{}={}".format, names, spelled)) or "all"
     return group_of
+
+
+def _captured(match: re.Match[str]) -> str:
+    return ",".join(part or "" for part in match.groups()) if match.re.groups else match[0]
+
+
+def _tell_of_unmatched(names: list[str], matched: Iterable[str], by: By) -> None:
+    left_out = sorted(set(names).difference(matched), key=decimal_key)
+    if left_out and len(left_out) == len(names) and isinstance(by, re.Pattern):
+        raise InputError(f"the pattern {by.pattern!r} is in no run's name, such as {names[0]!r}")
+    if left_out:
+        warn(f"{len(left_out)} runs do not match the pattern and are left out: {left_out[0]!r}, …")

@@ -9,9 +9,11 @@ from typing import Any
 from eventio.errors import InputError
 from eventio.kinds.graph.shape import Shape, decode_shape
 from eventio.kinds.tensor_proto import dtype_name
+from eventio.pickling import public
 from eventio.proto import memory_pb2 as pb
 
 
+@public
 @dataclass(slots=True)
 class AllocatorUsage:
     allocations: int = 0
@@ -20,6 +22,7 @@ class AllocatorUsage:
     live_bytes: int = 0  # at the end of the log
 
 
+@public
 @dataclass(slots=True)
 class KernelUsage:
     """`dtype` and `shape` are those of the largest allocation, and None for a raw buffer."""
@@ -31,6 +34,7 @@ class KernelUsage:
     shape: Shape | None = None
 
 
+@public
 @dataclass(slots=True)
 class MemoryReport:
     """`kernels` has the one with the largest allocation first.

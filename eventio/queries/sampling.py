@@ -1,4 +1,8 @@
-"""Choosing the points of a curve for a chart: an even sample, and whatever stands out from it.
+"""Choosing the points of a curve for any chart: an even sample, and whatever stands out from it.
+
+A point stands out if it is far from the level around it, as measured by the noise there. It also
+does if it is far beyond the outline of the curve around it, which finds the spikes of a curve that
+swings more than it is noisy.
 
 Each stretch's extremes would keep the spikes too, but draw noise as a band that no smoothing thins.
 """
@@ -13,18 +17,22 @@ from numpy.lib.stride_tricks import sliding_window_view
 from eventio.arrays import Array, all_true
 from eventio.queries.thinning import evenly
 
+MOST_SPIKES = 2000
+
 _SIGMAS = 5.5  # by which a point stands out
 _FAR = 8  # times as much, and it is no tail of the noise
 _LEAST_SHARE = 1e-5  # of its level; on a curve with no noise, rounding would stand out
 _NEIGHBOURS, _DENSITY = 64, 8  # the noise is judged over so many probes, by so many points of each
 _LEAST_PROBES = 256
+_OUTLINE_MARGIN = 12  # times the outline's own usual deviation
+_OUTLINE_WINDOW, _NOISE_WINDOW, _COARSER, _FEWEST_STRETCHES = 9, 37, 4, 32
 _GOLDEN = (5**0.5 - 1) / 2
 # Each spike brings so many even points, or a heavy tail would pass for the bulk.
 _POINTS_PER_SPIKE, _MOST_GROWTH = 8, 8
 
 
-def sample(values: Array, count: int, most_spikes: int = 2000) -> Array:
-    """The rows to show, ascending. A spike or a gap brings its neighbours, to keep its width."""
+def sample(values: Array, count: int, most_spikes: int = MOST_SPIKES) -> Array:
+    """Return the rows to show, ascending. A spike or a gap brings its neighbours, to keep its width."""
     if len(values) <= 2 * count:
         return np.arange(len(values))
     most, finite, extra = most_spikes, np.isfinite(values), []
@@ -40,9 +48,16 @@ def sample(values: Array, count: int, most_spikes: int = 2000) -> Array:
 
 
 def sample_band(
-    middle: Array, edges: Iterable[Array], runs: Array | None, count: int, most_spikes: int = 2000
+    middle: Array,
+    edges: Iterable[Array],
+    runs: Array | None,
+    count: int,
+    most_spikes: int = MOST_SPIKES,
 ) -> Array:
-    """A spike in one run of a group shows only at an edge. Where `runs` changes is kept too."""
+    """Return the rows to show of a line with bands, and of how many `runs` each point is.
+
+    A spike in one seed shows only at an edge, so the edges are sampled too.
+    """
     parts = [sample(curve, count, most_spikes) for curve in (middle, *edges)]
     if runs is not None:
         changes = np.flatnonzero(np.diff(runs))
@@ -52,13 +67,13 @@ def sample_band(
 
 
 def spike_rows(values: Array, most: int = 200) -> Array:
-    """What stands out, with its neighbours."""
+    """Return the rows that stand out, with their neighbours."""
     finite = np.isfinite(values).nonzero()[0]
     return finite[_spikes(values[finite], _LEAST_PROBES, most).ravel()]
 
 
 def _even(total: int, count: int) -> Array:
-    """The ends, and a point of each stretch, at a place that falls in with no period."""
+    """Return the ends, and one row of each stretch, at a place that falls in with no period."""
     if total <= count:
         return np.arange(total)
     bounds = np.arange(count + 1) * total // count
@@ -68,7 +83,7 @@ def _even(total: int, count: int) -> Array:
 
 
 def _spikes(values: Array, count: int, most: int) -> Array:
-    """For each: the row before it, its peak, the row after that, and the row after it all."""
+    """Return four rows for each spike: the one before it, its peak, the next, and the one after it."""
     if len(values) < 6:
         return np.arange(len(values)).repeat(4).reshape(-1, 4)
     probes, found = _even(len(values), max(count, _LEAST_PROBES)), []
@@ -77,8 +92,10 @@ def _spikes(values: Array, count: int, most: int) -> Array:
     margins = np.maximum(_SIGMAS * _noise(values, len(probes)), _LEAST_SHARE * abs(level))
     following, sizes = np.append(level[1:], level[-1]), np.diff(probes, append=len(values))
     for sign, extreme in ((1, np.maximum), (-1, np.minimum)):
-        limits = extreme(level, following) + sign * margins
-        if (sign * extreme.reduceat(values, probes) > sign * limits).any():
+        outline = sign * extreme.reduceat(values, probes).clip(-1e300, 1e300)
+        by_noise = sign * extreme(level, following) + margins
+        limits = sign * np.minimum(by_noise, _outline_limits(outline))
+        if (outline > sign * limits).any():
             rows = (np.greater if sign > 0 else np.less)(values, limits.repeat(sizes)).nonzero()[0]
             stretch = probes.searchsorted(rows, "right") - 1
             with np.errstate(all="ignore"):
@@ -94,8 +111,33 @@ def _spikes(values: Array, count: int, most: int) -> Array:
     return chosen
 
 
+def _outline_limits(outline: Array) -> Array:
+    """Return for each stretch the height from which a point is far above its neighbours' highest.
+
+    Longer stretches are tried too, since a swing has a flat outline only in those that hold it whole.
+    """
+    limits, size = np.full(len(outline), np.inf), 1
+    while len(outline) >= size * _FEWEST_STRETCHES:
+        tops = np.maximum.reduceat(outline, np.arange(0, len(outline), size))
+        usual = _running_median(tops, _OUTLINE_WINDOW)
+        # Noise is judged by second differences, since on a slope most stretches are their own
+        # median. At the end of a slope the median lags behind, which the margin allows for.
+        padded = np.pad(tops, 1, "reflect")
+        deviation = _running_median(abs(np.diff(padded, 2)), _NOISE_WINDOW) / 2.5
+        lag = _running_median(abs(np.diff(padded[1:])), _OUTLINE_WINDOW) * (_OUTLINE_WINDOW // 2)
+        margin = np.maximum(_OUTLINE_MARGIN * deviation + lag, _LEAST_SHARE * abs(usual))
+        limits = np.minimum(limits, (usual + margin).repeat(size)[: len(outline)])
+        size *= _COARSER
+    return limits
+
+
+def _running_median(values: Array, width: int) -> Array:
+    windows = sliding_window_view(np.pad(values, width // 2, "symmetric"), width)
+    return np.partition(windows, width // 2)[:, width // 2]
+
+
 def _noise(values: Array, probes: int) -> Array:
-    """At each probe, the deviation if the noise is normal. Bends leave a trend out."""
+    """Return the noise's deviation at each probe. Second differences leave the trend out."""
     lag = min(len(values) // probes, _DENSITY)
     dense = values[_even(len(values), lag * probes)].clip(-1e300, 1e300)
     bends = abs(dense[2 * lag :] - 2 * dense[lag:-lag] + dense[: -2 * lag])

@@ -1,42 +1,61 @@
-"""What is to be drawn, whether as a picture or as characters."""
+"""One description of some charts, for every renderer: matplotlib, the terminal, HTML and TensorBoard.
+
+There is one path from series to a chart. The series are smoothed and placed along the x axis. With
+groups, their seeds are aligned and reduced to a line with a band. A renderer then asks each line
+for a sample of as many points as it has room for.
+
+A chart shows one tag as it was logged, so the parts of a training are lines side by side in it.
+"""
 
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from eventio.api.table import ScalarTable
 from eventio.arrays import Array
-from eventio.errors import (
-    AlignmentWarning,
-    DivergenceWarning,
-    EventIOWarning,
-    InputError,
-    UnknownNameError,
-    warn,
-)
+from eventio.errors import AlignmentWarning, DivergenceWarning, EventIOWarning, InputError, warn
 from eventio.model.names import run_order
-from eventio.model.selection import NameFilter, Names
+from eventio.model.selection import Names
 from eventio.model.series import Series
-from eventio.queries.cells import best_index, directions, divergence
-from eventio.queries.grouping import By
-from eventio.queries.histograms import BAND_QUANTILES, MEASURES, HistogramTable
-from eventio.queries.reduction import Reduction
-from eventio.queries.statistics import BAND_NAMES, DEFAULT_GRID, band_of, on_grid
-from eventio.queries.thinning import thinned_rows
-from eventio.text import count, no_such, some
+from eventio.model.table import Table
+from eventio.queries.axes import along, is_tag
+from eventio.queries.cells import best_index, divergence
+from eventio.queries.grouping import By, mixed_words
+from eventio.queries.histograms import BAND_QUANTILES, MEASURES
+from eventio.queries.reduction import GroupAndTag, Reduced, reduce
+from eventio.queries.sampling import MOST_SPIKES, sample_band
+from eventio.queries.smoothing import smooth_table
+from eventio.queries.statistics import BAND_NAMES, band_of
+from eventio.queries.tags import directions, matching, tags_of
+from eventio.text import count, some
 
 _LARGEST = 1e300  # beyond it, the arithmetic of axes overflows
 _MOST_NAMED = 8
 _UNITS = (1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")
 
 
+class Drawing(NamedTuple):
+    """How series become lines. With `by` or `band`, each group of seeds is one line."""
+
+    by: By = None
+    band: str | None = None
+    x: str = "step"
+    grid: Any = None
+    smooth: float = 0
+
+    @property
+    def is_grouped(self) -> bool:
+        return self.by is not None or bool(self.band)
+
+
 @dataclass(frozen=True, slots=True)
 class Style:
+    """How lines look in a picture or in the terminal."""
+
     log_y: bool = False
     log_x: bool = False
     xlim: tuple[float | None, float | None] | None = None
@@ -55,29 +74,33 @@ class Line:
     """A run's or a group's curve, with bands from the outside in. NaN is what cannot be drawn."""
 
     name: str
-    tag: str
+    tag: str  # as it was logged
+    full_tag: str  # as its training has it, with any part in front
     x: Array
     y: Array
+    wall_times: Array
     bands: list[tuple[Array, Array]] = field(default_factory=list)
-    counts: Array | None = None  # of a group: how many runs each point is of
-    runs: int = 0  # of a group
     diverged: bool = False
+    # Only a group has these.
+    counts: Array | None = None  # how many seeds each point is of
+    runs: int = 0
+    mixed: list[str] = field(default_factory=list)  # the settings in which its seeds differ
 
     @property
     def label(self) -> str:
-        return f"{self.name} ({count(self.runs, 'run')})" if self.runs else self.name
+        return group_label(self.name, self.runs, self.mixed) if self.runs else self.name
 
     def best(self, sign: int) -> tuple[float, float]:
-        """x and y. A group's is of as many runs as it ever has: a lone survivor is no mean."""
-        y = (
-            self.y
-            if self.counts is None
-            else np.where(self.counts == self.counts.max(), self.y, np.nan)
-        )
+        """Return the best point. A group's must be of all its seeds: a lone survivor is no mean."""
+        y = self.y
+        if self.counts is not None:
+            y = np.where(self.counts == self.counts.max(), y, np.nan)
         row = best_index(y, sign)
         return self.x[row], y[row]
 
     def drawable(self, style: Style) -> Line:
+        """Return the line with NaN for each value that its axes cannot show."""
+
         def shown(values: Array, log: bool) -> Array:
             return np.where((abs(values) < _LARGEST) & ((values > 0) | (not log)), values, np.nan)
 
@@ -87,22 +110,25 @@ class Line:
         y = np.where(x == x, shown(self.y, style.log_y), np.nan)
         return dataclasses.replace(self, x=x, y=y, bands=bands)
 
-    def thinned(self, limit: int, xlim: Any = None) -> Line:
-        """Within the limits of x. Where the line breaks, or its count changes, is kept."""
-        low, high = (x if x is not None else np.nan for x in xlim or (None, None))
+    def within(self, xlim: tuple[float | None, float | None] | None) -> Line:
+        """Return the stretch between the limits of x, with one more point at either end."""
+        low, high = (np.nan if limit is None else limit for limit in xlim or (None, None))
         if low > high:
             low, high = high, low
         inside = np.flatnonzero(~(self.x < low) & ~(self.x > high))
-        start, stop = (max(inside[0] - 1, 0), inside[-1] + 2) if len(inside) else (0, len(self.x))
-        y = self.y[start:stop]
-        state = np.where(y == y, 1 if self.counts is None else self.counts[start:stop], 0)
-        changes = np.flatnonzero(state[1:] != state[:-1])
-        changes = changes[:: -(-len(changes) // limit) or 1]
-        rows = start + np.union1d(thinned_rows(y, limit), np.append(changes, changes + 1))
+        return self._rows(slice(max(inside[0] - 1, 0), inside[-1] + 2)) if len(inside) else self
+
+    def sampled(self, points: int, most_spikes: int = MOST_SPIKES) -> Line:
+        """Return about so many even points, and all that stand out or at which the line breaks."""
+        edges = self.bands[0] if self.bands else ()
+        return self._rows(sample_band(self.y, edges, self.counts, points, most_spikes))
+
+    def _rows(self, rows: Array | slice) -> Line:
         return dataclasses.replace(
             self,
             x=self.x[rows],
             y=self.y[rows],
+            wall_times=self.wall_times[rows],
             bands=[(low[rows], high[rows]) for low, high in self.bands],
             counts=None if self.counts is None else self.counts[rows],
         )
@@ -124,14 +150,14 @@ class Charts:
         return "seconds since the first point" if self.x == "time" else self.x
 
     def panels(self, style: Style) -> list[list[Line]]:
-        """The lines of each chart, as far as they can be drawn."""
+        """Return the lines of each chart as far as they can be drawn, and warn of the rest."""
         if not self.lines:
             raise InputError("there is no curve to draw")
         for caution in self.cautions:
             warn(caution)
         lines = [line.drawable(style) for line in self.lines]
         if hidden := sum(int((x.y != x.y).sum()) for x in lines):
-            reasons = "not finite" + " or not positive" * (style.log_y or style.log_x)
+            reasons = "not finite or not positive" if style.log_y or style.log_x else "not finite"
             warn(f"{count(hidden, 'point')} not drawn: {reasons}")
         by_tag: dict[str, list[Line]] = {tag: [] for tag in self.tags}
         for line in lines:
@@ -140,128 +166,127 @@ class Charts:
         return [[line for panel in panels for line in panel]] if style.together else panels
 
     def signs(self, style: Style) -> dict[str, int]:
-        return directions(self.tags, style.minimize, style.maximize)
+        """Return which values are better, for each full tag whose best value is to be marked."""
+        tags = {line.full_tag: line.tag for line in self.lines}
+        return directions(tags, style.minimize, style.maximize)
 
     def numbers(self) -> dict[str, int]:
-        """One for each run or group, so that it has the same colour in every chart."""
+        """Number the runs or groups, so that each has the same colour in every chart."""
         names = sorted({line.name for line in self.lines}, key=run_order)
         return {name: number for number, name in enumerate(names)}
 
 
-def _chosen(tags: Names, known: Collection[str]) -> NameFilter:
-    wanted = NameFilter(tags, "tags")
-    for name in wanted.unmatched(known):
-        raise UnknownNameError(no_such("tag", name, known))
-    return wanted
+def group_label(name: str, runs: int, mixed: list[str]) -> str:
+    return f"{name} ({', '.join(filter(None, [count(runs, 'run'), mixed_words(mixed)]))})"
+
+
+def of_scalars(table: Table, tags: Names, how: Drawing) -> Charts:
+    """Describe a chart for each of some tags. By default that is every tag but the x axis."""
+    table = table.by_training()
+    wanted = set(matching(tags, tags_of(table.series.values())))
+    axis = how.x if tags is None and is_tag(how.x) else None
+    shown = (x for x in table.series.values() if x.tag in wanted and axis not in (x.tag, x.own_tag))
+    table = table.with_series(shown)
+    if how.smooth:
+        table = smooth_table(table, how.smooth)
+    if how.is_grouped:
+        charts = _of_groups(reduce(table, how.by, how.grid, how.x), None, how.band or "std")
+    elif how.grid is not None:
+        raise InputError("a grid aligns the runs of a group; also give by or band")
+    else:
+        placed = along(table, table.series.values(), how.x)
+        charts = Charts(how.x, [_line(table, series, series.values) for series in placed])
+    if how.smooth:
+        charts.captions.append(f"each run smoothed by {how.smooth:g}")
+    charts.cautions[:0] = divergences(table.series.values())
+    return charts
+
+
+def _line(table: Table, series: Series, y: Array) -> Line:
+    name = series.own_run if series.part else table.label(series.run)
+    diverged = not np.isfinite(y[-1]) and series.metric.can_diverge
+    return Line(
+        name, series.own_tag, series.tag, series.steps, y, series.wall_times, diverged=diverged
+    )
 
 
 def divergences(curves: Iterable[Series]) -> list[EventIOWarning]:
+    """Return one warning on the trainings that have diverged, if any has."""
     by_run: dict[str, str] = {}
     for series in curves:
         if series.run not in by_run and (words := divergence(series)):
             by_run[series.run] = words
-    more = list(by_run)[_MOST_NAMED:]
-    sentences = [*list(by_run.values())[:_MOST_NAMED], *[f"so did {some(more)}"] * bool(more)]
+    sentences = list(by_run.values())[:_MOST_NAMED]
+    if more := list(by_run)[_MOST_NAMED:]:
+        sentences.append(f"so did {some(more)}")
     return [DivergenceWarning("; ".join(sentences))] if by_run else []
 
 
-def of_table(
-    table: ScalarTable,
-    tags: Names,
-    by: By,
-    band: str | None,
-    x: str,
-    grid: Any,
-    smooth: float,
-    *,
-    spikes: bool = False,
-) -> Charts:
-    wanted = _chosen(tags, table.tags)
-    axis = x if tags is None and x not in ("step", "time") else None
-    shown = (y for y in table.values() if wanted(y.tag) and y.tag != axis)
-    table = table._with(list(shown), table.hparams)
-    table = table.smooth(smooth) if smooth else table
-    captions = [f"each run smoothed by {smooth:g}"] * bool(smooth)
-    cautions = divergences(table.values())
-    if by is not None or band:
-        charts = _of_reduction(
-            table._reduce(by, grid, x, spikes), NameFilter(None, ""), band or "std"
-        )
-        return Charts(x, charts.lines, charts.captions + captions, cautions + charts.cautions)
-    if grid is not None:
-        raise InputError("a grid aligns the runs of a group; also give by or band")
-    lines = [
-        Line(
-            table._origin.name_of(y.run), tag, y.x, y.values, diverged=not np.isfinite(y.values[-1])
-        )
-        for tag, y in table._origin.place(table.values(), x)
-    ]
-    return Charts(x, lines, captions, cautions)
-
-
-def of_series(series: Series, x: str, smooth: float) -> Charts:
-    table = ScalarTable([series], {}, 0)
-    table._origin.folder = series._folder or series.tag
-    return of_table(table, None, None, None, x, None, smooth)
-
-
-def of_reduction(reduction: Reduction, tags: Names, band: str) -> Charts:
-    wanted = _chosen(tags, {tag for _, tag in reduction})
-    diverged = (runs for (_, tag), runs in reduction._diverged.items() if wanted(tag))
-    charts = _of_reduction(reduction, wanted, band)
+def of_reduction(reduced: Reduced, tags: Names, band: str) -> Charts:
+    charts = _of_groups(reduced, tags, band)
+    diverged = (reduced.diverged.get((line.name, line.tag), ()) for line in charts.lines)
     if names := dict.fromkeys(run for runs in diverged for run in runs):
         words = f"these runs end in NaN or infinity: {some(names, _MOST_NAMED)}"
         charts.cautions.insert(0, DivergenceWarning(words))
     return charts
 
 
-def _of_reduction(reduction: Reduction, wanted: NameFilter, band: str) -> Charts:
-    lines, keys = [], [key for key in reduction if wanted(key[1])]
-    for key in keys:
-        uneven = reduction._misaligned.get(key)
-        result = on_grid(uneven, DEFAULT_GRID) if uneven else reduction[key]
-        middle, *edges = band_of(result, band)
-        low, high = (np.where(result.count > 1, edge, np.nan) for edge in edges)
-        runs = reduction._sizes.get(key) or len(reduction.groups[key[0]])
-        diverged = bool(reduction._diverged.get(key)) and not np.isfinite(middle[-1])
-        lines.append(Line(*key, result.x, middle, [(low, high)], result.count, runs, diverged))
-    charts = Charts(reduction._x, lines, [BAND_NAMES.get(band, "")])
-    if tags := dict.fromkeys(key[1] for key in keys if key in reduction._misaligned):
-        interpolated = f"each is interpolated onto {DEFAULT_GRID} positions, which grid sets"
-        words = f"the runs log {some(tags)} at different steps, so {interpolated}"
-        charts.cautions.append(AlignmentWarning(words))
-    if tags or reduction._interpolated.intersection(keys):
+def _of_groups(reduced: Reduced, tags: Names, band: str) -> Charts:
+    full_tags = {key: reduced.full_tags.get(key, key[1]) for key in reduced.results}
+    wanted = set(matching(tags, {full_tag: key[1] for key, full_tag in full_tags.items()}))
+    keys = [key for key, full_tag in full_tags.items() if full_tag in wanted]
+    charts = Charts(reduced.x, [band_line(reduced, key, band) for key in keys])
+    charts.captions.append(BAND_NAMES.get(band, ""))
+    if interpolated := dict.fromkeys(key[1] for key in keys if key in reduced.interpolated):
         charts.captions.append("runs interpolated onto a grid")
+        if reduced.x == "step" and not reduced.has_grid:
+            words = f"the runs log {some(interpolated)} at different steps, so each is interpolated"
+            charts.cautions.append(AlignmentWarning(f"{words}; grid sets the positions"))
     return charts
 
 
-def of_histograms(table: HistogramTable, tags: Names, x: str) -> Charts:
-    wanted, lines = _chosen(tags, table.tags), []
-    if x not in ("step", "time"):
+def band_line(reduced: Reduced, key: GroupAndTag, band: str) -> Line:
+    """Return a group's line. Where only one seed has a value, the band is NaN."""
+    result, group = reduced.drawn_instead.get(key, reduced.results[key]), reduced.groups[key[0]]
+    middle, *edges = band_of(result, band)
+    low, high = (np.where(result.count > 1, edge, np.nan) for edge in edges)
+    return Line(
+        *key,
+        full_tag=reduced.full_tags.get(key, key[1]),
+        x=result.x,
+        y=middle,
+        wall_times=result.wall_times,
+        bands=[(low, high)],
+        diverged=key in reduced.diverged and not np.isfinite(middle[-1]),
+        counts=result.count,
+        runs=reduced.sizes.get(key) or len(group.runs),
+        mixed=group.mixed,
+    )
+
+
+def of_histograms(table: Table, tags: Names, x: str) -> Charts:
+    """Describe each tag of a table from `measure_histograms` as its median, with quantile bands."""
+    if is_tag(x):
         raise InputError(f"x is {x!r}; histograms are drawn along 'step' or 'time'")
-    rows = {key: y for key, y in table._curves.items() if wanted(key[1])}
-    times = {key: Series(*key, steps, y[:, 0], y[:, 0]) for key, (steps, y) in rows.items()}
-    origin = dataclasses.replace(table._origin, curves=times)
-    for tag, placed in origin.place(times.values(), x):
-        numbers = rows[placed.run, tag][1]
-        cuts = numbers[:, len(MEASURES) :].T[: len(BAND_QUANTILES)]
-        middle = len(cuts) // 2
-        bands = [(cuts[n], cuts[-1 - n]) for n in range(middle)]
-        line = Line(origin.name_of(placed.run), tag, placed.x, cuts[middle], bands)
-        line.diverged = bool(numbers[-1, MEASURES.index("non_finite")] > 0)
-        lines.append(line)
+    table = table.by_training()
+    wanted, lines = set(matching(tags, tags_of(table.series.values()))), []
+    for series in along(table, (y for y in table.series.values() if y.tag in wanted), x):
+        cuts = series.values[:, len(MEASURES) :].T[: len(BAND_QUANTILES)]
+        lines.append(line := _line(table, series, cuts[len(cuts) // 2]))
+        line.bands = [(cuts[number], cuts[-1 - number]) for number in range(len(cuts) // 2)]
+        line.diverged = bool(series.values[-1, MEASURES.index("non_finite")] > 0)
     charts = Charts(x, lines, ["histograms: median; 50%, 90% and all values"])
-    if names := dict.fromkeys(f"{y.name}: {y.tag}" for y in lines if y.diverged):
+    if names := dict.fromkeys(f"{line.name}: {line.tag}" for line in lines if line.diverged):
         words = f"these histograms end with NaN or infinity: {some(names)}"
         charts.cautions.append(DivergenceWarning(words))
     return charts
 
 
 def tick_labels(ticks: Iterable[float]) -> list[str]:
-    """Exact, and as short as a unit such as k or M makes them."""
+    """Return labels that are exact, and as short as a unit such as k or M makes them."""
     numbers = [float(x) for x in ticks]
     largest = max(map(abs, numbers), default=0)
     units = [(size, name) for size, name in _UNITS if largest >= size] if largest >= 1e4 else []
     size, name = units[0] if units and largest < 1e15 else (1, "")
-    short = [f"{x / size:.12g}{name * bool(x)}" for x in numbers]
+    short = [f"{x / size:.12g}{name if x else ''}" for x in numbers]
     return min(short, [f"{x:,.13g}" for x in numbers], key=lambda x: sum(map(len, x)))

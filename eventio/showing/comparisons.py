@@ -8,7 +8,7 @@ import unicodedata
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from eventio.queries.comparison import Comparison
+from eventio.queries.comparison import Compared
 from eventio.showing.tables import Bold, table_text
 from eventio.text import cell_text, printable
 
@@ -39,9 +39,9 @@ class _Layout(NamedTuple):
     notes: list[str]
 
 
-def _lay_out(comparison: Comparison, digits: int | None, *, steps: bool) -> _Layout:
-    rows, parts = comparison.rows, comparison._parts
-    left_out = {*(comparison._grouped_by or ()), *(y for x in parts.values() for y in x.values())}
+def _lay_out(comparison: Compared, digits: int | None, *, steps: bool) -> _Layout:
+    rows, parts = comparison.rows, comparison.companions
+    left_out = {*(comparison.grouped_by or ()), *(y for x in parts.values() for y in x.values())}
     header = [name for name in comparison.columns if name not in left_out]
     columns = [
         _tag_column(comparison, name, digits, steps)
@@ -49,7 +49,7 @@ def _lay_out(comparison: Comparison, digits: int | None, *, steps: bool) -> _Lay
         else [_setting_text(row[name]) for row in rows]
         for name in header
     ]
-    columns[0] = [comparison._folder if name == "." else name for name in columns[0]]
+    columns[0] = [comparison.folder if name == "." else name for name in columns[0]]
     found = (row[x["note"]] or "" for row in rows for x in parts.values() if "note" in x)
     notes = list(dict.fromkeys(note for text in found if text for note in text.split("; ")))
     if len(notes) > _MOST_NOTES:
@@ -59,13 +59,13 @@ def _lay_out(comparison: Comparison, digits: int | None, *, steps: bool) -> _Lay
 
 
 def _setting_text(value: object) -> str:
-    """A rate of 0.00012345678 must not look like its neighbour."""
+    """Spell a setting with every digit, so that 0.00012345678 does not look like its neighbour."""
     is_rounded = isinstance(value, float) and float(cell_text(value)) != value
     return repr(value) if is_rounded else cell_text(value)
 
 
-def _tag_column(comparison: Comparison, name: str, digits: int | None, steps: bool) -> list[str]:
-    rows, roles, sign = comparison.rows, comparison._parts[name], comparison._signs.get(name)
+def _tag_column(comparison: Compared, name: str, digits: int | None, steps: bool) -> list[str]:
+    rows, roles, sign = comparison.rows, comparison.companions[name], comparison.signs.get(name)
     known = [row for row in rows if row[name] is not None and row[name] == row[name]]
     # The survivors of a group in which runs have diverged are no mean to win with.
     whole = [x for x in known if "count" not in roles or x[roles["count"]] == x["runs"]]
@@ -94,12 +94,12 @@ def _number_text(value: float, std: float | None, digits: int | None) -> str:
 
 
 def to_text(
-    comparison: Comparison,
+    comparison: Compared,
     digits: int | None = None,
     room: int = DEFAULT_WIDTH,
     colour: bool = False,
 ) -> str:
-    """A few runs with many tags are turned on their side."""
+    """Lay a comparison out for a terminal. A few runs with many tags are turned on their side."""
     header, rows, _, notes = _lay_out(comparison, digits, steps=True)
     text = table_text(header, rows, range(1, len(header)), room, colour=colour)
     if "\n\n" in text and len(rows) < len(header):
@@ -109,7 +109,7 @@ def to_text(
     return "\n".join([text, *(f"* {printable(note)}" for note in notes)])
 
 
-def to_markdown(comparison: Comparison, digits: int | None) -> str:
+def to_markdown(comparison: Compared, digits: int | None) -> str:
     def escaped(text: str) -> str:
         return _MARKDOWN_SPECIAL.sub(r"\\\g<0>", printable(text))
 
@@ -120,7 +120,7 @@ def to_markdown(comparison: Comparison, digits: int | None) -> str:
     return "\n".join([*lines, *(f"\n\\* {escaped(note)}" for note in layout.notes)]) + "\n"
 
 
-def to_latex(comparison: Comparison, digits: int | None) -> str:
+def to_latex(comparison: Compared, digits: int | None) -> str:
     def number(text: str) -> str:
         return _latex(re.sub("(?<!e)-", "−", text))
 
@@ -153,7 +153,7 @@ def _latex(text: str) -> str:
 
 
 def _latex_character(char: str) -> str:
-    """pdflatex stops at one that its fonts lack."""
+    """Spell a character for pdflatex, which stops at one that its fonts lack."""
     if char in _LATEX_SPELLINGS or char.isascii():
         return _LATEX_SPELLINGS.get(char, char)
     base, *accents = list(unicodedata.normalize("NFD", char))

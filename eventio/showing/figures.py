@@ -39,7 +39,7 @@ _TRUETYPE: Any = {"pdf.fonttype": 42, "ps.fonttype": 42}
 
 
 class Figure(figure.Figure):
-    """It belongs to no window, and shows in a notebook."""
+    """A figure that belongs to no window, shows in a notebook, and embeds TrueType fonts."""
 
     def savefig(self, *arguments: Any, **options: Any) -> None:
         _save(super(), *arguments, **options)
@@ -85,9 +85,10 @@ def draw(charts: Charts, ax: Any = None, output: PathLike | None = None, **optio
             colour, dashes = (nth, nth // 10) if len(numbers) == 1 else (number, nth + number // 10)
             look = {"color": f"C{colour % 10}", "linestyle": _DASHES[dashes % len(_DASHES)]}
             label = line.label if len(tags) == 1 else f"{line.label}: {line.tag}"
-            keys[number, label] = _draw_line(axes, line.thinned(_PICTURE_POINTS, style.xlim), look)
-        for tag in filter(signs.__contains__, tags):
-            _mark_best(axes, [line for line in lines if line.tag == tag], signs[tag])
+            sample = line.within(style.xlim).sampled(_PICTURE_POINTS)
+            keys[number, label] = _draw_line(axes, sample, look)
+        for tag in dict.fromkeys(line.full_tag for line in lines if line.full_tag in signs):
+            _mark_best(axes, [line for line in lines if line.full_tag == tag], signs[tag])
         _label(axes, charts, style, tags, alone=len(panels) == 1)
     if style.title and len(panels) > 1:
         picture.suptitle(style.title)
@@ -100,7 +101,7 @@ def draw(charts: Charts, ax: Any = None, output: PathLike | None = None, **optio
 
 
 def _draw_line(axes: Any, line: Line, look: dict[str, Any]) -> Any:
-    """Gives its handle. Where a group is down to fewer runs, the line is dotted."""
+    """Draw a line and return its handle. Where a group is down to fewer runs, the line is dotted."""
     colour, known = look["color"], line.y == line.y
     whole = known if line.counts is None else line.counts == line.runs
     (handle,) = axes.plot(line.x, np.where(whole, line.y, np.nan), linewidth=1.4, **look)
@@ -122,7 +123,7 @@ def _draw_line(axes: Any, line: Line, look: dict[str, Any]) -> Any:
 
 
 def _mark_counts(axes: Any, line: Line, counts: Any, colour: str) -> None:
-    """Each new low in the number of runs, or the first few and the last."""
+    """Label each new low in a group's number of runs, or only the first few and the last."""
     since_peak = np.where(np.arange(len(counts)) < counts.argmax(), counts.max(), counts)
     lows = np.flatnonzero(np.diff(np.minimum.accumulate(since_peak), prepend=line.runs) < 0)
     lows = lows[line.y[lows] == line.y[lows]]
@@ -160,8 +161,10 @@ def _label(axes: Any, charts: Charts, style: Style, tags: list[str], *, alone: b
         axes.set_title: (style.title, "") if alone else (None, names),
     }
     for setter, (given, default) in texts.items():
-        if given is not None or default:
-            setter(default, **_PLAIN) if given is None else setter(given)
+        if given is not None:
+            setter(given)
+        elif default:
+            setter(default, **_PLAIN)
     axes.margins(y=0.08)
     axes.set(**{name: x for name in ("xlim", "ylim") if (x := getattr(style, name))})
     if axes.get_xscale() == "linear":
@@ -171,17 +174,19 @@ def _label(axes: Any, charts: Charts, style: Style, tags: list[str], *, alone: b
         low, high = sorted(axes.get_ylim())
         axes.yaxis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
         digits = "23456789" if high < 10 * low else "25" if high < 300 * low else ""
-        axes.yaxis.set_minor_formatter(lambda y, _: f"{y:g}" * (f"{y:.0e}"[0] in digits))
+        axes.yaxis.set_minor_formatter(lambda y, _: f"{y:g}" if f"{y:.0e}"[0] in digits else "")
     axes.grid(alpha=0.3)
 
 
 def _add_legend(
     axes: Any, picture: Any, keys: dict[str, Any], charts: Charts, columns: int
 ) -> None:
-    """Inside a lone chart if it is short, and otherwise below."""
+    """Put the legend inside a lone chart if it is short, and otherwise below."""
     shown = dict(list(keys.items())[:_LONGEST_LEGEND])
-    labels = [shorten_name(printable(label), 48) for label in shown]
-    captions = charts.captions + [f"{len(shown)} of {len(keys)}"] * (len(shown) < len(keys))
+    labels = [shorten_name(printable(label), 64) for label in shown]
+    captions = list(charts.captions)
+    if len(shown) < len(keys):
+        captions.append(f"{len(shown)} of {len(keys)}")
     options = {"fontsize": "small", "title_fontsize": "small", "alignment": "left"}
     blanks = ["…"] * len(shown)  # given here, a label with a leading "_" would be dropped
     is_roomy = len(shown) <= 8 and picture.get_figwidth() >= _NARROW

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import collections
-import csv
 import importlib.util
 import io
 import itertools
@@ -26,7 +25,7 @@ from eventio.lazy import require
 from eventio.queries import frames
 from eventio.queries.frames import Coded, Columns
 from eventio.showing.strict_json import to_json
-from eventio.text import encodable, file_name
+from eventio.text import file_name
 
 _FORMULA_START = re.compile(r"\s*[=+\-@']|[\t\r]")
 _NEGATIVE_NUMBER = re.compile(r"-[0-9]*\.?[0-9]+(e[+-]?[0-9]+)?")
@@ -83,23 +82,23 @@ TABLE_WRITERS = {".csv": write_csv, ".jsonl": write_jsonl, ".parquet": write_par
 
 
 def write_files(values: Iterable[Value], folder: Path) -> int:
-    """Write `<kind>/<run>/<tag>/<step>.<type>` for each value, and `index.csv`. Counts them."""
+    """Write `<kind>/<run>/<tag>/<step>.<type>` for each value, and `index.csv`. Count the files."""
     folders = _Folders()
-    count = 0
-    with (folder / "index.csv").open("w", encoding="utf-8", newline="") as stream:
-        index = csv.writer(stream)
-        index.writerow(["run", "tag", "kind", "step", "wall_time", "file"])
-        for value in values:
-            run = folders.child(value.kind, "top" if value.run == "." else value.run, value.run)
-            home = folders.child(run, value.tag or value.kind, value.tag)
-            (folder / home).mkdir(parents=True, exist_ok=True)
-            for suffix, data in _files_of(value).items():
-                name = folders.new_file(f"{home}/{value.step:06}", suffix)
-                (folder / name).write_bytes(data)
-                where = defuse(encodable(value.run)), defuse(value.tag)
-                index.writerow([*where, value.kind, value.step, value.wall_time, name])
-                count += 1
-    return count
+    index: dict[str, list[Any]] = {
+        x: [] for x in ("run", "tag", "kind", "step", "wall_time", "file")
+    }
+    for value in values:
+        run = folders.child(value.kind, "top" if value.run == "." else value.run, value.run)
+        home = folders.child(run, value.tag or value.kind, value.tag)
+        (folder / home).mkdir(parents=True, exist_ok=True)
+        for suffix, data in _files_of(value).items():
+            name = folders.new_file(f"{home}/{value.step:06}", suffix)
+            (folder / name).write_bytes(data)
+            row = value.run, value.tag, value.kind, value.step, value.wall_time, name
+            for column, cell in zip(index.values(), row, strict=True):
+                column.append(cell)
+    write_csv({name: frames.repeated(cells) for name, cells in index.items()}, folder / "index.csv")
+    return len(index["file"])
 
 
 class _Folders:
@@ -124,11 +123,11 @@ class _Folders:
         """The images of a batch, and repeats of a step, are numbered."""
         number = self._repeats[stem + suffix]
         self._repeats[stem + suffix] += 1
-        return stem + f"-{number}" * bool(number) + suffix
+        return f"{stem}-{number}{suffix}" if number else stem + suffix
 
 
 def _files_of(value: Value) -> dict[str, bytes]:
-    """By suffix."""
+    """Return the contents of a value's files, by suffix."""
     match value:
         case Media():
             return {value.suffix: value.data}

@@ -8,11 +8,10 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from rich.cells import cell_len
 from rich.text import Text
 
 from eventio.queries.diagnosing.statuses import STATES, RunStatus
-from eventio.showing.tables import UNLIMITED
+from eventio.showing.tables import GAP, UNLIMITED, column_widths, padded
 from eventio.text import count, printable, shorten_name
 
 _HEADER = "run", "state", "step", "done", "left", "last event", "steps/s", "restarts", "findings"
@@ -35,12 +34,14 @@ def duration(seconds: float) -> str:
     for size, unit, smaller, smaller_unit in _UNITS:
         if seconds >= size:
             whole, rest = divmod(int(seconds), size)
-            return f"{whole:,}{unit}" + f"{rest // smaller:02}{smaller_unit}" * (whole < 100)
+            return f"{whole:,}{unit}" + (
+                f"{rest // smaller:02}{smaller_unit}" if whole < 100 else ""
+            )
     return f"{int(seconds)}s"
 
 
 def sparkline(values: Sequence[float]) -> str:
-    """On a log scale where a loss has fallen far, so that its end is not flat."""
+    """Draw a few values as bars, on a log scale if they fall so far that the end would be flat."""
     finite = [x for x in values if math.isfinite(x)] or [0]
     scale = math.log if 0 < 10 * min(finite) < max(finite) else lambda x: x / 2
     low, span = scale(min(finite)), scale(max(finite)) - scale(min(finite))
@@ -49,8 +50,8 @@ def sparkline(values: Sequence[float]) -> str:
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
-class Board:
-    """`folder` is what to call the run ".". With `chosen`, every metric shows."""
+class StatusTable:
+    """Lays statuses out. `folder` is what to call the run ".". With `chosen`, every metric shows."""
 
     folder: str
     chosen: bool
@@ -65,29 +66,26 @@ class Board:
         return lines + [Text(x) for x in ["", *sentences[:below]] if below]
 
     def rows(self, statuses: list[RunStatus], *, header: bool = False) -> list[Text]:
-        """Padded here, since rich takes a second to lay out a table of 1,000 runs."""
+        """Return a line for each status. rich's own tables would take a second for 1,000 runs."""
         rows = [self._cells(status) for status in statuses]
         columns = [n for n in range(len(_HEADER) + 1) if any(row[n] for row in rows)]
         rows = [[*_HEADER, "metrics"], *rows]
-        widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+        widths = column_widths(rows)
         for column in _DISPENSABLE:
-            before_metrics = sum(widths[x] + 2 for x in columns[:-1])
-            if (
-                column in columns
-                and before_metrics + min(widths[columns[-1]], _METRIC) > self.width
-            ):
+            needed = sum(widths[x] for x in columns[:-1]) + min(widths[columns[-1]] - GAP, _METRIC)
+            if column in columns and needed > self.width:
                 columns.remove(column)
         lines = []
         for row, status in zip(rows, [None, *statuses], strict=True):
             line = Text(style="" if status else "bold", no_wrap=True, overflow="ellipsis")
             for column in columns:
-                cell, gap = row[column], " " * (widths[column] - cell_len(row[column]))
+                cell = padded(row[column], widths[column], is_number=column in _NUMBERS)
                 style = {1: _COLOURS[status.state], 8: "red"}.get(column, "") if status else ""
-                line.append(gap + cell if column in _NUMBERS else cell + gap, style).append("  ")
+                line.append(cell, style).append(" " * GAP)
             line.rstrip()
             line.truncate(self.width, overflow="ellipsis")
             lines.append(line)
-        return lines[not header :]
+        return lines if header else lines[1:]
 
     def sentences(self, status: RunStatus) -> Iterator[str]:
         findings = sorted(status.findings, key=lambda x: x.recovered)
@@ -105,14 +103,14 @@ class Board:
         metrics = list(x.metrics.items())[: None if self.chosen else _MOST_METRICS]
         cells = (
             shorten_name(printable(self._name(x.run)), max(self.width // 4, 16)),
-            x.state + f" ({x.error})" * bool(x.error) + " (unreadable)" * x.unreadable,
+            x.state + "".join(f" ({y})" for y in (x.error, x.unreadable and "unreadable") if y),
             "" if x.step is None else f"{x.step:,}",
             f"{max(x.step, 0) / x.total:.0%}" if x.total and x.step is not None else "",
             "" if x.seconds_left is None else duration(x.seconds_left),
             "" if age is None else f"{duration(age)} ago",
             "" if rate is None else f"{rate:,.0f}" if rate >= 100 else f"{rate:.3g}",
             str(x.restarts or ""),
-            ", ".join(rule + f" ×{number}" * (number > 1) for rule, number in rules.items()),
+            ", ".join(f"{rule} ×{n}" if n > 1 else rule for rule, n in rules.items()),
             "  ".join(f"{tag} {y:.4g} {sparkline(x._trends[tag].tolist())}" for tag, y in metrics),
         )
         return list(map(printable, cells))
@@ -121,7 +119,8 @@ class Board:
 def _tally(statuses: list[RunStatus], shown: int) -> str:
     states = collections.Counter(status.state for status in statuses)
     parts = [f"{states[state]:,} {state}" for state in STATES if states[state]]
-    troubled = sum(bool(status.findings) for status in statuses)
-    parts += [f"{troubled:,} with findings"] * bool(troubled)
-    parts += [f"{len(statuses) - shown:,} not shown"] * (shown < len(statuses))
+    if troubled := sum(bool(status.findings) for status in statuses):
+        parts.append(f"{troubled:,} with findings")
+    if shown < len(statuses):
+        parts.append(f"{len(statuses) - shown:,} not shown")
     return f"{count(len(statuses), 'run')}: {', '.join(parts)}" if parts else "no runs yet"

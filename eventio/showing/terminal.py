@@ -21,7 +21,7 @@ _MARKS = "•x+o*#@%=~"
 def terminal_charts(
     charts: Charts, style: Style, size: tuple[int, int], colour: bool
 ) -> Iterator[str]:
-    """Each chart as text. Users' text stays out of plotext, which would interpret it."""
+    """Yield each chart as text. Users' text stays out of plotext, which would interpret it."""
     plotext = require("plotext", "plot")
     plotext.terminal.limit(False, False)
     numbers, signs = charts.numbers(), charts.signs(style)
@@ -37,7 +37,7 @@ def terminal_charts(
             number = (numbers[line.name] if len(tags) == 1 else position) % len(_COLOURS)
             code = _COLOURS[number] if colour else None
             mark = "braille" if colour or len(lines) == 1 else _MARKS[number]
-            few = line.thinned(4 * size[0], style.xlim)
+            few = line.within(style.xlim).sampled(4 * size[0])
             edges = (edge for band in few.bands for edge in band)
             for y, symbol in [*((edge, "·") for edge in edges), (few.y, mark)]:
                 for x_part, y_part in _stretches(few.x, y, style):
@@ -48,7 +48,8 @@ def terminal_charts(
                     figure.draw(signal.lines(symbol != "·"))
             key = "━" if mark == "braille" else mark
             key = f"\x1b[38;5;{code}m{key}\x1b[0m" if colour else key
-            label = line.label + f": {line.tag}" * (len(tags) > 1) + _remarks(line, signs)
+            label = f"{line.label}: {line.tag}" if len(tags) > 1 else line.label
+            label += _remarks(line, signs)
             keys.append((key, shorten_name(printable(label), size[0] - 3)))
         if not ys:
             yield f"{title}: no value that can be drawn"
@@ -76,12 +77,12 @@ def _stretches(x: Array, y: Array, style: Style) -> Iterator[tuple[Array, Array]
 
 
 def _remarks(line: Line, signs: dict[str, int]) -> str:
-    remarks = ["diverged"] * line.diverged
+    remarks = ["diverged"] if line.diverged else []
     if line.counts is not None and line.counts[-1] < line.runs:
         row = np.flatnonzero(line.counts != line.counts[-1])[-1:] + 1
         remarks.append(f"{line.counts[-1]} from {_position(line.x[row[0] if len(row) else 0])} on")
-    if line.tag in signs:
-        x, y = line.best(signs[line.tag])
+    if line.full_tag in signs:
+        x, y = line.best(signs[line.full_tag])
         remarks.append(f"best {y:.4g} at {_position(x)}")
     return "".join(f", {remark}" for remark in remarks)
 

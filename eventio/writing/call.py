@@ -12,7 +12,7 @@ from eventio.kinds.base import Encode
 from eventio.limits import check_size
 from eventio.text import describe
 from eventio.writing.interruptions import Method
-from eventio.writing.run_state import Run
+from eventio.writing.run_state import RunState
 
 
 class Call:
@@ -20,7 +20,7 @@ class Call:
 
     __slots__ = ("run", "step", "tag", "wall_time")
 
-    def __init__(self, run: Run, tag: Any, step: Any = None, wall_time: Any = None) -> None:
+    def __init__(self, run: RunState, tag: Any, step: Any = None, wall_time: Any = None) -> None:
         self.run, self.tag = run, to_tag(tag)
         with self:
             self.step = run.to_step(self.tag, step)

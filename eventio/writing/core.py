@@ -10,6 +10,7 @@ from eventio.errors import InputError
 from eventio.kinds import wire
 from eventio.kinds.scalar import to_number
 from eventio.limits import DEFAULT_LIMITS, Limits
+from eventio.pickling import State, restored, stored
 from eventio.storage import PathLike, StorageOptions, locate
 from eventio.text import encodable
 from eventio.writing.call import by_position
@@ -95,11 +96,11 @@ class WriterCore:
     def __copy__(self: Writer) -> Writer:
         return self
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> State:
         made_on_demand = "file_writer", "all_writers"
-        return {key: value for key, value in vars(self).items() if key not in made_on_demand}
+        state = {name: value for name, value in vars(self).items() if name not in made_on_demand}
+        return stored(state | {"_eventio": self._eventio.as_plain_data()})
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        if "_eventio" not in state:
-            state["_eventio"] = WriterState.taken_from(state)
-        vars(self).update(state)
+    def __setstate__(self, state: State) -> None:
+        vars(self).update(restored("SummaryWriter", state))
+        self._eventio = WriterState.from_plain_data(vars(self)["_eventio"])

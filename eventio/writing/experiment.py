@@ -21,16 +21,16 @@ class Experiment:
 
     hparams: dict[str, HParam] | None = None
     own_keys: set[str] = field(default_factory=set)  # the others are from earlier writers
-    last_values: dict[str, float | None] = field(default_factory=dict)  # also of earlier curves
+    last_values: dict[str, float] = field(default_factory=dict)  # also of earlier curves
     metrics: dict[str, set[str]] = field(default_factory=dict)  # with the keys of their calls
     own_curves: dict[str, int] = field(default_factory=dict)  # their first steps
     earlier_curves: dict[str, int] = field(default_factory=dict)
     trials: dict[str, str] = field(default_factory=dict)  # names of sub-runs, by their hash
     latest_trial: str | None = None  # the sub-run that the last call went to
 
-    def inherit(self, found: Survey, own_tags: Container[str], purged_from: int) -> None:
+    def inherit(self, found: Survey, own_tags: Container[str]) -> None:
         self.hparams = found.hparams if self.hparams is None else self.hparams
-        live = {x: last for x, last in found.last_scalars.items() if found.highest[x] < purged_from}
+        live = {x: last for x, last in found.last_scalars.items() if last is not None}
         self.last_values = live | self.last_values
         self.earlier_curves = found.curves
         for tag in found.last_scalars:

@@ -16,11 +16,11 @@ if TYPE_CHECKING:
         mesh as mesh,
         pr_curve as pr_curve,
         run_metadata as run_metadata,
+        scalar_series as scalar_series,
         tensor as tensor,
         text as text,
     )
     from eventio.kinds.image import drawing as drawing, encoding as encoding, pixels as pixels
-    from eventio.kinds.scalar import series as series
     from eventio.proto import (
         event_pb2 as event_pb2,
         graph_pb2 as graph_pb2,
@@ -37,7 +37,6 @@ else:
         **dict.fromkeys(["drawing", "encoding", "pixels"], "kinds.image"),
         **dict.fromkeys(["event_pb2", "graph_pb2", "summary_pb2", "trace_pb2"], "proto"),
         **dict.fromkeys(["onnx_graph", "survey", "torch_graph"], "writing"),
-        "series": "kinds.scalar",
     }
 
     def __getattr__(name):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import functools
 import math
 import os
@@ -17,6 +18,7 @@ from eventio.kinds import scalar, wire
 from eventio.kinds.wall_time import to_seconds
 from eventio.lazy import loaded_class
 from eventio.limits import Limits, check_size
+from eventio.pickling import State
 from eventio.storage import File
 from eventio.text import describe
 from eventio.tfrecord.framing import frame, frame_parts, header_for
@@ -54,7 +56,7 @@ def _packers(prefix: bytes, numbers: str) -> list[Packer]:
     return [(*pair, prefix) for pair in _structs(len(prefix), numbers)]
 
 
-class Track:
+class TagState:
     """One tag, as it is written."""
 
     __slots__ = ("highest", "kind", "narrow", "prefix", "tag", "wide")
@@ -62,40 +64,33 @@ class Track:
     def __init__(self, tag: str, kind: str, highest: int = NO_STEP) -> None:
         self.tag, self.kind, self.highest = tag, kind, highest
 
-    def prepared(self) -> Track:
+    def prepared(self) -> TagState:
         """For the fast path of scalars."""
         narrow, wide = (scalar.layout(self.tag, wide=x) for x in (False, True))
         self.prefix, self.narrow, self.wide = narrow.prefix, _packers(*narrow), _packers(*wide)
         return self
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Track, (self.tag, self.kind, self.highest)
 
-
-class Run:
+class RunState:
     def __init__(self, name: str, output: Output, limits: Limits) -> None:
         self.name, self.limits = name, limits
-        self.tracks: dict[str, Track] = {}
+        self.tracks: dict[str, TagState] = {}
         self.experiment = Experiment()
         self._warned: set[tuple[str, str]] = set()
-        self.attach(output)
-
-    def attach(self, output: Output) -> None:
         self.output, self._consulted = output, False
-        self._purged_from = wire.STEP_MAX + 1  # by a marker in this output, which no survey reads
-        self.write: Callable[[bytes], None] = output.appender(self.name)
-        self.submit = output.submitter(self.name)
+        self._purge_step: int | None = None  # of a marker in this output, which no survey reads
+        self.write: Callable[[bytes], None] = output.appender(name)
+        self.submit = output.submitter(name)
 
-    def __getstate__(self) -> dict[str, Any]:
-        attached = "output", "write", "submit"
-        return {key: value for key, value in vars(self).items() if key not in attached}
+    def as_plain_data(self) -> State:
+        tracks = [(track.tag, track.kind, track.highest) for track in list(self.tracks.values())]
+        experiment = dataclasses.asdict(self.experiment)
+        return {"tracks": tracks, "experiment": experiment, "warned": self._warned}
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        if "experiment" not in state:  # as 0.1.0 pickled it
-            hparams, inherited = state.pop("hparams"), state.pop("inherited_hparams")
-            keys = set(() if inherited else hparams or ())
-            state["experiment"] = Experiment(hparams, keys, state.pop("last_metrics"))
-        vars(self).update(state)
+    def go_on_from(self, data: State) -> None:
+        """Take over what a pickled writer knew of this run."""
+        self.tracks = {tag: TagState(tag, kind, highest) for tag, kind, highest in data["tracks"]}
+        self.experiment, self._warned = Experiment(**data["experiment"]), set(data["warned"])
 
     def warn(self, tag: str, alteration: str, detail: str = "") -> None:
         if (tag, alteration) not in self._warned:
@@ -109,12 +104,10 @@ class Run:
     def consult(self) -> None:
         """Read what earlier writers left in the folder, once."""
         if not self._consulted and (files := self._earlier_logs()):
-            found = late.survey.survey(files, self.limits)
-            self.experiment.inherit(found, self.tracks, self._purged_from)
+            found = late.survey.survey(files, self.limits, self._purge_step)
+            self.experiment.inherit(found, self.tracks)
             for tag, kind in found.kinds.items():
-                # The run's graph has no tag. No purge hides it, so a new one must go above it.
-                ceiling = self._purged_from - 1 if tag else wire.STEP_MAX
-                self._note(tag, kind, min(found.highest[tag], ceiling))
+                self._note(tag, kind, found.highest[tag])
         self._consulted = True
 
     def note(self, entry: Entry) -> None:
@@ -131,7 +124,7 @@ class Run:
         track = self._claim(tag, kind)
         track.highest = max(track.highest, step)
 
-    def track(self, tag: str, kind: str) -> Track:
+    def track(self, tag: str, kind: str) -> TagState:
         """The track for a kind under a tag. TensorBoard fails on a tag that holds two kinds."""
         if kind != scalar.Scalar.kind:  # a scalar is too cheap to be worth reading a folder for
             self.consult()
@@ -142,11 +135,11 @@ class Run:
             self.warn(tag, f"it holds another kind, so this {kind} is written as {name!r}")
         return track
 
-    def _claim(self, tag: str, kind: str) -> Track:
+    def _claim(self, tag: str, kind: str) -> TagState:
         """The tag's track. The first kind to ask for it gets it."""
-        return self.tracks.get(tag) or self.tracks.setdefault(tag, Track(tag, kind))
+        return self.tracks.get(tag) or self.tracks.setdefault(tag, TagState(tag, kind))
 
-    def place(self, tag: str, kind: str, step: int | None) -> tuple[Track, int]:
+    def place(self, tag: str, kind: str, step: int | None) -> tuple[TagState, int]:
         """Where a value goes. With no step, it follows the tag's highest."""
         if step is None:
             self.consult()
@@ -163,7 +156,7 @@ class Run:
                 self.warn_of_large_step()
         return track, step
 
-    def next_step(self, track: Track) -> int | None:
+    def next_step(self, track: TagState) -> int | None:
         """`place` for a known scalar with no step. None if that takes more than counting on."""
         with _stepping:
             if self._consulted and 0 <= (step := track.highest + 1) < HPARAMS_STEP_LIMIT:
@@ -211,7 +204,7 @@ class Run:
 
         They say how far the earlier files had come, since the hosts' clocks may disagree.
         """
-        self._purged_from, note = step, b""
+        self._purge_step, note = step, b""
         if files := self._earlier_logs():
             note = wire.earlier_files_note(late.survey.unnoted_sizes(files, self.limits))
         marker = wire.start_event(time.time(), step)

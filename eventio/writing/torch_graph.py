@@ -87,7 +87,7 @@ def _tensors(value: Any, label: str = "") -> Iterator[tuple[str, Any]]:
 
 @contextlib.contextmanager
 def _undisturbed(model: Any) -> Iterator[None]:
-    """Run in evaluation mode, then put back the modes, the buffers and the random state."""
+    """RunState in evaluation mode, then put back the modes, the buffers and the random state."""
     modes = [(module, module.training) for module in model.modules()]
     buffers = [
         (module, name, buffer, buffer.detach().clone())
@@ -151,7 +151,7 @@ class _Recorder:
             self._stack.pop()
 
     def call(self, function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
-        """Run a torch function. Only the outermost of nested calls becomes a node."""
+        """RunState a torch function. Only the outermost of nested calls becomes a node."""
         self._depth += 1
         try:
             result = function(*args, **kwargs)

@@ -3,6 +3,7 @@
 import inspect
 from types import FunctionType
 
+from eventio.pickling import public
 from eventio.writing.methods.dashboards import DashboardMethods
 from eventio.writing.methods.hparams import ExperimentMethods
 from eventio.writing.methods.media import MediaMethods
@@ -10,6 +11,7 @@ from eventio.writing.methods.messages import MessageMethods
 from eventio.writing.methods.scalars import ScalarMethods
 
 
+@public
 class SummaryWriter(
     ScalarMethods, MediaMethods, ExperimentMethods, DashboardMethods, MessageMethods
 ):

@@ -2,69 +2,79 @@
 
 from __future__ import annotations
 
+import dataclasses
 import os
 from typing import TYPE_CHECKING, Any
 
 from eventio.limits import Limits
+from eventio.pickling import State
 from eventio.storage import locate
+from eventio.writing import late
 from eventio.writing.call import Call
 from eventio.writing.ending import Ending
 from eventio.writing.outputs import process
 from eventio.writing.outputs.base import TOP_RUN, Output, Settings
 from eventio.writing.outputs.folder import Folder
-from eventio.writing.run_state import Run, Track
+from eventio.writing.run_state import RunState, TagState
 
 if TYPE_CHECKING:
     from eventio.kinds.custom_scalars import Layout
     from eventio.kinds.image.pixels import FloatScale
 
-# Version 0.1.0 pickled these on the writer itself, each with a "_" in front.
-_PICKLED = ("settings", "run", "sub_runs", "pid", "scalar_tracks", "float_scales", "layout")
-
 
 class WriterState:
-    def __init__(self, settings: Settings, limits: Limits, purge_step: Any) -> None:
+    def __init__(
+        self, settings: Settings, limits: Limits, purge_step: Any, *, original: bool = True
+    ) -> None:
+        """A writer that is not the original has been unpickled, and opens no file until it logs."""
         self.settings, self.output = settings, _open_output(settings)
-        self.run = Run(TOP_RUN, self.output, limits)
-        self.sub_runs: dict[str, Run] = {}
+        self.run = RunState(TOP_RUN, self.output, limits)
+        self.sub_runs: dict[str, RunState] = {}
         self.purge_step = self.run.to_step("", purge_step)
         self.pid = os.getpid()
 
-        self.scalar_tracks: dict[str, Track] = {}  # by the tag as the caller spells it
+        self.scalar_tracks: dict[str, TagState] = {}  # by the tag as the caller spells it
         self.float_scales: dict[str, FloatScale] = {}
         self.layout: Layout = {}
 
-        self.output.open()
-        self.ending = Ending(self.output, original=True)
+        if original:
+            self.output.open()
+        self.ending = Ending(self.output, original=original)
         if self.purge_step is not None:
             self.run.write_start(self.purge_step)
 
+    def as_plain_data(self) -> State:
+        return {
+            "settings": {
+                x.name: getattr(self.settings, x.name) for x in dataclasses.fields(Settings)
+            },
+            "limits": self.run.limits,
+            "pid": self.pid,
+            "runs": {run.name: run.as_plain_data() for run in (self.run, *self.sub_runs.values())},
+            "scalar_tags": {name: track.tag for name, track in list(self.scalar_tracks.items())},
+            "float_scales": {tag: scale.white for tag, scale in list(self.float_scales.items())},
+            "layout": self.layout,
+        }
+
     @classmethod
-    def taken_from(cls, attributes: dict[str, Any]) -> WriterState:
-        """From those of a writer that 0.1.0 pickled."""
-        state = cls.__new__(cls)
-        state.__setstate__({name: attributes.pop(f"_{name}") for name in _PICKLED})
-        del attributes["_purge_step"]
+    def from_plain_data(cls, data: State) -> WriterState:
+        state = cls(Settings(**data["settings"]), data["limits"], None, original=False)
+        state.pid, state.layout = data["pid"], data["layout"]
+        for name, run in data["runs"].items():
+            (state.run if name == TOP_RUN else state.sub_run(name)).go_on_from(run)
+        for name, tag in data["scalar_tags"].items():
+            state.scalar_tracks[name] = state.run.tracks[tag].prepared()
+        for tag, white in data["float_scales"].items():
+            state.float_scales[tag] = late.pixels.FloatScale(white)
         return state
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in _PICKLED}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        self.scalar_tracks = {tag: x.prepared() for tag, x in self.scalar_tracks.items()}
-        self.purge_step, self.output = None, _open_output(self.settings)
-        self.ending = Ending(self.output, original=False)
-        for run in (self.run, *self.sub_runs.values()):
-            run.attach(self.output)
 
     def call(self, tag: Any, step: Any = None, wall_time: Any = None) -> Call:
         return Call(self.run, tag, step, wall_time)
 
-    def sub_run(self, name: str, *, purge: bool = False) -> Run:
+    def sub_run(self, name: str, *, purge: bool = False) -> RunState:
         """`name` is a safe relative path."""
         if name not in self.sub_runs:
-            run = Run(name, self.output, self.run.limits)
+            run = RunState(name, self.output, self.run.limits)
             first = self.sub_runs.setdefault(name, run) is run and os.getpid() == self.pid
             if purge and first and self.purge_step is not None:
                 run.write_start(self.purge_step)

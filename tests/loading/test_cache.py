@@ -81,12 +81,12 @@ def test_whatever_befalls_the_logs(tmp_path_factory, seed, rounds):
 def test_an_entry_gives_back_every_field(shared, tmp_path, log):
     def indexes():
         logs = eventio.Logs([shared / "corpus", log], cache=tmp_path / "cache", on_damage="ignore")
-        found = (index for run in logs._tree.runs.values() for index in run.indexes)
+        found = (index for run in logs.snapshot.runs.values() for index in run.files)
         return [dataclasses.replace(x, fingerprint=None) for x in found]
 
     def spelled(index):
         tracks = [
-            (x.marker, [(k, y.tally, y.buffers()) for k, y in x.tracks.items()])
+            (x.marker, x.places, [(k, y.tally, y.buffers()) for k, y in x.tracks.items()])
             for x in index.segments
         ]
         return repr((tracks, dataclasses.replace(index, segments=[])))

@@ -12,6 +12,7 @@ import pytest
 import eventio
 from eventio.loading.discovery import Source
 from eventio.loading.follow import Follower
+from eventio.loading.options import ReadOptions
 from eventio.model.selection import Selection
 from tests.support import NAME, posix_only, record, scalar, warns_once, write_log
 
@@ -78,7 +79,7 @@ class Watch:
 
     def __init__(self, path, **filters):
         self.damage, limits = [], eventio.Limits()
-        source = Source(path, None, limits, wait=True)
+        source = Source(ReadOptions(path, limits=limits), wait=True)
         self._follower = Follower(source, Selection(**filters), self.damage.append, limits)
 
     def __call__(self):

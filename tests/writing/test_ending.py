@@ -8,6 +8,7 @@ import pytest
 
 import eventio
 from eventio import SummaryWriter, proto
+from eventio.model.attempts import History
 from eventio.proto.plugins_pb2 import HParamsPluginData
 from tests.support import event, event_files, posix_only, python, steps_in, write_log
 
@@ -15,8 +16,8 @@ both_modes = pytest.mark.parametrize("background", [False, True])
 
 
 def endings(folder):
-    tree = eventio.Logs(folder)._tree
-    found = {name: run.restarts.writers[-1].ending for name, run in tree.runs.items()}
+    runs = eventio.Logs(folder).snapshot.runs
+    found = {name: History({"": run.files}).writers[-1].ending for name, run in runs.items()}
     return {name: x and (x.outcome, x.error) for name, x in found.items()}
 
 

@@ -20,6 +20,7 @@ from eventio.kinds.media import Media
 from eventio.kinds.scalar import FLOAT32, to_number
 from eventio.kinds.tensor_proto import decode_strings, encode_tensor
 from eventio.limits import LimitError, Limits, check_size
+from eventio.pickling import public
 
 _MOST_CHANNELS = 32
 _BLOCK = 1 << 15
@@ -27,6 +28,7 @@ _BLOCK = 1 << 15
 _METADATA = wire.metadata("audio", b"\x10\x0b", wire.BLOB_CLASS)
 
 
+@public
 @dataclass(slots=True, eq=False, repr=False)
 class Audio(Media):
     """`data` is the encoded file, and `index` its place in a batch."""

@@ -18,6 +18,7 @@ from eventio.kinds.graph.attributes import Attributes, encode_attribute
 from eventio.kinds.graph.shape import Shape, decode_shape, to_shape
 from eventio.kinds.tensor_proto import decode_blob, dtype_name
 from eventio.limits import DEFAULT_LIMITS, Limits
+from eventio.pickling import public
 from eventio.proto.graph_pb2 import FunctionDef, GraphDef, MetaGraphEnvelope, NodeDef
 from eventio.text import describe, no_such, printable
 
@@ -26,7 +27,11 @@ _NOWHERE: Where = (".", "", 0, 0.0)
 _OUTPUT_SHAPES = "_output_shapes"
 _REMOTE_INFO = "serialized_remote_fused_graph_execute_info"
 
+for _message in (FunctionDef, GraphDef, NodeDef):  # which are pickled with the classes below
+    public(_message)
 
+
+@public
 class Node:
     """One operation. A "/" in its name nests it, and an input "name:1" is a second output."""
 
@@ -108,6 +113,7 @@ class Node:
         return f"Node({self.name!r}, {self.op!r}, {self.inputs!r})"
 
 
+@public
 @dataclass(frozen=True, slots=True, repr=False)
 class Function:
     """An entry of a graph's library."""
@@ -122,6 +128,7 @@ class Function:
         return f"Function({self.name!r}, {len(self.nodes)} nodes)"
 
 
+@public
 @dataclass(slots=True, eq=False, repr=False, init=False)
 class Graph(Value):
     """A graph read from a log, or built by hand from nodes. `graph[name]` is a node."""
@@ -201,6 +208,7 @@ def wrap(message: GraphDef, where: Where, limits: Limits) -> Graph:
     return graph
 
 
+@public
 @dataclass(frozen=True, slots=True)
 class RemoteGraph:
     """What a RemoteFusedGraphExecute node runs. Each default is a dtype's name and a shape."""

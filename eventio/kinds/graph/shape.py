@@ -6,9 +6,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from eventio.errors import InputError
+from eventio.pickling import public
 from eventio.proto.tensor_pb2 import TensorShapeProto
 
 
+@public
 @dataclass(frozen=True, slots=True, eq=False)
 class Shape:
     """`dims` is None if the rank is unknown, and holds None for each unknown size.

@@ -19,6 +19,7 @@ from eventio.kinds.histogram import buckets
 from eventio.kinds.scalar import FLOAT32_MAX, to_number
 from eventio.kinds.tensor_proto import decode_numbers, tensor_fields
 from eventio.limits import Limits
+from eventio.pickling import Upgradable, public
 from eventio.proto.note_pb2 import NotedValue
 from eventio.proto.plugins_pb2 import HistogramPluginData
 from eventio.proto.summary_pb2 import HistogramProto
@@ -27,8 +28,9 @@ _STATISTICS = struct.Struct("<" + "Bd" * 5)
 _NON_FINITE_KEY = wire.varint(1001 << 3)  # of `NotedValue.non_finite`
 
 
+@public
 @dataclass(slots=True, eq=False, repr=False)
-class Histogram(Value):
+class Histogram(Upgradable, Value):
     """`counts[i]` values lie between `edges[i]` and `edges[i + 1]`.
 
     `non_finite` more were NaN or infinite. It is None where the file cannot say.
@@ -44,10 +46,6 @@ class Histogram(Value):
     sum: float | None
     sum_squares: float | None
     non_finite: int | None = None
-
-    def __setstate__(self, state: tuple[None, dict[str, Any]]) -> None:
-        for name, value in ({"non_finite": None} | state[1]).items():  # which 0.1.0 lacked
-            setattr(self, name, value)
 
     def _magnitude(self) -> float:
         """The root mean square. NaN if any value was not finite, and -1 if there was none."""

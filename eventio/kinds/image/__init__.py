@@ -14,11 +14,13 @@ from eventio.kinds.image.pixels import pil_to_array
 from eventio.kinds.media import Media
 from eventio.kinds.tensor_proto import decode_strings
 from eventio.limits import Limits
+from eventio.pickling import public
 
 if TYPE_CHECKING:
     import PIL.Image
 
 
+@public
 @dataclass(slots=True, eq=False, repr=False)
 class Image(Media):
     """`data` is the encoded file, and `index` its place in a batch."""

@@ -10,20 +10,13 @@ from eventio.kinds import ending
 from eventio.kinds.entry import Entry
 from eventio.kinds.registry import NO_VALUE
 from eventio.kinds.session_log import is_start
+from eventio.model.contents import Key
 from eventio.tfrecord.splitter import Batch
 
 if TYPE_CHECKING:
-    from eventio.loading.scanning.matching import Matcher
+    from eventio.loading.scanning.stamps import Stamps
 
 Column = Any  # an array from the fast path, and otherwise a list
-
-
-class Key(NamedTuple):
-    """Names a series."""
-
-    kind: str
-    tag: str  # as the user knows it
-    stored_tag: str  # differs for the parts of a mesh
 
 
 def is_scalar(key: Key) -> bool:
@@ -80,7 +73,9 @@ class Rows:
     keys: Keys
     columns: Columns
     entries: dict[int, Entry]  # by row, in order
-    matcher: Matcher | None = None  # of the batch, if that took the fast path
+    # If the batch took the fast path: its records' times and steps, and each one's template.
+    stamps: Stamps | None = None
+    templates: Column = None
 
     def extent(self, row: int) -> tuple[int, int]:
         """The offset and size of a row's record."""

@@ -95,7 +95,8 @@ class Scanner:
             if matcher and indices:
                 columns, entries = matcher.complete(indices, columns, entries)
             if indices:
-                yield Rows(batch, indices, self.keys, columns, entries, matcher)
+                matched = (matcher.stamps, matcher.ids) if matcher else ()
+                yield Rows(batch, indices, self.keys, columns, entries, *matched)
 
         for index in matcher.unknown() if matcher else range(len(batch)):
             event = parse(batch, index, self._path, self._limits, self._media)

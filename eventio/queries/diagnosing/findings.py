@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 import dataclasses
-import itertools
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
 
-from eventio.arrays import Array
 from eventio.errors import InputError
 from eventio.model.selection import Names
+from eventio.model.series import Series
+from eventio.pickling import public
 from eventio.text import describe
 
 NON_FINITE, SPIKE, OVERFIT, GRADIENT = RULE_NAMES = "non-finite", "spike", "overfit", "gradient"
 
 
+@public
 @dataclass(frozen=True, slots=True)
 class Finding:
     """An episode, which begins at `step`. `recovered` is whether it is over."""
@@ -28,6 +28,7 @@ class Finding:
     recovered: bool
 
 
+@public
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Rules:
     """The thresholds of `diagnose`.
@@ -55,29 +56,14 @@ class Rules:
                 raise InputError(f"{field.name} is {describe(value)}; use {sort} above {above}")
 
 
-class Trace(NamedTuple):
-    """A scalar's curve, or a histogram's root mean squares."""
+DEFAULT_RULES = Rules()
 
-    run: str
-    tag: str
-    steps: Array
-    values: Array
-    restarts: tuple[int, ...]  # the step of each later attempt's first point
 
-    def finding(self, rule: str, row: int, words: str, recovered: bool = False) -> Finding:
-        message = f"{self.tag!r} {words}"
-        return Finding(self.run, rule, self.tag, int(self.steps[row]), message, recovered)
+def finding(series: Series, rule: str, row: int, words: str, recovered: bool = False) -> Finding:
+    """Return a finding at one row. A histogram's series has its root mean squares as values."""
+    message = f"{series.tag!r} {words}"
+    return Finding(series.run, rule, series.tag, int(series.steps[row]), message, recovered)
 
-    def part(self, rows: slice | Array) -> Trace:
-        return self._replace(steps=self.steps[rows], values=self.values[rows])
 
-    def at(self, row: int) -> str:
-        return f"step {self.steps[row]:,}"
-
-    def passes(self, shortest: int) -> list[Trace]:
-        """Where steps go back, another training has begun: a fold, a rank or a rerun."""
-        lasts = (self.steps[1:] < self.steps[:-1]).nonzero()[0].tolist()
-        if not lasts:
-            return [self] if len(self.steps) >= shortest else []
-        bounds = itertools.pairwise([0, *(x + 1 for x in lasts), len(self.steps)])
-        return [self.part(slice(a, b)) for a, b in bounds if b - a >= shortest]
+def step_at(series: Series, row: int) -> str:
+    return f"step {series.steps[row]:,}"

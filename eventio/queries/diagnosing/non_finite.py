@@ -10,24 +10,26 @@ from typing import NamedTuple
 import numpy as np
 
 from eventio.arrays import all_true
-from eventio.queries.diagnosing.findings import NON_FINITE, Finding, Trace
+from eventio.model.series import Series
+from eventio.queries.diagnosing.findings import NON_FINITE, Finding, finding, step_at
 from eventio.text import count
 
 
 class _Episode(NamedTuple):
     finding: Finding
     last_step: float
+    is_vital: bool
 
 
 def find_non_finite(
-    traces: list[Trace], is_vital: Callable[[str], bool], *, histograms: bool = False
+    curves: list[Series], is_vital: Callable[[Series], bool], *, histograms: bool = False
 ) -> Iterator[Finding]:
-    """Tags that fail together are one episode, under the one that went first.
+    """Find NaN and infinity. Tags that fail together are one finding, under the first of them.
 
     One that is not vital counts from its first number on: a reward is NaN until an episode ends.
     """
-    episodes = [x for trace in traces for x in _episodes(trace, is_vital, histograms)]
-    episodes.sort(key=lambda x: (x.finding.recovered, x.finding.step, not is_vital(x.finding.tag)))
+    episodes = [x for series in curves for x in _episodes(series, is_vital, histograms)]
+    episodes.sort(key=lambda x: (x.finding.recovered, x.finding.step, not x.is_vital))
     groups: list[list[_Episode]] = []
     for episode in episodes:
         first = groups[-1][0] if groups else None
@@ -36,32 +38,37 @@ def find_non_finite(
             groups[-1].append(episode)
         else:
             groups.append([episode])
-    for (finding, _), *others in groups:
-        tags = {x.finding.tag for x in others} - {finding.tag}
+    for (first_finding, _, _), *others in groups:
+        tags = {x.finding.tag for x in others} - {first_finding.tag}
         more = f"; {count(len(tags), 'more tag')} followed" if tags else ""
-        yield dataclasses.replace(finding, message=finding.message + more)
+        yield dataclasses.replace(first_finding, message=first_finding.message + more)
 
 
-def _episodes(trace: Trace, is_vital: Callable[[str], bool], histogram: bool) -> Iterator[_Episode]:
-    """All that the curve has recovered from, and then what it has not."""
-    finite = np.isfinite(trace.values)
+def _episodes(
+    series: Series, is_vital: Callable[[Series], bool], histogram: bool
+) -> Iterator[_Episode]:
+    """Yield one episode for all that the curve has recovered from, and one for what it has not."""
+    finite = np.isfinite(series.values)
     if all_true(finite):
         return
     good, bad = finite.nonzero()[0], (~finite).nonzero()[0]
-    if not is_vital(trace.tag):
+    vital = is_vital(series)
+    if not vital:
         bad = bad[bad > good[0]] if len(good) else bad[:0]
     past, lasting = np.split(bad, [bad.searchsorted(good[-1]) if len(good) else 0])
 
     def state(row: int) -> str:
-        value = trace.values[row]
+        value = series.values[row]
         return "holds NaN or infinity" if histogram else f"is {'NaN' if value != value else value}"
 
     if len(past):
         back = good[good.searchsorted(past[0])]
-        words = f"{state(past[0])} at {trace.at(past[0])}, and recovered at {trace.at(back)}"
+        words = f"{state(past[0])} at {step_at(series, past[0])}, and recovered at {step_at(series, back)}"
         if again := int((past > back).sum()):
-            words += f"; so were {count(again, 'later value')}, up to {trace.at(past[-1])}"
-        yield _Episode(trace.finding(NON_FINITE, past[0], words, True), trace.steps[back - 1])
+            words += f"; so were {count(again, 'later value')}, up to {step_at(series, past[-1])}"
+        yield _Episode(
+            finding(series, NON_FINITE, past[0], words, True), series.steps[back - 1], vital
+        )
     if len(lasting):
-        words = f"{state(lasting[0])} from {trace.at(lasting[0])} on, and has not recovered"
-        yield _Episode(trace.finding(NON_FINITE, lasting[0], words), math.inf)
+        words = f"{state(lasting[0])} from {step_at(series, lasting[0])} on, and has not recovered"
+        yield _Episode(finding(series, NON_FINITE, lasting[0], words), math.inf, vital)

@@ -7,34 +7,28 @@ from collections.abc import Iterator
 import numpy as np
 
 from eventio.arrays import Array
-from eventio.model import metrics as roles
-from eventio.queries.diagnosing.findings import OVERFIT, Finding, Rules, Trace
+from eventio.model.series import Series, passes, take
+from eventio.queries.diagnosing.findings import OVERFIT, Finding, Rules, finding, step_at
 
 _STAYED = 0.1  # of the evaluations, at the least
 _FELL = 0.05  # of the training loss
 _NOISE_SIGMAS = 3
 
 
-def find_overfit(losses: list[Trace], run: str, rules: Rules) -> Iterator[Finding]:
-    """`losses` are those of `run` and of its other halves, as "train" is to "val"."""
-    held_out = [x for x in losses if _is_held_out(x)]
-    training = [x for x in losses if not _is_held_out(x)]
-    for validation in (x for x in held_out if x.run == run):
-        # Of several with its stem, the shortest is the one by epoch.
-        twins = [x for x in training if roles.stem(x.tag) == roles.stem(validation.tag)]
-        if not twins and len({roles.stem(x.tag) for x in training}) == len(held_out) == 1:
+def find_overfit(losses: list[Series], rules: Rules) -> Iterator[Finding]:
+    """Judge each held-out loss against the training loss that has the same stem."""
+    held_out = [x for x in losses if x.metric.is_held_out]
+    training = [x for x in losses if not x.metric.is_held_out]
+    for validation in held_out:
+        twins = [x for x in training if x.metric.stem == validation.metric.stem]
+        if not twins and len({x.metric.stem for x in training}) == len(held_out) == 1:
             twins = training
-        if twins:
-            yield from _judge(validation, min(twins, key=lambda x: len(x.steps)), rules)
+        if twins:  # of several, the shortest is the one by epoch
+            yield from _judge(validation, min(twins, key=len), rules)
 
 
-def _is_held_out(trace: Trace) -> bool:
-    """By its tag or, as with Keras and `add_scalars`, by the end of its folder's name."""
-    return roles.is_held_out(trace.tag) or roles.is_held_out_folder(trace.run, trace.tag)
-
-
-def _judge(validation: Trace, training: Trace, rules: Rules) -> Iterator[Finding]:
-    latest = [x.part(np.isfinite(x.values)).passes(1)[-1:] for x in (validation, training)]
+def _judge(validation: Series, training: Series, rules: Rules) -> Iterator[Finding]:
+    latest = [passes(take(x, np.isfinite(x.values)))[-1:] for x in (validation, training)]
     if not all(latest):
         return
     (validation,), (training,) = latest
@@ -47,11 +41,11 @@ def _judge(validation: Trace, training: Trace, rules: Rules) -> Iterator[Finding
     then, now = (_level(training, validation, row) for row in (best, len(values) - 1))
     if now < then - _FELL * abs(then):
         words = (
-            f"was best at {validation.at(best)}, with {values[best]:.4g}. Since "
-            f"{validation.at(first)} it has stayed over {rules.overfit_margin:.0%} above that, and "
+            f"was best at {step_at(validation, best)}, with {values[best]:.4g}. Since "
+            f"{step_at(validation, first)} it has stayed over {rules.overfit_margin:.0%} above that, and "
             f"is now {values[-1]:.4g}, while the training loss fell from {then:.4g} to {now:.4g}"
         )
-        yield validation.finding(OVERFIT, best, words)
+        yield finding(validation, OVERFIT, best, words)
 
 
 def _is_beyond_noise(values: Array, best: int, span: int, rules: Rules) -> bool:
@@ -64,7 +58,7 @@ def _is_beyond_noise(values: Array, best: int, span: int, rules: Rules) -> bool:
     return bool(rise > least)
 
 
-def _level(training: Trace, validation: Trace, row: int) -> float:
+def _level(training: Series, validation: Series, row: int) -> float:
     """The training loss since the evaluation before. It may count batches, and the other epochs."""
     steps, theirs = training.steps, validation.steps.astype(float)
     if theirs[-1] > 0 and steps[-1] > 4 * theirs[-1]:

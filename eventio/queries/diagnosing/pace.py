@@ -11,9 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from eventio.arrays import Array
-from eventio.loading.holdings import Holdings
-from eventio.loading.index import Track
-from eventio.loading.scanning.rows import Key
+from eventio.model.contents import Key, Track, tally_of
+from eventio.model.metrics import main_curves
 from eventio.model.writers import Writer
 
 _PAUSES = 3  # of its longest, after which a run is quiet
@@ -37,32 +36,24 @@ class Pace(NamedTuple):
 
 
 def pace_of(writers: list[Writer], is_loss: Callable[[str], bool]) -> Pace:
-    """By the most frequent loss, or other curve. Other tags may count epochs or tokens."""
-    tracks = [
-        (key, track)
-        for writer in writers
-        for segment in (segment for file in writer.files for segment in file.segments)
-        for key, track in segment.tracks.items()
-        if key.kind == "scalar" and track.steps is not None
-    ]
+    """Measure progress by the main curve of the latest phase. Other tags may count epochs."""
+    tracks: dict[Key, list[Track]] = {}
+    for writer in writers:
+        for key, track in writer.curves.items():
+            tracks.setdefault(key, []).append(track)
     if not tracks:
-        return Pace(
-            max((x.highest_step for y in writers for x in y.curves.values()), default=None), None
-        )
-
-    def rank(pair: tuple[Key, Track]) -> tuple[bool, int, int]:
-        return is_loss(pair[0].tag), pair[1].rows, -pair[1].highest_step
-
-    later = tracks
-    while later:  # a next phase, such as fine-tuning, may go on under other tags
-        main, _ = max(later, key=rank)
-        latest = max((x for key, x in later if key == main), key=lambda x: _times(x)[-1])
-        later = [(key, x) for key, x in later if _is_next_phase(x, latest)]
-    steps, times = _tail(latest.steps, np.int64), _tail(latest.times, float)
-    stride = int(steps[-1]) - int(steps[-2]) if len(steps) > 1 else 0
+        return Pace(None, None)
+    curves = {key: tally_of(x) if len(x) > 1 else x[0] for key, x in tracks.items()}
+    main = main_curves(curves, is_loss)[-1]
+    tails = [tail for x in writers if main in x.curves and (tail := _tail(x, main))]
+    if not tails:
+        return Pace(curves[main].highest_step, None)
+    steps, times = max(tails, key=lambda tail: tail[1][-1])
     step = int(steps[-1])
-    lasts = (x.highest_step for _, x in tracks)
-    return Pace(max([step, *(x for x in lasts if x <= step + stride)]), _rate(steps, times))
+    stride = step - int(steps[-2]) if len(steps) > 1 else 0
+    # Another tag may already have been logged at the next step.
+    just_ahead = (x.highest_step for x in curves.values() if x.highest_step <= step + stride)
+    return Pace(max([step, *just_ahead]), _rate(steps, times))
 
 
 def _rate(steps: Array, times: Array) -> float | None:
@@ -73,21 +64,27 @@ def _rate(steps: Array, times: Array) -> float | None:
     return (int(steps[-1]) - int(steps[start])) / seconds if 0 < seconds < math.inf else None
 
 
-def patience_with(runs: list[Holdings]) -> float:
-    """Seconds. The pauses of the most frequent tag hold those for validation and checkpoints."""
+def quiet_after(writers: list[Writer]) -> float:
+    """Return the seconds of silence after which a training is quiet.
+
+    The pauses of the most frequent tag include those for validation and for checkpoints.
+    """
     longest, points = 0.0, 0
-    for segment in (x for run in runs for index in run.indexes for x in index.segments):
-        tracks = (x for x in segment.tracks.values() if x.times is not None)
-        if (track := max(tracks, key=lambda x: x.rows, default=None)) and 2 * track.rows > points:
-            times = _tail(track.times, float)
-            times = times[(times > 0) & (times < np.inf)]
+    for writer in writers:
+        loaded = {key: x.rows for key, x in writer.curves.items() if writer.has_columns(key)}
+        key = max(loaded, key=loaded.__getitem__, default=None)
+        if key and 2 * loaded[key] > points and (tail := _tail(writer, key)):
+            times = tail[1][(tail[1] > 0) & (tail[1] < np.inf)]
             longest = max(longest, float((times[1:] - times[:-1]).max(initial=0)))
-            points = max(points, track.rows)
+            points = max(points, loaded[key])
     return max(_PAUSES * longest, _LEAST_STALE if points >= _FEW else _UNKNOWN_STALE)
 
 
 def total_in(hparams: Mapping[str, Any], step: int | None) -> int | None:
-    """One that the run has passed means something else. Transformers has -1 for none."""
+    """Return the number of steps that the settings promise, if any does.
+
+    A number that the training has already passed means something else, as does Transformers' -1.
+    """
     names = sorted(hparams, key=len)
     for name in (name for pattern in _TOTALS for name in filter(pattern.fullmatch, names)):
         with contextlib.suppress(TypeError, ValueError, OverflowError):
@@ -96,17 +93,8 @@ def total_in(hparams: Mapping[str, Any], step: int | None) -> int | None:
     return None
 
 
-def _tail(column: Any, dtype: Any) -> Array:
-    """A copy, since a column cannot grow while an array shares its memory."""
-    return np.frombuffer(column, dtype)[-_RHYTHM_POINTS:].copy()
-
-
-def _times(track: Track) -> list[float]:
-    """The first and the last."""
-    ends: list[float] = np.frombuffer(track.times)[[0, -1]].tolist()
-    return ends
-
-
-def _is_next_phase(track: Track, before: Track) -> bool:
-    goes_on = track.rows > 1 and track.first_step > before.highest_step
-    return goes_on and _times(track)[0] >= _times(before)[-1]
+def _tail(writer: Writer, key: Key) -> tuple[Array, Array] | None:
+    """Return a writer's latest steps and times of a series, unless a filter has left it out."""
+    if (columns := writer.columns(key)) is None:
+        return None
+    return np.asarray(columns[0])[-_RHYTHM_POINTS:], np.asarray(columns[1])[-_RHYTHM_POINTS:]

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from eventio.arrays import Array, all_true
-from eventio.queries.diagnosing.findings import SPIKE, Finding, Rules, Trace
+from eventio.model.series import Series, passes, take
+from eventio.queries.diagnosing.findings import SPIKE, Finding, Rules, finding, step_at
 
 _LEAST_HISTORY = 100  # values, where the window is not full yet
 _LEAST_RISE = 0.01  # of the mean; on a flat curve, rounding alone is many deviations
@@ -18,19 +19,20 @@ _JUST_AFTER = 20  # values since a restart
 _LARGEST = 1e150  # whose square is still finite
 
 
-def find_spikes(trace: Trace, rules: Rules) -> Iterator[Finding]:
+def find_spikes(series: Series, restarts: list[int], rules: Rules) -> Iterator[Finding]:
+    """`restarts` has the step at which each restart first logged this series."""
     least = min(_LEAST_HISTORY, rules.spike_window)
-    if len(trace.values) > least:
-        finite = np.isfinite(trace.values)
-        trace = trace if all_true(finite) else trace.part(finite)
-        if len(trace.values) and not trace.values[0]:  # it is switched on later
-            trace = trace.part(slice(trace.values.astype(bool).argmax(), None))
-        for part in trace.passes(least + 1):
-            yield from _episodes(part, rules, least)
+    if len(series.values) > least:
+        finite = np.isfinite(series.values)
+        series = series if all_true(finite) else take(series, finite)
+        if len(series.values) and not series.values[0]:  # it is switched on later
+            series = take(series, slice(series.values.astype(bool).argmax(), None))
+        for part in passes(series, least + 1):
+            yield from _episodes(part, restarts, rules, least)
 
 
-def _episodes(trace: Trace, rules: Rules, least: int) -> Iterator[Finding]:
-    values, window = trace.values.clip(-_LARGEST, _LARGEST), rules.spike_window
+def _episodes(series: Series, restarts: list[int], rules: Rules, least: int) -> Iterator[Finding]:
+    values, window = series.values.clip(-_LARGEST, _LARGEST), rules.spike_window
     means, deviations = _history(values, window)
     margins = np.maximum(rules.spike_sigmas * deviations, _LEAST_RISE * abs(means))
     high = ((values - means >= margins) & (margins > 0))[least:].nonzero()[0] + least
@@ -49,13 +51,13 @@ def _episodes(trace: Trace, rules: Rules, least: int) -> Iterator[Finding]:
             f"{(values[first] - mean) / deviation:,.0f}σ " if deviation > 1e-6 * abs(mean) else ""
         )
         words = (
-            f"jumped to {trace.values[first]:.4g} at {trace.at(first)}"
-            + ", just after a restart" * _follows_restart(trace, first)
+            f"jumped to {series.values[first]:.4g} at {step_at(series, first)}"
+            + (", just after a restart" if _follows_restart(series, restarts, first) else "")
             + f": {score}above the mean {mean:.4g} of its last {min(first, window):,} values. "
-            + (f"It peaked at {trace.values[peak]:.4g}, and " if peak != first else "It ")
-            + ("has not come back" if back is None else f"came back at {trace.at(back)}")
+            + (f"It peaked at {series.values[peak]:.4g}, and " if peak != first else "It ")
+            + ("has not come back" if back is None else f"came back at {step_at(series, back)}")
         )
-        yield trace.finding(SPIKE, first, words, back is not None)
+        yield finding(series, SPIKE, first, words, back is not None)
         high = high[high >= end]
 
 
@@ -109,6 +111,6 @@ def _return(values: Array, high: Array, level: float) -> int | None:
     return None
 
 
-def _follows_restart(trace: Trace, row: int) -> bool:
-    starts = trace.steps.searchsorted(trace.restarts)
+def _follows_restart(series: Series, restarts: list[int], row: int) -> bool:
+    starts = series.steps.searchsorted(restarts)
     return bool(((starts > 0) & (starts <= row) & (row < starts + _JUST_AFTER)).any())

@@ -1,61 +1,51 @@
-"""From the curves of some runs to a page's charts, with their restarts and findings."""
+"""From the lines of some charts to a page's, with restarts and findings marked on them."""
 
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from eventio.api.table import ScalarTable
 from eventio.kinds.histogram import Histogram
 from eventio.kinds.scalar import Scalar
-from eventio.loading.holdings import Holdings
-from eventio.model.attempts import attempts_of
-from eventio.model.series import Series, take
-from eventio.queries.diagnosing.findings import Finding
-from eventio.queries.grouping import By
-from eventio.queries.histograms import HistogramTable
+from eventio.model.series import Series, changed, take
+from eventio.model.table import Table
+from eventio.queries.axes import along
+from eventio.queries.grouping import Group
+from eventio.queries.sampling import MOST_SPIKES
 from eventio.showing import charts
-from eventio.showing.charts import Charts, Line
-from eventio.showing.report.curves import choose_rows, packed
+from eventio.showing.charts import Charts, Drawing, Line, group_label
+from eventio.showing.report.contents import Chart, Key
 from eventio.showing.report.packing import Packer
 from eventio.showing.report.privacy import Scrubber
-from eventio.showing.report.runs import Rows
-from eventio.showing.report.sheet import Chart, Key
+from eventio.showing.report.rows import Rows
 
 RESTART = "restart"
 
 _MOST_BYTES = 4_500_000  # with Plotly, a page stays under 10 MB
 _BYTES_OF_A_VALUE, _TRIES = 5, 3
+_MOST_POINTS, _FEWEST_POINTS = 2000, 8
 
-ChartName = tuple[str, str]  # a kind and a tag
-
-
-class Drawing(NamedTuple):
-    """How curves are drawn, as for `plot`."""
-
-    by: By
-    band: str | None
-    x: str
-    grid: Any
-    smooth: float
-
-    @property
-    def is_grouped(self) -> bool:
-        return self.by is not None or bool(self.band)
+ChartName = tuple[str, str]  # a kind, and a tag as it was logged
 
 
 class Mark(NamedTuple):
-    run: str
-    tag: str
+    """A restart or a finding, at a step of a training's series."""
+
+    kind: str
+    series: Series
     step: int
-    what: str  # a restart, or a finding's rule
+    what: str  # RESTART, or a finding's rule
+
+    @property
+    def chart(self) -> ChartName:
+        return self.kind, self.series.own_tag
 
 
-class _Stroke(NamedTuple):
-    """A line in its chart. Each mark is a position, what it marks, and a run's row."""
+class _PageLine(NamedTuple):
+    """A line in its chart. Each mark is a position, what it marks, and a training's row."""
 
     chart: Chart
     line: Line
@@ -64,78 +54,76 @@ class _Stroke(NamedTuple):
     marks: list[tuple[float, str, int]]
 
 
-def restarts_in(runs: Iterable[Holdings]) -> Iterator[Mark]:
-    for run in runs:
-        for writer in attempts_of(run).restarts:
-            for key, track in writer.curves.items():
-                yield Mark(run.name, key.tag, track.first_step, RESTART)
+class ChartBuilder:
+    """`keys` begins with one for each row. Those of groups and of parts follow."""
 
-
-class Draughtsman:
-    """`keys` has one for each row, and then one for each group."""
-
-    def __init__(self, rows: Rows, scrubber: Scrubber) -> None:
-        self._rows, self._scrubber = rows, scrubber
-        self.keys = [Key(x.label, x.colour, [n]) for n, x in enumerate(rows.rows)]
-        self._key_of_group = {x: len(self.keys) + n for n, x in enumerate(rows.members)}
-        self.keys += [
-            Key(scrubber.name(x), rows.group_colours[x], y) for x, y in rows.members.items()
-        ]
+    def __init__(self, rows: Rows, groups: dict[str, Group], scrubber: Scrubber) -> None:
+        self._rows, self._groups, self._scrubber = rows, groups, scrubber
+        self.keys = [Key(row.label, row.colour, [number]) for number, row in enumerate(rows.rows)]
+        self._key_numbers = {(False, name): number for number, name in enumerate(rows.trainings)}
+        self._legend: dict[int, str] = {}  # by key, for those that have a line
         self.charts: dict[ChartName, Chart] = {}
-        self._strokes: list[_Stroke] = []
-        self._stroke_of: dict[tuple[ChartName, int], _Stroke] = {}  # by chart and row
+        self._lines: list[_PageLine] = []
+        self._line_of: dict[tuple[ChartName, str], _PageLine] = {}  # by chart and run
 
-    def add_scalars(self, table: ScalarTable, tags: list[str], how: Drawing) -> None:
-        drawn = charts.of_table(table, None, *how, spikes=True)
-        wanted = set(tags)
-        drawn.lines = [line for line in drawn.lines if line.tag in wanted]
+    def add_scalars(self, table: Table, tags: list[str], how: Drawing) -> None:
+        drawn = charts.of_scalars(table, tags, how)
         if how.smooth and not how.is_grouped:  # behind the smoothed line, so that spikes stay
-            raw = charts.of_table(table, None, *how._replace(smooth=0))
             drawn.captions.append("faint: as logged")
-            lines = [x for x in raw.lines if x.tag in wanted]
-            self._add(Scalar.kind, dataclasses.replace(drawn, lines=lines), faint=True)
+            as_logged = charts.of_scalars(table, tags, how._replace(smooth=0))
+            self._add(Scalar.kind, dataclasses.replace(drawn, lines=as_logged.lines), faint=True)
         self._add(Scalar.kind, drawn)
 
-    def add_histograms(self, table: HistogramTable, x: str) -> None:
+    def add_histograms(self, table: Table, x: str) -> None:
         drawn = charts.of_histograms(table, None, "time" if x == "time" else "step")
-        drawn.lines = [line for line in drawn.lines if line.name in self._rows.number_of]
         self._add(Histogram.kind, dataclasses.replace(drawn, captions=[]))
 
     def _add(self, kind: str, drawn: Charts, *, faint: bool = False) -> None:
         for line in drawn.lines:
-            if not (chart := self.charts.get(name := (kind, line.tag))):
+            if (name := (kind, line.tag)) not in self.charts:
                 tag, x_label = map(self._scrubber.name, (line.tag, drawn.x_label))
-                chart = self.charts[name] = Chart(kind, tag, x_label, drawn.captions)
-            key = (self._key_of_group if line.runs else self._rows.number_of)[line.name]
-            self._strokes.append(stroke := _Stroke(chart, line, key, faint, []))
-            self._stroke_of |= {(name, row): stroke for row in self.keys[key].rows}
+                self.charts[name] = Chart(kind, tag, x_label, drawn.captions)
+            runs = self._groups[line.name].runs if line.runs else [line.name]
+            page_line = _PageLine(self.charts[name], line, self._key(line, runs), faint, [])
+            self._lines.append(page_line)
+            self._line_of |= {(name, run): page_line for run in runs}
 
-    def mark(self, marks: Iterable[Mark | Finding], table: ScalarTable, x: str) -> None:
-        """On the line of each one's run or group."""
+    def _key(self, line: Line, runs: list[str]) -> int:
+        """Return the number of a line's key, which is added if it is a group's or a part's first."""
+        is_group = bool(line.runs)
+        if (is_group, line.name) not in self._key_numbers:
+            self._key_numbers[is_group, line.name] = len(self.keys)
+            label = self._scrubber.name(line.name) if is_group else self._rows.labels[line.name]
+            rows = sorted({self._rows.number_of[run] for run in runs})
+            self.keys.append(Key(label, self._rows.colour_of(line.name, is_group), rows))
+        number = self._key_numbers[is_group, line.name]
+        if number not in self._legend:
+            label, mixed = self.keys[number].label, list(map(self._scrubber.name, line.mixed))
+            self._legend[number] = group_label(label, len(runs), mixed) if is_group else label
+        return number
+
+    def mark(self, marks: Iterable[Mark], table: Table, x: str) -> None:
+        """Put each mark on the line of its run or group, in a table by training."""
         points, homes = list[Series](), []
         for mark in marks:
-            name, row = self.chart_of(mark, table), self._rows.number_of[mark.run]
-            if not (stroke := self._stroke_of.get((name, row))):
+            series = mark.series
+            if not (page_line := self._line_of.get((mark.chart, series.own_run))):
                 continue
-            what = mark.what if isinstance(mark, Mark) else mark.rule
-            if name[0] == Scalar.kind:
-                series = table[mark.run, mark.tag]
-                rows = np.flatnonzero(series.steps == mark.step)[-1:]
-                point = take(series, rows[rows > 0] if what == RESTART else rows)  # else it began
-                point.tag = str(len(points))  # to know it again, once it is placed
-                points.append(point)
-                homes.append((stroke, what, row))
+            row = self._rows.number_of[series.run]
+            if mark.kind == Scalar.kind:
+                found = np.flatnonzero(series.steps == mark.step)[-1:]
+                if len(found) and (found[0] or mark.what != RESTART):  # or the curve began there
+                    # Its tag is only a number now, by which to know it again once it is placed.
+                    points.append(changed(take(series, found), tag=str(len(points))))
+                    homes.append((page_line, mark.what, row))
             elif x != "time":
-                stroke.marks.append((mark.step, what, row))
-        for number, placed in table._origin.place(points, x) if points else ():
-            stroke, what, row = homes[int(number)]
-            stroke.marks.extend((float(at), what, row) for at in placed.x[np.isfinite(placed.x)])
-
-    def chart_of(self, mark: Mark | Finding, table: ScalarTable) -> ChartName:
-        return Scalar.kind if (mark.run, mark.tag) in table else Histogram.kind, mark.tag
+                page_line.marks.append((mark.step, mark.what, row))
+        for point in along(table, points, x) if points else ():
+            page_line, what, row = homes[int(point.tag)]
+            page_line.marks.extend((float(at), what, row) for at in point.steps if np.isfinite(at))
 
     def pack(self) -> str:
-        """What a value takes is known only once it is packed: irregular times double it."""
+        """Return the page's numbers. What a value takes is known only once it is packed."""
         budget = _MOST_BYTES / _BYTES_OF_A_VALUE
         for _ in range(_TRIES):
             if len(text := self._pack(budget)) <= _MOST_BYTES:
@@ -144,13 +132,52 @@ class Draughtsman:
         return text
 
     def _pack(self, budget: float) -> str:
-        packer, chosen = Packer(), choose_rows([x.line for x in self._strokes], budget)
+        packer, samples = Packer(), _sampled([x.line for x in self._lines], budget)
         for chart in self.charts.values():
             chart.lines, chart.points, chart.points_shown = [], 0, 0
-        for (chart, line, key, faint, marks), rows in zip(self._strokes, chosen, strict=True):
-            extras = {name: x for name, x in {"faint": faint, "marks": marks}.items() if x}
-            chart.lines.append({"key": key, **extras, **packed(line, rows, packer)})
+        for (chart, line, key, faint, marks), sample in zip(self._lines, samples, strict=True):
+            extras = {"faint": faint, "marks": marks, "diverged": line.diverged}
+            given = {name: value for name, value in extras.items() if value}
+            chart.lines.append({"key": key, **given, **_packed(sample, packer)})
             if not faint:
                 chart.points += len(line.x)
-                chart.points_shown += len(rows)
-        return packer.pack({"keys": self.keys, "charts": [x.lines for x in self.charts.values()]})
+                chart.points_shown += len(sample.x)
+        lines = [chart.lines for chart in self.charts.values()]
+        return packer.pack({"keys": self.keys, "legend": self._legend_entries(), "charts": lines})
+
+    def _legend_entries(self) -> list[tuple[int, str]]:
+        """Return the keys that have a line, and those of the rows that no line stands for."""
+        drawn = {row for number in self._legend for row in self.keys[number].rows}
+        others = {n: row.label for n, row in enumerate(self._rows.rows) if n not in drawn}
+        entries = (self._legend | others).items()
+        return sorted(entries, key=lambda entry: (self.keys[entry[0]].rows[0], entry[0]))
+
+
+def _sampled(lines: list[Line], budget: float) -> list[Line]:
+    """Sample all lines until they hold about so many values. Spikes are the last to go."""
+    lengths = np.array([len(line.x) for line in lines], int)
+    weights = np.array([1 + 2 * len(line.bands) for line in lines], int)
+
+    def even_values(count: int) -> int:
+        return int(weights @ np.where(lengths <= 2 * count, lengths, count))
+
+    count, spikes, excess = _MOST_POINTS, MOST_SPIKES, 1.0
+    while True:
+        while count > _FEWEST_POINTS and even_values(count) * excess > budget:
+            count = count * 9 // 10
+        samples = [line.sampled(count, spikes) for line in lines]
+        total = weights @ np.array([len(sample.x) for sample in samples], int)
+        if total <= 1.1 * budget or spikes <= _FEWEST_POINTS:
+            return samples
+        excess = min(total / even_values(count), 1.5 * excess)
+        spikes = min(spikes // 4, 2 * count) or 1
+
+
+def _packed(line: Line, packer: Packer) -> dict[str, Any]:
+    """Return a line's columns as `charts.js` takes them."""
+    fields: dict[str, Any] = {"x": packer.add(line.x), "y": packer.add(line.y)}
+    if line.bands:
+        fields["bands"] = [[packer.add(edge) for edge in band] for band in line.bands]
+    if line.counts is not None:
+        fields |= {"counts": packer.add(line.counts), "runs": line.runs}
+    return fields

@@ -1,129 +1,147 @@
-"""From some logs to a sheet."""
+"""From a snapshot to the contents of a report."""
 
 from __future__ import annotations
 
-import os
-import re
+import dataclasses
+from collections.abc import Iterator
+from typing import NamedTuple
 
-from eventio.api.logs import Logs
-from eventio.api.table import ScalarTable
 from eventio.errors import InputError, refuse_if_damaged
 from eventio.kinds.histogram import Histogram
 from eventio.kinds.scalar import Scalar
-from eventio.loading.holdings import Holdings
-from eventio.loading.loader import Tree
-from eventio.model.selection import NameFilter, Names
-from eventio.queries.conditions import Where, runs_where
-from eventio.queries.diagnosing.diagnosis import diagnose
-from eventio.queries.diagnosing.findings import Rules
-from eventio.queries.grouping import group_runs
+from eventio.model.contents import Key
+from eventio.model.selection import NameFilter, Names, Selection
+from eventio.model.snapshot import Snapshot
+from eventio.model.table import Table
+from eventio.model.training import Training
+from eventio.queries.axes import is_tag
+from eventio.queries.conditions import Where, meeting
+from eventio.queries.diagnosing.diagnosis import Diagnoser
+from eventio.queries.diagnosing.findings import Finding, Rules
+from eventio.queries.grouping import group_parts
+from eventio.queries.histograms import measure_histograms
+from eventio.showing.charts import Drawing
 from eventio.showing.report import media, notes
-from eventio.showing.report.drawing import Draughtsman, Drawing, restarts_in
+from eventio.showing.report.contents import Album, Alert, Contents
+from eventio.showing.report.drawing import RESTART, ChartBuilder, Mark
 from eventio.showing.report.privacy import Scrubber
-from eventio.showing.report.runs import Rows
-from eventio.showing.report.sheet import Album, Alert, Sheet
+from eventio.showing.report.rows import Rows
 from eventio.text import count, some
 
 _SETTINGS_FIRST = 4  # any more would push the results out of sight
 
 
-class Gatherer:
-    def __init__(self, logs: Logs, where: Where, scrubber: Scrubber) -> None:
-        self._logs, self._tree, self._scrubber = logs, logs._tree, scrubber
-        chosen = runs_where({name: run.hparams for name, run in logs.items()}, where)
-        if not chosen:
-            raise InputError(f"there is no run to report on in {self._tree.source.name}")
-        self._runs = {name: self._tree.runs[name] for name in chosen}
+class Wishes(NamedTuple):
+    """What a report is asked to show, and how."""
 
-    def sheet(
-        self,
-        wanted: NameFilter,
-        how: Drawing,
-        minimize: Names,
-        maximize: Names,
-        media_mb: float,
-        rules: Rules,
-    ) -> Sheet:
-        scrubber, runs = self._scrubber, self._runs
-        with self._tree.lock:
-            if not any(run.series for run in runs.values()):
-                refuse_if_damaged(self._tree.source.name, self._tree.damage)
-            findings = [x for x in diagnose(self._logs, rules=rules) if x.run in runs]
-            table = self._logs.scalars()._of_runs(list(runs))
-            restarts = list(restarts_in(runs.values()))
-            galleries = media.galleries_of(runs.values())
-        histograms = self._logs.histograms()
-        table._origin.folder = histograms._origin.folder = ""  # lines go by their runs' own names
+    how: Drawing
+    tags: NameFilter  # to draw; the snapshot may also have the one for the x axis
+    where: Where
+    minimize: Names
+    maximize: Names
+    media_mb: float
+    rules: Rules
 
-        grouped = how.is_grouped and bool(table)
-        groups = group_runs(table.runs, table._own_hparams, how.by) if grouped else {}
-        labels = _labels(self._tree, scrubber)
-        rows = Rows(runs, table, groups, labels)
-        differing, shared = rows.settings(scrubber)
-        results = rows.results(minimize, maximize, scrubber)
-        draughtsman = Draughtsman(rows, scrubber)
-        if table:
-            draughtsman.add_scalars(table, list(filter(wanted, table.tags)), how)
-        draughtsman.add_histograms(histograms, how.x)
-        draughtsman.mark([*restarts, *findings], table, how.x)
-        numbers = {name: number for number, name in enumerate(draughtsman.charts)}
-        alerts = [
-            Alert(
-                rows.number_of[x.run],
-                x.rule,
-                scrubber.name(x.message),
-                x.recovered,
-                numbers.get(draughtsman.chart_of(x, table)),
-            )
-            for x in findings
-        ]
-        media.fill(galleries, media_mb * 1e6, scrubber)
-        sources = [
-            scrubber.name(_last_part(root.name, root.is_lone_file))
-            for root in self._tree.source.roots
-        ]
-        sheet = Sheet(
-            title=", ".join(sources[:3]) + "…" * (len(sources) > 3),
-            summary=_summary(sources, len(rows.rows), table, list(runs.values())),
-            last_event=max((x.ended for run in runs.values() for x in run.indexes), default=0),
-            rows=rows.rows,
-            keys=draughtsman.keys,
-            columns=differing[:_SETTINGS_FIRST] + results + differing[_SETTINGS_FIRST:],
-            shared_settings=shared,
-            charts=list(draughtsman.charts.values()),
-            alerts=alerts,
-            albums=[Album(scrubber.name(x.tag), x, rows.number_of) for x in galleries],
-            notes=[],
-            numbers=draughtsman.pack(),
+
+class Origins(NamedTuple):
+    """Where the logs came from, as far as a stranger may know it."""
+
+    sources: list[str]  # the last part of each path
+    labels: dict[str, str]  # of each run and training
+
+
+def gather(snapshot: Snapshot, wishes: Wishes, origins: Origins, scrubber: Scrubber) -> Contents:
+    settings = {name: training.hparams for name, training in snapshot.trainings.items()}
+    trainings = [snapshot.trainings[name] for name in meeting(wishes.where, settings)]
+    runs = [run for training in trainings for run in training.runs.values()]
+    if not runs:
+        raise InputError(f"there is no run to report on in {snapshot.source}")
+    if not any(run.keys for run in runs):
+        refuse_if_damaged(snapshot.source, snapshot.damage)
+
+    # With no name for the top folder, each line is named after its run.
+    scalars = dataclasses.replace(snapshot.scalars(runs).by_training(), folder="")
+    histograms = measure_histograms(snapshot, runs, Selection())
+    histograms = dataclasses.replace(histograms.by_training(), folder="")
+    how = wishes.how
+    axis = how.x if is_tag(how.x) else None
+    drawn = [
+        x
+        for x in scalars.series.values()
+        if x.is_named(wishes.tags) and axis not in (x.tag, x.own_tag)
+    ]
+    groups = group_parts(scalars.with_series(drawn), how.by) if how.is_grouped and drawn else {}
+    rows = Rows(trainings, groups, origins.labels)
+
+    builder = ChartBuilder(rows, groups, scrubber)
+    if drawn:
+        builder.add_scalars(scalars.with_series(drawn), sorted({x.tag for x in drawn}), how)
+    builder.add_histograms(histograms, how.x)
+    diagnoser = Diagnoser(wishes.rules)
+    findings = [finding for training in trainings for finding in diagnoser.findings(training)]
+    marks = [_mark_of(finding, scalars, histograms) for finding in findings]
+    restarts = _restart_marks(snapshot, scalars, histograms)
+    builder.mark([*restarts, *filter(None, marks)], scalars, how.x)
+    chart_numbers = {name: number for number, name in enumerate(builder.charts)}
+    alerts = [
+        Alert(
+            rows.number_of[finding.run],
+            finding.rule,
+            scrubber.name(finding.message),
+            finding.recovered,
+            chart_numbers.get(mark.chart) if mark else None,
         )
-        sheet.notes = [
-            *notes.on_damage(self._tree, runs.values(), labels),
-            *notes.on_filters(self._tree, len(runs), scrubber),
-            *notes.on_curves(sheet, {rows.number_of[run] for run in table.runs}, table.superseded),
-            *notes.on_media(galleries, media_mb),
-            *notes.on_the_rest(runs.values(), scrubber),
-        ]
-        return sheet
+        for finding, mark in zip(findings, marks, strict=True)
+    ]
+
+    differing, shared = rows.settings(scrubber)
+    results = rows.results(scalars, wishes.minimize, wishes.maximize, scrubber)
+    galleries = media.galleries_of(runs)
+    media.fill(galleries, wishes.media_mb * 1e6, scrubber)
+    captions = {run.name: (rows.number_of[run.name], origins.labels[run.name]) for run in runs}
+    contents = Contents(
+        title=", ".join(origins.sources[:3]) + ("…" if len(origins.sources) > 3 else ""),
+        summary=_summary(origins.sources, trainings, scalars),
+        last_event=max((file.ended for run in runs for file in run.files), default=0),
+        rows=rows.rows,
+        keys=builder.keys,
+        columns=differing[:_SETTINGS_FIRST] + results + differing[_SETTINGS_FIRST:],
+        shared_settings=shared,
+        charts=list(builder.charts.values()),
+        alerts=alerts,
+        albums=[Album(scrubber.name(gallery.tag), gallery, captions) for gallery in galleries],
+        notes=[],
+        numbers=builder.pack(),
+    )
+    contents.notes = [
+        *notes.on_damage(snapshot, runs, origins.labels),
+        *notes.on_filters(snapshot, len(runs), scrubber),
+        *notes.on_curves(contents, {rows.number_of[x] for x in scalars.runs}, scalars.replaced),
+        *notes.on_media(galleries, wishes.media_mb),
+        *notes.on_the_rest(runs, scrubber),
+    ]
+    return contents
 
 
-def _last_part(name: str, is_file: bool) -> str:
-    parts = re.split(r"[/\\]+", (name if "://" in name else os.path.abspath(name)).rstrip("/\\"))
-    return "".join(parts[-1 - is_file :][:1]) or "logs"
+def _mark_of(finding: Finding, scalars: Table, histograms: Table) -> Mark | None:
+    for kind, table in ((Scalar.kind, scalars), (Histogram.kind, histograms)):
+        if series := table.series.get((finding.run, finding.tag)):
+            return Mark(kind, series, finding.step, finding.rule)
+    return None
 
 
-def _labels(tree: Tree, scrubber: Scrubber) -> dict[str, str]:
-    """Paths with no common parent name their runs in full, which is cut like any absolute path."""
-    labels = {run: tree.source.folder_name if run == "." else run for run in [".", *tree.listed]}
-    for root in tree.source.roots:
-        whole = os.path.dirname(root.path) if root.is_lone_file else root.path
-        if "/" in root.prefix and root.prefix.endswith(whole.replace(os.sep, "/").strip("/")):
-            for run in (x for x in labels if f"{x}/".startswith(f"{root.prefix}/")):
-                labels[run] = scrubber.shortened(whole) + run.removeprefix(root.prefix)
-    return {run: scrubber.name(label) for run, label in labels.items()}
+def _restart_marks(snapshot: Snapshot, scalars: Table, histograms: Table) -> Iterator[Mark]:
+    for kind, table in ((Scalar.kind, scalars), (Histogram.kind, histograms)):
+        for series in table.series.values():
+            key = Key(kind, series.tag, series.own_tag)
+            for step in snapshot.trainings[series.run].restart_steps(key):
+                yield Mark(kind, series, step, RESTART)
 
 
-def _summary(sources: list[str], rows: int, table: ScalarTable, runs: list[Holdings]) -> str:
+def _summary(sources: list[str], trainings: list[Training], scalars: Table) -> str:
     kinds = Scalar.kind, Histogram.kind, *media.KINDS
-    tags = {key for run in runs for key in run.series if key[0] in kinds}
-    sizes = rows, len(tags), sum(map(len, table.values()))
+    tags = {
+        key for x in trainings for run in x.runs.values() for key in run.keys if key[0] in kinds
+    }
+    sizes = len(trainings), len(tags), sum(map(len, scalars.series.values()))
     return f"{', '.join(map(count, sizes, ('run', 'tag', 'scalar')))} from {some(sources)}"

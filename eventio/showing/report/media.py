@@ -19,9 +19,10 @@ from eventio.kinds.base import Value
 from eventio.kinds.image import Image
 from eventio.kinds.text import Text
 from eventio.lazy import require
-from eventio.loading.holdings import Holdings
-from eventio.loading.stored import Values
+from eventio.model.run import Run
+from eventio.model.values import Entries
 from eventio.showing.report.privacy import Scrubber
+from eventio.text import count
 
 NOUNS = {Image.kind: "image", Audio.kind: "clip", Text.kind: "text"}
 KINDS = tuple(NOUNS)
@@ -44,9 +45,14 @@ class Frame:
     size: float = 0  # in the page: an estimate until it has `markup`
     markup: str | None = None
 
+    @property
+    def label(self) -> str:
+        step, page = self.position
+        return f"step {step:,}, part {page + 1:,}" if page else f"step {step:,}"
 
-class Track(NamedTuple):
-    values: Values
+
+class RunFrames(NamedTuple):
+    entries: Entries
     frames: list[Frame]  # by position
 
 
@@ -56,19 +62,30 @@ class Gallery:
 
     kind: str
     tag: str
-    tracks: dict[str, Track] = field(default_factory=dict)
+    by_run: dict[str, RunFrames] = field(default_factory=dict)
 
     @property
     def frames(self) -> list[Frame]:
-        return [frame for track in self.tracks.values() for frame in track.frames]
+        return [frame for run in self.by_run.values() for frame in run.frames]
+
+    def slider_positions(self) -> dict[Position, int]:
+        """Number the positions at which the page has a frame."""
+        kept = {frame.position for frame in self.frames if frame.markup is not None}
+        return {position: number for number, position in enumerate(sorted(kept))}
+
+    def left_out(self) -> str:
+        if all(frame.markup is not None for frame in self.frames):
+            return ""
+        steps = count(len({frame.position for frame in self.frames}), "step")
+        return f"{len(self.slider_positions()):,} of {steps}, for the file's size"
 
     def rounds(self) -> Iterator[list[Frame]]:
-        """The last position, the first, and ever finer between. All runs get the same ones."""
+        """Yield all runs' frames at the last position, at the first, and then ever finer between."""
         positions, seen = sorted({x.position for x in self.frames}), set[Frame]()
         for number in _coarse_to_fine(len(positions)):
             latest = (
                 x.frames[max(bisect.bisect(x.frames, positions[number], key=_position) - 1, 0)]
-                for x in self.tracks.values()
+                for x in self.by_run.values()
             )
             if new := [frame for frame in latest if frame not in seen]:
                 seen.update(new)
@@ -89,33 +106,29 @@ def _coarse_to_fine(count: int) -> list[int]:
     return order
 
 
-def galleries_of(runs: Iterable[Holdings]) -> list[Gallery]:
-    """This reads no file."""
+def galleries_of(runs: Iterable[Run]) -> list[Gallery]:
+    """List every frame with an estimate of its size, without reading any file."""
     galleries: dict[tuple[str, str], Gallery] = {}
     for run in runs:
-        tags = {
-            key: next(iter(run.addresses(*key).values())).entries
-            for key in run.series
-            if key[0] in KINDS
-        }
+        tags = {name: run.entries(keys) for name, keys in run.keys.items() if name[0] in KINDS}
         sharers = collections.Counter(x for y in tags.values() for x in y.offsets.tolist())
-        for key, entries in tags.items():
+        for name, entries in tags.items():
             shares = entries.sizes / np.array([sharers[x] for x in entries.offsets.tolist()])
             if frames := _frames(run.name, entries.steps, entries.counts, shares * 4 / 3):
-                gallery = galleries.setdefault(key, Gallery(*key))
-                gallery.tracks[run.name] = Track(run.values(*key)[0], frames)
+                gallery = galleries.setdefault(name, Gallery(*name))
+                gallery.by_run[run.name] = RunFrames(entries, frames)
     return sorted(galleries.values(), key=lambda x: (KINDS.index(x.kind), x.tag))
 
 
 def _frames(run: str, *columns: Any) -> list[Frame]:
     frames: dict[Position, Frame] = {}
     seen, number = collections.Counter[int](), 0
-    for step, count, size in zip(*(column.tolist() for column in columns), strict=True):
+    for step, values, size in zip(*(column.tolist() for column in columns), strict=True):
         position = step, seen[step] // _ENTRIES_AT_ONCE
         seen[step] += 1
         frame = frames.setdefault(position, Frame(run, position))
-        frame.numbers += range(number, number := number + count)
-        frame.size += size + _MARKUP * count
+        frame.numbers += range(number, number := number + values)
+        frame.size += size + _MARKUP * values
     return sorted(frames.values(), key=_position)
 
 
@@ -123,9 +136,9 @@ def fill(galleries: list[Gallery], budget: float, scrubber: Scrubber) -> None:
     """Give markup to the frames that fit. Each file is read forwards, and only where needed."""
     planned = _plan(galleries, budget)
     wanted = set(planned)
-    for track in (track for gallery in galleries for track in gallery.tracks.values()):
-        frames = {n: x for x in track.frames if x in wanted for n in x.numbers}
-        for number, value in zip(sorted(frames), track.values._at(sorted(frames)), strict=True):
+    for run in (run for gallery in galleries for run in gallery.by_run.values()):
+        frames = {n: x for x in run.frames if x in wanted for n in x.numbers}
+        for number, value in zip(sorted(frames), run.entries.decode(sorted(frames)), strict=True):
             frames[number].markup = (frames[number].markup or "") + _markup(value, scrubber)
     for frame in planned:
         budget -= len((frame.markup or "").encode())
@@ -146,8 +159,8 @@ def _plan(galleries: list[Gallery], budget: float) -> list[Frame]:
     while queue:
         is_extra, spent, number, frames = heapq.heappop(queue)
         fits = sum(frame.size for frame in frames) <= budget
-        for frame in frames if fits or not is_extra else ():
-            if frame.size <= budget:
+        for frame in frames:
+            if (fits or not is_extra) and frame.size <= budget:
                 planned.append(frame)
                 budget -= frame.size
         if fits:

@@ -8,11 +8,11 @@ from collections.abc import Iterable, Iterator
 
 from eventio.kinds.scalar import Scalar
 from eventio.kinds.wire import STEP_MAX, STEP_MIN
-from eventio.loading.holdings import Holdings
-from eventio.loading.loader import Tree
+from eventio.model.run import Run
+from eventio.model.snapshot import Snapshot
 from eventio.showing.report import media
+from eventio.showing.report.contents import Contents
 from eventio.showing.report.privacy import Scrubber
-from eventio.showing.report.sheet import Sheet
 from eventio.text import count, some
 
 _NOT_SHOWN = {
@@ -26,8 +26,8 @@ _NOT_SHOWN = {
 _MOST_DAMAGE = 10
 
 
-def on_damage(tree: Tree, runs: Iterable[Holdings], labels: dict[str, str]) -> Iterator[str]:
-    """With no file names, which tell of hosts and folders."""
+def on_damage(snapshot: Snapshot, runs: Iterable[Run], labels: dict[str, str]) -> Iterator[str]:
+    """Tell of damage without naming files, whose names give away hosts and folders."""
     damaged = [run for run in runs if run.damage]
     for run in damaged[:_MOST_DAMAGE]:
         reasons = "; ".join(dict.fromkeys(str(x.reason) for x in run.damage))
@@ -35,33 +35,34 @@ def on_damage(tree: Tree, runs: Iterable[Holdings], labels: dict[str, str]) -> I
         yield f"Run {labels[run.name]!r} is damaged ({reasons}), with {skipped} skipped."
     if len(damaged) > _MOST_DAMAGE:
         yield f"Damage was also found in {count(len(damaged) - _MOST_DAMAGE, 'more run')}."
-    if unread := len(tree.damage) - sum(len(x.damage) for x in tree.runs.values()):
+    if unread := len(snapshot.listing_damage):
         yield f"{count(unread, 'path')} could not be read."
 
 
-def on_filters(tree: Tree, runs: int, scrubber: Scrubber) -> Iterator[str]:
-    selection, listed = tree.request.selection, len(tree.listed)
+def on_filters(snapshot: Snapshot, runs: int, scrubber: Scrubber) -> Iterator[str]:
+    selection, listed = snapshot.selection, len(snapshot.all_runs)
     if runs < listed:
         yield f"Filters leave out {listed - runs:,} of {count(listed, 'run')}."
     if not selection.tags.everything:
         names = (x if isinstance(x, str) else x.pattern for x in selection.tags.given)
         yield f"Only tags that match {some(map(scrubber.name, names))} were read."
     if (steps := selection.steps) is not None:
-        ends = [f"from {steps.start:,}"] * (steps.start > STEP_MIN)
-        ends += [f"below {steps.stop:,}"] * (steps.stop <= STEP_MAX)
+        ends = [f"from {steps.start:,}"] if steps.start > STEP_MIN else []
+        if steps.stop <= STEP_MAX:
+            ends.append(f"below {steps.stop:,}")
         if ends:
             yield f"Only steps {' and '.join(ends)} were read."
 
 
-def on_curves(sheet: Sheet, rows_with_scalars: set[int], superseded: int) -> Iterator[str]:
-    if superseded:
-        yield f"Restarts replaced {count(superseded, 'point')}, which no chart shows."
-    lines = (line for chart in sheet.charts if chart.kind == Scalar.kind for line in chart.lines)
-    drawn = {row for line in lines for row in sheet.keys[line["key"]].rows}
+def on_curves(page: Contents, rows_with_scalars: set[int], replaced: int) -> Iterator[str]:
+    if replaced:
+        yield f"Restarts replaced {count(replaced, 'point')}, which no chart shows."
+    lines = (line for chart in page.charts if chart.kind == Scalar.kind for line in chart.lines)
+    drawn = {row for line in lines for row in page.keys[line["key"]].rows}
     if absent := sorted(rows_with_scalars - drawn):
-        labels = some(sheet.rows[row].label for row in absent)
+        labels = some(page.rows[row].label for row in absent)
         yield f"No chart shows {labels}, for want of a group, or of a curve along the x axis."
-    shown, points = sum(x.points_shown for x in sheet.charts), sum(x.points for x in sheet.charts)
+    shown, points = sum(x.points_shown for x in page.charts), sum(x.points for x in page.charts)
     if shown < points:
         kept = "an even sample, the ends, and whatever stands out"
         yield f"The charts hold {shown:,} of {points:,} points: {kept}. Zooming adds none."
@@ -72,16 +73,16 @@ def on_media(galleries: list[media.Gallery], media_mb: float) -> Iterator[str]:
     for gallery in galleries:
         for frame in gallery.frames:
             totals[gallery.kind] += len(frame.numbers)
-            missing[gallery.kind] += len(frame.numbers) * (frame.markup is None)
+            missing[gallery.kind] += len(frame.numbers) if frame.markup is None else 0
     if parts := [f"{n:,} of {count(totals[x], media.NOUNS[x])}" for x, n in missing.items() if n]:
-        limit = f"{media_mb:g} MB of media and " * math.isfinite(media_mb)
+        limit = f"{media_mb:g} MB of media and " if math.isfinite(media_mb) else ""
         limit += f"{media.MOST_POSITIONS} steps of a tag"
         yield f"Left out, to keep within {limit}: {', '.join(parts)}."
 
 
-def on_the_rest(runs: Iterable[Holdings], scrubber: Scrubber) -> Iterator[str]:
-    """Once the scrubber has seen all text."""
-    kinds = {kind for run in runs for kind, _ in run.series}
+def on_the_rest(runs: Iterable[Run], scrubber: Scrubber) -> Iterator[str]:
+    """Tell of the rest. Call this last, when the scrubber has seen all text."""
+    kinds = {kind for run in runs for kind, _ in run.keys}
     if others := [words for kind, words in _NOT_SHOWN.items() if kind in kinds]:
         yield f"The logs also hold {', '.join(others)}, which a report does not show."
     if scrubber.hid_paths:

@@ -18,11 +18,11 @@ function showStep(album) {
   }
 }
 
-function legendButton([label, colour, rows], isGroup) {
+function legendButton([, colour, rows], text) {
   const button = document.createElement("button");
   const swatch = Object.assign(document.createElement("i"), { className: "swatch" });
   swatch.style.background = colour;
-  button.append(swatch, isGroup ? `${label} (${rows.length} run${rows.length > 1 ? "s" : ""})` : label);
+  button.append(swatch, text);
   button.title = "Click to hide or show; double-click to show alone";
   return Object.assign(button, { rows });
 }
@@ -33,10 +33,7 @@ function legendButton([label, colour, rows], isGroup) {
   const [runFilter, tagFilter] = all("#run-filter, #tag-filter");
   const [rows, cards] = [all("tbody tr", table), all(".card")];
 
-  const groups = data.keys.slice(rows.length);
-  const grouped = new Set(groups.flatMap((key) => key[2]));
-  const loners = data.keys.slice(0, rows.length).filter((_, row) => !grouped.has(row));
-  const legend = [...groups.map((x) => legendButton(x, true)), ...loners.map((x) => legendButton(x))];
+  const legend = data.legend.map(([key, text]) => legendButton(data.keys[key], text));
   document.getElementById("legend").append(...legend);
 
   const [switchedOff, inView, stale] = [new Set(), new Set(), new Set()];

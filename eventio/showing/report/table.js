@@ -44,7 +44,9 @@ function rowFilter(table, query) {
       const text = row.cells[column].textContent.toLowerCase();
       const value = Number(row.cells[column].dataset.number ?? (text || NaN));
       if (sign in SIGNS) return SIGNS[sign](value, Number(wanted));
-      const equals = (x) => x === text || (Number(x) === value && Math.abs(value) < 2 ** 53);
+      // This is `where` of queries/conditions.py, for a page that has no Python behind it.
+      const isSameNumber = (x) => [x, Math.fround(x)].includes(value) && Math.abs(value) < 2 ** 53;
+      const equals = (x) => x === text || isSameNumber(Number(x));
       return wanted.split(",").filter(Boolean).some(equals) === (sign === "=");
     };
   });

@@ -26,9 +26,9 @@ from tensorboard.plugins.projector.projector_plugin import ProjectorPlugin
 from tensorboard.plugins.scalar.scalars_plugin import ScalarsPlugin
 from tensorboard.plugins.text.text_plugin import TextPlugin
 
-from eventio.showing.viewer.library import Library
+from eventio.showing.viewer.live_logs import LiveLogs
 from eventio.showing.viewer.provider import Provider
-from eventio.showing.viewer.special import HParamsProvider, ProjectorProvider, common_folder
+from eventio.showing.viewer.special import HParamsProvider, ProjectorProvider
 
 # The browser is sent all of these at once, for each tag.
 _SAMPLES = {"text": 10_000, "pr_curves": 1000, "mesh": 100}
@@ -44,20 +44,21 @@ class _WithProvider(TBLoader):
         return self._plugin(context)
 
 
-def application(library: Library, points: int) -> Any:
-    """No plugin of a third party is loaded: they read files, and some import TensorFlow."""
+def application(logs: LiveLogs, points: int) -> Any:
+    """Return the application. No third party's plugin is loaded: they read files, and some import TensorFlow."""
     core, parser = CorePluginLoader(), argparse.ArgumentParser()
     core.define_flags(parser)
     flags = parser.parse_args([])
-    flags.logdir = common_folder(library.tree)
+    flags.logdir = logs.projector_folder
     flags.samples_per_plugin = _SAMPLES | {"scalars": points or sys.maxsize}
     plugins = [
         *(core, MetricsPlugin, ScalarsPlugin, CustomScalarsPlugin, ImagesPlugin, AudioPlugin),
         *(GraphsPlugin, DistributionsPlugin, HistogramsPlugin, TextPlugin, PrCurvesPlugin),
-        _WithProvider(HParamsPlugin, HParamsProvider(library)),
+        _WithProvider(HParamsPlugin, HParamsProvider(logs)),
         MeshPlugin,
-        *[_WithProvider(ProjectorPlugin, ProjectorProvider(library))] * bool(flags.logdir),
     ]
+    if flags.logdir:
+        plugins.append(_WithProvider(ProjectorPlugin, ProjectorProvider(logs)))
     mimetypes.add_type("text/javascript", ".js")  # Windows may have registered it as plain text
     web_files = assets.get_default_assets_zip_provider()
-    return TensorBoardWSGIApp(flags, plugins, Provider(library), web_files)
+    return TensorBoardWSGIApp(flags, plugins, Provider(logs), web_files)

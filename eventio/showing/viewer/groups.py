@@ -1,115 +1,135 @@
-"""A group of seeds as one more run, with its band as a margin chart."""
+"""A group of seeds as one more run in TensorBoard, with its band as a margin chart."""
 
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
 from eventio.arrays import Array
 from eventio.kinds import custom_scalars
-from eventio.loading.loader import Tree
-from eventio.queries.axes import Placed, ascending
-from eventio.queries.frames import free_name
-from eventio.queries.grouping import By, group_runs
-from eventio.queries.sampling import sample_band
-from eventio.queries.statistics import (
-    BAND_NAMES,
-    are_aligned,
-    at_their_points,
-    band_of,
-    on_grid_with_spikes,
-)
-from eventio.showing.viewer.shelves import SCALARS, Label, Points, RunShelf, Shelf
-from eventio.text import count as counted
+from eventio.kinds.scalar import Scalar
+from eventio.model.selection import Selection
+from eventio.model.series import Series, take
+from eventio.model.snapshot import Snapshot
+from eventio.model.table import Table
+from eventio.model.training import Training, as_one_training
+from eventio.queries.grouping import Group, group_parts, mixed_words
+from eventio.queries.reduction import reduce_groups
+from eventio.queries.statistics import BAND_NAMES
+from eventio.showing.charts import Drawing, Line, band_line
+from eventio.showing.viewer.served import SCALARS, Label, Served
+from eventio.text import count, free_name
 
 _LAYOUTS = "custom_scalars"
-_PARTS = "lower", "upper", "runs"
-_LARGEST_GRID = 100_000
+_BAND_PARTS = "lower", "upper", "runs"
 
 
-@dataclass(frozen=True, slots=True)
-class Grouping:
-    by: By
-    band: str
+def served_groups(
+    snapshot: Snapshot, how: Drawing, known: Mapping[str, Served]
+) -> dict[str, Served]:
+    """Return a run for each group. One whose trainings are unchanged keeps what it has reduced."""
+    if not (how.is_grouped and snapshot.runs):
+        return {}
+    outline = _tags_only(snapshot)
+    by_run: dict[str, list[Series]] = {}
+    for series in outline.series.values():
+        by_run.setdefault(series.own_run, []).append(series)
+    band, served = how.band or "std", dict[str, Served]()
+    for group_name, group in group_parts(outline, how.by).items():
+        name = free_name(
+            f"{group_name}/{'median' if band == 'iqr' else 'mean'}", snapshot.runs, "~"
+        )
+        members = [series for run in group.runs for series in by_run[run]]
+        trainings = {series.run: snapshot.trainings[series.run] for series in members}
+        before = known.get(name)
+        is_same = isinstance(before, ServedGroup) and before.trainings == trainings
+        served[name] = (
+            before if before and is_same else ServedGroup(group, members, trainings, band)
+        )
+    return served
 
-    def shelves(self, runs: dict[str, RunShelf], tree: Tree) -> dict[str, GroupShelf]:
-        with_scalars = [name for name, run in runs.items() if SCALARS in run.plugins]
-        middle = "median" if self.band == "iqr" else "mean"
-        return {
-            free_name(f"{group}/{middle}", runs, "~"): GroupShelf(
-                [runs[x] for x in names], self.band
-            )
-            for group, names in group_runs(with_scalars, tree.hparams, self.by).items()
-        }
+
+def _tags_only(snapshot: Snapshot) -> Table:
+    """Return a table by training that has every scalar tag, but none of their points."""
+    table, nothing = snapshot.empty_table(snapshot.runs), np.empty(0)
+    for name, run in snapshot.runs.items():
+        tags = (tag for kind, tag in run.keys if kind == Scalar.kind)
+        table.series |= {(name, tag): Series(name, tag, nothing, nothing, nothing) for tag in tags}
+    return table.by_training()
 
 
-class GroupShelf(Shelf):
+class ServedGroup(Served):
     """Each tag is reduced when it is first asked for."""
 
     start_time = 0.0  # which lists the groups first, side by side, in different colours
 
-    def __init__(self, members: list[RunShelf], band: str) -> None:
-        self.members, self._band = members, band
-        self._reduced: dict[tuple[str, int], list[Array]] = {}
+    def __init__(
+        self, group: Group, members: list[Series], trainings: dict[str, Training], band: str
+    ) -> None:
+        self.trainings, self._group, self._band = trainings, group, band
+        self._members: dict[str, list[Series]] = {}  # by the tag as it was logged
+        for series in members:
+            self._members.setdefault(series.own_tag, []).append(series)
+        self._lines: dict[tuple[str, int], Line | None] = {}
 
     @property
     def plugins(self) -> set[str]:
         return {SCALARS, _LAYOUTS}
 
     @functools.cached_property
-    def _tags(self) -> dict[str, tuple[str, int]]:
-        """Each with the members' tag, and which column of its reduction it is."""
-        own = sorted({tag for member in self.members for tag in member.labels(SCALARS)})
-        parts = {_part(tag, x): (tag, n) for tag in own for n, x in enumerate(_PARTS, 1)}
-        return parts | {tag: (tag, 0) for tag in own}
+    def _tags(self) -> dict[str, tuple[str, str]]:
+        """For each tag that is served: the members' tag, and which part of its band it is."""
+        own = sorted(self._members)
+        parts = {_band_tag(tag, part): (tag, part) for tag in own for part in _BAND_PARTS}
+        return parts | {tag: (tag, "") for tag in own}
 
     @functools.cached_property
     def _labels(self) -> dict[str, dict[str, Label]]:
-        words = f"{BAND_NAMES[self._band]}, over up to {counted(len(self.members), 'run')}"
-        scalars = dict.fromkeys(self._tags, Label(description=words))
+        seeds = f"over up to {count(len(self._group.runs), 'run')}"
+        words = filter(None, [BAND_NAMES[self._band], seeds, mixed_words(self._group.mixed)])
+        scalars = dict.fromkeys(self._tags, Label(description=", ".join(words)))
         return {SCALARS: scalars, _LAYOUTS: {custom_scalars.TAG: Label()}}
 
     def labels(self, plugin: str) -> dict[str, Label]:
         return self._labels.get(plugin, {})
 
-    def points(self, tag: str, count: int) -> Points:
-        tag, column = self._tags[tag]
-        if (tag, count) not in self._reduced:
-            self._reduced[tag, count] = self._reduce(tag, count)
-        steps, times, *columns = self._reduced[tag, count]
-        return steps, times, columns[column]
+    def points(self, tag: str, count: int) -> Series:
+        own_tag, part = self._tags[tag]
+        if (own_tag, count) not in self._lines:  # a margin chart needs all at the same steps
+            self._lines[own_tag, count] = self._reduce(own_tag, count)
+        if (line := self._lines[own_tag, count]) is None:
+            return Series("", tag, *[np.empty(0)] * 3)
+        assert line.counts is not None
+        lower, upper = (np.where(line.counts > 1, edge, line.y) for edge in line.bands[0])
+        values = {"": line.y, "lower": lower, "upper": upper, "runs": line.counts}[part]
+        times = np.fmax.accumulate(line.wall_times)  # a mean time falls when a late seed drops out
+        series = Series("", tag, line.x, values, times)
+        series = take(series, ~np.isnan(line.wall_times))  # no seed reaches the other positions
+        return take(series, slice(-1, None)) if count == 1 else series
 
-    def _reduce(self, tag: str, count: int) -> list[Array]:
-        """A margin chart needs its three curves at the same steps."""
-        found = (x.curve(tag) for x in self.members if tag in x.labels(SCALARS))
-        curves = [ascending(Placed("", x, y, times), "step") for x, times, y in found if len(x)]
-        if not curves:
-            return [np.empty(0)] * (3 + len(_PARTS))
-        if are_aligned(curves):
-            result = at_their_points(curves)
-        else:
-            size = min(max(2, *(len(x.x) for x in curves)), _LARGEST_GRID)
-            result = on_grid_with_spikes(curves, size)
-        middle, *edges = band_of(result, self._band)
-        edges = [np.where(result.count > 1, edge, middle) for edge in edges]
-        rows = (
-            np.arange(len(middle))[-1:]
-            if count == 1
-            else sample_band(middle, edges, result.count, count)
-        )
-        rows = rows[result.wall_times[rows] == result.wall_times[rows]]  # no run reaches the others
-        times = np.fmax.accumulate(result.wall_times)  # a mean falls when a late run drops out
-        return [x[rows] for x in (result.steps, times, middle, *edges, result.count)]
+    def _reduce(self, tag: str, count: int) -> Line | None:
+        seeds = [x for member in self._members[tag] if (x := self._with_points(member))]
+        if not seeds:
+            return None
+        reduced = reduce_groups(seeds, {"": self._group}, None, "step")
+        return band_line(reduced, ("", tag), self._band).sampled(max(count, 2))
+
+    def _with_points(self, member: Series) -> Series | None:
+        training = self.trainings[member.run]
+        wanted = Selection(tags=[member.own_tag, member.tag.removeprefix("hparams/")])
+        found = (x for run in training.runs.values() for x in run.all_series(Scalar.kind, wanted))
+        return as_one_training(training.name, found, training.parts).get(member.tag)
 
     def tensors(self, plugin: str, tag: str, count: int) -> Iterator[tuple[int, float, Array]]:
-        own = (name for name, (_, column) in self._tags.items() if not column)
-        charts = {x: ["Margin", [x, _part(x, "lower"), _part(x, "upper")]] for x in own}
+        charts = {
+            tag: ["Margin", [tag, _band_tag(tag, "lower"), _band_tag(tag, "upper")]]
+            for tag in sorted(self._members)
+        }
         yield 0, 0.0, np.array(custom_scalars.serialise({BAND_NAMES[self._band]: charts}), object)
 
 
-def _part(tag: str, name: str) -> str:
-    """They share a prefix, under which TensorBoard folds them away, after the others."""
-    return f"~band/{tag}/{name}"
+def _band_tag(tag: str, part: str) -> str:
+    """These tags share a prefix, under which TensorBoard folds them away, after the others."""
+    return f"~band/{tag}/{part}"

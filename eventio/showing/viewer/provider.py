@@ -1,4 +1,4 @@
-"""TensorBoard's `DataProvider` over a library. It knows one experiment, whatever its id."""
+"""TensorBoard's `DataProvider` over live logs. It knows one experiment, whatever its id."""
 
 from __future__ import annotations
 
@@ -8,38 +8,48 @@ import json
 import posixpath
 import sys
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from tensorboard import errors
 from tensorboard.data import provider
 
 from eventio.errors import StorageError
-from eventio.queries.frames import free_name
-from eventio.showing.viewer.library import Library
-from eventio.showing.viewer.shelves import SCALARS, Label, Points, RunShelf, Shelf
-from eventio.text import encodable
+from eventio.model.parts import SCORES_PREFIX
+from eventio.model.series import Series
+from eventio.showing.viewer.live_logs import LiveLogs
+from eventio.showing.viewer.served import SCALARS, Label, Served, ServedRun
+from eventio.text import encodable, free_name
 
 HPARAMS = "hparams"
 
 ByRunAndTag = dict[str, dict[str, Any]]
-Found = tuple[str, str, Shelf, str, Label]  # a run and a tag as asked for, and where they are
 
 unsampled = contextvars.ContextVar("unsampled", default=False)  # of the request being served
 
 
+class Found(NamedTuple):
+    """A run and a tag as TensorBoard asked for them, and where their values are."""
+
+    run: str
+    tag: str
+    served: Served
+    own_tag: str
+    label: Label
+
+
 class Provider(provider.DataProvider):
-    def __init__(self, library: Library) -> None:
-        self.library = library
+    def __init__(self, logs: LiveLogs) -> None:
+        self.logs = logs
 
     def experiment_metadata(self, ctx: Any = None, *, experiment_id: str) -> Any:
-        return provider.ExperimentMetadata(data_location=encodable(self.library.tree.source.name))
+        return provider.ExperimentMetadata(data_location=encodable(self.logs.snapshot.source))
 
     def list_plugins(self, ctx: Any = None, *, experiment_id: str) -> list[str]:
-        plugins = {plugin for shelf in self.library.shelves.values() for plugin in shelf.plugins}
-        return sorted(plugins | ({HPARAMS} if self.library.tree.hparams else set()))
+        plugins = {plugin for served in self.logs.served.values() for plugin in served.plugins}
+        return sorted(plugins | ({HPARAMS} if self.logs.snapshot.hparams else set()))
 
     def list_runs(self, ctx: Any = None, *, experiment_id: str) -> list[Any]:
-        return [provider.Run(name, name, x.start_time) for name, x in self.library.shelves.items()]
+        return [provider.Run(name, name, x.start_time) for name, x in self.logs.served.items()]
 
     def list_scalars(self, ctx: Any = None, *, plugin_name: str, **query: Any) -> ByRunAndTag:
         return self._list(plugin_name, query, provider.ScalarTimeSeries)
@@ -50,7 +60,7 @@ class Provider(provider.DataProvider):
     def list_blob_sequences(
         self, ctx: Any = None, *, plugin_name: str, **query: Any
     ) -> ByRunAndTag:
-        def describe(run: str, shelf: Shelf, tag: str, label: Label) -> Any:
+        def describe(run: str, served: Served, tag: str, label: Label) -> Any:
             return listing(provider.BlobSequenceTimeSeries, label, max_length=label.length)
 
         return self._each(plugin_name, query, describe)
@@ -60,7 +70,7 @@ class Provider(provider.DataProvider):
     ) -> ByRunAndTag:
         count = _count(downsample)
         return self._each(
-            plugin_name, query, lambda _, shelf, tag, __: self._data(shelf.points(tag, count))
+            plugin_name, query, lambda _, served, tag, __: self._data(served.points(tag, count))
         )
 
     def read_last_scalars(self, ctx: Any = None, **query: Any) -> ByRunAndTag:
@@ -70,10 +80,10 @@ class Provider(provider.DataProvider):
     def read_tensors(
         self, ctx: Any = None, *, plugin_name: str, downsample: int, **query: Any
     ) -> ByRunAndTag:
-        def read(run: str, shelf: Shelf, tag: str, label: Label) -> list[Any]:
+        def read(run: str, served: Served, tag: str, label: Label) -> list[Any]:
             return [
                 provider.TensorDatum(*x)
-                for x in shelf.tensors(plugin_name, tag, _count(downsample))
+                for x in served.tensors(plugin_name, tag, _count(downsample))
             ]
 
         return self._each(plugin_name, query, read)
@@ -83,10 +93,10 @@ class Provider(provider.DataProvider):
     ) -> ByRunAndTag:
         """Every step, since only the keys are made now."""
 
-        def read(run: str, shelf: Shelf, tag: str, label: Label) -> list[Any]:
-            assert isinstance(shelf, RunShelf)
+        def read(run: str, served: Served, tag: str, label: Label) -> list[Any]:
+            assert isinstance(served, ServedRun)
             data = []
-            for step, time, length, name in shelf.sequences(plugin_name, tag):
+            for step, time, length, name in served.sequences(plugin_name, tag):
                 key = base64.urlsafe_b64encode(
                     json.dumps([run, plugin_name, tag, step, name]).encode()
                 )
@@ -102,65 +112,64 @@ class Provider(provider.DataProvider):
         try:
             encoded, _, index = blob_key.partition(".")
             run, *address = json.loads(base64.urlsafe_b64decode(encoded + "=="))
-            shelf = self.library.shelves[run]
-            return (shelf.blobs(*address) if isinstance(shelf, RunShelf) else [])[int(index)]
+            served = self.logs.served[run]
+            return (served.blobs(*address) if isinstance(served, ServedRun) else [])[int(index)]
         except (ValueError, TypeError, LookupError, OverflowError, StorageError):
             raise errors.NotFoundError("the logs hold no such value") from None
 
-    def _data(self, points: Points) -> list[Any]:
-        steps, times, numbers = points
-        return list(map(provider.ScalarDatum, steps.tolist(), times.tolist(), numbers.tolist()))
+    def _data(self, points: Series) -> list[Any]:
+        columns = points.steps, points.wall_times, points.values
+        return list(map(provider.ScalarDatum, *(column.tolist() for column in columns)))
 
     def _list(self, plugin: str, query: dict[str, Any], class_: Any) -> ByRunAndTag:
         return self._each(plugin, query, lambda _, __, ___, label: listing(class_, label))
 
     def _each(
-        self, plugin: str, query: dict[str, Any], make: Callable[[str, Shelf, str, Label], Any]
+        self, plugin: str, query: dict[str, Any], make: Callable[[str, Served, str, Label], Any]
     ) -> ByRunAndTag:
         wanted = query.get("run_tag_filter") or provider.RunTagFilter()
         found: ByRunAndTag = {}
         try:
-            for run, name, shelf, tag, label in self._series(plugin, wanted.runs, wanted.tags):
-                found.setdefault(run, {})[name] = make(run, shelf, tag, label)
+            for run, name, served, tag, label in self._series(plugin, wanted.runs, wanted.tags):
+                found.setdefault(run, {})[name] = make(run, served, tag, label)
         except StorageError as error:  # a file has changed under us, which the next update mends
             raise errors.NotFoundError(str(error)) from None
         return found
 
     def _series(self, plugin: str, runs: Any, tags: Any) -> Iterator[Found]:
-        shelves = self.library.shelves
-        for run in shelves if runs is None else runs:
+        all_served = self.logs.served
+        for run in all_served if runs is None else runs:
             # The hparams plugin asks for the top run as "./.".
-            if shelf := shelves.get(run) or shelves.get(posixpath.normpath(run)):
-                labels = shelf.labels(plugin)
+            if served := all_served.get(run) or all_served.get(posixpath.normpath(run)):
+                labels = served.labels(plugin)
                 for tag in labels if tags is None else filter(labels.__contains__, tags):
-                    yield run, tag, shelf, tag, labels[tag]
-                if plugin == SCALARS and self._shows_adopted(runs, tags):
-                    yield from (x for x in self._adopted(run) if tags is None or x[1] in tags)
+                    yield Found(run, tag, served, tag, labels[tag])
+                if plugin == SCALARS and self._shows_scores(runs, tags):
+                    yield from (x for x in self._scores(run) if tags is None or x.tag in tags)
 
-    def _shows_adopted(self, runs: Any, tags: Any) -> bool:
-        """Only by name, as when the table of hparams draws a metric. No listing has them here."""
+    def _shows_scores(self, runs: Any, tags: Any) -> bool:
+        """Whether a run also has the scores that torch's `add_hparams` put into a folder within it.
+
+        It does when they are asked for by name, as the table of hparams does. No listing has them.
+        """
         return runs is not None and tags is not None
 
-    def _adopted(self, run: str) -> Iterator[Found]:
-        """The metrics that torch's `add_hparams` has put into a sub-run."""
-        shelves, parent = self.library.shelves, posixpath.normpath(run)
-        if child := shelves.get(self.library.adopters.get(parent, "")):
-            for tag, label in child.labels(SCALARS).items():
-                yield (
-                    run,
-                    free_name(tag, shelves[parent].labels(SCALARS), "hparams/"),
-                    child,
-                    tag,
-                    label,
-                )
+    def _scores(self, run: str) -> Iterator[Found]:
+        all_served, name = self.logs.served, posixpath.normpath(run)
+        training = self.logs.snapshot.trainings.get(name)
+        for folder, part in training.parts.items() if training else ():
+            if part.holds_scores and folder in all_served and name in all_served:
+                for tag, label in all_served[folder].labels(SCALARS).items():
+                    shown = free_name(tag, all_served[name].labels(SCALARS), SCORES_PREFIX)
+                    yield Found(run, shown, all_served[folder], tag, label)
 
 
 def _count(asked: int) -> int:
-    """A plugin that asks for one means the last."""
+    """Return how many points to serve. A plugin that asks for one means the last."""
     return sys.maxsize if unsampled.get() and asked > 1 else asked
 
 
 def listing(class_: Any, label: Label, **more: int) -> Any:
-    """No plugin looks at the highest step or time."""
+    """Describe a tag to TensorBoard. No plugin looks at its highest step or time."""
     texts = {"display_name": label.display_name, "description": label.description}
     return class_(max_step=0, max_wall_time=0, plugin_content=label.content, **texts, **more)

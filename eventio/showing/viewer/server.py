@@ -15,7 +15,7 @@ from typing import Any
 from werkzeug import serving
 from werkzeug.wrappers import Request, Response
 
-from eventio.showing.viewer.library import Library
+from eventio.showing.viewer.live_logs import LiveLogs
 from eventio.showing.viewer.provider import unsampled
 
 _FOREIGN = (
@@ -25,11 +25,11 @@ _FOREIGN = (
 
 
 @dataclass(frozen=True, slots=True)
-class Gate:
+class ViewerApp:
     """Checks the Host header if `hosts` is given, and makes the page follow the logs."""
 
     tensorboard: Any
-    library: Library
+    logs: LiveLogs
     hosts: Collection[str] | None
     samples: bool
 
@@ -39,9 +39,9 @@ class Gate:
     def _answer(self, request: Request) -> Any:
         if not self._is_welcome(request.headers.get("Host", "")):
             return Response(_FOREIGN, 403)
-        loading = not self.library.loaded.is_set()
+        loading = not self.logs.loaded.is_set()
         if request.path == "/eventio/edition":
-            state = json.dumps({"edition": self.library.edition, "loading": loading})
+            state = json.dumps({"edition": self.logs.edition, "loading": loading})
             return Response(
                 state, mimetype="application/json", headers={"Cache-Control": "no-store"}
             )
@@ -49,7 +49,7 @@ class Gate:
             script = importlib.resources.files(__package__) / "reload.js"
             return Response(script.read_bytes(), mimetype="text/javascript")
         if request.path == "/":
-            state = f'data-edition="{self.library.edition}" data-loading="{json.dumps(loading)}"'
+            state = f'data-edition="{self.logs.edition}" data-loading="{json.dumps(loading)}"'
             request.environ.pop("HTTP_ACCEPT_ENCODING", None)
             page = Response.from_app(self.tensorboard, request.environ, buffered=True)
             page.data += f'<script src="eventio/reload.js" {state}></script>'.encode()
@@ -75,7 +75,7 @@ class _QuietHandler(serving.WSGIRequestHandler):
         pass
 
 
-def make_server(listener: socket.socket, app: Gate) -> serving.BaseWSGIServer:
+def make_server(listener: socket.socket, app: ViewerApp) -> serving.BaseWSGIServer:
     """Werkzeug would print and exit on a port that is in use, so it is given a bound socket."""
     host, port = listener.getsockname()[:2]
     return serving.make_server(

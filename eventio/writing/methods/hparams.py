@@ -17,7 +17,7 @@ from eventio.writing.call import Call, one_step
 from eventio.writing.core import WriterCore
 from eventio.writing.interruptions import at_any_time
 from eventio.writing.outputs.base import TOP_RUN
-from eventio.writing.run_state import HPARAMS_STEP_LIMIT, Run
+from eventio.writing.run_state import HPARAMS_STEP_LIMIT, RunState
 from eventio.writing.writer_state import WriterState
 
 if TYPE_CHECKING:
@@ -74,7 +74,7 @@ class ExperimentMethods(WriterCore):
             run.warn(tag, "further hparams are taken for the same run; give a trial a run_name")
 
 
-def _run_named(state: WriterState, name: str) -> Run:
+def _run_named(state: WriterState, name: str) -> RunState:
     """With torch, "." and the log folder's own absolute path are the ways to name this run."""
     if os.path.isabs(name) and Path(name).is_relative_to(state.settings.location):
         name = Path(name).relative_to(state.settings.location).as_posix()
@@ -83,8 +83,8 @@ def _run_named(state: WriterState, name: str) -> Run:
 
 
 def _home_for(
-    state: WriterState, run: Run, values: dict[str, HParam], metrics: Collection[str]
-) -> Run:
+    state: WriterState, run: RunState, values: dict[str, HParam], metrics: Collection[str]
+) -> RunState:
     """TensorBoard keeps a run's first settings, so another trial needs a run of its own."""
     run.consult()
     first = run.experiment
@@ -103,7 +103,7 @@ def _home_for(
     return trial
 
 
-def _trial_name(run: Run, values: dict[str, HParam]) -> str:
+def _trial_name(run: RunState, values: dict[str, HParam]) -> str:
     """Its number keeps the order, and by its hash a resumed writer finds it again."""
     experiment, content = run.experiment, digest(repr(sorted(values.items())))
     if not experiment.trials:
@@ -113,7 +113,7 @@ def _trial_name(run: Run, values: dict[str, HParam]) -> str:
     return experiment.trials.setdefault(content, f"hparams-{number:03}-{content}")
 
 
-def _write_settings(run: Run, values: dict[str, HParam], step: int | None) -> None:
+def _write_settings(run: RunState, values: dict[str, HParam], step: int | None) -> None:
     before = run.experiment.hparams
     if not run.experiment.has(values):
         wall_time = run.to_time("", None)
@@ -126,7 +126,13 @@ def _write_settings(run: Run, values: dict[str, HParam], step: int | None) -> No
 
 
 def _write_metric(
-    run: Run, keys: set[str], tag: str, number: float, wide: bool, step: int | None, repeated: bool
+    run: RunState,
+    keys: set[str],
+    tag: str,
+    number: float,
+    wide: bool,
+    step: int | None,
+    repeated: bool,
 ) -> None:
     """A curve must get no false point, so a metric of its name is put aside."""
     experiment = run.experiment

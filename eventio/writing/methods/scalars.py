@@ -27,7 +27,7 @@ from eventio.writing.run_state import HPARAMS_STEP_LIMIT
 from eventio.writing.writer_state import WriterState
 
 if TYPE_CHECKING:
-    from eventio.kinds.scalar.series import Curve
+    from eventio.kinds.scalar_series import Columns
 
 _pack_float32 = scalar.FLOAT32.pack
 _MOST_BESIDE_TAG = 64  # bytes of a scalar's event
@@ -146,28 +146,28 @@ class ScalarMethods(MediaMethods):
         """Log a whole curve. `walltimes` is one time or one for each value."""
         run = self._eventio.run
         with self._eventio.call(tag) as call:
-            numbers, wide = late.series.to_values(values, double_precision, call.warn)
+            numbers, wide = late.scalar_series.to_values(values, double_precision, call.warn)
             count = len(numbers)
-            times = late.series.to_times(call.wall_time if walltimes is None else walltimes, count)
+            times = late.scalar_series.to_times(call.wall_time if walltimes is None else walltimes, count)
             if steps is not None:
-                steps = late.series.to_steps(steps, count, call.warn)
+                steps = late.scalar_series.to_steps(steps, count, call.warn)
             check_size("a record", len(call.tag.encode()) + _MOST_BESIDE_TAG, run.limits)
         if not count:
             return
         if steps is None:
             first = run.place(call.tag, Scalar.kind, None)[1]
-            steps = late.series.to_steps(range(first, first + count), count, call.warn)
-        write_curves(self, [late.series.Curve(call.tag, numbers, steps, times, wide)])
+            steps = late.scalar_series.to_steps(range(first, first + count), count, call.warn)
+        write_curves(self, [late.scalar_series.Columns(call.tag, numbers, steps, times, wide)])
 
 
-def write_curves(writer: ScalarMethods, curves: Iterable[Curve]) -> None:
+def write_curves(writer: ScalarMethods, curves: Iterable[Columns]) -> None:
     """Given columns that have been checked, and are not empty."""
     run, placed = writer._eventio.run, []
     for curve in curves:
         for step in (curve.steps[0], curve.steps.max()):
             track, _ = run.place(curve.tag, Scalar.kind, int(step))
         placed.append(curve._replace(tag=track.tag))
-    for records in late.series.records(placed):
+    for records in late.scalar_series.records(placed):
         run.write(records)
 
 

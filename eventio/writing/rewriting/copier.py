@@ -17,7 +17,7 @@ from eventio.kinds import mesh, wire
 from eventio.kinds.entry import Classifier
 from eventio.kinds.registry import NO_VALUE
 from eventio.loading.discovery import has_log_name
-from eventio.loading.scanning.rows import Key
+from eventio.model.contents import Key
 from eventio.proto.note_pb2 import Note, NotedEvent
 from eventio.storage import File
 from eventio.storage.staging import draft_name
@@ -27,15 +27,15 @@ from eventio.threads import borrowed
 from eventio.writing.rewriting.editing import Editor
 from eventio.writing.rewriting.plan import Plan, RewriteReport
 from eventio.writing.rewriting.series import Catalogue, first_rows, grown
-from eventio.writing.rewriting.sieve import Sieve, Sifted
+from eventio.writing.rewriting.sieve import Sieve, Sifted, SiftedFile
 
-_MOST_STRANGERS = 1000  # series in a catalogue that a run does not have
+_MOST_FOREIGN_SERIES = 1000  # series in a catalogue that a run does not have
 
 
 def copy_runs(
     files: Iterable[File], plan: Plan, output: Path | None, idle: list[Catalogue]
 ) -> Iterator[tuple[RewriteReport, set[str]]]:
-    """Each run's report, and every tag that was met. With no output, nothing is written.
+    """Yield each run's report, and every tag that was met. With no output, nothing is written.
 
     `idle` hands a catalogue on to a later run, on whichever thread.
     """
@@ -48,7 +48,9 @@ def copy_runs(
             if output:
                 output.stat()  # if the caller has given up and removed it, do not make it anew
             tags = copier.copy(output and output / safe_folder(run))
-        if len(catalogue.keys) > _MOST_STRANGERS + 2 * len(tags):  # they would slow every run down
+        if len(catalogue.keys) > _MOST_FOREIGN_SERIES + 2 * len(
+            tags
+        ):  # they would slow every run down
             idle.clear()
         yield copier.report, tags
 
@@ -63,16 +65,15 @@ class _RunCopier:
         self._written: dict[str, Key] = {}  # by new tag
 
     def copy(self, folder: Path | None) -> set[str]:
-        """Gives the tags that were met."""
+        """Copy the run, and return the tags that were met."""
         names: set[str] = set()
         sieve = Sieve(self._files, self._plan, self._catalogue)
-        for number, (cursor, classifier, scanned) in enumerate(sieve.sift()):
-            takeover = sieve.takeover(number) if len(self._files) > 1 else None
-            with _create(folder, _new_name(cursor.file, names)) as stream:
-                for data in self._file_content(classifier, scanned, takeover):
+        for file in sieve.sift():
+            with _create(folder, _new_name(file.cursor.file, names)) as stream:
+                for data in self._file_content(file):
                     self.report.bytes_written += stream.write(data)
             self.report.files += 1
-            self.report.bytes_read += cursor.splitter.consumed
+            self.report.bytes_read += file.cursor.splitter.consumed
         numbers = self._met[1:].nonzero()[0] + 1
         keys = [self._catalogue.keys[number] for number in numbers.tolist()]
         counted = self._catalogue.flags(_counts_as_value)[numbers]
@@ -84,33 +85,32 @@ class _RunCopier:
             self.report.kept[kind], self.report.dropped[kind] = stayed, met - stayed
         return {key.tag for key in keys}
 
-    def _file_content(
-        self,
-        classifier: Classifier,
-        scanned: Iterator[Sifted | Damage],
-        takeover: Note.Takeover | None,
-    ) -> Iterator[bytes | memoryview]:
-        """Restarts among several files are told by their times and sizes, so those are kept."""
+    def _file_content(self, file: SiftedFile) -> Iterator[bytes | memoryview]:
+        """Yield what stays of a file, and then a note that lets its restarts resolve as before.
+
+        The order of writers is told by their files' times and sizes, so the note keeps those too.
+        """
+        needs_note = len(self._files) > 1 or file.fates is not None
         size = read = written = 0
         began, ended, dropped_any = False, 0.0, False
         editor = Editor(self._plan, self._catalogue)
-        for sifted in scanned:
+        for sifted in file.rows:
             if isinstance(sifted, Damage):
                 self.report.damage.append(sifted)
                 continue
             times = np.asarray(sifted.rows.columns.times)
-            if takeover is not None and len(
-                timed := np.flatnonzero((times > 0) & (times < np.inf))
-            ):
+            if needs_note and len(timed := np.flatnonzero((times > 0) & (times < np.inf))):
                 if not began and not sifted.kept[timed[0]]:
                     yield frame(wire.event_head(times[timed[0]], 0))
                 began, ended = True, max(ended, times[timed].max())
             size, read = sifted.rows.end_of_events or size, sifted.rows.end
             dropped_any = dropped_any or not sifted.kept.all()
-            yield (data := editor.content(sifted, self._account(sifted, classifier)))
+            yield (data := editor.content(sifted, self._account(sifted, file.classifier)))
             written += len(data)
-        if began and (dropped_any or written != read):
-            note = Note(takeover=takeover if dropped_any else None, original_size=size)
+        if file.fates or (began and (dropped_any or written != read)):
+            note = Note(original_size=size)
+            if file.fates and not self.report.merged_tags:  # whose rows are counted apart
+                file.fates.write_into(note, self._plan.renames)
             yield frame(wire.event_head(ended, 0) + NotedEvent(note=note).SerializeToString())
 
     def _account(self, sifted: Sifted, classifier: Classifier) -> dict[int, bytes]:

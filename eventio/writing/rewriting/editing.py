@@ -12,9 +12,9 @@ from eventio.kinds import bulk_wire, mesh
 from eventio.kinds.bulk_wire import Part, grouped, stretches
 from eventio.kinds.entry import value_tag
 from eventio.loading.scanning.family import UNKNOWN
-from eventio.loading.scanning.matching import Matcher
-from eventio.loading.scanning.rows import Key
+from eventio.loading.scanning.stamps import Stamps
 from eventio.loading.scanning.templates import number_bytes
+from eventio.model.contents import Key
 from eventio.proto.event_pb2 import Event
 from eventio.proto.plugins_pb2 import MeshPluginData
 from eventio.proto.summary_pb2 import Summary
@@ -70,30 +70,25 @@ class Editor:
             places = untouched[members]
             parts.append(Part(places, stretches(rows.batch.buffer, starts[places], size)))
         left = edited & records_with(sifted.kept)
-        if matcher := rows.matcher:
-            regular = (
-                left
-                & ~irregular
-                & (matcher.ids[span] != UNKNOWN)
-                & (matcher.stamps.times[span] != 0)
-            )
-            for part in self._in_bulk(matcher, span.start, regular, renamed):
+        if rows.stamps:
+            is_matched = (rows.templates[span] != UNKNOWN) & (rows.stamps.times[span] != 0)
+            regular = left & ~irregular & is_matched
+            for part in self._in_bulk(rows.stamps, rows.templates, span.start, regular, renamed):
                 parts.append(part)
                 left[part.places] = False
         parts += self._one_by_one(sifted, records, left.nonzero()[0], owed)
         return bulk_wire.joined(parts).data
 
     def _in_bulk(
-        self, matcher: Matcher, first: int, chosen: Array, renamed: Array
+        self, stamps: Stamps, templates: Array, first: int, chosen: Array, renamed: Array
     ) -> Iterator[Part]:
-        """Events of scalars alone, which stay whole."""
-        stamps = matcher.stamps
+        """Edit, as rows of bytes, the events that hold only scalars and lose none of them."""
         same, other = (
             (chosen & ~renamed).nonzero()[0] + first,
             (chosen & renamed).nonzero()[0] + first,
         )
         groups = [(None, same[x]) for _, x in grouped(stamps.sizes[same])]
-        by_template = ((template, other[x]) for template, x in grouped(matcher.ids[other]))
+        by_template = ((template, other[x]) for template, x in grouped(templates[other]))
         for template, indices in [
             *groups,
             *(x for x in by_template if len(x[1]) >= _FEWEST_RENAMED),

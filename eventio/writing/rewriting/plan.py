@@ -10,8 +10,11 @@ from eventio.errors import Damage, InputError
 from eventio.kinds.registry import CURVE_KINDS, NO_VALUE
 from eventio.kinds.wire import STEP_MAX, STEP_MIN
 from eventio.limits import Limits
-from eventio.loading.scanning.rows import NO_SERIES, Key
+from eventio.loading.scanning.rows import NO_SERIES
+from eventio.model.contents import Key
 from eventio.model.selection import NameFilter
+from eventio.pickling import public
+from eventio.writing.rewriting.fates import FatesByFile
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +29,12 @@ class Plan:
     drop_superseded: bool
     limits: Limits
     filters: bool  # whether anything is dropped by its tag, kind or step
+    fates: FatesByFile = field(default_factory=dict)
+
+    @property
+    def changes_series(self) -> bool:
+        """Whether a series may lose rows or change its name, which restarts might depend on."""
+        return bool(self.filters or self.thin or self.drop_superseded or self.renames)
 
     def keeps(self, kind: str, tag: str) -> bool:
         if kind not in self.kinds and kind != NO_VALUE:
@@ -57,6 +66,7 @@ def shifts(key: Key) -> bool:
     return is_curve(key.kind) or key.kind == "session_log"
 
 
+@public
 @dataclass(slots=True)
 class RewriteReport:
     """`kept` and `dropped` count values by kind. `superseded` of them were replaced."""

@@ -12,9 +12,10 @@ from eventio.errors import Damage
 from eventio.kinds.decoding import ValueDecoder
 from eventio.kinds.entry import Classifier, Entry
 from eventio.kinds.registry import NO_VALUE
-from eventio.loading.scanning.rows import Key, Keys, Rows
+from eventio.loading.scanning.rows import Keys, Rows
 from eventio.loading.scanning.scanner import decode_row
 from eventio.loading.scanning.templates import Templates
+from eventio.model.contents import Key
 from eventio.proto.event_pb2 import Event
 
 
@@ -36,24 +37,27 @@ class Catalogue:
     def flags(self, test: Callable[[Key], bool]) -> Array:
         return np.frombuffer(self.keys.flags(test), bool)
 
-    def series_of(
-        self, rows: Rows, decoder: ValueDecoder, path: str
-    ) -> tuple[Array, dict[int, Damage]]:
-        """Each row's number, and by row the damage. A damaged value is in none, as is a header."""
+    def series_of(self, rows: Rows) -> Array:
+        """Return the number of each row's series."""
         if rows.keys is not self._theirs:
             self._theirs, self._ours = rows.keys, self._ours[:0]
         if new := [self.keys.number(*key) for key in rows.keys[len(self._ours) :]]:
             self._ours = np.append(self._ours, new)
-        series, damage = self._ours.take(np.asarray(rows.columns.series)), {}
-        for row, entry in rows.entries.items():
-            decoded = decode_row(decoder, rows, row, path) if entry.kind != NO_VALUE else []
-            if decoded and isinstance(decoded[-1], Damage):
-                damage[row], series[row] = decoded[-1], 0
-        return series, damage
+        return self._ours.take(np.asarray(rows.columns.series))
+
+
+def damage_in(rows: Rows, decoder: ValueDecoder, path: str) -> dict[int, Damage]:
+    """Return the damage of each row whose value cannot be decoded."""
+    damage = {}
+    for row, entry in rows.entries.items():
+        decoded = decode_row(decoder, rows, row, path) if entry.kind != NO_VALUE else []
+        if decoded and isinstance(decoded[-1], Damage):
+            damage[row] = decoded[-1]
+    return damage
 
 
 def grown(column: Array, size: int) -> Array:
-    """With zeros for the series that have turned up since."""
+    """Extend a column with zeros for the series that have turned up since it was made."""
     return (
         column
         if len(column) == size

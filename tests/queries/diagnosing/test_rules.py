@@ -9,7 +9,7 @@ import pytest
 
 import eventio
 from eventio import Rules, SummaryWriter, proto
-from eventio.model import metrics as roles
+from eventio.model import metrics
 from eventio.queries.diagnosing import spikes
 from tests.support import ROOT, event, tensor, write_log
 
@@ -118,7 +118,7 @@ def test_what_is_no_spike(found, tmp_path):
     "tag", ["Loss/train", "lm loss", "trainLoss", "logloss", "val/ppl", "cross_entropy_1"]
 )
 def test_names_of_losses(tag):
-    assert roles.is_loss(tag)
+    assert metrics.is_loss(tag)
 
 
 def test_pretraining_curves_written_job_by_job(shared, tmp_path):

@@ -155,11 +155,11 @@ def test_pace_is_that_of_the_last_minutes(tmp_path, unclosed):
 def test_a_monitor_follows_refreshes(tmp_path, unclosed):
     writers = [unclosed(tmp_path / name, range(3)) for name in "ab"]
     logs, monitor = eventio.Logs(tmp_path), Monitor(None, None, None, eventio.Rules())
-    assert [x.run for x in monitor.statuses(logs)] == ["a", "b"]
+    assert [x.run for x in monitor.statuses(logs.snapshot)] == ["a", "b"]
     writers[1].add_scalar("loss", math.nan, 3)
     writers[0].close()
     logs.refresh()
-    shown = [(x.run, x.state, len(x.findings)) for x in monitor.statuses(logs)]
+    shown = [(x.run, x.state, len(x.findings)) for x in monitor.statuses(logs.snapshot)]
     assert shown == [("b", "running", 1), ("a", "finished", 0)]
 
 

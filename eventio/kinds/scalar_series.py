@@ -66,7 +66,7 @@ def _one_per_value(array: Array, count: int, what: str) -> Array:
     return array
 
 
-class Curve(NamedTuple):
+class Columns(NamedTuple):
     tag: str
     values: Array
     steps: Array
@@ -74,9 +74,9 @@ class Curve(NamedTuple):
     wide: bool
 
 
-def records(curves: Iterable[Curve]) -> Iterator[bytes]:
+def records(curves: Iterable[Columns]) -> Iterator[bytes]:
     """The framed events, about a megabyte at a time, however short each curve is."""
-    alike: dict[tuple[int, bool], list[tuple[bytes, Curve]]] = {}
+    alike: dict[tuple[int, bool], list[tuple[bytes, Columns]]] = {}
     for curve in curves:
         body = wire.field(5, wire.summary_value(curve.tag, scalar.encode(0.0, wide=curve.wide)))
         alike.setdefault((len(body), curve.wide), []).append((body, curve))

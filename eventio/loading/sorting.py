@@ -1,4 +1,4 @@
-"""Dealing rows out to their series, in NumPy."""
+"""Sorting scanned rows into the tracks of their series, in NumPy."""
 
 from __future__ import annotations
 
@@ -7,11 +7,12 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from eventio.arrays import Array, all_true
-from eventio.loading.index import FileIndex, Track
-from eventio.loading.scanning.rows import Columns, Key, Keys, has_values, is_scalar
+from eventio.loading.index import FileIndex, add_track
+from eventio.loading.scanning.rows import Columns, Keys, has_values, is_scalar
+from eventio.model.contents import Key, Track
 
 
-def deal(
+def sort_into_tracks(
     parts: list[Columns],
     keys: Keys,
     keeps: Callable[[Key], bool],
@@ -49,7 +50,7 @@ def deal(
     columns = met, homes, kept, starts, stops, steps[starts], lowest, highest, numbers[stops - 1]
     as_met = order[starts].argsort()  # so that each segment lists its series in that order
     as_met = as_met[valued[as_met]]
-    segments = [index.segments[-1].tracks for index in indexes]
+    segments = [index.segments[-1] for index in indexes]
     as_slices = is_whole and all_true(kept | ~valued)  # they keep the whole arrays alive
     for number, home, has_columns, a, b, first, low, high, last in zip(
         *(column[as_met].tolist() for column in columns), strict=True
@@ -58,8 +59,8 @@ def deal(
             track = Track(first, low, high, b - a, last, steps[a:b], times[a:b], numbers[a:b])
         else:
             track = Track(first, low, high, b - a, last)
-        if (known := segments[home].setdefault(keys[number], track)) is not track:
-            known.extend(track)
+        if segments[home].tracks.setdefault(keys[number], track) is not track:
+            add_track(segments[home], keys[number], track)
         elif not as_slices:
             track.steps, track.times, track.numbers = track.buffers()
 

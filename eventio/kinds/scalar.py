@@ -13,6 +13,7 @@ from eventio.kinds import wire
 from eventio.kinds.base import DecodeError, Value, Warn
 from eventio.lazy import load, loaded_class
 from eventio.locality import NotLocalError, local_tensor, refuse_if_elsewhere
+from eventio.pickling import public
 from eventio.text import describe
 
 if TYPE_CHECKING:
@@ -30,6 +31,7 @@ _SIMPLE_VALUE_KEY = b"\x15"
 _DT_FLOAT = 1
 
 
+@public
 @dataclass(slots=True, eq=False, repr=False)
 class Scalar(Value):
     kind = "scalar"

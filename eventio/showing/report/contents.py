@@ -1,4 +1,4 @@
-"""All that a page shows, before any of it is HTML. Its names are scrubbed."""
+"""All that a report shows, before any of it is HTML. Every name in it has been scrubbed."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from eventio.showing.report.media import Gallery
-from eventio.showing.report.runs import Column, Row
+from eventio.showing.report.rows import Column, Row
 
 
 @dataclass(slots=True)
@@ -21,7 +21,7 @@ class Chart:
 
 
 class Key(NamedTuple):
-    """A run or a group in the legend, with its rows of the table."""
+    """A run or a group that has lines, with the rows of the table that it stands for."""
 
     label: str
     colour: str
@@ -29,6 +29,8 @@ class Key(NamedTuple):
 
 
 class Alert(NamedTuple):
+    """A finding, with its training's row and its chart's number."""
+
     row: int
     rule: str
     message: str
@@ -37,13 +39,15 @@ class Alert(NamedTuple):
 
 
 class Album(NamedTuple):
+    """The images, clips or texts of one tag."""
+
     tag: str
     gallery: Gallery
-    row_of: dict[str, int]
+    captions: dict[str, tuple[int, str]]  # by run: its training's row, and its own label
 
 
 @dataclass(slots=True)
-class Sheet:
+class Contents:
     title: str
     summary: str  # what was read
     last_event: float

@@ -1,0 +1,58 @@
+"""`Comparison`: what `ScalarTable.compare` returns."""
+
+from __future__ import annotations
+
+from eventio.api.tabular import Tabular
+from eventio.pickling import Upgradable, public
+from eventio.queries.comparison import Compared
+from eventio.queries.frames import Columns, repeated
+from eventio.text import html_table
+
+_ROWS_IN_NOTEBOOK = 100
+
+
+@public
+class Comparison(Upgradable, Compared, Tabular):
+    """`rows` has a dict for each training, with all of `columns` as keys and None for what it lacks.
+
+    The columns are "run", the hyperparameters that differ, and "<tag>" and "<tag> step". For groups
+    they are "group", its hyperparameters, "runs", and the mean "<tag>" with "<tag> std" and
+    "<tag> count". If a group's trainings differ in other settings too, "mixed" names those. Where a
+    cell could mislead, "<tag> note" says why.
+    """
+
+    def to_markdown(self, digits: int | None = None) -> str:
+        """The best cell of each ranked tag is bold. `digits` is the number of decimals."""
+        from eventio.showing import comparisons
+
+        return comparisons.to_markdown(self, digits)
+
+    def to_latex(self, digits: int | None = None) -> str:
+        """Return a `tabular` that needs no package, and is otherwise as `to_markdown`."""
+        from eventio.showing import comparisons
+
+        return comparisons.to_latex(self, digits)
+
+    def to_csv(self) -> str:
+        """Return every column, with every digit."""
+        from eventio.showing.files import csv_lines
+
+        return "".join(csv_lines(self._columns()))
+
+    def __str__(self) -> str:
+        from eventio.showing import comparisons
+
+        return comparisons.to_text(self)
+
+    def _columns(self) -> Columns:
+        return {name: repeated([row[name] for row in self.rows]) for name in self.columns}
+
+    def __repr__(self) -> str:
+        return f"Comparison({self._size()}, columns={self.columns})"
+
+    def _repr_html_(self) -> str:
+        rows = (row.values() for row in self.rows[:_ROWS_IN_NOTEBOOK])
+        return html_table(self.columns, rows, self._size())
+
+    def _size(self) -> str:
+        return f"{len(self.rows):,} {'runs' if self.grouped_by is None else 'groups'}"

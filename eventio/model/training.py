@@ -1,0 +1,135 @@
+"""`Training`: the runs that are one training. It is what counts as one seed, row or status line."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import math
+from collections.abc import Collection, Iterable, Mapping, Sequence
+
+import numpy as np
+
+from eventio.model.attempts import Attempt, History
+from eventio.model.contents import Key, LogFile
+from eventio.model.parts import SCORES_PREFIX, HParams, Part
+from eventio.model.restarts import Restarts
+from eventio.model.run import Run
+from eventio.model.series import Series, changed
+from eventio.text import free_name
+
+Span = tuple[float, float]  # a first and a last wall time
+
+
+class Training:
+    """A training in a snapshot. It is named after the folder that holds its parts.
+
+    `members` are all its runs as they were read. They decide its restarts, even those that the
+    reader's filter on runs leaves out. `runs` are the selected ones, with the restarts applied.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        members: Sequence[Run],
+        parts: Mapping[str, Part],
+        hparams: HParams,
+        selected: Collection[str],
+        keeps_replaced: bool,
+    ) -> None:
+        self.name, self.members, self.parts, self.hparams = name, members, parts, hparams
+        self.restarts: Restarts | None = None
+        if not keeps_replaced and self._may_have_restarts():
+            self.restarts = Restarts(self.history)
+        self.runs = {run.name: self.with_restarts(run) for run in members if run.name in selected}
+
+    def _may_have_restarts(self) -> bool:
+        files = [file for run in self.members for file in run.files]
+        if len(files) == 1 and not any(segment.marker for segment in files[0].segments):
+            return False
+        return len(self.history.writers) > 1
+
+    def with_restarts(self, run: Run) -> Run:
+        """Return a member as the training has it: as a part if it is one, and with its restarts."""
+        part = self.parts.get(run.name)
+        if part and part.holds_scores:  # each is one call's record, which no restart takes back
+            return dataclasses.replace(run, part=part.prefix[:-1])
+        if part or self.restarts:
+            return dataclasses.replace(run, part=part.name if part else "", restarts=self.restarts)
+        return run
+
+    @functools.cached_property
+    def history(self) -> History:
+        files: dict[str, Sequence[LogFile]] = {}
+        for run in self.members:
+            part = self.parts.get(run.name)
+            if not (part and part.holds_scores):
+                files[part.name if part else ""] = run.files
+        return History(files)
+
+    @property
+    def attempts(self) -> list[Attempt]:
+        return [self.history.describe(writers) for writers in self.history.attempts]
+
+    def series(self, kind: str) -> dict[str, Series]:
+        """Return the selected series of one kind, by their tags in the training."""
+        found = (series for run in self.runs.values() for series in run.all_series(kind))
+        return as_one_training(self.name, found, self.parts)
+
+    def restart_steps(self, key: Key) -> list[int]:
+        """Return the step at which each restart first logged a series, if it has."""
+        steps = (self.history.first_step(attempt, key) for attempt in self.history.restarted)
+        return [step for step in steps if step is not None]
+
+    @property
+    def spans(self) -> list[Span]:
+        """When each writer logged its first and its last scalar. Time between them does not count."""
+        files = [file for run in self.members for file in run.files]
+        if len(files) == 1:
+            groups = [files]
+        else:
+            groups = [[file for _, file in writer.files] for writer in self.history.writers]
+        spans = (
+            (min(x.points_span[0] for x in group), max(x.points_span[1] for x in group))
+            for group in groups
+        )
+        return [span for span in spans if math.isfinite(span[0] + span[1])]
+
+    def tags_to_load(self) -> set[Key]:
+        """Return the series that were read without their columns, but turn out to be needed.
+
+        Restarts need the main curve, whatever the filters say. And a filter may name a part's tag
+        with the part in front, which is known to match only once the parts are.
+        """
+        missing = self.restarts.missing_columns() if self.restarts else set()
+        needed = set()
+        for run in self.members:
+            is_selected = run.name in self.runs
+            part = self.with_restarts(run).part
+            for _, segment in run.segments if part or missing else ():
+                for key, track in segment.tracks.items():
+                    is_named = is_selected and run.selection.has_series(key.kind, key.tag, part)
+                    if track.steps is None and (is_named or key.in_part(part) in missing):
+                        needed.add(key)
+        return needed
+
+
+def as_one_training(
+    name: str, series_of_runs: Iterable[Series], parts: Mapping[str, Part]
+) -> dict[str, Series]:
+    """Return the series of a training's runs, each under the tag that it has in the training."""
+    found: dict[str, Series] = {}
+    scores: dict[str, list[Series]] = {}
+    for series in sorted(series_of_runs, key=lambda x: x.run in parts):
+        if (part := parts.get(series.run)) is None:
+            found[series.tag] = series
+        elif part.holds_scores:
+            scores.setdefault(series.tag, []).append(series)
+        else:
+            tag = free_name(f"{part.name}/{series.tag}", found, "parts/")
+            found[tag] = changed(series, run=name, tag=tag, part=part.name)
+    for tag, calls in scores.items():
+        columns = zip(*((x.steps, x.values, x.wall_times) for x in calls), strict=True)
+        steps, values, times = map(np.concatenate, columns)
+        tag = free_name(tag, found, SCORES_PREFIX)
+        found[tag] = Series(name, tag, steps, values, times)
+    return found

@@ -1,0 +1,58 @@
+"""Narrowing a table down: by names, by hyperparameters, or to its best trainings."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from eventio.errors import InputError
+from eventio.model.selection import Names, Selection
+from eventio.model.series import Series
+from eventio.model.table import Table
+from eventio.queries.comparison import compare
+from eventio.queries.conditions import Where, meeting
+from eventio.queries.grouping import By, group_trainings
+from eventio.queries.tags import one_tag, tags_of
+from eventio.text import describe
+
+
+def select(table: Table, runs: Names = None, where: Where = None) -> Table:
+    """Return the runs that are named, and whose trainings meet the condition."""
+    wanted, trainings = Selection(runs), table.by_training()
+    names = dict.fromkeys(table.all_runs)
+    wanted.warn_if_unmatched([*names, *trainings.all_runs], (), True)
+    training_of = {run: table.training_of(run) for run in names}
+    named = {run: x for run, x in training_of.items() if wanted.has_run(run, x, x in names)}
+    chosen = set(meeting(where, {name: trainings.settings(name) for name in named.values()}))
+    return table.of_runs([run for run, training in named.items() if training in chosen])
+
+
+def select_tags(table: Table, tags: Names, whole: Table) -> Table:
+    """Return the tags that are named. Warn of a name that not even the `whole` table has."""
+    wanted = Selection(tags=tags)
+    if wanted.tags.everything:
+        return table
+
+    def names(series: Series) -> set[str]:
+        part = whole.parts.get(series.run)
+        return {series.tag, series.own_tag, part.prefix + series.tag if part else series.tag}
+
+    known = {("scalar", name) for series in whole.series.values() for name in names(series)}
+    wanted.warn_if_unmatched(whole.all_runs, known, True)
+    return table.with_series(x for x in table.series.values() if any(map(wanted.tags, names(x))))
+
+
+def best(table: Table, top: int, minimize: str | None, maximize: str | None, by: By) -> Table:
+    """Return the runs of the best trainings, or with `by` those of the best groups."""
+    if not (tag := minimize or maximize) or (minimize and maximize):
+        raise InputError("top needs one tag, to minimize or to maximize")
+    if not isinstance(top, int | np.integer) or top < 1:
+        raise InputError(f"top is {describe(top)}; use a count from 1 up")
+    trainings = table.by_training()
+    tag = one_tag(tag, tags_of(trainings.loaded.values()))
+    ranking = compare(trainings, minimize=minimize, maximize=maximize, sort_by=tag, by=by)
+    rows = [row for row in ranking.rows if row.get(tag, 0) is not None][:top]
+    winners = {row[ranking.columns[0]] for row in rows}
+    if by is not None:
+        groups = group_trainings(trainings, by)
+        winners = {name for group in winners for name in groups[group].runs}
+    return table.of_runs([run for run in table.all_runs if table.training_of(run) in winners])

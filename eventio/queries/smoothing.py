@@ -1,0 +1,30 @@
+"""TensorBoard's smoothing: a debiased moving average that passes over NaN and infinity."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from eventio.errors import InputError
+from eventio.model.series import AnySeries, changed
+from eventio.model.table import Table
+
+
+def smooth(series: AnySeries, weight: float) -> AnySeries:
+    if not 0 <= weight < 1:
+        raise InputError(f"the smoothing weight is {weight}; use at least 0 and less than 1")
+    finite = np.isfinite(series.values)
+    average = series.values[finite] * (1 - weight)
+    # Each round doubles how far back the average reaches, so there is no loop over points.
+    reach = 1
+    while reach < len(average) and (decay := weight**reach):
+        average[reach:] += decay * average[:-reach]
+        reach *= 2
+    values = series.values.astype(np.float64)
+    values[finite] = average / (1 - weight ** np.arange(1, len(average) + 1))
+    return changed(series, values=values)
+
+
+def smooth_table(table: Table, weight: float) -> Table:
+    smoothed = table.with_series(smooth(series, weight) for series in table.series.values())
+    smoothed.smoothing += (weight,)
+    return smoothed

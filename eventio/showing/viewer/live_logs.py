@@ -1,0 +1,97 @@
+"""The logs behind a viewer, which a thread loads and keeps up to date."""
+
+from __future__ import annotations
+
+import contextlib
+import threading
+from collections.abc import Mapping
+from concurrent.futures import CancelledError
+
+from eventio.errors import EventIOError, warn
+from eventio.loading.loader import Loader
+from eventio.loading.watching import INTERVAL, Watcher
+from eventio.model.snapshot import Snapshot
+from eventio.showing.charts import Drawing
+from eventio.showing.viewer.groups import served_groups
+from eventio.showing.viewer.served import Served, ServedRun
+from eventio.text import encodable
+
+
+class LiveLogs:
+    """`snapshot` and `served` are replaced and never changed, so any thread may use them.
+
+    `edition` counts how often, which tells the page when to reload.
+    """
+
+    def __init__(self, loader: Loader, how: Drawing) -> None:
+        self._loader, self._how = loader, how
+        self.snapshot = loader.snapshot
+        self.served: Mapping[str, Served] = {}  # by the name that TensorBoard shows
+        self.projector_folder = loader.source.common_folder
+        self.edition = 0
+        self.loaded, self._closed = threading.Event(), threading.Event()
+        self._trouble = ""
+        self._thread = threading.Thread(target=self._follow, name="eventio-view", daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def close(self) -> None:
+        self._closed.set()
+
+    def _follow(self) -> None:
+        watcher, should_retry = Watcher(self._loader), not self._try_to_refresh()
+        self.loaded.set()
+        while not self._closed.wait(INTERVAL):
+            if watcher.sees_change() or should_retry:
+                should_retry = not self._try_to_refresh()
+
+    def _try_to_refresh(self) -> bool:
+        """Return False if a disk or a store has failed. The page goes on with what it has."""
+        try:
+            self._refresh()
+        except CancelledError:
+            return True
+        except Exception as error:
+            if str(error) != self._trouble:
+                self._trouble = str(error)
+                with contextlib.suppress(Warning):
+                    warn(self._trouble)
+            return not isinstance(error, OSError)
+        self._trouble = ""
+        return True
+
+    def _refresh(self) -> None:
+        is_first = not self.loaded.is_set()
+        snapshot = self._loader.refresh(early=self._publish_early if is_first else None)
+        is_same = snapshot.trainings == self.snapshot.trainings
+        self._loader.take_changes()
+        if is_first or not is_same:
+            runs = self._runs_of(snapshot)
+            try:
+                groups = served_groups(snapshot, self._how, self.served)
+            except EventIOError:
+                self._publish(snapshot, runs)
+                raise
+            self._publish(snapshot, {**groups, **runs})
+        if is_first and snapshot.all_runs:
+            snapshot.warn_if_unmatched(True)
+
+    def _publish_early(self, snapshot: Snapshot) -> None:
+        if self._closed.is_set():
+            raise CancelledError
+        self._publish(snapshot, self._runs_of(snapshot))
+
+    def _runs_of(self, snapshot: Snapshot) -> dict[str, Served]:
+        """Keep what has been worked out for each run that is still the same."""
+        runs: dict[str, Served] = {}
+        for name, run in snapshot.runs.items():
+            known = self.served.get(encodable(name))
+            if run.files:
+                is_same = isinstance(known, ServedRun) and known.run is run
+                runs[name] = known if known and is_same else ServedRun(run)
+        return runs
+
+    def _publish(self, snapshot: Snapshot, served: Mapping[str, Served]) -> None:
+        self.snapshot, self.served = snapshot, {encodable(name): x for name, x in served.items()}
+        self.edition += 1
