@@ -1,6 +1,7 @@
 """What a release has promised. `python -m tests.released` records the current version.
 
-Lines are only ever added to `api.txt`, and files to `logs/` and `pickles/`.
+`api.txt` has a line for each name, argument, flag and JSON key that the user docs show.
+`logs/` and `pickles/` have what each version stored, and are never regenerated.
 """
 
 import contextlib
@@ -10,6 +11,7 @@ import io
 import json
 import math
 import pickle
+import re
 import tempfile
 import warnings
 from collections.abc import Mapping
@@ -31,7 +33,7 @@ from eventio.showing.charts import Style
 from eventio.showing.strict_json import to_json
 from eventio.writing.methods.messages import FileWriter
 from eventio.writing.rewriting.plan import RewriteReport
-from tests.support import log_every_method, scalar, write_log
+from tests.support import ROOT, log_every_method, scalar, write_log
 
 HERE = Path(__file__).parent
 FIRST_LOG = HERE / "logs/0.1.0"
@@ -47,8 +49,31 @@ RESULTS = [
     *(eventio.Run, eventio.TagInfo, eventio.Attempt, eventio.Values, eventio.TagSummary),
     *(eventio.CheckReport, eventio.ExportReport, eventio.GraphReport),
     *(eventio.GraphSummary, eventio.TraceSummary, eventio.HistogramTable),
-    *(eventio.Finding, eventio.RunStatus, eventio.Viewer, eventio.Report),
+    *(eventio.Finding, eventio.RunStatus, eventio.Viewer, eventio.Report, eventio.Training),
 ]
+# What the package's own modules use of a public class, and whose name the docs have for another thing.
+INTERNAL = r"(ScalarTable|HistogramTable|Reduction)\.data|Series\.(part|metric|own_\w+)|Series\(.*: part|Logs\.snapshot|Comparison\.folder"
+DEVELOPER_PAGES = {"architecture.md", "performance.md"}
+
+
+def documented(lines):
+    """Keep the lines whose last name occurs as code in the user docs."""
+    pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+    text = "\n".join(x.read_text("utf-8") for x in pages if x.name not in DEVELOPER_PAGES)
+    code = " ".join(re.findall(r"```.*?```|`[^`]+`", text, re.S))
+    shown = {*re.findall(r"\w+", code), *re.findall(r"(?<!\S)`?(--?[\w-]+)", code)}
+
+    def is_shown(line):
+        # The docs promise torch's arguments and other libraries' interfaces as a whole.
+        if re.match(r"(SummaryWriter|FileWriter|compat|proto)\b", line):
+            return True
+        member, _, argument = re.split(" = | is a ", line)[0].partition("(")
+        names = re.findall(r"--?[\w-]+$|\w+", member)[-1:]
+        if argument.startswith("keyword-only"):
+            names += re.findall(r"\w+", argument)[-1:]
+        return shown.issuperset(names)
+
+    return {line for line in lines if is_shown(line) and not re.match(INTERNAL, line)}
 
 
 def parameters(name, function):
@@ -204,8 +229,46 @@ def results(folder):
     }
 
 
+def write_trainings(folder):
+    """Two seeds. Each was resumed without a marker, and they log `late` at different steps."""
+    for seed in range(2):
+        for began, steps in (1.7e9, range(40)), (1.8e9, range(30, 60)):
+            with eventio.SummaryWriter(folder / f"seed{seed}") as writer:
+                writer.add_hparams({"lr": 0.1, "seed": seed})
+                for step in steps:
+                    now = began + step
+                    loss = math.nan if (seed, step) == (1, 59) else 1 / (step + seed + 1)
+                    writer.add_scalar("loss", loss, step, now)
+                    writer.add_scalar("epoch", step / 10, step, now)
+                    writer.add_scalar("late", seed, 2 * step + seed, now)
+                    writer.add_histogram("weights", [seed, step], step, walltime=now)
+                    if step == 35 and began < 1.8e9:
+                        writer.add_scalar("accuracy", 0.5, step, now)
+
+
+def analyses(folder):
+    """What users get back from `write_trainings`, beyond the `results`."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        table, run = eventio.load_scalars(folder), eventio.Logs(folder)["seed0"]
+        return {
+            "table": table,
+            "selected": table.select(tags="loss"),
+            "smoothed": table.smooth(0.5),
+            "groups": table.select(tags=["loss", "accuracy"]).compare(by="lr", minimize="loss"),
+            "on a grid": table.select(tags="loss").reduce("lr", grid=7),
+            "misaligned": table.select(tags="late").reduce(),
+            "histograms": eventio.load_histograms(folder, quantiles=[0.5]),
+            "findings": eventio.diagnose(folder),
+            "tag": run.tags["loss"],
+            "attempt": dataclasses.replace(run.attempts[0], first_time=1.0, last_time=2.0),
+            "listing": eventio.ls(folder, tags="loss"),
+            "rules": eventio.Rules(spike_sigmas=9),
+        }
+
+
 def public_state(item):
-    """All that a user can see of an object, as plain data. `iqm` needs more than 0.1.0 kept."""
+    """All that a user can see of an object, as plain data. Old reductions lack `iqm` or `mixed`."""
     if isinstance(item, Mapping):
         state = {str(key): public_state(value) for key, value in item.items()}
     elif isinstance(item, list | tuple):
@@ -221,7 +284,10 @@ def public_state(item):
     names = (
         x
         for x in dir(item)
-        if x[0] != "_" and x != "iqm" and type(item).__module__.startswith("eventio")
+        if x[0] != "_"
+        and x not in ("iqm", "mixed")
+        and not re.match(INTERNAL, f"{type(item).__name__}.{x}")
+        and type(item).__module__.startswith("eventio")
     )
     members = {name: getattr(item, name) for name in names}
     return state | {name: public_state(x) for name, x in members.items() if not callable(x)}
@@ -286,11 +352,8 @@ def write_every_kind(folder):
 
 
 if __name__ == "__main__":
-    api = HERE / "api.txt"
-    promised = set(api.read_text().splitlines()) if api.exists() else set()
-    api.write_text(
-        "".join(f"{line}\n" for line in sorted(promised | public_api() | integrations_api()))
-    )
+    promised = sorted(documented(public_api() | integrations_api()))
+    (HERE / "api.txt").write_text("".join(f"{line}\n" for line in promised))
     logs = HERE / "logs" / eventio.__version__
     if not logs.exists():
         write_every_kind(logs)

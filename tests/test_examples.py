@@ -13,8 +13,14 @@ from eventio.kinds.registry import EVENT_KINDS
 from tests.peers.server import TensorBoard
 from tests.support import ROOT, python, wait_for
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 FRAMEWORK_PAGES = {"migration.md", "graphs.md"}
+PACKAGES_OF_PAGES = {
+    "analysis.md": ["pandas", "polars", "pyarrow", "matplotlib", "scipy"],
+    "command.md": ["pyarrow", "matplotlib", "plotext", "scipy"],
+    "remote.md": ["fsspec"],
+    "viewing.md": ["tensorboard", "plotly", "jinja2"],
+}
 
 
 def run_sample(name, folder, interpreter=sys.executable):
@@ -63,17 +69,8 @@ def blocks(page, language):
 )
 def test_examples_in_the_docs(page, tmp_path, sweep, cli, monkeypatch):
     """A page's Python runs as one script, and then its commands, after the two samples."""
-    for extra in (
-        "pandas",
-        "polars",
-        "pyarrow",
-        "plotext",
-        "fsspec",
-        "scipy",
-        "plotly",
-        "tensorboard",
-    ):
-        pytest.importorskip(extra)
+    for package in PACKAGES_OF_PAGES.get(page.name, ()):
+        pytest.importorskip(package)
     (tmp_path / "metrics.csv").write_text("epoch,step,loss\n0,4,0.5\n")
     (tmp_path / "trainer_state.json").write_text('{"log_history": [{"loss": 2, "step": 9}]}')
     shutil.copytree(sweep, tmp_path / "runs/sweep")

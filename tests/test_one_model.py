@@ -62,7 +62,9 @@ class Simulation:
         files, new = self.open_files(first if marker else None), {}
 
         def log(rank, part, tag, iteration, step):
-            point = new.setdefault((part, tag), {})[step] = Point(iteration, step, next(self.values))
+            point = new.setdefault((part, tag), {})[step] = Point(
+                iteration, step, next(self.values)
+            )
             self.file(files, rank, part).append(scalar(tag, step, point.value, next(self.clock)))
 
         if first and self.rng.random() < 0.5:
@@ -108,14 +110,18 @@ class Simulation:
 
     def file(self, files, rank, part):
         if (rank, part) not in files:
-            files[rank, part] = [proto.Event(wall_time=next(self.clock), file_version="brain.Event:2")]
+            files[rank, part] = [
+                proto.Event(wall_time=next(self.clock), file_version="brain.Event:2")
+            ]
         return files[rank, part]
 
     def finish(self, files, new):
         for key, points in new.items():
             self.truth.setdefault(key, {}).update(points)
         for number, ((rank, part), events) in enumerate(files.items()):
-            name = f"events.out.tfevents.{events[0].wall_time:.0f}.host.{self.process + rank}.{number}"
+            name = (
+                f"events.out.tfevents.{events[0].wall_time:.0f}.host.{self.process + rank}.{number}"
+            )
             write_log(self.folder / part, events, name)
 
     def curves(self):
@@ -152,7 +158,9 @@ def test_loading_status_and_compare(tmp_path_factory, seed):
     assert loaded(table) == {key: pairs(points) for key, points in curves.items()}
     for key, points in curves.items():
         marks = table[key].abandoned
-        assert [x.abandoned for x in points] == ([False] * len(points) if marks is None else [*marks])
+        assert [x.abandoned for x in points] == (
+            [False] * len(points) if marks is None else [*marks]
+        )
 
     found = {x.run: (x.restarts, x.step) for x in eventio.status(root)}
     assert found == {name: (x.restarts, x.end - 1) for name, x in trainings.items()}
@@ -186,8 +194,7 @@ def test_filters_and_rewrites_change_no_verdict(tmp_path_factory, seed):
     eventio.rewrite(root, out / "thin", thin=6)
     for key, points in loaded(eventio.load_scalars(out / "thin")).items():
         assert set(points) <= set(truth[key])
-    restarts = {x.run: x.restarts for x in eventio.status(out / "clean")}
-    assert restarts.keys() == trainings.keys()
+    assert sorted(x.run for x in eventio.status(out / "clean")) == sorted(trainings)
 
 
 @pytest.mark.parametrize("seed", range(8))

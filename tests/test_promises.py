@@ -1,6 +1,8 @@
 """Programs, logs and pickles of earlier releases keep working."""
 
+import io
 import json
+import pickle
 import re
 
 import numpy as np
@@ -13,16 +15,18 @@ from tests.support import ROOT
 
 PROMISED = set((released.HERE / "api.txt").read_text().splitlines())
 ADAPTERS = {line for line in PROMISED if re.match(r"integrations\.\w+\(", line)}
-PICKLES = sorted((released.HERE / "pickles").iterdir())
+PICKLES = sorted((released.HERE / "pickles").glob("*.pickle"))
 
 
 def test_public_names_and_signatures():
-    assert released.public_api() == PROMISED - ADAPTERS
+    today = released.public_api()
+    assert PROMISED - ADAPTERS - today == set(), "a program that follows the docs would break"
+    assert released.documented(today) - PROMISED == set(), "run python -m tests.released"
 
 
 @pytest.mark.full
 def test_signatures_of_the_integrations():
-    assert released.integrations_api() == ADAPTERS
+    assert released.integrations_api() >= ADAPTERS
 
 
 def recorded_part(found, recorded):
@@ -50,11 +54,13 @@ def test_pickled_results_equal_those_of_today(path, tmp_path):
     loaded = released.read_pickles(path, tmp_path)
     del loaded["writer"]
     today = released.results(released.HERE / "logs" / path.stem)
+    # Earlier releases gave each part a row. What they stored stays so.
+    assert [row["run"] for row in loaded.pop("comparison").rows] == loaded["table"].runs
     for name, item in loaded.items():
         assert type(item) is type(today[name])
         assert released.public_state(item) == released.public_state(today[name]), name
         assert repr(item) == repr(today[name])
-    assert loaded["table"].compare().rows == today["table"].compare().rows
+    assert str(loaded["table"].compare()) == str(today["table"].compare())
     assert loaded["table"].reduce("depth").groups == today["table"].reduce("depth").groups
 
 
@@ -77,3 +83,40 @@ def test_oldest_dependencies_are_the_declared_ones():
     declared = re.findall(r'"([\w-]+)>=([\d.]+)', "".join(blocks))
     pins = re.findall(r"([\w-]+)==([\d.]+)", (ROOT / "tests/oldest.txt").read_text())
     assert {x: re.sub(r"(\.0)+$", "", y) for x, y in pins} == dict(declared)
+
+
+def test_new_pickles_name_only_public_classes(tmp_path):
+    released.write_trainings(tmp_path / "logs")
+    items = released.results(released.FIRST_LOG) | released.analyses(tmp_path / "logs")
+    items["writer"] = released.used_writer(tmp_path / "writer")
+    named = set()
+
+    class Unpickler(pickle.Unpickler):
+        def find_class(self, module, name):
+            named.add((module, name))
+            return super().find_class(module, name)
+
+    Unpickler(io.BytesIO(pickle.dumps(items))).load()
+    ours = {(module, name) for module, name in named if "eventio" in module or "_pb2" in module}
+    public = {(x.__name__, name) for x in (eventio, eventio.proto) for name in x.__all__}
+    assert ("eventio", "ScalarTable") in ours
+    assert ours <= public
+
+
+def test_pickled_analyses_equal_those_of_today(tmp_path):
+    loaded = released.read_pickles(released.HERE / "pickles/analyses/0.2.0.pickle", tmp_path)
+    released.write_trainings(tmp_path)
+    today = released.analyses(tmp_path)
+    misaligned = loaded.pop("misaligned")  # which 0.2.0 left as logged, and aligned in its plots
+    assert misaligned["all", "late"].count.tolist() == [1] * 120
+    for name in "table", "smoothed":  # 0.2.0 took the steps of `late` for the training's
+        loaded[name], today[name] = (
+            x[name].select(tags=re.compile("^[^l]|loss")) for x in (loaded, today)
+        )
+    for name, item in loaded.items():
+        for each in item, pickle.loads(pickle.dumps(item)):
+            assert released.public_state(each) == released.public_state(today[name]), name
+    for name in "table", "selected", "smoothed":
+        old, new = (x[name].reduce("lr", x="epoch")["lr=0.1", "loss"] for x in (loaded, today))
+        assert (old.x.tolist(), old.mean.tolist()) == (new.x.tolist(), new.mean.tolist())
+    assert str(loaded["table"].compare()) == str(today["table"].compare())

@@ -11,7 +11,8 @@ In these timelines the main curve is `loss`, and the first attempt logged it at 
     loss at 1000                            a restart from step 1000, since it goes past the end
     loss at 0, and then 1000, 1001 ...      a restart from step 1000; the first value is a baseline
     val/loss at 300 and 400                 an evaluation: it leaves the main curve alone
-    loss at 300, 400 and 500                an evaluation: it is far sparser, and ends no later
+    loss at 300, 600 and 1000               an evaluation: it is sparser, and ends no later
+    loss at 500, 510 ... 790, as slowly     a restart from step 500, which logs less often
     a marker at step 500                    a restart from step 500, whatever follows
 
 `restarts.py` then says what each restart has replaced. This module must not import NumPy.
@@ -33,7 +34,9 @@ from eventio.pickling import Upgradable, public
 from eventio.proto.note_pb2 import Note
 
 _BASELINE_JUMP = 1.5  # times the usual distance between steps
-_FAR_SPARSER = 10  # likewise
+_SPARSER, _FAR_SPARSER = 2, 10  # likewise
+_FEW_ROWS = 10  # below which a writer's speed tells nothing
+_SAME_SPEED = 2  # the factor within which two writers advance alike
 _LEADING_ROWS = 64  # in which a baseline is looked for
 
 
@@ -108,11 +111,7 @@ class History:
         step = ours.first_step
         if step <= theirs.highest_step and ours.advances and not takeover:
             step = self._step_after_baseline(writer, key, earlier.strides[key])
-        is_sparse = ours.stride >= _FAR_SPARSER * earlier.strides[key]
-        only_revisits = ours.highest_step <= theirs.highest_step and (
-            step == ours.highest_step or is_sparse
-        )
-        if only_revisits and not is_certain:
+        if not is_certain and earlier.is_only_revisited(key, writer, step):
             return None
         # A curve that starts afresh while another goes on counts something within each job.
         if step <= theirs.lowest_step and (other := earlier.curve_that_goes_on(writer)):
@@ -198,11 +197,14 @@ class History:
         """Return what users are told about one attempt, or about one of its writers."""
         curves = [(key, track) for writer in writers for key, track in writer.curves.items()]
         scalars = [(key, track) for key, track in curves if key.kind == "scalar"]
+        advancing = [(key, track) for key, track in scalars if track.advances]
         ending = ending_of(writers)
         return Attempt(
             first_time=min((x.first_time for x in writers if x.first_time), default=None),
             last_time=max(x.last_time for x in writers) or None,
-            first_step=min((track.first_step for _, track in scalars or curves), default=None),
+            first_step=min(
+                (track.first_step for _, track in advancing or scalars or curves), default=None
+            ),
             outcome=ending.outcome if ending else None,
             is_restart=any(writers[0] in attempt for attempt in self.restarted),
         )
@@ -226,6 +228,12 @@ def ending_of(writers: Iterable[Writer]) -> Ending | None:
     return failure or (endings[-1] if endings and all(endings) else None)
 
 
+def _speed(writer: Writer, key: Key) -> float:
+    """Return by how many steps a curve advanced in a second, or zero if that is unknown."""
+    track, seconds = writer.curves[key], writer.last_time - writer.first_time
+    return (track.highest_step - track.lowest_step) / seconds if seconds > 0 else 0
+
+
 class EarlierCurves:
     """The curves of all the writers that have ended so far."""
 
@@ -234,6 +242,7 @@ class EarlierCurves:
         self.strides: dict[Key, float] = {}  # the smallest that any one writer had
         self.rewrite_id: int | None = None  # of the latest writer
         self._main_curves: dict[Key, None] = {}  # of each writer, since ranks and phases differ
+        self._speeds: dict[Key, float] = {}  # of the writer that logged each curve most densely
         self._added: set[Writer] = set()
 
     def add(self, writer: Writer) -> None:
@@ -244,7 +253,8 @@ class EarlierCurves:
             known = self.tallies.get(key)
             self.tallies[key] = tally_of([known, track]) if known else track
             stride = track.stride if track.advances else math.inf
-            self.strides[key] = min(stride, self.strides.get(key, math.inf))
+            if stride <= self.strides.get(key, math.inf):
+                self.strides[key], self._speeds[key] = stride, _speed(writer, key)
         self._main_curves |= dict.fromkeys(metrics.main_curves(writer.curves))
         self.rewrite_id = writer.rewrite_id
 
@@ -269,11 +279,26 @@ class EarlierCurves:
         within = {k: x for k, x in leading.items() if x.lowest_step <= step <= x.highest_step + 1}
         return metrics.main_curve(within or leading) if leading else None
 
+    def is_only_revisited(self, key: Key, writer: Writer, step: int) -> bool:
+        """Whether a writer that logs the main curve from `step` on evaluates, and does not train."""
+        ours, end, stride = writer.curves[key], self.tallies[key].highest_step, self.strides[key]
+        if step == ours.highest_step:
+            return step <= end
+        if step > end or ours.highest_step > end + 2 * stride:  # the last checkpoint may lie beyond
+            return False
+        if ours.rows < _FEW_ROWS:
+            return ours.stride >= _SPARSER * stride
+        speed, earlier_speed = _speed(writer, key), self._speeds.get(key, 0)
+        is_as_slow = 0 < speed / _SAME_SPEED <= earlier_speed <= speed * _SAME_SPEED
+        return ours.stride >= _FAR_SPARSER * stride and not is_as_slow
+
     def curve_that_goes_on(self, writer: Writer) -> Key | None:
         """Return one of the training's curves that the writer does not start from its beginning."""
         going_on = {}
-        for key, theirs in self._shared_with(writer).items():
-            ours = writer.curves[key]
+        for key, ours in writer.curves.items():
+            theirs, metric = self.tallies.get(key), metrics.metric_of(key.tag)
+            if theirs is None or metric.is_aside or (metric.is_held_out and not ours.advances):
+                continue
             stride = ours.stride or self.strides[key]
             if theirs.lowest_step + stride <= ours.first_step <= theirs.highest_step + 2 * stride:
                 going_on[key] = theirs

@@ -32,6 +32,7 @@ LOWER_IS_BETTER, HIGHER_IS_BETTER = 1, -1  # the sign by which the best value is
 HELD_OUT_WORDS = frozenset(("val", "valid", "validation", "eval", "evaluation", "test", "dev"))
 TRAINING_WORDS = frozenset(("train", "training", "trn", "learn"))
 _INTERVAL_WORDS = frozenset(("epoch", "step", "batch", "iter"))
+_STRIDES_BETWEEN_PHASES = 10  # a curve that begins any later counts something else, such as samples
 
 
 class Metric(NamedTuple):
@@ -54,10 +55,14 @@ class Metric(NamedTuple):
         return self.role not in (Role.SCHEDULE, Role.COUNTER, Role.TIMING, Role.MACHINE)
 
     @property
+    def is_aside(self) -> bool:
+        """Whether its steps may well count something other than the training's."""
+        return self.role in (Role.COUNTER, Role.MACHINE) or self.repeats_another
+
+    @property
     def follows_the_training(self) -> bool:
         """Whether its steps are likely to be the training's own, and evaluations not to log it."""
-        is_aside = self.role in (Role.COUNTER, Role.MACHINE) or self.repeats_another
-        return not (is_aside or self.is_held_out)
+        return not (self.is_aside or self.is_held_out)
 
 
 def _any_word(alternatives: str) -> re.Pattern[str]:
@@ -175,10 +180,12 @@ def main_curves(curves: Mapping[Key, Track], is_loss: Callable[[str], bool] = is
     phases: list[Key] = []
     while curves:
         phases.append(main := main_curve(curves, is_loss))
-        end = curves[main].highest_step
+        end, gap = curves[main].highest_step, _STRIDES_BETWEEN_PHASES * curves[main].stride
         curves = {
             key: track
             for key, track in curves.items()
-            if track.first_step > end and track.advances and is_training_loss(key.tag)
+            if end < track.first_step <= end + gap + track.stride
+            and track.advances
+            and is_training_loss(key.tag)
         }
     return phases

@@ -8,7 +8,7 @@ Some libraries spread one training over several folders, which lie side by side:
 
 Each of these is a *part* of the training `seed0`, and never a seed of its own. In the training, a
 part's tag is `<part>/<tag>`. The scores of `add_hparams` keep their plain tags, since their
-folder's name differs from run to run, and get `hparams/` in front only if a curve has that tag.
+folder's name differs from run to run, and get `hparams/` in front only if some run has a curve of that tag.
 
 Any other sub-folder, such as one for each trial or each rank, is a training of its own. It still
 inherits the hyperparameters of the run around it, if it has none itself.
@@ -60,6 +60,7 @@ class Part(NamedTuple):
     training: str
     name: str
     holds_scores: bool = False  # it is a folder of `add_hparams`
+    namesakes: frozenset[str] = frozenset()  # those of its scores whose tag some curve has too
 
     @property
     def prefix(self) -> str:
@@ -88,11 +89,14 @@ def find_parts(runs: Mapping[str, Outline]) -> dict[str, Part]:
     }
     owners |= scores
 
+    whole_runs = (run for name, run in runs.items() if name not in owners and run.has_curves)
+    tags_of_curves = {tag for run in whole_runs for tag in run.curve_tags} if scores else set()
     parts = {}
     for name, owner in owners.items():
         while owner in owners:  # as with `add_scalars` on the writer of a split
             owner = owners[owner]
-        parts[name] = Part(owner, path_from(owner, name), name in scores)
+        namesakes = tags_of_curves.intersection(runs[name].curve_tags if name in scores else ())
+        parts[name] = Part(owner, path_from(owner, name), name in scores, frozenset(namesakes))
     return parts
 
 
@@ -120,7 +124,9 @@ def _owner_by_add_scalars(name: str, run: Outline, runs: Collection[str]) -> str
             named_after_them = all(path.startswith(f"{_letters_and_digits(x)}_") for x in tags)
             if tags and named_after_them and (is_split or run.own_hparams is None):
                 return folder
-    return None
+    # The tag of such a folder may have been renamed since.
+    is_one_curve = is_split and not _is_split(name) and len(run.curve_tags) == 1
+    return parent(name) if is_one_curve and parent(name) in runs and not run.own_hparams else None
 
 
 @functools.lru_cache(1 << 12)
@@ -138,12 +144,20 @@ def _are_splits_of_one_training(
     """
     if _conflict(runs[name].own_hparams for name in names):
         return False
+    if any(_has_both_splits(runs[name].curve_tags) for name in names):
+        return False
     held_out = {name.rpartition("/")[2].lower() in HELD_OUT_WORDS for name in names}
     if held_out == {True, False}:
         return True
     if around and around.has_curves and all(runs[name].own_hparams is None for name in names):
         return True
     return any(_KERAS_TAG.fullmatch(tag) for name in names for tag in runs[name].curve_tags)
+
+
+def _has_both_splits(tags: Collection[str]) -> bool:
+    """Whether some tags begin with `train/` and others with `val/` or the like."""
+    prefixes = {tag.partition("/")[0].lower() for tag in tags if "/" in tag}
+    return bool(prefixes & TRAINING_WORDS and prefixes & HELD_OUT_WORDS)
 
 
 def _folders_of_add_hparams(

@@ -14,7 +14,7 @@ from eventio.model.contents import Key, LogFile
 from eventio.model.parts import SCORES_PREFIX, HParams, Part
 from eventio.model.restarts import Restarts
 from eventio.model.run import Run
-from eventio.model.series import Series, changed
+from eventio.model.series import Series, by_step, changed
 from eventio.text import free_name
 
 Span = tuple[float, float]  # a first and a last wall time
@@ -123,7 +123,8 @@ def as_one_training(
         if (part := parts.get(series.run)) is None:
             found[series.tag] = series
         elif part.holds_scores:
-            scores.setdefault(series.tag, []).append(series)
+            prefix = SCORES_PREFIX if series.tag in part.namesakes else ""
+            scores.setdefault(prefix + series.tag, []).append(series)
         else:
             tag = free_name(f"{part.name}/{series.tag}", found, "parts/")
             found[tag] = changed(series, run=name, tag=tag, part=part.name)
@@ -131,5 +132,5 @@ def as_one_training(
         columns = zip(*((x.steps, x.values, x.wall_times) for x in calls), strict=True)
         steps, values, times = map(np.concatenate, columns)
         tag = free_name(tag, found, SCORES_PREFIX)
-        found[tag] = Series(name, tag, steps, values, times)
+        found[tag] = by_step(Series(name, tag, steps, values, times))  # the last call's counts
     return found

@@ -83,10 +83,9 @@ def _groups(table: Table, by: By, members: Iterable[tuple[str, str, str]]) -> di
 
 
 def _mixed(settings: list[HParams], grouped_by: list[str]) -> list[str]:
-    values: dict[str, set[object]] = {}
-    for hparams in settings:
-        for name, value in hparams.items():
-            values.setdefault(name, set()).add(_identity(value))
+    known = [hparams for hparams in settings if hparams]
+    names = {name for hparams in known for name in hparams}
+    values = {name: {_identity(hparams.get(name)) for hparams in known} for name in names}
     differing = sorted(name for name in values if len(values[name]) > 1 and name not in grouped_by)
     return [name for name in differing if not _OF_ONE_RUN.search(words(name))]
 

@@ -117,6 +117,7 @@ def _outline_limits(outline: Array) -> Array:
     Longer stretches are tried too, since a swing has a flat outline only in those that hold it whole.
     """
     limits, size = np.full(len(outline), np.inf), 1
+    nearby = _running_median(outline, _OUTLINE_WINDOW)  # long stretches miss a steep beginning
     while len(outline) >= size * _FEWEST_STRETCHES:
         tops = np.maximum.reduceat(outline, np.arange(0, len(outline), size))
         usual = _running_median(tops, _OUTLINE_WINDOW)
@@ -126,7 +127,8 @@ def _outline_limits(outline: Array) -> Array:
         deviation = _running_median(abs(np.diff(padded, 2)), _NOISE_WINDOW) / 2.5
         lag = _running_median(abs(np.diff(padded[1:])), _OUTLINE_WINDOW) * (_OUTLINE_WINDOW // 2)
         margin = np.maximum(_OUTLINE_MARGIN * deviation + lag, _LEAST_SHARE * abs(usual))
-        limits = np.minimum(limits, (usual + margin).repeat(size)[: len(outline)])
+        usual, margin = (x.repeat(size)[: len(outline)] for x in (usual, margin))
+        limits = np.minimum(limits, np.maximum(usual, nearby) + margin)
         size *= _COARSER
     return limits
 

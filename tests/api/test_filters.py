@@ -28,7 +28,8 @@ def test_a_filter_on_runs_keeps_inherited_hparams(logs):
     for table in (eventio.load_scalars(logs, runs="*_val"), chosen.scalars(), late):
         assert list(table.reduce("lr").groups) == ["lr=0.1/loss_val", "lr=0.2/loss_val"]
         assert [(row["run"], row["lr"]) for row in table.compare().rows] == [
-            (run, values["lr"]) for run, values in expected.items()
+            ("exp1", 0.1),
+            ("exp2", 0.2),
         ]
 
 

@@ -4,6 +4,7 @@ import contextlib
 import gzip
 import io
 import tempfile
+import warnings
 from pathlib import Path
 
 import eventio
@@ -38,7 +39,9 @@ def events(data):
         assert list(map(to_json, fast)) == list(map(to_json, slow))
         for value in fast[:8]:
             _use(value)
-        eventio.load_scalars(folder, on_damage="ignore", limits=LIMITS)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", eventio.RestartWarning)  # which any times may bring
+            eventio.load_scalars(folder, on_damage="ignore", limits=LIMITS)
         run = eventio.Logs(folder, resume="all", on_damage="ignore", limits=LIMITS)["."]
         indexed = [to_json(value) for tag in run.tags for value in run.values(tag)]
         assert sorted(indexed) == sorted(to_json(x) for x in fast if isinstance(x, eventio.Value))

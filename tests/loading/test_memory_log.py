@@ -59,7 +59,7 @@ def test_report():
 @pytest.mark.parametrize(
     "data",
     [
-        *(f"\ufeff{TEXT}".encode(x) for x in ("utf-8", "utf-16-le", "utf-16-be", "utf-32-le")),
+        TEXT.encode("utf-8-sig"),
         TEXT.encode("cp1252"),
         TEXT.replace("\n", "\r\n").encode(),
         TEXT.replace("\n", "\r").encode(),
@@ -67,7 +67,7 @@ def test_report():
         TEXT.replace("debugonly step", "debugproto step").rstrip().encode(),
         "".join(f"\x1b[36m(rank {{0}})\x1b[0m {text}\x1b[0m [x 2]\n" for text in LINES).encode(),
     ],
-    ids=range(10),
+    ids=range(7),
 )
 def test_files_as_people_save_them(tmp_path, data):
     (tmp_path / "log").write_bytes(data)
@@ -75,6 +75,15 @@ def test_files_as_people_save_them(tmp_path, data):
     assert len(expected[0]) == 9
     assert expected[0][0].handle == "a } b { goo.gle/debugonly"
     assert read(tmp_path / "log") == expected
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-32"])
+def test_a_wide_encoding_has_to_be_named(tmp_path, encoding):
+    (tmp_path / "log").write_text(TEXT, encoding)
+    with pytest.raises(eventio.InputError, match="give the encoding"):
+        read(tmp_path / "log")
+    found = list(eventio.read_memory_log(tmp_path / "log", encoding=encoding))
+    assert found == read(io.StringIO(TEXT))[0]
 
 
 def test_bad_lines_are_reported_by_number():

@@ -183,17 +183,28 @@ def test_nothing_is_lost_when_a_thread_cannot_start(
     assert eventio.load_scalars(tmp_path, on_damage="ignore") == expected
 
 
-def test_a_load_outlasts_the_main_thread(tmp_path):
+@pytest.mark.parametrize("chunks_before", [0, 2])
+def test_a_load_outlasts_the_main_thread(tmp_path, chunks_before):
     with eventio.SummaryWriter(tmp_path) as writer:
         writer.add_series("a", range(500_000))
-    output = python(f"""
-        import threading, time, eventio
-        load = lambda: print(len(eventio.load_scalars({str(tmp_path)!r})[".", "a"]))
-        load()
-        threading.Thread(target=load).start()
-        time.sleep(0.02)
-    """)
-    assert output.stdout.split() == ["500000"] * 2
+    code = f"""
+        import itertools, threading
+        from concurrent.futures import ThreadPoolExecutor
+
+        submit, chunks, reached = ThreadPoolExecutor.submit, itertools.count(), threading.Event()
+
+        def let_the_main_thread_end(*arguments):
+            if next(chunks) == {chunks_before}:
+                reached.set()
+                threading.main_thread().join()
+            return submit(*arguments)
+
+        os.environ["EVENTIO_THREADS"] = "2"
+        ThreadPoolExecutor.submit = let_the_main_thread_end
+        threading.Thread(target=lambda: print(len(eventio.load_scalars(args[0])[".", "a"]))).start()
+        assert reached.wait(60)
+    """
+    assert python(code, tmp_path).stdout.split() == ["500000"]
 
 
 def test_threads_stay_within_the_cpus_of_the_process(monkeypatch):

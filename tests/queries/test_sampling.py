@@ -87,3 +87,11 @@ def test_a_band_keeps_the_spike_of_an_edge_and_a_change_of_runs(random):
     middle, runs = training(random, 100_000), np.repeat([3, 2], 50_000)
     upper = middle + np.where(np.arange(100_000) == 7777, 9, 1)
     assert {7777, 49_999, 50_000} <= set(sample_band(middle, [upper], runs, 1000).tolist())
+
+
+@pytest.mark.parametrize("period", [50, 700])
+def test_spikes_of_a_curve_that_swings_more_than_it_is_noisy(random, period):
+    values = np.sin(np.arange(200_000) * 2 * np.pi / period) + random.normal(0, 0.01, 200_000)
+    spikes = random.choice(200_000, 10, replace=False)
+    values[spikes] = 3
+    assert set(spikes) <= set(sample(values, 1000))

@@ -16,9 +16,7 @@ NAN = math.nan
 
 def test_seeds_that_log_at_different_steps():
     table = table_of(low=([0] * 50, range(0, 100, 2)), high=([100] * 50, range(1, 100, 2)))
-    with pytest.warns(eventio.AlignmentWarning, match="grid"):
-        assert table.reduce()["all", "y"].mean[:4].tolist() == [0, 100, 0, 100]
-    for grid in (20, [10, 50.5, 90]):
+    for grid in (None, 20, [10, 50.5, 90]):
         result = table.reduce(grid=grid)["all", "y"]
         assert (set(result.mean), set(result.count), set(result.std.round(1))) == (
             {50},

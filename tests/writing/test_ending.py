@@ -29,7 +29,7 @@ ENDS = {
     "with writer: sys.exit(0)": FINISHED,
     "writer.close(); {}[0]": FINISHED,
     "try: {}[0]\nexcept KeyError: writer.close()": FINISHED,
-    "del writer; import time; time.sleep(0.3); {}[0]": FINISHED,
+    "del writer; wait_for_the_marks(); {}[0]": FINISHED,
     "{}[0]": FAILED,
     "with writer: {}[0]": FAILED,
     "try:\n with writer: {}[0]\nexcept KeyError: writer.close()": FAILED,
@@ -44,6 +44,11 @@ LOGGING = """
 def log(step):
     writer.add_scalar("a", 1, step)
     writer.add_scalars("b", {"c": 1}, step)
+
+def wait_for_the_marks():
+    logs = eventio.Logs(args[0])
+    while [x.outcome for run in logs.values() for x in run.attempts] != ["finished"] * 2:
+        logs.refresh()
 """
 
 

@@ -384,7 +384,7 @@ def test_a_deleted_folder_returns_only_for_new_values(tmp_path, background, end,
 
 @posix_only
 @pytest.mark.parametrize("then", ["flush", "log"])
-def test_a_deletion_between_two_looks(tmp_path, monkeypatch, then):
+def test_a_deletion_between_two_looks(tmp_path, tmp_path_factory, monkeypatch, then):
     from eventio.writing.outputs import event_file
 
     monkeypatch.setattr(event_file, "monotonic", lambda: 1.0)  # as in a tight loop
@@ -392,7 +392,8 @@ def test_a_deletion_between_two_looks(tmp_path, monkeypatch, then):
     writer.add_scalars("a", {"b": 1}, 0)
     writer.flush()
     shutil.rmtree(tmp_path / "run")
-    time.sleep(0.05)
+    deleted_at, probe = tmp_path.stat().st_mtime_ns, tmp_path_factory.mktemp("clock")
+    wait_for(lambda: probe.touch() or probe.stat().st_mtime_ns > deleted_at)  # the disk's next tick
     writer.add_scalars("a", {"b": 1}, 1)
     with warns_once("deleted"):
         monkeypatch.setattr(event_file, "monotonic", lambda: 5.0)
@@ -468,18 +469,22 @@ def test_queue_is_bounded_in_bytes(tmp_path, monkeypatch):
 
 
 @posix_only
-@pytest.mark.parametrize(
-    "start",
-    [
-        "for step in range(9): writer.add_image('a', numpy.ones((200, 200)), step)",
-        "threading.Thread(target=writer.add_image, args=('a', [[1]])).start(); time.sleep(0.005)",
-    ],
-)
-def test_fork_during_the_first_imports(tmp_path, start):
+@pytest.mark.parametrize("background", [False, True])
+def test_fork_during_the_first_imports(tmp_path, background):
     code = f"""
-        import numpy, signal, threading, time
-        writer = eventio.SummaryWriter(args[0], background=True)
-        {start}
+        import numpy, signal, threading
+        writer = eventio.SummaryWriter(args[0], background={background})
+        importing, forking = threading.Event(), threading.Event()
+
+        def hold_the_import(event, arguments):
+            if event == "import" and arguments[0] == "PIL":
+                importing.set()
+                forking.wait()
+
+        sys.addaudithook(hold_the_import)
+        os.register_at_fork(before=forking.set)
+        threading.Thread(target=writer.add_image, args=("a", [[1]])).start()
+        assert importing.wait(60)
         if not (pid := os.fork()):
             signal.alarm(60)
             writer.add_image("child", [[1]], 0)

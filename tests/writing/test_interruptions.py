@@ -5,13 +5,13 @@ import os
 import random
 import sys
 import threading
-import time
 import uuid
 
 import numpy as np
 import pytest
 
 import eventio
+from eventio import lazy
 from tests.support import ROOT, posix_only, python, steps_in, wait_for
 
 both_modes = pytest.mark.parametrize("background", [False, True])
@@ -157,6 +157,7 @@ class Interrupter:
 
     def __init__(self, call, seed):
         self.lines, self._call, self._random = set(), call, random.Random(seed)
+        self.functions = set()  # that were interrupted
         self._one_at_a_time = threading.Lock()  # as with Python's collector
 
     def trace(self, frame, event, argument):
@@ -166,6 +167,7 @@ class Interrupter:
         due = event == "line" and (line not in self.lines or self._random.random() < 0.02)
         if due and self._call and self._one_at_a_time.acquire(blocking=False):
             self.lines.add(line)
+            self.functions.add(frame.f_code.co_name)
             try:
                 self._call(self._random)
             finally:
@@ -201,6 +203,8 @@ def test_a_call_at_each_line_of_the_write_path(tmp_path, monkeypatch, mode, then
     writer.add_histogram("warm", [1])
     writer.add_image("up", [[1]])
     monkeypatch.setattr(os, "fsync", lambda fd: None)
+    writer.flush()
+    wait_for(lambda: not lazy.own_threads)  # only a thread that starts later is interrupted
     count = 0
 
     def interrupt(chance):
@@ -220,7 +224,9 @@ def test_a_call_at_each_line_of_the_write_path(tmp_path, monkeypatch, mode, then
             writer.add_histogram("histogram", [1.0, 2.0])
             writer.add_image("image", [[0.5]])
             writer.add_series("series", [1.0])
-            [writer.flush, writer.sync, writer.close, lambda: time.sleep(0.2)][step]()
+            [writer.flush, writer.sync, writer.close, bool][step]()
+        writes = {"direct": "write", "background": "_drain", "remote": "_mirror"}[mode]
+        wait_for(lambda: writes in interrupter.functions, 20)
     writer.close()
 
     steps = {}
@@ -229,7 +235,7 @@ def test_a_call_at_each_line_of_the_write_path(tmp_path, monkeypatch, mode, then
     outer = dict.fromkeys(["scalar", "log", "pair_b", "text", "histogram", "image", "series"], 4)
     expected = {"warm": 1, "up": 1, "inner": count, "pair_a": count, **outer}
     assert steps == {tag: list(range(size)) for tag, size in expected.items()}
-    assert len(interrupter.lines) > 400
+    assert {"add_scalar", "add_image", "flush", "sync", "close"} <= interrupter.functions
 
 
 def test_a_finalizer_on_the_thread_meets_a_full_queue(tmp_path, monkeypatch):

@@ -51,6 +51,8 @@ def _episodes(
     finite = np.isfinite(series.values)
     if all_true(finite):
         return
+    if not (histogram or series.metric.can_diverge or is_vital(series)):
+        finite = ~np.isnan(series.values)  # an infinite loss scale or time left is no fault
     good, bad = finite.nonzero()[0], (~finite).nonzero()[0]
     vital = is_vital(series)
     if not vital:

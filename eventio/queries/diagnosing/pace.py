@@ -45,7 +45,9 @@ def pace_of(writers: list[Writer], is_loss: Callable[[str], bool]) -> Pace:
         return Pace(None, None)
     curves = {key: tally_of(x) if len(x) > 1 else x[0] for key, x in tracks.items()}
     main = main_curves(curves, is_loss)[-1]
-    tails = [tail for x in writers if main in x.curves and (tail := _tail(x, main))]
+    logging = [writer for writer in writers if main in writer.curves]
+    training = [writer for writer in logging if not _looks_back(writer, logging, main)]
+    tails = [tail for writer in training if (tail := _tail(writer, main))]
     if not tails:
         return Pace(curves[main].highest_step, None)
     steps, times = max(tails, key=lambda tail: tail[1][-1])
@@ -54,6 +56,12 @@ def pace_of(writers: list[Writer], is_loss: Callable[[str], bool]) -> Pace:
     # Another tag may already have been logged at the next step.
     just_ahead = (x.highest_step for x in curves.values() if x.highest_step <= step + stride)
     return Pace(max([step, *just_ahead]), _rate(steps, times))
+
+
+def _looks_back(writer: Writer, others: list[Writer], key: Key) -> bool:
+    """Whether a writer stays behind one that it has not taken over from, as an evaluation does."""
+    reached = writer.curves[key].highest_step
+    return any(x.ended < writer.began and x.curves[key].highest_step > reached for x in others)
 
 
 def _rate(steps: Array, times: Array) -> float | None:

@@ -128,7 +128,7 @@ class Monitor:
         if self._metrics:
             return [series for series in scalars if series.is_named(self._metrics)]
         losses = list(filter(self._diagnoser.is_loss, scalars))
-        losses.sort(key=lambda x: (-len(x.steps), x.metric.is_held_out, len(x.tag)))
+        losses.sort(key=lambda x: (x.metric.is_aside, -len(x), x.metric.is_held_out, len(x.tag)))
         return losses[:1] + sorted(losses[1:], key=lambda x: not x.metric.is_held_out)
 
 

@@ -148,7 +148,9 @@ class ScalarMethods(MediaMethods):
         with self._eventio.call(tag) as call:
             numbers, wide = late.scalar_series.to_values(values, double_precision, call.warn)
             count = len(numbers)
-            times = late.scalar_series.to_times(call.wall_time if walltimes is None else walltimes, count)
+            times = late.scalar_series.to_times(
+                call.wall_time if walltimes is None else walltimes, count
+            )
             if steps is not None:
                 steps = late.scalar_series.to_steps(steps, count, call.warn)
             check_size("a record", len(call.tag.encode()) + _MOST_BESIDE_TAG, run.limits)

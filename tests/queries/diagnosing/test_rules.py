@@ -162,7 +162,7 @@ def test_overfit_across_folders(tmp_path):
     for name, values in {"run": FALLING, "test_run": RISING}.items():  # which are no pair
         with SummaryWriter(tmp_path / name) as writer:
             writer.add_series("loss", values)
-    assert [x.run for x in eventio.diagnose(tmp_path)] == ["keras/validation", "pairs/loss_val"]
+    assert [x.run for x in eventio.diagnose(tmp_path)] == ["keras", "pairs"]
 
 
 def test_noisy_plateaus_seldom_pass_for_overfitting(tmp_path):

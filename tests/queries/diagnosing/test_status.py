@@ -113,7 +113,7 @@ def test_sub_runs_belong_to_the_run_around_them(tmp_path, unclosed):
     running = dict.fromkeys(["ours", "torch", "torch/job"], ("running", 0))
     assert states(tmp_path) == running | {"ours/another writer": ("finished", 0)}
     first = eventio.status(tmp_path)[0]
-    assert (first.step, first.findings[0].run) == (7, "ours/loss_a")
+    assert (first.step, first.findings[0].run, first.findings[0].tag) == (7, "ours", "loss_a/loss")
 
 
 @pytest.mark.parametrize(

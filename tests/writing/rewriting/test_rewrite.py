@@ -142,10 +142,7 @@ def test_thinning_brings_no_replaced_point_back(tmp_path, out):
     rewrite(tmp_path / "in", out, thin=12)
     series = eventio.load_scalars(out)[".", "a"]
     assert series.values[series.steps >= 10].max() < 1000
-    assert set(series.steps) == {
-        10,
-        *eventio.load_scalars(tmp_path / "in")[".", "a"].thin(12).steps,
-    }
+    assert series == eventio.load_scalars(tmp_path / "in")[".", "a"].thin(12)
 
 
 def test_dropping_does_not_turn_concurrent_writers_into_a_restart(tmp_path, out):
