@@ -51,8 +51,11 @@ RESULTS = [
     *(eventio.GraphSummary, eventio.TraceSummary, eventio.HistogramTable),
     *(eventio.Finding, eventio.RunStatus, eventio.Viewer, eventio.Report, eventio.Training),
 ]
-# What the package's own modules use of a public class, and whose name the docs have for another thing.
-INTERNAL = r"(ScalarTable|HistogramTable|Reduction)\.data|Series\.(part|metric|own_\w+)|Series\(.*: part|Logs\.snapshot|Comparison\.folder"
+# Members that only the package uses, but whose names the docs have for something else.
+INTERNAL = (
+    r"(ScalarTable|HistogramTable|Reduction)\.data|Logs\.snapshot|Comparison\.folder"
+    r"|Series\.(part|metric|own_\w+)|Series\(.*: part"
+)
 DEVELOPER_PAGES = {"architecture.md", "performance.md"}
 
 

@@ -1,8 +1,8 @@
 """Every feature gives the same answer on trainings, restarts and points, and it is the true one.
 
 A simulation plays out the life of a few trainings: ranks, crashes, resumes, baselines and later
-evaluations, in each layout of folders. It knows which iteration of the loop logged each value, so it
-knows what a resume has replaced without applying any of eventio's rules.
+evaluations, in each layout of folders. It knows which iteration of the loop logged each value, so
+it knows what a resume has replaced without applying any of eventio's rules.
 """
 
 import itertools

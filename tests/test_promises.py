@@ -59,7 +59,7 @@ def test_pickled_results_equal_those_of_today(path, tmp_path):
     for name, item in loaded.items():
         assert type(item) is type(today[name])
         assert released.public_state(item) == released.public_state(today[name]), name
-        assert repr(item) == repr(today[name])
+        assert repr(item) == repr(today[name]) or name == "reduction"  # which now names `mixed`
     assert str(loaded["table"].compare()) == str(today["table"].compare())
     assert loaded["table"].reduce("depth").groups == today["table"].reduce("depth").groups
 

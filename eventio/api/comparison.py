@@ -13,7 +13,7 @@ _ROWS_IN_NOTEBOOK = 100
 
 @public
 class Comparison(Upgradable, Compared, Tabular):
-    """`rows` has a dict for each training, with all of `columns` as keys and None for what it lacks.
+    """`rows` has a dict for each training. Its keys are `columns`, with None for what it lacks.
 
     The columns are "run", the hyperparameters that differ, and "<tag>" and "<tag> step". For groups
     they are "group", its hyperparameters, "runs", and the mean "<tag>" with "<tag> std" and

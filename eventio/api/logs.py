@@ -46,7 +46,7 @@ class Training:
 
 @public
 class Run:
-    """One run of a `Logs`. It always shows the latest refresh, and what it hands out stays as it is."""
+    """One run of a `Logs`. It follows each refresh, while what it hands out stays as it is."""
 
     def __init__(self, name: str, logs: Logs) -> None:
         self.name, self._logs = name, logs

@@ -31,7 +31,7 @@ class Series(Upgradable, model.Series):
         return smooth(self, weight)
 
     def thin(self, max_points: int) -> Series:
-        """Keep at most so many points: the first, the last and, from 4 up, each stretch's extremes."""
+        """Keep at most so many points: the ends and, from 4 up, each stretch's extremes."""
         check_limit(max_points)
         return model.take(self, thinned_rows(self.values, max_points))
 

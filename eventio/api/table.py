@@ -179,7 +179,7 @@ class ScalarTable(Mapping[tuple[str, str], Series]):
         at: str | None = None,
         last: int | None = None,
     ) -> Comparison:
-        """Return a row per training, with the hyperparameters that differ and each tag's last value.
+        """Return a row per training, with the settings that differ and each tag's last value.
 
         Tags named in `minimize` or `maximize` give their best value. With `at`, every tag is taken
         at the step where that one is best, and with `last` as the mean of so many last values.

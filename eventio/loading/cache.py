@@ -55,7 +55,7 @@ def index_whole(
     templates: Templates,
     inherited: Mapping[str, bytes],
 ) -> FileIndex:
-    """Index a file, from the cache if there is one. Pipes and members of archives are always read."""
+    """Index a file, from the cache if there is one. Pipes and archives are always read."""
     if cache and file.seekable:
         return cache.index(file, request, templates, inherited)
     return index_file(file, request, templates, inherited)

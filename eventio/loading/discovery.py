@@ -39,7 +39,7 @@ class RunFiles:
 
 
 class Source:
-    """The files, runs or trees of runs that a reader was given. With `wait`, they may come later."""
+    """The files, runs or trees of runs given to a reader. With `wait`, they may come later."""
 
     def __init__(self, options: ReadOptions, *, wait: bool = False) -> None:
         self.roots = find_roots(options)

@@ -179,7 +179,7 @@ class Loader:
         return {name: runs[name] for name in self.listed if name in runs}
 
     def _with_needed_columns(self, runs: dict[str, Run]) -> Snapshot:
-        """Return the snapshot, after reading again each training that needs a filtered-out series."""
+        """Return the snapshot, after rereading each training that needs a filtered-out series."""
         tried: set[tuple[str, object]] = set()
         while True:
             snapshot, again = self._next_snapshot(runs), set[str]()

@@ -1,4 +1,4 @@
-"""Reading single entries from their files, for the values that a snapshot only knows the place of."""
+"""Reading single values from their files. Of all but scalars, a snapshot holds only the place."""
 
 from __future__ import annotations
 

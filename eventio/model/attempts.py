@@ -211,7 +211,7 @@ class History:
 
 
 def _gives_way(other: Writer, writer: Writer) -> bool:
-    """Whether a writer that has ended stops counting, once a later one that is no restart begins."""
+    """Whether an ended writer stops counting once a later one begins that is no restart."""
     is_tried_again = not other.advances and (
         not other.curves or metrics.main_curve(other.curves) in writer.curves
     )
@@ -280,7 +280,7 @@ class EarlierCurves:
         return metrics.main_curve(within or leading) if leading else None
 
     def is_only_revisited(self, key: Key, writer: Writer, step: int) -> bool:
-        """Whether a writer that logs the main curve from `step` on evaluates, and does not train."""
+        """Whether a writer that logs the main curve from `step` on is only an evaluation."""
         ours, end, stride = writer.curves[key], self.tallies[key].highest_step, self.strides[key]
         if step == ours.highest_step:
             return step <= end
@@ -305,7 +305,7 @@ class EarlierCurves:
         return metrics.main_curve(going_on) if going_on else None
 
     def counts_something_else(self, key: Key, step: int, marked_step: int) -> bool:
-        """Whether a curve goes on so far beyond a marker that it cannot count the marker's steps."""
+        """Whether a curve goes on too far beyond a marker to count the marker's steps."""
         stride = self.strides[key]
         is_far = step >= 2 * marked_step > 0 and step - marked_step > _FAR_SPARSER * stride
         return is_far and step <= self.tallies[key].highest_step + 2 * stride

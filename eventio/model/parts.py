@@ -8,7 +8,8 @@ Some libraries spread one training over several folders, which lie side by side:
 
 Each of these is a *part* of the training `seed0`, and never a seed of its own. In the training, a
 part's tag is `<part>/<tag>`. The scores of `add_hparams` keep their plain tags, since their
-folder's name differs from run to run, and get `hparams/` in front only if some run has a curve of that tag.
+folder's name differs from run to run, and get `hparams/` in front only if some run has a curve of
+that tag.
 
 Any other sub-folder, such as one for each trial or each rank, is a training of its own. It still
 inherits the hyperparameters of the run around it, if it has none itself.
@@ -182,7 +183,7 @@ def _conflict(settings: Iterable[HParams | None]) -> bool:
 
 
 def own_hparams(runs: Mapping[str, Outline], parts: Mapping[str, Part]) -> HParamsByRun:
-    """Return the runs' hyperparameters. Those of an `add_hparams` folder go to the run around it."""
+    """Return the runs' settings. Those of an `add_hparams` folder go to the run around it."""
     found: HParamsByRun = {}
     for name, run in runs.items():
         if run.own_hparams is not None:

@@ -149,7 +149,7 @@ class Restarts:
     def _restarts_after(
         self, writer: Writer, last_attempt: int
     ) -> Iterator[tuple[Fate, Key | None, int]]:
-        """Yield how far back later restarts went. Those up to `last_attempt` have logged the tag."""
+        """Yield how far back later restarts went. Those up to `last_attempt` logged the tag."""
         if writer.first_time:
             first = bisect.bisect(self._restarts, writer.ended, key=lambda item: item[0].began)
             for (fate, curve), steps in self._lowest_steps(last_attempt, writer.rewrite_id).items():

@@ -51,7 +51,7 @@ class TagInfo:
 
 
 class Replaced(NamedTuple):
-    """How many values restarts have replaced, and how many of those with no marker asking for it."""
+    """How many values restarts have replaced, and how many of those without a marker."""
 
     total: int = 0
     unmarked: int = 0
@@ -169,7 +169,7 @@ class Run:
         return Series(self.name, key.tag, steps, numbers, times)
 
     def _kept(self, key: Key) -> tuple[Series, Array | slice]:
-        """Return what restarts and the filter on steps leave of a series, and which rows those are."""
+        """Return what restarts and the filter on steps leave of a series, and its rows."""
         series, steps = self._as_written(key), self.selection.steps
         rows: Array | slice = slice(None)
         if self.restarts and key.kind in CURVE_KINDS:

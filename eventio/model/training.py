@@ -82,7 +82,7 @@ class Training:
 
     @property
     def spans(self) -> list[Span]:
-        """When each writer logged its first and its last scalar. Time between them does not count."""
+        """When each writer logged its first and its last scalar."""
         files = [file for run in self.members for file in run.files]
         if len(files) == 1:
             groups = [files]

@@ -117,7 +117,7 @@ def ascending(series: Series, x: str) -> Series:
 
 
 def interpolate(x: Array, y: Array, positions: Array) -> Array:
-    """Interpolate linearly. The result is NaN beyond the ends and between a NaN and its neighbours."""
+    """Interpolate linearly. The result is NaN beyond the ends and next to a NaN."""
     wanted = positions if x.dtype.kind == "f" else _floor(positions)
     left = (x.searchsorted(wanted, "right") - 1).clip(0)  # in x's own type, which spares a copy
     right = np.minimum(left + 1, len(x) - 1)

@@ -24,7 +24,8 @@ By = str | Sequence[str] | re.Pattern[str] | None
 _OF_ONE_RUN = re.compile(
     r"\b(seeds?|rng|random state|fold|trial|repeat|repetition|replica|rank|pid|port|uuid|slurm)\b"
     r"|\b(host(name)?|timestamp|date(time)?|comments?|notes?)$"
-    r"|\b(run|job|exp|experiment|wandb|hub model)( (name|id|idx|index|number))?$|^(name|id|version)$"
+    r"|\b(run|job|exp|experiment|wandb|hub model)( (name|id|idx|index|number))?$"
+    r"|^(name|id|version)$"
     r"|\b(out(put)?|log(ging|s)?|save|work|results?|tensorboard|tb|root|checkpoint|ckpt|run|cache)"
     r" ?(dir|directory|path|folder|file)$|\b(start|creation) time$"
 )

@@ -32,7 +32,7 @@ _POINTS_PER_SPIKE, _MOST_GROWTH = 8, 8
 
 
 def sample(values: Array, count: int, most_spikes: int = MOST_SPIKES) -> Array:
-    """Return the rows to show, ascending. A spike or a gap brings its neighbours, to keep its width."""
+    """Return the rows to show, ascending. A spike or a gap keeps its neighbours."""
     if len(values) <= 2 * count:
         return np.arange(len(values))
     most, finite, extra = most_spikes, np.isfinite(values), []
@@ -83,7 +83,7 @@ def _even(total: int, count: int) -> Array:
 
 
 def _spikes(values: Array, count: int, most: int) -> Array:
-    """Return four rows for each spike: the one before it, its peak, the next, and the one after it."""
+    """Return four rows for each spike: before it, its peak, after its peak, and after it."""
     if len(values) < 6:
         return np.arange(len(values)).repeat(4).reshape(-1, 4)
     probes, found = _even(len(values), max(count, _LEAST_PROBES)), []
@@ -114,7 +114,7 @@ def _spikes(values: Array, count: int, most: int) -> Array:
 def _outline_limits(outline: Array) -> Array:
     """Return for each stretch the height from which a point is far above its neighbours' highest.
 
-    Longer stretches are tried too, since a swing has a flat outline only in those that hold it whole.
+    Longer stretches are tried too, since a swing's outline is flat only in those that hold it all.
     """
     limits, size = np.full(len(outline), np.inf), 1
     nearby = _running_median(outline, _OUTLINE_WINDOW)  # long stretches miss a steep beginning

@@ -1,4 +1,4 @@
-"""One description of some charts, for every renderer: matplotlib, the terminal, HTML and TensorBoard.
+"""One description of charts for every renderer: matplotlib, the terminal, HTML and TensorBoard.
 
 There is one path from series to a chart. The series are smoothed and placed along the x axis. With
 groups, their seeds are aligned and reduced to a line with a band. A renderer then asks each line

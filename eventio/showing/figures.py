@@ -101,7 +101,7 @@ def draw(charts: Charts, ax: Any = None, output: PathLike | None = None, **optio
 
 
 def _draw_line(axes: Any, line: Line, look: dict[str, Any]) -> Any:
-    """Draw a line and return its handle. Where a group is down to fewer runs, the line is dotted."""
+    """Draw a line and return its handle. Where a group is down to fewer runs, it is dotted."""
     colour, known = look["color"], line.y == line.y
     whole = known if line.counts is None else line.counts == line.runs
     (handle,) = axes.plot(line.x, np.where(whole, line.y, np.nan), linewidth=1.4, **look)

@@ -51,7 +51,7 @@ def sparkline(values: Sequence[float]) -> str:
 
 @dataclasses.dataclass(frozen=True, slots=True)
 class StatusTable:
-    """Lays statuses out. `folder` is what to call the run ".". With `chosen`, every metric shows."""
+    """Lays statuses out. `folder` names the run ".". With `chosen`, every metric shows."""
 
     folder: str
     chosen: bool

@@ -28,7 +28,7 @@ from eventio.writing.writer import SummaryWriter
 
 
 def write_table(table: Table, draft: Path) -> None:
-    # A training's own folder gets a file even if it has no scalars, since that makes its parts parts.
+    # A training's own folder gets a file even without scalars, since that makes its parts parts.
     owners = (part.training for run, part in table.parts.items() if part.training in table.spans)
     by_run: dict[str, list[Series]] = {run: [] for run in [*table.hparams, *owners]}
     for series in table.series.values():
@@ -88,7 +88,7 @@ def _write_bands(writer: SummaryWriter, results: dict[str, Statistics], band: st
 
 @contextlib.contextmanager
 def _draft_writer(folder: Path) -> Iterator[SummaryWriter]:
-    """Give a writer for a draft. Its file has a log's name from the start, so it is made elsewhere."""
+    """Give a writer for a draft. It works elsewhere, since its file has a log's name at once."""
     with tempfile.TemporaryDirectory(prefix=SCRATCH_PREFIX) as elsewhere:
         with SummaryWriter(elsewhere) as writer:
             yield writer

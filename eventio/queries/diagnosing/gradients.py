@@ -49,8 +49,9 @@ def _first_break(
                 continue
             recovered = bool(levels[-1] - usual < limit / 2 and layer.values[-1] >= 0)
             words = (
-                f"{'exploded' if sign > 0 else 'vanished'} at {step_at(series, row)}: its root mean "
-                f"square is {series.values[row]:.3g}, and was typically {np.exp(sign * usual):.3g}"
+                f"{'exploded' if sign > 0 else 'vanished'} at {step_at(series, row)}: its root "
+                f"mean square is {series.values[row]:.3g}, "
+                f"and was typically {np.exp(sign * usual):.3g}"
             )
             words += ". It has come back" if recovered else ""
             return levels[row] - usual, finding(series, GRADIENT, row, words, recovered)

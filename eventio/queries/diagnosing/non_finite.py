@@ -65,7 +65,8 @@ def _episodes(
 
     if len(past):
         back = good[good.searchsorted(past[0])]
-        words = f"{state(past[0])} at {step_at(series, past[0])}, and recovered at {step_at(series, back)}"
+        words = f"{state(past[0])} at {step_at(series, past[0])}"
+        words += f", and recovered at {step_at(series, back)}"
         if again := int((past > back).sum()):
             words += f"; so were {count(again, 'later value')}, up to {step_at(series, past[-1])}"
         yield _Episode(

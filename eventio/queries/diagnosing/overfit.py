@@ -42,8 +42,9 @@ def _judge(validation: Series, training: Series, rules: Rules) -> Iterator[Findi
     if now < then - _FELL * abs(then):
         words = (
             f"was best at {step_at(validation, best)}, with {values[best]:.4g}. Since "
-            f"{step_at(validation, first)} it has stayed over {rules.overfit_margin:.0%} above that, and "
-            f"is now {values[-1]:.4g}, while the training loss fell from {then:.4g} to {now:.4g}"
+            f"{step_at(validation, first)} it has stayed over {rules.overfit_margin:.0%} "
+            f"above that, and is now {values[-1]:.4g}, "
+            f"while the training loss fell from {then:.4g} to {now:.4g}"
         )
         yield finding(validation, OVERFIT, best, words)
 

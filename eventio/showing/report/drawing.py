@@ -89,7 +89,7 @@ class ChartBuilder:
             self._line_of |= {(name, run): page_line for run in runs}
 
     def _key(self, line: Line, runs: list[str]) -> int:
-        """Return the number of a line's key, which is added if it is a group's or a part's first."""
+        """Return the number of a line's key, adding it for a group's or a part's first line."""
         is_group = bool(line.runs)
         if (is_group, line.name) not in self._key_numbers:
             self._key_numbers[is_group, line.name] = len(self.keys)

@@ -80,7 +80,7 @@ class Gallery:
         return f"{len(self.slider_positions()):,} of {steps}, for the file's size"
 
     def rounds(self) -> Iterator[list[Frame]]:
-        """Yield all runs' frames at the last position, at the first, and then ever finer between."""
+        """Yield all runs' frames at the last position, at the first, then ever finer between."""
         positions, seen = sorted({x.position for x in self.frames}), set[Frame]()
         for number in _coarse_to_fine(len(positions)):
             latest = (

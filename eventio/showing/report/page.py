@@ -76,7 +76,7 @@ def _sections(page: Contents) -> dict[str, Section]:
 
 
 def _prefixes(tags: list[str]) -> dict[str, str]:
-    """Return each tag's prefix, which has one folder more than all share, as "ray/tune/info" does."""
+    """Return each tag's prefix, which is one folder more than all tags share."""
     folders = {tag: tag.lstrip("/").split("/")[:-1] for tag in tags}
     levels = zip(*folders.values(), strict=False)
     shared = len(list(itertools.takewhile(lambda names: len(set(names)) == 1, levels)))

@@ -45,7 +45,10 @@ class _WithProvider(TBLoader):
 
 
 def application(logs: LiveLogs, points: int) -> Any:
-    """Return the application. No third party's plugin is loaded: they read files, and some import TensorFlow."""
+    """Return TensorBoard's application, with its own plugins only.
+
+    Those of third parties read files themselves, and some import TensorFlow.
+    """
     core, parser = CorePluginLoader(), argparse.ArgumentParser()
     core.define_flags(parser)
     flags = parser.parse_args([])

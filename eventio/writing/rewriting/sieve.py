@@ -129,7 +129,7 @@ class Sieve:
 
 
 def _strands(series: Array, replaced: Array) -> Array:
-    """Number each series' replaced rows apart, so that in thinning they displace none of the rest."""
+    """Number each series' replaced rows apart, so that they displace no others in thinning."""
     strands: Array = 2 * series + replaced
     return strands
 

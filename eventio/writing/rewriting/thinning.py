@@ -49,7 +49,7 @@ class Thinning:
         self._next, self._chosen = thinner.starts.copy(), np.append(thinner.chosen(), -1)
 
     def _placed(self, curves: Array, wanted: Array) -> tuple[Array, Array, Array]:
-        """Return the next rows of the wanted curves by position, with their curves and positions."""
+        """Return the next rows of the wanted curves in order, with their curves and positions."""
         rows = curves.astype(np.min_scalar_type(len(wanted))).argsort(kind="stable")
         counts = np.bincount(curves, minlength=len(wanted))
         curves = np.arange(len(wanted)).repeat(counts)
