@@ -1,4 +1,4 @@
-"""Any framework's array as a NumPy array, without importing the framework. Masked is NaN."""
+"""Converting any framework's array to NumPy without importing it. Masked elements become NaN."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ Array = npt.NDArray[Any]
 
 
 def to_array(value: Any) -> Array:
-    """The value as an array with a built-in dtype. It may share memory with the value."""
+    """Convert a value to an array with a built-in dtype. It may share memory with the value."""
     try:
         array = _convert(value)
     except NotLocalError:
@@ -32,7 +32,10 @@ def to_array(value: Any) -> Array:
 
 
 def to_numbers(value: Any, warn: Callable[[str], None] | None = None) -> Array:
-    """The value as an array of bools, integers or floats. Complex numbers need `warn`."""
+    """Convert a value to an array of bools, integers or floats.
+
+    Complex numbers give their real part if there is a `warn` to say so, and are otherwise refused.
+    """
     array = to_array(value)
     if array.dtype.kind in "biuf":
         return array
@@ -50,7 +53,7 @@ def to_numbers(value: Any, warn: Callable[[str], None] | None = None) -> Array:
 
 
 def to_flat_numbers(value: Any, warn: Callable[[str], None]) -> Array:
-    """All the numbers in any order, also of a nested tensor whose rows differ in size."""
+    """Return a value's numbers as a flat array, in any order. A ragged nested tensor works too."""
     if isinstance(value, loaded_class("torch", "Tensor")) and value.is_nested:
         return np.concatenate([np.empty(0), *(to_flat_numbers(x, warn) for x in value.unbind())])
     return to_numbers(value, warn).ravel(order="K")
@@ -98,11 +101,11 @@ def _from_torch(tensor: Any, torch: Any) -> Array:
 
 
 def view_at_every_byte(buffer: bytes | Array, dtype: str) -> Array:
-    """A view whose element i is the value that starts at byte i. `dtype` is like "<u4"."""
+    """Return a view whose element i is the value that starts at byte i. `dtype` is like "<u4"."""
     count = max(len(buffer) - int(dtype.lstrip("<uifV")) + 1, 0)
     return np.ndarray(count, dtype, buffer, 0, (1,))
 
 
 def all_true(flags: Array) -> bool:
-    """Quicker than `flags.all()` on small arrays."""
+    """Return `flags.all()`, but more quickly on small arrays."""
     return bool(np.count_nonzero(flags) == flags.size)

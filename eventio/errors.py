@@ -71,7 +71,7 @@ class DamageWarning(EventIOWarning):
 
 @public
 class RestartWarning(EventIOWarning):
-    """Values are left out because a later writer replaced them, though no marker asked for that."""
+    """Values are left out because a later writer replaced them without writing a restart marker."""
 
 
 @public
@@ -88,7 +88,7 @@ class DivergenceWarning(EventIOWarning):
 class NoMatchWarning(EventIOWarning):
     """A filter on runs, tags or steps matches nothing."""
 
-    leaves_nothing = False  # a name is unknown and nothing was found, which ends a command
+    leaves_nothing = False  # True if the filter left no result; a command then fails
 
 
 @public
@@ -144,7 +144,7 @@ def damage_handler(on_damage: OnDamage) -> DamageHandler:
 
 
 def refuse_if_damaged(source: str, damage: list[Damage]) -> None:
-    """Given a source that has yielded no value. An empty output would pass for a result."""
+    """Raise if a source that yielded no value is damaged: empty output would pass for a result."""
     if damage:
         raise InputError(f"nothing in {source} can be read: {damage[0]}")
 

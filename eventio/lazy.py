@@ -15,14 +15,19 @@ from eventio.errors import EventIOError, MissingExtraError
 
 
 class ImportUnderWay(EventIOError, ImportError):
-    """A signal handler or a finalizer has interrupted `load`, whose modules are half made."""
+    """`load` was called in the middle of another import, whose modules are half made.
+
+    The caller is a signal handler, a finalizer or a writer's thread, none of which can wait.
+    """
 
 
 _importing = threading.RLock()
 _loaded: dict[str, Any] = {}
 _under_way = False
-put_off: collections.deque[Callable[[], object]] = collections.deque()  # until the import ends
-own_threads: set[int] = set()  # the writers'; the importing thread may be waiting for one
+# Calls that wait for the current import to end.
+put_off: collections.deque[Callable[[], object]] = collections.deque()
+# The writers' threads. They never wait for an import, whose thread may be waiting for them.
+own_threads: set[int] = set()
 
 # A child that is forked in the middle of another thread's import hangs when it needs that module.
 if hasattr(os, "register_at_fork"):
@@ -34,7 +39,7 @@ if hasattr(os, "register_at_fork"):
 
 
 def load(module: str) -> Any:
-    """Import one of our modules late. Whatever a writer's call may need comes through here."""
+    """Import one of our modules on first use. A writer's calls make all late imports this way."""
     global _under_way
     if module in _loaded:
         return _loaded[module]
@@ -47,12 +52,12 @@ def load(module: str) -> Any:
         finally:
             _under_way = False
             catch_up()
-    catch_up()  # with what another thread put off as this one let go
+    catch_up()  # another thread may have put off a call just as this one released the lock
     return _loaded[module]
 
 
 def catch_up() -> None:
-    """Make the calls that were put off, unless an import is under way, whose end will."""
+    """Make the calls that were put off. If an import is under way, its end makes them instead."""
     if put_off:
         with _turn_to_import() as free:
             while free and put_off:
@@ -70,7 +75,7 @@ def _turn_to_import() -> Iterator[bool]:
 
 
 def loaded_class(module: str, name: str) -> Any:
-    """For `isinstance`: the class if its module is loaded, and otherwise an empty tuple."""
+    """Return a class for `isinstance`, or an empty tuple if its module is not imported yet."""
     return getattr(sys.modules.get(module), name, ())
 
 

@@ -20,7 +20,7 @@ class Limits:
 
     @property
     def _values_per_record(self) -> int:
-        """Each takes about half a KiB in memory, however few bytes it has in the file."""
+        """The most values in a record. Each takes about half a KiB in memory, however small."""
         return max(self.record_bytes, 256 << 20) >> 10
 
     def __post_init__(self) -> None:

@@ -10,11 +10,11 @@ from eventio.errors import InputError
 
 
 class NotLocalError(InputError):
-    """The value is numbers, but this process does not have them."""
+    """The value is numeric, but this process does not hold all of its numbers."""
 
 
 def local_tensor(distributed: Any) -> Any:
-    """The tensor in a torch DTensor, if this rank holds the whole of it."""
+    """Return the tensor in a torch DTensor. Raise unless this rank holds the whole of it."""
     for placement, ranks in zip(distributed.placements, distributed.device_mesh.shape, strict=True):
         if ranks > 1 and not placement.is_replicate():
             raise NotLocalError(
@@ -27,7 +27,10 @@ def local_tensor(distributed: Any) -> Any:
 
 
 def refuse_if_elsewhere(value: Any) -> None:
-    """Given a value that has failed to convert."""
+    """Raise `NotLocalError` if a value failed to convert because JAX has not put it here.
+
+    That is so of a tracer, and of an array that is sharded over several processes.
+    """
     if isinstance(value, getattr(sys.modules.get("jax.core"), "Tracer", ())):
         raise NotLocalError(
             "a JAX tracer has no value yet; return it from the jitted function and log it "

@@ -6,10 +6,10 @@ from typing import Protocol
 
 class Listener(Protocol):
     def expect(self, size: int) -> None:
-        """So many more bytes are going to be read."""
+        """Note that `size` more bytes are going to be read."""
 
     def advance(self, size: int) -> None:
-        """So many have been."""
+        """Note that `size` more bytes have been read."""
 
 
 listener: ContextVar[Listener | None] = ContextVar("listener", default=None)

@@ -23,7 +23,7 @@ def printable(text: str) -> str:
 
 
 def encodable(value: object) -> str:
-    """As text, with lone surrogates spelled out: UTF-8 has no place for them."""
+    """Return `str(value)` with lone surrogates escaped, since UTF-8 cannot encode them."""
     return str(value).encode(errors="backslashreplace").decode()
 
 
@@ -48,7 +48,7 @@ def some(names: Iterable[str], most: int = 5) -> str:
 
 
 def describe(value: object) -> str:
-    """A few words on what a caller passed."""
+    """Describe a caller's value in a few words, for an error message."""
     if getattr(value, "is_nested", None) is True:  # torch raises on its shape
         return "a nested tensor"
     shape = getattr(value, "shape", None)
@@ -60,13 +60,13 @@ def describe(value: object) -> str:
 
 
 def natural_key(name: str) -> list[str | int]:
-    """A sort key under which whole numbers in names compare as numbers: 7.4 precedes 7.10."""
+    """Return a sort key that compares whole numbers in names as numbers: 7.4 precedes 7.10."""
     parts = re.split("([0-9]{1,100})", name)
     return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 
 
 def decimal_key(name: str) -> tuple[list[str | float], str]:
-    """Likewise for names that hold settings: 3e-05 precedes 0.001, and that 0.1."""
+    """Return a sort key that compares decimals in names as numbers: 3e-05, 0.001, 0.1."""
     parts: list[Any] = _NUMBER.split(name)
     parts[1::2] = map(float, parts[1::2])
     return parts, name
@@ -85,7 +85,7 @@ def no_such(noun: str, name: str, known: Iterable[str]) -> str:
 
 
 def file_name(text: str) -> str:
-    """One path component that is valid on every OS. Different texts give different names."""
+    """Escape text into one path component that is valid on every OS, and unique to the text."""
     name = _UNPORTABLE.sub(lambda match: f"%{ord(match[0]):02x}", text) or "%"
     if _DEVICE_NAME.match(name):
         name = f"%{ord(name[0]):02x}{name[1:]}"
@@ -96,12 +96,15 @@ def file_name(text: str) -> str:
 
 
 def folder_path(text: str) -> str:
-    """A relative path that keeps the text's slashes and cannot leave the folder it is put in."""
+    """Escape text into a relative path that keeps its slashes and cannot leave its folder."""
     return "/".join(file_name(part) for part in text.split("/"))
 
 
 def safe_folder(run: str) -> str:
-    """A run's own folder, unless that would lead elsewhere: a store can hold one named ".."."""
+    """Return a run's name as a relative folder, escaped only if it would lead elsewhere.
+
+    An object store can hold a run named "..", for example.
+    """
     leaves = {"..", ""} & set(re.split(r"[/\\]", run)) or "\0" in run or run[1:2] == ":"
     return folder_path(run) if leaves else run
 

@@ -36,7 +36,7 @@ class Value:
     wall_time: float
 
     def _brief(self) -> str:
-        """The content, in a few words."""
+        """Describe the content in a few words."""
         raise NotImplementedError
 
     def __repr__(self) -> str:
@@ -51,7 +51,7 @@ class Value:
 
 
 def same(a: Any, b: Any) -> bool:
-    """Equality under which arrays compare whole, and NaN equals NaN."""
+    """Return whether two values are equal. Arrays compare whole, and NaN equals NaN."""
     if isinstance(a, dict) and isinstance(b, dict):
         return a.keys() == b.keys() and all(same(a[key], b[key]) for key in a)
     if getattr(a, "ndim", 0) or getattr(b, "ndim", 0):

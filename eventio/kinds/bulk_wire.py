@@ -1,4 +1,4 @@
-"""Thousands of events at once, as rows of bytes."""
+"""Encoding thousands of events at once, as rows of bytes."""
 
 from __future__ import annotations
 
@@ -16,14 +16,14 @@ _TIME_KEY, _STEP_KEY = 0x09, 0x10
 
 
 class Part(NamedTuple):
-    """Records of one size, with their places among all."""
+    """Records of one size, a row each. `places` are their ascending indices in the output."""
 
     places: Array
     records: Array
 
 
 def grouped(labels: Array) -> Iterator[tuple[int, Array]]:
-    """Each label with the rows that have it."""
+    """Yield each distinct label with the indices of the rows that have it."""
     if len(labels) and all_true(labels == labels[0]):
         yield int(labels[0]), np.arange(len(labels))
     elif len(labels):
@@ -34,20 +34,20 @@ def grouped(labels: Array) -> Iterator[tuple[int, Array]]:
 
 
 def stretches(buffer: bytes, starts: Array, size: int) -> Array:
-    """A row of so many bytes from each start."""
+    """Return a matrix with a row for each start: the `size` bytes of `buffer` from there."""
     rows: Array = view_at_every_byte(buffer, f"V{size}")[starts].view(np.uint8)
     return rows.reshape(-1, size)
 
 
 def put(rows: Array, position: int, values: Array) -> None:
-    """Into each row of bytes, from a position on: the bytes of its value, or of its row of them."""
+    """Copy the bytes of `values[i]`, a value or a row of them, into `rows[i]` at `position`."""
     cells = np.ascontiguousarray(values).view(np.uint8).reshape(len(rows), -1)
     whole = f"V{cells.shape[1]}"  # or NumPy would copy byte by byte
     rows[:, position : position + cells.shape[1]].view(whole)[:] = cells.view(whole)
 
 
 def events(places: Array, times: Array, steps: Array, bodies: Array) -> Iterator[Part]:
-    """Framed. A body is a row of bytes: all that follows the step."""
+    """Yield framed events, grouped by size. Each row of `bodies` is all that follows the step."""
     unsigned = steps.view(np.uint64)
     for width, rows in grouped(_VARINT_BOUNDS.searchsorted(unsigned, side="right")):
         chosen = slice(None) if len(rows) == len(places) else rows
@@ -65,7 +65,7 @@ def events(places: Array, times: Array, steps: Array, bodies: Array) -> Iterator
 
 
 def joined(parts: Sequence[Part]) -> Array:
-    """The bytes of all records, by place. The places of each part ascend."""
+    """Join all records into one array of bytes, ordered by place. Each part's places ascend."""
     if len(parts) == 1:
         return parts[0].records.ravel()
     sizes = np.zeros(max((int(x.places[-1]) + 1 for x in parts), default=0), np.intp)

@@ -22,7 +22,10 @@ Layout = dict[str, dict[str, list[Any]]]
 @public
 @dataclass(slots=True, eq=False, repr=False)
 class CustomScalars(Value):
-    """`layout` is {category: {title: ["Multiline" or "Margin", tags]}}, as the writer takes it."""
+    """The charts of the Custom Scalars dashboard.
+
+    `layout` is {category: {title: ["Multiline" or "Margin", tags]}}, as the writer takes it.
+    """
 
     kind = "custom_scalars"
 
@@ -33,7 +36,10 @@ class CustomScalars(Value):
 
 
 def merge(earlier: Layout, layout: Any) -> Layout:
-    """TensorBoard shows only a run's last layout, so each must repeat the charts before it."""
+    """Return `earlier` with the charts of `layout` added.
+
+    TensorBoard shows only a run's last layout, so each must repeat the charts before it.
+    """
     merged = {category: dict(charts) for category, charts in earlier.items()}
     if not isinstance(layout, Mapping) or not all(isinstance(x, Mapping) for x in layout.values()):
         raise InputError(f"a layout is {{category: {{title: chart}}}}, not {describe(layout)}")

@@ -30,9 +30,10 @@ _NAME = re.compile(r"(.*):(-?[0-9]{1,19})( \([0-9]+\))?", re.DOTALL)
 @public
 @dataclass(slots=True, eq=False, repr=False)
 class Embedding(Value):
-    """`labels` has a string per vector or, if there is a `header`, a list of them per vector.
+    """A set of vectors for the projector.
 
-    The projector records no time, so `wall_time` is 0.
+    `labels` has a string per vector or, if there is a `header`, a list of them per vector. The
+    projector records no time, so `wall_time` is 0.
     """
 
     kind = "embedding"
@@ -54,7 +55,7 @@ class Encoded:
     thumbnail_size: tuple[int, int] | None = None
 
     def config_entry(self, name: str, folder: str) -> bytes:
-        """Text that adds the embedding to any config that it is appended to."""
+        """Return the text to append to a projector config to add this embedding."""
         config = ProjectorConfig()
         entry = config.embeddings.add(tensor_name=name, tensor_path=f"{folder}/tensors.tsv")
         entry.tensor_shape.extend(self.shape)
@@ -89,7 +90,7 @@ def encode(matrix: Any, labels: Any, header: Any, images: Any, warn: Warn) -> En
 
 
 def _fit_sprite(batch: Array, side: int, warn: Warn) -> Array:
-    """From uint8 NHWC, of which `side` go in a row."""
+    """Shrink uint8 NHWC thumbnails, if needed, so that a grid `side` wide fits the sprite."""
     _, height, width, _ = batch.shape
     longest = max(_LONGEST_SPRITE // side, 1)
     if max(height, width) <= longest:
@@ -155,7 +156,7 @@ def tag_and_step(tensor_name: str) -> tuple[str, int]:
 
 
 def decode_vectors(data: bytes, shape: list[int]) -> Array:
-    """From TSV or, given a shape that fits, from raw float32."""
+    """Parse vectors from TSV or, failing that, from raw float32 if its size fits `shape`."""
     try:
         if not data.strip():
             return np.empty((0, 0), np.float32)
@@ -168,7 +169,7 @@ def decode_vectors(data: bytes, shape: list[int]) -> Array:
 
 
 def decode_labels(data: bytes, count: int) -> tuple[list[str] | list[list[str]], list[str] | None]:
-    """The labels, and their header if they have one."""
+    """Return the labels of `count` vectors, and their header or None."""
     if b"\0" in data:
         raise DecodeError("its labels are not UTF-8, which is all that TensorBoard reads")
     lines = _lines(data, errors="backslashreplace")

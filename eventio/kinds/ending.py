@@ -9,7 +9,7 @@ from google.protobuf.message import DecodeError
 from eventio.proto.event_pb2 import Event
 from eventio.proto.note_pb2 import Note, NotedEvent
 
-FORM = "ending"  # of its entry, which has no time
+FORM = "ending"  # the `Entry.form` of an ending; that entry has no step or time
 FINISHED, FAILED = "finished", "failed"
 
 

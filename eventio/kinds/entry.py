@@ -19,7 +19,7 @@ _NO_METADATA = SummaryMetadata()
 
 @dataclass(slots=True)
 class Entry:
-    """A value that is still a message."""
+    """A value whose kind is known, but whose protobuf message is not decoded yet."""
 
     kind: str
     run: str
@@ -44,7 +44,7 @@ class Entry:
 class Classifier:
     """Turns events into entries. It remembers each tag's first metadata, for values that lack it.
 
-    `inherited` is that of a run's earlier files, which wins.
+    `inherited` is the metadata from the run's earlier files, and takes precedence over this file's.
     """
 
     def __init__(
@@ -52,11 +52,15 @@ class Classifier:
     ) -> None:
         self.run, self._inherited, self._remembers = run, inherited or {}, remembers
         self.metadata: dict[str, bytes] = {}  # serialised: a message would pin its whole event
-        self.assumed: dict[str, bytes | None] = {}  # what was inherited, wherever that had a say
-        self.descriptions: dict[str, tuple[str, str]] = {}  # each with its display name in front
+        self.assumed: dict[str, bytes | None] = {}  # by tag, each look-up in `inherited`
+        self.descriptions: dict[str, tuple[str, str]] = {}  # (display name, description) by tag
 
     def entries(self, event: Event, only: int | None = None) -> list[Entry]:
-        """At least one, of all its values or `only` one. A trace gives two: it is also a graph."""
+        """Return an entry for each of the event's values, or for the one at index `only`.
+
+        An event without values still gives one entry. A trace in a tensor gives two, since it is
+        also a graph.
+        """
         what = event.WhichOneof("what")
         when = event.step, event.wall_time
         values = event.summary.value if what == "summary" else ()
@@ -83,7 +87,7 @@ class Classifier:
         if form in KIND_OF_FIELD:
             return (KIND_OF_FIELD[form],)
         plugin = metadata.plugin_data.plugin_name
-        if form is None and plugin != "hparams":  # whose data is all in the metadata
+        if form is None and plugin != "hparams":  # hparams keep all their data in the metadata
             return (NO_VALUE,)
         return KINDS_OF_PLUGIN.get(plugin, ("tensor",))
 
@@ -96,7 +100,8 @@ class Classifier:
                 self.metadata[tag] = own.SerializeToString()
             if tag not in self.descriptions and (own.display_name or own.summary_description):
                 self.descriptions[tag] = own.display_name, own.summary_description
-        # A known plugin wins over the first: TensorBoard would hide a second kind, and we keep it.
+        # A value that names a known plugin keeps its own metadata. TensorBoard would use the tag's
+        # first metadata, and so hide a second kind under one tag.
         if form == "tensor" and plugin not in KINDS_OF_PLUGIN:
             self.assumed[tag] = self._inherited.get(tag)
             if first := self.assumed[tag] or self.metadata.get(tag):
@@ -105,7 +110,7 @@ class Classifier:
 
 
 def takes_tag(kind: str) -> bool:
-    """Whether a writer must keep other kinds off a tag that holds this one."""
+    """Return whether a writer must keep other kinds off a tag that holds this kind."""
     return kind not in (NO_VALUE, "session_log", "log_message")
 
 

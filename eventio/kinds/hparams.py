@@ -32,7 +32,7 @@ HParam = bool | int | float | str
 _LONGEST_EXACT_INT = 1 << 53
 _BRACKETS: dict[type, str] = {list: "[{}]", tuple: "({})", set: "{{{}}}", frozenset: "{{{}}}"}
 _DEEPEST_LIST, _DEEPEST_DICT = 8, 64
-_LARGEST_ARRAY = 100  # elements, of one that is spelled out
+_LARGEST_ARRAY = 100  # elements; a larger array is logged as its shape and checksum
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+>")
 
 
@@ -51,7 +51,7 @@ class HParams(Value):
 
 
 def flatten(config: Any) -> dict[str, HParam]:
-    """Nested settings as one level of names, joined with "/"."""
+    """Flatten nested settings into one dict, joining their names with "/"."""
     if _members(config) is None:
         raise InputError(f"expected a dict, a dataclass or a Namespace, got {describe(config)}")
     flat: dict[str, HParam] = {}
@@ -65,7 +65,7 @@ def flatten(config: Any) -> dict[str, HParam]:
             elif name in flat:
                 raise InputError(f"two keys are both {name!r} when flattened; rename one")
             else:
-                flat[name] = _any_leaf(value)
+                flat[name] = _leaf_or_placeholder(value)
 
     add(config, "", ())
     return flat
@@ -88,8 +88,11 @@ def _has_members(value: Any) -> bool:
         return False
 
 
-def _any_leaf(value: Any) -> HParam:
-    """A setting that cannot even be spelled must not end the training."""
+def _leaf_or_placeholder(value: Any) -> HParam:
+    """Convert a setting to a hyperparameter, or to "<its type>" if that fails.
+
+    A setting that cannot be converted or printed must not end the training.
+    """
     try:
         leaf = _leaf(value)
         str(leaf)  # Python refuses to print a vast integer
@@ -122,7 +125,7 @@ def _leaf(value: Any) -> HParam:
 
 
 def _stable_text(value: Any, spell: Callable[[Any], str] = repr, depth: int = 0) -> str:
-    """Text that is the same in every process, so that a resumed run knows it again."""
+    """Return text for a value that is the same in every process, so a resumed run matches it."""
     if _is_array(value) and not isinstance(value, np.generic):
         array = to_array(value)
         if array.size > _LARGEST_ARRAY:
@@ -135,16 +138,19 @@ def _stable_text(value: Any, spell: Callable[[Any], str] = repr, depth: int = 0)
     if type(value) in _BRACKETS and value and depth < _DEEPEST_LIST:
         items = [_stable_text(item, depth=depth + 1) for item in value]
         text = ", ".join(items if isinstance(value, list | tuple) else sorted(items))
-        return _BRACKETS[type(value)].format(
-            text + "," * (type(value) is tuple and len(items) == 1)
-        )
+        if type(value) is tuple and len(items) == 1:
+            text += ","
+        return _BRACKETS[type(value)].format(text)
     if hasattr(value, "__qualname__"):
         return f"{getattr(value, '__module__', '')}.{value.__qualname__}"
     return _ADDRESS.sub(">", spell(value)) if not isinstance(value, str) else spell(value)
 
 
 def differing(a: Mapping[str, HParam], b: Mapping[str, HParam]) -> list[str]:
-    """Among the names that both have. 1 and 1.0 are the same to TensorBoard, and True is not."""
+    """Return the names that both have, but with different values.
+
+    As in TensorBoard, 1 equals 1.0, and neither equals True.
+    """
     return [
         name
         for name in a
@@ -154,7 +160,10 @@ def differing(a: Mapping[str, HParam], b: Mapping[str, HParam]) -> list[str]:
 
 
 def encode(values: Mapping[str, HParam], wall_time: float, *, amends: bool) -> bytes:
-    """A start record alone: with no Experiment, TensorBoard gives every run's keys a column."""
+    """Encode hyperparameters as a session start record.
+
+    No Experiment is written: without one, TensorBoard gives every run's keys a column.
+    """
     return tensor_fields(
         np.empty(0, np.float32), "hparams", start_record(values, wall_time, amends)
     )
@@ -208,7 +217,10 @@ def amends(entry: Entry) -> bool:
 
 
 def ending(entry: Entry) -> Ending | None:
-    """If the entry is an end record. With every `add_hparams`, torch claims success at no time."""
+    """Return the outcome that a session end record states, or None if the entry states none.
+
+    A success without an end time is ignored, since torch writes one with every `add_hparams`.
+    """
     end = HParamsPluginData.FromString(entry.metadata.plugin_data.content).session_end_info
     outcome = {1: end.end_time_secs and FINISHED, 2: FAILED}.get(end.status)
     return Ending(outcome, entry.wall_time) if outcome else None

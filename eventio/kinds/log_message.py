@@ -14,7 +14,7 @@ from eventio.pickling import public
 @public
 @dataclass(slots=True, eq=False, repr=False)
 class LogMessage(Value):
-    """`level` is a number as in the `logging` module."""
+    """A log line. `level` is a number as in the `logging` module."""
 
     kind = "log_message"
 

@@ -26,7 +26,7 @@ _ALL_PARTS = 1 << VERTEX | 1 << FACE | 1 << COLOR
 @public
 @dataclass(slots=True, eq=False, repr=False)
 class Mesh(Value):
-    """The arrays have shape batch × N × 3."""
+    """A batch of meshes or point clouds. The arrays have shape batch × N × 3."""
 
     kind = "mesh"
 
@@ -78,7 +78,7 @@ def config_text(config: Any) -> str:
 
 
 def encode(name: str, parts: dict[int, Array], config: str) -> dict[str, bytes]:
-    """The fields of each part, by its tag."""
+    """Return the encoded `Summary.Value` fields of each part of a mesh, by the part's tag."""
     encoded = {}
     for part, array in parts.items():
         content = MeshPluginData(
@@ -118,7 +118,7 @@ class Assembler:
             yield self._release(entry.tag)
 
     def finish(self) -> list[Mesh]:
-        """The meshes that still lack a part."""
+        """Return the meshes that still lack a part, and stop waiting for them."""
         return [self._release(tag) for tag in list(self.waiting)]
 
     def _release(self, tag: str) -> Mesh:

@@ -24,7 +24,7 @@ _MOST_THRESHOLDS = 1 << 20
 @public
 @dataclass(slots=True, eq=False, repr=False)
 class PRCurve(Value):
-    """Each array has an element for each of `thresholds`."""
+    """A precision-recall curve. Each array has an element for each of `thresholds`."""
 
     kind = "pr_curve"
 

@@ -6,11 +6,14 @@ from typing import NamedTuple
 
 
 class Kind(NamedTuple):
-    """`eventio.kinds.<name>` has its types and `decode`, and is imported when the kind turns up."""
+    """A kind of value, and where events carry it.
+
+    `eventio.kinds.<name>` has its types and `decode`, and is imported when the kind turns up.
+    """
 
     name: str
-    fields: str = ""  # of `Summary.Value` or `Event`
-    plugins: str = ""  # whose tensors hold it
+    fields: str = ""  # the fields of `Summary.Value` or `Event` that hold it, space-separated
+    plugins: str = ""  # the plugins whose tensors hold it, space-separated
     whole_run: bool = False  # it describes the run, and has no steps to cut, thin or replace
 
 
@@ -26,7 +29,7 @@ REGISTRY = (
     Kind("pr_curve", plugins="pr_curves"),
     Kind("mesh", plugins="mesh"),
     Kind("custom_scalars", plugins="custom_scalars", whole_run=True),
-    Kind("tensor", plugins="tensor"),  # and those of unknown plugins
+    Kind("tensor", plugins="tensor"),  # also the tensors of unknown plugins
     Kind("run_metadata", "tagged_run_metadata", _TRACES),
     Kind("graph", "graph_def meta_graph_def", f"graph_keras_model {_TRACES}", True),
     Kind("session_log", "session_log", whole_run=True),

@@ -20,7 +20,7 @@ from eventio.text import describe
 
 _SHORT_DEVICE = re.compile(r"(.*/)?(\w+?)(?::(\d+))?")
 
-public(trace_pb2.RunMetadata)  # which is pickled with our own
+public(trace_pb2.RunMetadata)  # it is pickled with our own RunMetadata
 
 
 @public
@@ -122,7 +122,7 @@ class RunMetadata(Value):
         return self.proto.cost_graph
 
     def to_chrome_trace(self) -> dict[str, Any]:
-        """JSON data for Perfetto or chrome://tracing. Each device is a process."""
+        """Return JSON data for Perfetto or chrome://tracing. Each device is a process."""
         events: list[dict[str, Any]] = []
         processes: dict[str, int] = {}
         lanes: dict[str, list[int]] = {}

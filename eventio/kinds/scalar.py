@@ -43,7 +43,10 @@ class Scalar(Value):
 
 
 def quick_converter(value: Any) -> Callable[[Any], Any]:
-    """For all values of its type: what `to_number` does, or else it raises or gives no number."""
+    """Return a quick stand-in for `to_number`, for all values of this value's type.
+
+    For a value that it cannot handle, the stand-in raises or returns something that is no number.
+    """
     kind = type(value)
     if kind is loaded_class("torch", "Tensor"):
         return kind.item  # type: ignore[no-any-return]
@@ -54,7 +57,7 @@ def quick_converter(value: Any) -> Callable[[Any], Any]:
 
 
 def to_number(value: Any) -> int | float:
-    """The Python number in a number, a numeric string or an array with one element."""
+    """Convert a number, a numeric string or an array with one element to a Python number."""
     if type(value) in (float, int):
         return value  # type: ignore[no-any-return]
     if hasattr(value, "placements"):  # a DTensor, whose `item` may wait for the other ranks
@@ -79,7 +82,7 @@ def to_number(value: Any) -> int | float:
 
 
 def to_float(value: Any, warn: Warn) -> tuple[float, bool]:
-    """The value, and whether it `is_wide`."""
+    """Return the value as a float, and whether it needs float64 (see `is_wide`)."""
     number = to_number(value)
     try:
         rounded = float(number)
@@ -92,9 +95,12 @@ def to_float(value: Any, warn: Warn) -> tuple[float, bool]:
 
 
 def is_wide(number: Any) -> Any:
-    """Whether float32 would do worse than round a fraction. It takes arrays of floats too."""
+    """Return whether a number needs float64. An array of floats gives an array.
+
+    It does if float32 would overflow, underflow or change an integer. Rounding a float is accepted.
+    """
     size = abs(number)
-    if type(size) is int:  # whose bits must fit into 24, from the highest to the lowest
+    if type(size) is int:  # exact in float32 only if its set bits span at most 24 places
         return size > FLOAT32_MAX or size > (size & -size) << 24
     return ((size > 0) & (size < FLOAT32_TINY)) | ((size > FLOAT32_MAX) & (size < math.inf))
 
@@ -114,7 +120,7 @@ class Layout(NamedTuple):
 
 
 def layout(tag: str, *, wide: bool) -> Layout:
-    """A wide one goes on with `EXACT_KEY` and the number again."""
+    """Return the `Layout` of a tag. In a wide one, `EXACT_KEY` and a float64 follow the float32."""
     suffix = f"f{len(EXACT_KEY)}sd" if wide else "f"
     entry = wire.summary_value(tag, encode(0.0, wide=wide))
     return Layout(entry[: -struct.calcsize(f"<{suffix}")], suffix)
@@ -123,7 +129,7 @@ def layout(tag: str, *, wide: bool) -> Layout:
 def encode(
     number: float, *, wide: bool, as_tensor: bool = False, name: str = "", description: str = ""
 ) -> bytes:
-    """`wide` keeps the float64 beside the float32, which is all that other readers look at."""
+    """Encode a scalar. `wide` adds the float64 beside the float32; other readers ignore it."""
     single = FLOAT32.pack(as_float32(number))
     metadata = b""
     if as_tensor or name or description:
@@ -136,7 +142,7 @@ def encode(
 
 
 def exact_number(value: Summary.Value) -> float | None:
-    """The float64 that a `simple_value` carries, whether or not the two agree."""
+    """Return the float64 stored beside a `simple_value`, or None. The two may disagree."""
     data = value.SerializeToString()
     if EXACT_KEY not in data:
         return None
@@ -150,7 +156,7 @@ def decode(entry: Entry, limits: Limits) -> Iterator[Scalar]:
 
 def number_in(entry: Entry, limits: Limits) -> float:
     if entry.form == "simple_value":
-        # A tool that changes the one number leaves the other, which it does not know, as it was.
+        # Another tool may have changed the float32 and left our float64 stale, so they must agree.
         single, exact = float(entry.source.simple_value), exact_number(entry.source)
         return exact if exact is not None and as_float32(exact) == single else single
     tensor = entry.source.tensor

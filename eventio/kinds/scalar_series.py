@@ -18,7 +18,7 @@ _BATCH_BYTES = 1 << 20
 
 
 def to_values(values: Any, double_precision: bool, warn: Warn) -> tuple[Array, bool]:
-    """A float64 copy, and whether the series needs the wide form."""
+    """Return a float64 copy of the values, and whether they must be written as float64 too."""
     array = _one_dimensional(to_numbers(values), "values")
     numbers = array.astype(np.float64)
     if array.dtype.kind == "f":
@@ -75,7 +75,7 @@ class Columns(NamedTuple):
 
 
 def records(curves: Iterable[Columns]) -> Iterator[bytes]:
-    """The framed events, about a megabyte at a time, however short each curve is."""
+    """Yield the curves as framed events, about a megabyte at a time. Short curves share a batch."""
     alike: dict[tuple[int, bool], list[tuple[bytes, Columns]]] = {}
     for curve in curves:
         body = wire.field(5, wire.summary_value(curve.tag, scalar.encode(0.0, wide=curve.wide)))

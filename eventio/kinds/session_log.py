@@ -16,7 +16,7 @@ _STATUSES = {1: "start", 2: "stop", 3: "checkpoint"}
 @public
 @dataclass(slots=True, eq=False, repr=False)
 class SessionLog(Value):
-    """`status` is "start", "stop", "checkpoint" or "unspecified"."""
+    """A session event. `status` is "start", "stop", "checkpoint" or "unspecified"."""
 
     kind = "session_log"
 

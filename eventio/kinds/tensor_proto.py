@@ -82,7 +82,10 @@ def dtype_name(number: int) -> str:
 
 
 def decode_tensor(tensor: pb.TensorProto, limits: Limits) -> Array:
-    """Strings become an array of `bytes` objects, and floats that NumPy lacks become float32."""
+    """Convert a TensorProto to an array.
+
+    Strings become an array of `bytes` objects, and floats that NumPy lacks become float32.
+    """
     type_ = _TYPES.get(tensor.dtype % _REFERENCE_OFFSET)
     if type_ is None:
         raise DecodeError(f"a tensor of {dtype_name(tensor.dtype)} has no array form")
@@ -137,7 +140,7 @@ def _typed_values(tensor: pb.TensorProto, type_: _Type) -> Array:
 
 
 def _widen(stored: Array, name: str) -> Array:
-    """Give meaning to the bit patterns of types that are stored as integers."""
+    """Convert bools and floats that are stored as unsigned integers to their real values."""
     if stored.dtype.kind != "u":
         return stored
     if name == "bool":
@@ -168,7 +171,7 @@ def _small_float_table(name: str) -> Array:
 
 
 def _split_strings(content: bytes, count: int, limits: Limits) -> Array:
-    """All the lengths come first, as varints, and then all the bytes."""
+    """Split `tensor_content` into strings. It holds all lengths as varints, then all bytes."""
     check_size("a tensor of strings", count * _STRING_OVERHEAD, limits)
     lengths: list[int] = []
     position = length = shift = 0
@@ -191,7 +194,7 @@ def _objects(items: Sequence[Any]) -> Array:
 
 
 def _fit(flat: Array, count: int) -> Array:
-    """Cut off a surplus of values, or make up a lack with the last one."""
+    """Return exactly `count` values, by cutting off the surplus or repeating the last one."""
     if len(flat) >= count:
         return flat[:count]
     array = np.empty(count, flat.dtype)
@@ -201,7 +204,7 @@ def _fit(flat: Array, count: int) -> Array:
 
 
 def encode_tensor(array: Array) -> bytes:
-    """A serialised TensorProto."""
+    """Serialise an array as a TensorProto."""
     shape = wire.field(2, *(wire.field(2, wire.integer(1, size)) for size in array.shape))
     if array.dtype.kind in "OSU":
         strings = (wire.field(8, _to_bytes(item)) for item in array.flat)
@@ -221,7 +224,7 @@ def _to_bytes(item: object) -> bytes:
 
 
 def tensor_fields(array: Array, plugin: str, content: bytes = b"") -> bytes:
-    """The fields of a `Summary.Value` that carries an array for a plugin."""
+    """Encode the fields of a `Summary.Value` that carries an array for a plugin."""
     return wire.field(8, encode_tensor(array)) + wire.metadata(plugin, content)
 
 
@@ -246,5 +249,5 @@ def decode_blob(tensor: pb.TensorProto, limits: Limits) -> bytes:
 
 
 def blob(data: bytes) -> Array:
-    """A string tensor of rank 0. NumPy's own bytes dtype would drop trailing zeros."""
+    """Wrap bytes in an object array of rank 0. NumPy's bytes dtype would drop trailing zeros."""
     return _objects([data]).reshape(())

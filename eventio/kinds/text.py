@@ -37,7 +37,7 @@ class Text(Value):
 
 
 def encode(text: Any, warn: Warn) -> bytes:
-    """A string, or a table as a list or a list of rows."""
+    """Encode a string, or a table given as a list of cells or a list of rows."""
     if hasattr(text, "__dlpack__"):
         text = to_array(text)
     try:
@@ -72,7 +72,7 @@ def decode(entry: Entry, limits: Limits) -> Iterator[Text]:
 
 
 def _markdown_table(cells: Array) -> str:
-    """Markdown demands a header, and the tensor has none: it stays empty."""
+    """Format cells as a Markdown table. The header, which Markdown demands, stays empty."""
     columns = cells.shape[-1] if cells.ndim > 1 else 1
     rows = [[""] * columns, ["---"] * columns]
     for row in cells.reshape(-1, columns):

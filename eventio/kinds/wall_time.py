@@ -11,7 +11,10 @@ from eventio.lazy import load
 
 
 def to_seconds(moment: Any) -> float:
-    """NaT is NaN. One with no zone is local time for Python, and UTC for NumPy and pandas."""
+    """Convert a time, date, duration or number to seconds. NaT becomes NaN.
+
+    A time with no zone is local time if it is Python's, and UTC if it is NumPy's or pandas'.
+    """
     if getattr(getattr(moment, "dtype", None), "kind", None) in ("M", "m", "O"):
         return float(to_number(array_to_seconds(moment)))
     if isinstance(moment, datetime.timedelta):
@@ -24,7 +27,7 @@ def to_seconds(moment: Any) -> float:
 
 
 def array_to_seconds(moments: Any) -> Any:
-    """From any array or list, as float64."""
+    """Convert an array or list of times to float64 seconds."""
     arrays = load("eventio.arrays")
     np, array = arrays.np, arrays.to_array(moments)
     if array.dtype.kind == "O":

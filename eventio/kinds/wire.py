@@ -34,12 +34,12 @@ def varint(number: int) -> bytes:
 
 
 def integer(number: int, value: int) -> bytes:
-    """A varint field; nothing for the default of zero."""
+    """Encode a varint field. Zero, the default, takes no bytes."""
     return _BYTES[number << 3] + varint(value) if value else b""
 
 
 def opening(number: int, size: int) -> bytes:
-    """What precedes the content of a length-delimited field."""
+    """Encode the key and the length that precede the content of a length-delimited field."""
     return _BYTES[number << 3 | 2] + varint(size)
 
 
@@ -53,7 +53,7 @@ def event_head(wall_time: float, step: int) -> bytes:
 
 
 def summary_value(tag: str, fields: bytes) -> bytes:
-    """One entry of `Summary.value`."""
+    """Encode one entry of `Summary.value` from its tag and its other fields."""
     return _value_opening(tag, len(fields)) + fields
 
 
@@ -63,7 +63,7 @@ def _value_opening(tag: str, size: int) -> bytes:
 
 
 def lone_value_head(wall_time: float, step: int, tag: str, size: int) -> bytes:
-    """All of an event with one value, up to the `size` bytes of that value's other fields."""
+    """Encode an event with one value, except the `size` bytes of fields that follow the tag."""
     value = _value_opening(tag, size)
     return event_head(wall_time, step) + opening(5, len(value) + size) + value
 
@@ -79,7 +79,7 @@ def metadata(
     display_name: str = "",
     description: str = "",
 ) -> bytes:
-    """The field `Summary.Value.metadata`."""
+    """Encode the field `Summary.Value.metadata`."""
 
     def unless_empty(number: int, data: bytes) -> bytes:
         return field(number, data) if data else b""
@@ -94,7 +94,7 @@ def metadata(
 
 
 def text_fields(text: str) -> bytes:
-    """Those of a `Summary.Value` that holds one string."""
+    """Encode the fields of a `Summary.Value` that holds one string."""
     return field(8, integer(1, _DT_STRING), field(2), field(8, text.encode())) + metadata("text")
 
 
@@ -108,7 +108,7 @@ def start_event(wall_time: float, step: int) -> bytes:
 
 
 def earlier_files_note(files: list[tuple[float, float]]) -> bytes:
-    """The field `NotedEvent.note`, with the first time and the size of some files."""
+    """Encode a `NotedEvent.note` that lists earlier files, each by its first time and size."""
     columns = (struct.pack(f"<{len(files)}d", *column) for column in zip(*files, strict=True))
     return _note(b"".join(field(number, column) for number, column in enumerate(columns, 1)))
 
@@ -118,7 +118,7 @@ def metric_note(tag: str) -> bytes:
 
 
 def ending_note(error: str | None, of_copy: bool) -> bytes:
-    """`error` is None for a writer that has finished."""
+    """Encode the note on how a writer ended. `error` is None if it finished normally."""
     failure = b"" if error is None else integer(1, 1) + field(2, error.encode(errors="replace"))
     return _note(field(6, failure, integer(3, of_copy)))
 

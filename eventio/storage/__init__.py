@@ -45,7 +45,7 @@ ARCHIVE = re.compile(
 
 
 def locate(path: PathLike, storage_options: StorageOptions = None) -> tuple[Store, str]:
-    """The store that holds a path or URL, and the path within it."""
+    """Return the store that holds a path or URL, and the path within it."""
     if not isinstance(path, str | bytes | os.PathLike):
         raise InputError(f"expected a path or a URL, got {describe(path)}")
     text = (_FILE_URL_ON_WINDOWS if sys.platform == "win32" else _FILE_URL).sub(
@@ -69,7 +69,7 @@ def locate(path: PathLike, storage_options: StorageOptions = None) -> tuple[Stor
 
 
 def join_path(folder: PathLike, *names: str) -> str:
-    """A URL has "/" on every OS."""
+    """Join names onto a path or URL. A URL is joined with "/" on every OS."""
     text = os.fspath(folder)
     return posixpath.join(text, *names) if _URL.match(text) else os.path.join(text, *names)
 
@@ -86,7 +86,7 @@ def open_archive(file: File) -> Store:
 
 
 def read_ahead(files: Iterable[File], size: int = 1 << 20) -> Iterator[File]:
-    """The files in order, while their stores fetch the first `size` bytes of the next ones."""
+    """Yield the files in order, while their stores fetch the first `size` bytes of later ones."""
     for store, group in itertools.groupby(files, lambda file: file.store):
         yield from store.read_ahead(group, size)
 

@@ -34,14 +34,14 @@ def unpacking() -> Iterator[None]:
 
 
 class ArchiveStore(Store):
-    """Paths are the members' names, with no "./" or "/" in front."""
+    """An archive as a read-only store. Paths are members' names, with no "./" or "/" in front."""
 
     local, protocol = False, "archive"
 
     def __init__(self, archive: File) -> None:
         self._archive, self._lock = archive, threading.Lock()
         self._members: dict[str, tuple[int, object, Callable[[], Any]]] = {}  # size, version, open
-        self._fault = ""  # which ended the list of members early
+        self._fault = ""  # the error that cut the list of members short, if any
         self._streams = contextlib.ExitStack()
         weakref.finalize(self, self._streams.close)
         with unpacking():
@@ -57,7 +57,11 @@ class ArchiveStore(Store):
             self._members[plain_name(x.filename)] = x.file_size, x.CRC, opener
 
     def _list_tar(self, stream: IO[bytes]) -> None:
-        """To go back in a compressed one is to begin again, so its logs are set aside now."""
+        """List the members of a tar archive.
+
+        Seeking back in a compressed one decompresses it from the start, so its logs are copied to a
+        temporary file on the way.
+        """
         archive = tarfile.open(fileobj=stream)  # noqa: SIM115
         spool = None
         if archive.fileobj is not stream:
@@ -71,7 +75,7 @@ class ArchiveStore(Store):
                     self._members[name] = x.size, x.mtime, functools.partial(archive.extractfile, x)
                 if not x.isfile() or x.issparse() or "tfevents" not in posixpath.basename(name):
                     continue
-                # A section gives what there is of a log that was cut, where tarfile would raise.
+                # A `_Section` reads what is left of a truncated log; tarfile would raise.
                 source, start = (spool, spool.tell()) if spool else (stream, x.offset_data)
                 if spool and expands_too_far(self._archive.size, start + x.size, DEFAULT_LIMITS):
                     continue
@@ -131,7 +135,7 @@ class ArchiveStore(Store):
             with self._lock:
                 stream = self._members[file.path][2]()
                 stream.seek(offset)
-            yield _InTurn(stream, self._lock)
+            yield _LockedReader(stream, self._lock)
 
     def check_writable(self) -> None:
         raise InputError(f"{self._archive.name} is an archive, which is for reading only")
@@ -151,7 +155,7 @@ _last_reopened: dict[object, ArchiveStore] = {}
 
 
 def _reopened(archive: File) -> ArchiveStore:
-    """A worker gets the same archive with task after task."""
+    """Open an unpickled archive. The last is kept, as a worker gets it with task after task."""
     identity = archive.name, archive.path, archive.stamp
     if not (store := _last_reopened.get(identity)):
         _last_reopened.clear()
@@ -159,8 +163,8 @@ def _reopened(archive: File) -> ArchiveStore:
     return store
 
 
-class _InTurn:
-    """All members are read through the archive's one stream."""
+class _LockedReader:
+    """A member's stream that reads under a lock, since all members share the archive's stream."""
 
     def __init__(self, stream: Readable, lock: threading.Lock) -> None:
         self._stream, self._lock = stream, lock

@@ -24,14 +24,14 @@ class File:
     size: int  # when it was listed, as are the next three
     version: object = None  # changes with the content, as far as the store can tell
     inode: int = 0  # stays through appends and renames
-    fresh: bool = False  # written so lately that another write might leave `version` as it is
+    fresh: bool = False  # written so recently that another write might not change `version`
     seekable: bool = True  # its middle is as cheap to read as its start
     head: bytes = b""  # its first bytes, if they were fetched ahead
-    is_known: bool = False  # to a cache, so that fetching those ahead would be a waste
+    is_known: bool = False  # a cache has it, so fetching `head` would be a waste
 
     @property
     def name(self) -> str:
-        """How messages call the file."""
+        """The file's name as messages show it."""
         return self.store.display(self.path)
 
     @property
@@ -44,19 +44,19 @@ class File:
 
     @property
     def key(self) -> tuple[Store, str, str]:
-        """Names it among a source's files. Those of a pack share a path, and so do links."""
+        """Its identity in a source. A path is not enough: packed or linked files can share one."""
         return self.store, self.path, self.relative
 
     @property
     def stamp(self) -> tuple[object, ...]:
-        """Equal in two listings if the file was left alone between them, unless it was `fresh`."""
+        """A value that changes when the file does. It may miss a change to a `fresh` file."""
         return self.size, self.version, self.inode
 
     def open(self, offset: int = 0) -> contextlib.AbstractContextManager[Readable]:
         return self.store.open(self, offset)
 
     def read(self, offset: int, size: int) -> bytes:
-        """Fewer bytes only where the file ends."""
+        """Read `size` bytes from `offset`, or fewer if the file ends first."""
         if self.head and len(self.head) >= min(offset + size, self.size):
             return self.head[offset : offset + size]
         return self.store.fetch(self, offset, size)
@@ -73,7 +73,7 @@ class Store(abc.ABC):
 
     @abc.abstractmethod
     def display(self, path: str) -> str:
-        """A path as the user would spell it, without credentials."""
+        """Return a path as the user would spell it, without credentials."""
 
     @abc.abstractmethod
     def exists(self, path: str) -> bool: ...
@@ -86,15 +86,15 @@ class Store(abc.ABC):
 
     @abc.abstractmethod
     def names(self, folder: str) -> list[str]:
-        """The files and folders in a folder; none if it does not exist."""
+        """Return the names of a folder's files and folders; none if it does not exist."""
 
     @abc.abstractmethod
     def children(self, folder: str) -> list[File]:
-        """The files directly in a folder; none if the folder does not exist."""
+        """Return the files directly in a folder; none if the folder does not exist."""
 
     @abc.abstractmethod
     def walk(self, root: str, wanted: Callable[[str], bool], report: DamageHandler) -> list[File]:
-        """The files below `root` whose base name is wanted, in no order."""
+        """Return the files below `root` whose base name is wanted, in no order."""
 
     @abc.abstractmethod
     def open(self, file: File, offset: int) -> contextlib.AbstractContextManager[Readable]: ...
@@ -114,7 +114,7 @@ class Store(abc.ABC):
         raise NotImplementedError
 
     def read_ahead(self, files: Iterable[File], size: int) -> Iterator[File]:
-        """The files in order. A store with latency fetches the next ones' `head` meanwhile."""
+        """Yield the files in order. A remote store meanwhile fetches the `head` of later ones."""
         return iter(files)
 
     def join(self, folder: str, relative: str) -> str:

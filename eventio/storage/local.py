@@ -21,7 +21,7 @@ _Found = tuple[str, str, str, bool]  # path, relative path, real path, and wheth
 
 
 class LocalStore(Store):
-    """Paths are absolute, so that `os.chdir` moves nothing; messages spell them as given."""
+    """The local disk. Paths are absolute, to survive `os.chdir`; messages spell them as given."""
 
     local = True
     protocol = "file"
@@ -29,7 +29,7 @@ class LocalStore(Store):
     def __init__(self, given: str = ".") -> None:
         self._given = os.path.normpath(given)
         self._root = os.path.abspath(os.path.expanduser(given))
-        self._drained: set[str] = set()  # pipes
+        self._drained: set[str] = set()  # pipes that have been read already
 
     def display(self, path: str) -> str:
         return self._given + path[len(self._root) :] if path.startswith(self._root) else path
@@ -58,12 +58,16 @@ class LocalStore(Store):
         return files
 
     def walk(self, root: str, wanted: Callable[[str], bool], report: DamageHandler) -> list[File]:
-        """What lies in the tree keeps its own name. What lies outside appears under each link."""
+        """Return the wanted files below `root`, following symbolic links.
+
+        A file inside the tree is listed once, under its own name. A file outside it is listed under
+        each link that leads to it.
+        """
         files: list[File] = []
         in_tree: set[str] = set()
 
         def visit(start: _Found, visited: set[str]) -> list[_Found]:
-            """Collect the files at and below a place. Gives the links that were met."""
+            """Collect the files at and below `start`, and return the links that were met."""
             links: list[_Found] = []
             pending = [start]
             while pending:
@@ -124,7 +128,7 @@ class LocalStore(Store):
 
 
 def _children(folder: _Found, wanted: Callable[[str], bool]) -> Iterator[tuple[_Found, bool]]:
-    """The folders and wanted files in a folder, each with whether it is a link."""
+    """Yield the folders and wanted files in a folder, each with whether it is a link."""
     path, relative, real_folder, _ = folder
     for entry in os.scandir(path):
         is_link = entry.is_symlink()

@@ -1,4 +1,4 @@
-"""Files that have been packed where they lay: into zip or tar, or with bzip2 or xz."""
+"""Packed files in a log folder: zip and tar archives, and bzip2 or xz files."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _DECOMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {"bz2": bz2.open, "xz": 
 
 
 class _CompressedFile(File):
-    """`path`, `size` and `version` are those of the pack."""
+    """The content of a bzip2 or xz file. `path`, `size` and `version` are the packed file's."""
 
     @contextlib.contextmanager
     def open(self, offset: int = 0) -> Iterator[Readable]:
@@ -32,7 +32,10 @@ class _CompressedFile(File):
 def unpack(
     file: File, is_archive: bool, wanted: Callable[[str], bool], report: DamageHandler
 ) -> list[File]:
-    """The wanted files in a pack, as if it were unpacked without the folders that they share."""
+    """Return the wanted files in an archive or compressed file, named as if unpacked beside it.
+
+    Leading folders that all of them share are left out of the names.
+    """
     if not is_archive:
         name = file.relative.rpartition(".")[0]
         return [

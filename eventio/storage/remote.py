@@ -38,9 +38,10 @@ _EXTRAS = {"s3": "s3", "s3a": "s3", "gs": "gcs", "gcs": "gcs", "sftp": "sftp", "
 
 
 class RemoteStore(Store):
-    """Only an asynchronous file system, or one that is this machine's, serves threads at once.
+    """A store that is reached through fsspec.
 
-    Any other has a single connection. The store makes its own, and takes turns on it.
+    Only an asynchronous, local or in-memory file system serves several threads at once. Any other
+    has a single connection, so the store opens its own and guards it with a lock.
     """
 
     local = False
@@ -81,7 +82,11 @@ class RemoteStore(Store):
             _give_lasting_pool(loop)
 
     def _chained_options(self, first: Any) -> dict[str, Any]:
-        """fsspec gives bare options to a chain's first link. Those that it lacks are the last's."""
+        """Assign the storage options to the links of a chained URL.
+
+        fsspec gives options that name no protocol to the first link. Those that it does not accept
+        go to the last link instead.
+        """
         bases = (inspect.signature(base.__init__).parameters for base in first.__mro__)
         known = {*self._protocols, *(name for names in bases for name in names)}
         bare = {key: x for key, x in self._options.items() if key not in known}
@@ -91,7 +96,7 @@ class RemoteStore(Store):
 
     @property
     def fs(self) -> Any:
-        if sys.is_finalizing() and not self._fs.local_file:  # it would wait for them for ever
+        if sys.is_finalizing() and not self._fs.local_file:  # a request would hang for ever
             raise OSError("the interpreter has stopped the threads that reach it")
         return self._fs
 
@@ -126,7 +131,10 @@ class RemoteStore(Store):
 
     @contextlib.contextmanager
     def _request(self, action: str, path: str) -> Iterator[Any]:
-        """The file system, with nothing cached: or a follower would never see anything new."""
+        """Yield the file system for one request, and turn its errors into `StorageError`.
+
+        Its cache is dropped before a look-up or a listing, or a follower would never see new data.
+        """
         with self.failures(action, path), self._turn:
             if action in ("reach", "list"):
                 self.fs.invalidate_cache()
@@ -135,7 +143,7 @@ class RemoteStore(Store):
             except (FileNotFoundError, PermissionError):
                 raise
             except BaseException:
-                if not self._concurrent:  # its connection may be broken, or out of step
+                if not self._concurrent:  # reconnect: the connection may be broken or out of step
                     self._pid = 0
                 raise
 
@@ -148,7 +156,7 @@ class RemoteStore(Store):
         return self._info(path) is not None
 
     def is_file(self, path: str) -> bool:
-        """Some tools mark a folder with an empty object of its name."""
+        """Return whether a path is a file, and not an empty object that marks a folder."""
         info = self._info(path)
         if info and info["type"] == "file" and not info["size"] and self._fs.async_impl:
             return not any(x["name"].startswith(f"{path}/") for x in self._list(f"{path}/"))
@@ -180,7 +188,10 @@ class RemoteStore(Store):
     def _descend(
         self, root: str, wanted: Callable[[str], bool], report: DamageHandler
     ) -> list[Info]:
-        """Folder by folder, since fsspec passes over links, and over what it may not list."""
+        """List the wanted files below `root`, folder by folder.
+
+        fsspec's `find` would silently skip links, and folders that it may not list.
+        """
         found, pending, visited = [], self._list(root), [self._real_path(root)]
         while pending:
             info = pending.pop()
@@ -208,7 +219,7 @@ class RemoteStore(Store):
         return path
 
     def _files(self, root: str, infos: Iterable[Info]) -> list[File]:
-        """An object whose name ends in "/" marks a folder."""
+        """Convert a listing to files. Objects whose names end in "/" mark folders: skip them."""
         files = {x["name"]: x for x in infos if x["type"] == "file" and x["name"][-1] != "/"}
         return [
             self._file(path, path.removeprefix(root).lstrip("/"), info)
@@ -285,7 +296,10 @@ def _base_name(info: Info) -> str:
 
 
 class _LastingPool(ThreadPoolExecutor):
-    """Python's own refuses work once the main thread has ended. Then the caller does it."""
+    """A thread pool that runs tasks in the caller once Python's own would refuse them.
+
+    That happens when the main thread has ended.
+    """
 
     def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
         with contextlib.suppress(RuntimeError):
@@ -300,7 +314,7 @@ class _LastingPool(ThreadPoolExecutor):
 
 @functools.cache
 def _give_lasting_pool(loop: Any) -> None:
-    """fsspec's loop looks up hosts in a pool."""
+    """Keep fsspec's loop, which resolves hosts in a pool, working after the main thread ends."""
     loop.set_default_executor(_LastingPool(thread_name_prefix="asyncio"))
 
 

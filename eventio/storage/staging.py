@@ -18,7 +18,7 @@ _LOG_MARK, _DRAFT_MARK = "tfevents", "tf~draft~"
 
 
 def draft_name(name: str) -> str:
-    """A log's name within a staged folder. What a kill leaves must be a run to no reader."""
+    """Return a log's name in a staged folder, which no reader takes for a log after a kill."""
     return name.replace(_LOG_MARK, _DRAFT_MARK)
 
 
@@ -30,10 +30,10 @@ def staged_file(
     overwrite: bool = False,
     inputs: Iterable[PathLike] = (),
 ) -> Iterator[Path]:
-    """A local path at which to make a file. It becomes `output` if all goes well."""
+    """Yield a local path at which to make a file, which becomes `output` on success."""
     store, path = locate(output, storage_options)
     _check_file(store, path, overwrite, [locate(x, storage_options) for x in inputs])
-    # A link, a pipe or a device stays what it is.
+    # A link, a pipe or a device is written to, not replaced.
     in_place = store.local and os.path.lexists(path) and not _is_plain_file(path)
     with _scratch(store, path, near=not in_place) as scratch:
         yield (draft := scratch / os.path.basename(path))
@@ -50,7 +50,10 @@ def staged_file(
 
 
 def _is_plain_file(path: str) -> bool:
-    """A hard link is one, since its other name may be a log or a backup."""
+    """Return whether a path is a regular file, to be replaced rather than written in place.
+
+    A hard link counts as one, since its other name may be a log or a backup that must not change.
+    """
     return os.path.isfile(path) and not (os.path.islink(path) or os.path.ismount(path))
 
 
@@ -71,7 +74,10 @@ def _check_file(store: Store, path: str, overwrite: bool, inputs: list[tuple[Sto
 
 @contextlib.contextmanager
 def staged_folder(output: PathLike, storage_options: StorageOptions = None) -> Iterator[Path]:
-    """A local folder to fill, whose logs have their `draft_name`. It becomes `output` likewise."""
+    """Yield a local folder to fill, which becomes `output` on success.
+
+    Write logs into it under their `draft_name`. They get their real names at the end.
+    """
     store, path = locate(output, storage_options)
     check_vacant(store, path)
     path = os.path.realpath(path) if store.local else path
@@ -81,7 +87,7 @@ def staged_folder(output: PathLike, storage_options: StorageOptions = None) -> I
         for log in list(draft.rglob(f"*{_DRAFT_MARK}*")):
             if log.is_file():
                 log.rename(log.with_name(log.name.replace(_DRAFT_MARK, _LOG_MARK)))
-        check_vacant(store, path)  # another may have taken it meanwhile
+        check_vacant(store, path)  # another process may have taken it meanwhile
         if isinstance(store, RemoteStore):
             _upload(draft, store, path)
         elif os.path.isdir(path):  # it may be a mount point, or have permissions of its own
@@ -92,7 +98,10 @@ def staged_folder(output: PathLike, storage_options: StorageOptions = None) -> I
 
 
 def check_vacant(store: Store, path: str, formats: Collection[str] = ()) -> None:
-    """For a folder to write. `formats` are the suffixes of the files that could be written too."""
+    """Raise unless a folder can be written at `path`, which must be new or empty.
+
+    `formats` are the file suffixes that the caller can also write, for the error message.
+    """
     store.check_writable()
     if not store.exists(path):
         return check_suffix(path, [*formats, "a folder"])
@@ -109,7 +118,10 @@ def check_vacant(store: Store, path: str, formats: Collection[str] = ()) -> None
 
 @contextlib.contextmanager
 def _scratch(store: Store, path: str, *, near: bool) -> Iterator[Path]:
-    """`near` is on the same file system as a local output, so that renaming puts it in place."""
+    """Yield a temporary folder in which to make the output, and remove it afterwards.
+
+    With `near`, it is on a local output's file system, so that a rename puts the output in place.
+    """
     with store.failures("write", path):
         folders = (x for x in (Path(path), *Path(path).parents) if x.is_dir())
         scratch = Path(next(folders) if near and store.local else tempfile.gettempdir())

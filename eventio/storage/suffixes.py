@@ -1,4 +1,4 @@
-"""Names that ask for a format which is not written."""
+"""Refusing output names whose suffix asks for a format that is not written."""
 
 import os
 from collections.abc import Sequence
@@ -20,7 +20,10 @@ def suffix_of(path: str | os.PathLike[str]) -> str:
 
 
 def check_suffix(path: str, instead: Sequence[str]) -> None:
-    """Given a path whose suffix is not among those that are written `instead`."""
+    """Raise if the path's suffix names a well-known format, and suggest those in `instead`.
+
+    The caller has already found that the suffix is not one that it writes.
+    """
     if (suffix := suffix_of(path)) in _WELL_KNOWN:
         choices = " or ".join(filter(None, (", ".join(instead[:-1]), instead[-1])))
         raise InputError(f"cannot write {suffix} here; use {choices}")

@@ -14,10 +14,13 @@ _KEPT_IN_URLS = "%/:?=&@+,;!$'()*[]~"
 
 
 class WebStore(RemoteStore):
-    """Paths are URLs without the query, which may be a signature and goes with each request."""
+    """A web server as a read-only store.
+
+    Paths are URLs without the query. The query may be a signature, so each request adds it again.
+    """
 
     def __init__(self, url: str, options: Mapping[str, Any]) -> None:
-        # aiohttp would spell a signature anew.
+        # aiohttp would requote the URL, which breaks a signature.
         client = {"requote_redirect_url": False, **options.get("client_kwargs", {})}
         super().__init__(url, {"encoded": True, **options, "client_kwargs": client})
         self._whole: tuple[object, bytes] = None, b""  # the last file that came in one piece
@@ -51,14 +54,14 @@ class WebStore(RemoteStore):
                 raise FileNotFoundError("the server has no such file")
         if info["size"] is not None:
             return self._file(path, relative, info)
-        with self._request("read", path) as fs:  # only the whole tells its size
+        with self._request("read", path) as fs:  # no size was stated, so download it all
             data = fs.cat_file(self._address(path))
         file = self._file(path, relative, info | {"size": len(data)})
         self._whole = (path, file.stamp), data
         return file
 
     def _list(self, folder: str) -> list[Info]:
-        """The links to what lies directly in it."""
+        """Return the links on a folder's page that lead to its direct children."""
         base = f"{folder}/"
         with self._request("list", folder) as fs:
             links = fs.ls(self._address(base), detail=False)

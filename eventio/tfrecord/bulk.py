@@ -21,7 +21,7 @@ from eventio.tfrecord.framing import (
 )
 
 _WINDOW = 1 << 20
-_FEWEST_ROWS, _LONGEST_ROW = 256, 200  # or a call for each row is quicker
+_FEWEST_ROWS, _LONGEST_ROW = 256, 200  # beyond these, one CRC call per row is quicker
 _DELTA = np.uint32(MASK_DELTA)
 
 # A chunk's temporary arrays take some megabytes. glibc would give those back to the system after
@@ -30,7 +30,10 @@ np.empty(16 << 20, np.uint8)
 
 
 def _byte_effects(size: int, position: int) -> Array:
-    """What each value of one byte adds, by XOR, to the CRC of `size` bytes. CRCs are linear."""
+    """Return what each value of the byte at `position` XORs into the CRC of `size` bytes.
+
+    CRCs are linear, so each byte's effect is independent of the others.
+    """
     blank = crc32c(bytes(size))
     effects = np.zeros(1, np.uint32)
     for bit in range(8):
@@ -53,7 +56,7 @@ _HIGHEST_BIT = np.array([max(x.bit_length() - 1, 0) for x in range(256)], np.int
 
 
 def _rewound(words: Array, bits: int) -> Array:
-    """`rewind` for each. It is linear too."""
+    """Apply `rewind` to each word. It is linear, so a table for each byte does it."""
     registers = np.zeros(len(words), np.uint32)
     for byte, column in enumerate(words.astype("<u4").view(np.uint8).reshape(-1, 4).T):
         table = np.zeros(1, np.uint32)
@@ -63,13 +66,16 @@ def _rewound(words: Array, bits: int) -> Array:
     return registers
 
 
-# By a length: the word that, followed by its header, takes a register from zero to all ones.
+# For each length, the word that takes a register from zero to all ones if that header follows it.
 _REARM: Array = _rewound(np.arange(1 << 16), 32) ^ _rewound(_SMALL_CHECKSUMS, 96)
 _REARM ^= np.uint32(rewind(ALL_ONES, bits=128))
 
 
 def _candidates(buffer: bytes, length_bytes: int) -> Array:
-    """Where a header could start: a length that short, zeros up to eight bytes, then not zeros."""
+    """Return the offsets where a header could start.
+
+    There, the eight-byte length fits in its first `length_bytes`, and the checksum is not zero.
+    """
     count = len(buffer) - HEADER_SIZE + 1
     if count <= 0:
         return np.empty(0, np.intp)
@@ -94,14 +100,14 @@ def _candidates(buffer: bytes, length_bytes: int) -> Array:
 
 
 def _ahead(bits: Array, distance: int) -> Array:
-    """At each position, the bit that lies so far ahead."""
+    """Shift a bit array so that position i holds the bit from position i + `distance`."""
     moved = bits >> np.uint64(distance)
     moved[:-1] |= bits[1:] << np.uint64(64 - distance)
     return moved
 
 
 def find_headers(buffer: bytes) -> tuple[Sequence[int], Sequence[int]]:
-    """Start and end of each record under 4 GiB that a valid header announces, wherever it is."""
+    """Return the starts and ends of all records under 4 GiB with a valid header, at any offset."""
     words = view_at_every_byte(buffer, "<u4")
     all_starts, all_ends = array.array("q"), array.array("q")
     for offset in range(0, len(buffer), _WINDOW):
@@ -129,7 +135,7 @@ class Chains:
         self._breaks = (ends[:-1] != starts[1:]).nonzero()[0]
 
     def starting_at(self, position: int) -> tuple[Array, Array]:
-        """The starts and ends of the run of records from `position` on; empty if there is none."""
+        """Return the starts and ends of the chain of records from `position`; empty if none."""
         first = stop = int(self._starts.searchsorted(position))
         if first < len(self._starts) and self._starts[first] == position:
             index = self._breaks.searchsorted(first)
@@ -160,7 +166,7 @@ def frame_rows(records: Array) -> None:
     length, end = size - OVERHEAD, size - FOOTER_SIZE
     if count < _FEWEST_ROWS or length > _LONGEST_ROW:
         crcs: Array = np.fromiter(map(crc32c, records[:, HEADER_SIZE:end]), np.uint32, count)
-    else:  # a word of every row at a time. Leading zeros leave a register of zero as it is
+    else:  # One word of all rows at a time. Zeros in front do not change a register of zero.
         records[:, HEADER_SIZE - 4 : HEADER_SIZE] = 0
         words = records[:, HEADER_SIZE - -length % 4 : end].view("<u4").T.copy()
         crcs, (low, high) = np.zeros(count, "<u4"), _word_effects()
@@ -174,5 +180,5 @@ def frame_rows(records: Array) -> None:
 
 @functools.cache
 def _word_effects() -> list[Array]:
-    """Of each value of a word's low half, and of its high half."""
+    """Return tables of what a 32-bit word's low half and its high half XOR into its CRC."""
     return [(_byte_effects(4, x + 1)[:, None] ^ _byte_effects(4, x)).ravel() for x in (0, 2)]

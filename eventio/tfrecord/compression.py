@@ -13,7 +13,8 @@ from eventio.tfrecord.framing import HEADER_SIZE
 from eventio.tfrecord.splitter import Batch, Splitter
 
 WINDOW_BITS = {"gzip": 16 + zlib.MAX_WBITS, "zlib": zlib.MAX_WBITS}
-CHUNK_SIZE = 2 << 20  # less, and threads mostly wait for the lock; more, and it leaves the cache
+# With smaller chunks, threads mostly wait for the lock. Larger ones do not fit the CPU's cache.
+CHUNK_SIZE = 2 << 20
 _LARGE_RECORD = 64 << 10
 _PIECE = 4096  # deflate expands at most 1,032-fold, so this bounds each step's output
 
@@ -29,7 +30,7 @@ def compression_of(start: bytes) -> str | None:
 
 
 def expand_start(start: bytes) -> bytes:
-    """What a stream begins with once it is decompressed, as far as its first bytes tell."""
+    """Decompress a stream's first bytes as far as possible, or else return them unchanged."""
     if compression := compression_of(start):
         with contextlib.suppress(zlib.error):
             return zlib.decompressobj(WINDOW_BITS[compression]).decompress(start, len(start))
@@ -37,7 +38,7 @@ def expand_start(start: bytes) -> bytes:
 
 
 class StreamSplitter:
-    """A `Splitter` for a file's raw bytes, compressed or not. An `offset` needs plain ones."""
+    """A `Splitter` for a file's raw bytes. Only an uncompressed file can start at an `offset`."""
 
     def __init__(self, path: str, limits: Limits, *, bulk: bool = True, offset: int = 0) -> None:
         self.consumed = offset
@@ -59,7 +60,7 @@ class StreamSplitter:
 
     @property
     def read_size(self) -> int:
-        """How many bytes are best fed next."""
+        """The best number of bytes to feed next."""
         if self._window_bits:
             return CHUNK_SIZE
         if self._records.missing >= _LARGE_RECORD:
@@ -131,7 +132,7 @@ class StreamSplitter:
             try:
                 output += self._inflater.decompress(piece)
             except zlib.error:
-                # zlib discards a failing call's output, so creep up to the fault.
+                # zlib discards a failing call's output, so redo it a byte at a time.
                 with contextlib.suppress(zlib.error):
                     for index in range(len(piece)):
                         output += spare.decompress(piece[index : index + 1])

@@ -34,8 +34,8 @@ class RecordCursor:
         self.file, self.name = file, file.name
         self.splitter = StreamSplitter(self.name, limits, bulk=bulk, offset=offset)
         self.records = 0
-        self.failed = False  # to read the file, which may pass
-        self.finishing = False  # what comes now might read otherwise if the file went on
+        self.failed = False  # reading raised an OSError, which may be temporary
+        self.finishing = False  # at the end: what follows could change if the file grows
         self._stop = file.size if as_listed and file.seekable else sys.maxsize
 
     def to_end(self) -> Iterator[Batch | Damage]:

@@ -18,7 +18,7 @@ _pack_footer = FOOTER.pack
 
 
 def masked_crc32c(data: bytes | memoryview) -> int:
-    """The checksum that TFRecord files use."""
+    """Return the checksum that TFRecord files use."""
     crc = crc32c(data)
     return ((crc >> 15 | crc << 17) + MASK_DELTA) & ALL_ONES
 
@@ -29,27 +29,27 @@ def header_for(length: int) -> bytes:
 
 
 def frame(payload: bytes) -> bytes:
-    """The payload as one record."""
+    """Return the payload as one record, with its header and footer."""
     return b"".join((header_for(len(payload)), payload, _pack_footer(masked_crc32c(payload))))
 
 
 def frame_parts(head: bytes, body: bytes) -> bytes:
-    """`frame(head + body)`, with one copy fewer of a large body."""
+    """Return `frame(head + body)`, with one copy fewer of a large body."""
     crc = crc32c(body, crc32c(head))
     footer = _pack_footer(((crc >> 15 | crc << 17) + MASK_DELTA) & ALL_ONES)
     return b"".join((header_for(len(head) + len(body)), head, body, footer))
 
 
 def stated_length(header: bytes) -> int | None:
-    """The length in a header, if its checksum agrees."""
+    """Return the length in a header, or None if its checksum is wrong."""
     length: int = HEADER.unpack(header)[0]
     return length if header == header_for(length) else None
 
 
 def repaired_length(header: bytes) -> int | None:
-    """The length in a header that is one byte away from a valid one.
+    """Return the true length in a header that has exactly one wrong byte, or else None.
 
-    Either the length is right, or its checksum is, and below 4 GiB that determines it.
+    Either the length is intact, or its checksum is, which determines a length below 4 GiB.
     """
     stated, checksum = HEADER.unpack(header)
     rotated = (checksum - MASK_DELTA) & ALL_ONES
@@ -62,19 +62,19 @@ def repaired_length(header: bytes) -> int | None:
 
 
 def rewind(register: int, bits: int) -> int:
-    """What the CRC register held before it took in so many zero bits."""
+    """Return what the CRC register held before it took in `bits` zero bits."""
     for _ in range(bits):
         register = (register ^ _POLYNOMIAL) << 1 | 1 if register >> 31 else register << 1
     return register
 
 
 def could_begin_header(data: bytes) -> bool:
-    """Whether fewer bytes than a header are the start of a valid one, for under 4 GiB."""
+    """Return whether `data`, shorter than a header, could start one for a record under 4 GiB."""
     return header_for(int.from_bytes(data[:4], "little")).startswith(data)
 
 
 def whole_records_size(records: bytes, limit: int) -> int:
-    """How many of the first `limit` bytes of well-framed records belong to complete ones."""
+    """Return the total size of the whole records in the first `limit` bytes of valid `records`."""
     size = 0
     while size < limit:
         end = size + OVERHEAD + HEADER.unpack_from(records, size)[0]

@@ -36,7 +36,7 @@ _CONSTANT_CHECKSUM = masked_crc32c(b"0x12345678")
 # Under this mean record size, searching every byte in bulk beats hopping from header to header.
 _DENSE_RECORD_SIZE = 2048
 _SHORTEST_CHAIN = 16
-_BULK_SIZES = range(1 << 10, 8 << 20)  # more than that is one large record
+_BULK_SIZES = range(1 << 10, 8 << 20)  # a larger buffer holds one large record
 _read_header, _read_footer = HEADER.unpack_from, FOOTER.unpack_from
 
 
@@ -48,7 +48,7 @@ class Batch:
     offset: int  # of the buffer in the stream
     starts: list[int] | Array
     ends: list[int] | Array
-    is_provisional: bool = False  # it might have read otherwise if the stream had gone on
+    is_provisional: bool = False  # found at the end, so more bytes could change the result
 
     def __len__(self) -> int:
         return len(self.starts)
@@ -58,11 +58,11 @@ class Batch:
         return memoryview(self.buffer)[start + HEADER_SIZE : end - FOOTER_SIZE]
 
     def extent(self, index: int) -> tuple[int, int]:
-        """A record's offset in the stream, and its size."""
+        """Return a record's offset in the stream, and its size."""
         return self.offset + int(self.starts[index]), int(self.ends[index] - self.starts[index])
 
     def checksums(self, indices: range) -> bytes:
-        """Four bytes for each record, which tell it from other records."""
+        """Return the four-byte payload checksums of some records, to tell them from others."""
         ends = self.ends[indices.start : indices.stop]
         if isinstance(ends, list):
             footers = b"".join([self.buffer[end - FOOTER_SIZE : end] for end in ends])
@@ -140,13 +140,13 @@ class Splitter:
         self._parts = [self._buffer] if self._buffer else []
 
     def _intact_records(self, position: int, in_bulk: bool) -> Batch:
-        """Every record from `position` up to the first that is damaged or incomplete."""
+        """Return every record from `position` up to the first that is damaged or incomplete."""
         if in_bulk and self._bulk and self.dense and len(self._buffer) in _BULK_SIZES:
             return self._follow_chains(position)
         return self._walk(position, len(self._buffer))
 
     def _walk(self, position: int, stop: int) -> Batch:
-        """The intact records that start before `stop`, checked one by one."""
+        """Return the intact records from `position` that start before `stop`, one by one."""
         buffer, view = self._buffer, memoryview(self._buffer)
         stop, longest = min(stop, len(buffer) - OVERHEAD + 1), self._limits.record_bytes
         last_footer = len(buffer) - FOOTER_SIZE
@@ -196,7 +196,7 @@ class Splitter:
         return pieces[0] if pieces else piece
 
     def _skip_damage(self, position: int, final: bool) -> int | None:
-        """Where to go on when no intact record is at `position`; None to wait for more bytes."""
+        """Note the damage at `position` and return where to resume, or None to wait for bytes."""
         size = len(self._buffer)
         header = self._buffer[position : position + HEADER_SIZE]
         if len(header) < HEADER_SIZE:
@@ -226,10 +226,11 @@ class Splitter:
         return min(end, size)
 
     def _joined_inside(self, start: int, end: int) -> int | None:
-        """Where other records take over from a torn one that claims to span `start` to `end`.
+        """Return where appended records start inside a torn one, or None if there are none.
 
-        Records that are merely part of the payload stop short of its footer. Those appended
-        after a tear go on through it, or to the very end of the stream.
+        The torn record claims to span `start` to `end`. Records that are merely part of its payload
+        stop short of its footer. Those appended after a tear go on through it, or to the very end
+        of the stream.
         """
         size = len(self._buffer)
         self._suspect_bytes += min(end, size) - start
@@ -248,7 +249,7 @@ class Splitter:
         return None
 
     def _search(self, position: int) -> int:
-        """The next valid header, or the first place where one may still turn up."""
+        """Return the offset of the next valid header, or the first where one may still arrive."""
         starts, _ = self._all_headers()
         index = bisect.bisect_left(starts, position)
         if index == len(starts):

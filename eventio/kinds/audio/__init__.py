@@ -31,7 +31,7 @@ _METADATA = wire.metadata("audio", b"\x10\x0b", wire.BLOB_CLASS)
 @public
 @dataclass(slots=True, eq=False, repr=False)
 class Audio(Media):
-    """`data` is the encoded file, and `index` its place in a batch."""
+    """An audio clip. `data` is the encoded file, and `index` its place in a batch."""
 
     kind = "audio"
 
@@ -39,7 +39,7 @@ class Audio(Media):
     index: int = 0
 
     def to_numpy(self) -> Array:
-        """Frames × channels, as float32 from -1 to 1."""
+        """Return the samples as frames × channels, in float32 from -1 to 1."""
         try:
             return wav.samples(self.data)
         except DecodeError as error:
@@ -74,7 +74,7 @@ def encode(sound: Any, sample_rate: Any, limits: Limits, warn: Warn) -> bytes:
 
 
 def encode_batch(clips: Array, sample_rate: Any, limits: Limits, warn: Warn) -> bytes:
-    """From clips × frames × channels. Each is a sample of its own, as TensorFlow writes them."""
+    """Encode clips × frames × channels as one WAV file per clip, as TensorFlow does."""
     if clips.ndim != 3 or clips.shape[2] > _MOST_CHANNELS:
         raise InputError(f"the audio has shape {clips.shape}; use clips × frames × channels")
     _check_size(clips, limits)

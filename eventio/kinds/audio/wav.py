@@ -23,7 +23,7 @@ class Wav(NamedTuple):
 
 
 def header(frames: int, channels: int, rate: int) -> bytes:
-    """What precedes 16-bit samples."""
+    """Return the header of a WAV file with 16-bit samples."""
     size = frames * channels * 2
     format_ = _FORMAT.pack(_PCM, channels, rate, rate * channels * 2, channels * 2, 16)
     opening = struct.pack("<4sI4s4sI", b"RIFF", 36 + size, b"WAVE", b"fmt ", _FORMAT.size)

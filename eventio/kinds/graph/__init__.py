@@ -27,7 +27,7 @@ _NOWHERE: Where = (".", "", 0, 0.0)
 _OUTPUT_SHAPES = "_output_shapes"
 _REMOTE_INFO = "serialized_remote_fused_graph_execute_info"
 
-for _message in (FunctionDef, GraphDef, NodeDef):  # which are pickled with the classes below
+for _message in (FunctionDef, GraphDef, NodeDef):  # they are pickled with the classes below
     public(_message)
 
 
@@ -174,7 +174,7 @@ class Graph(Value):
         return iter(self.nodes)
 
     def to_dot(self) -> str:
-        """The graph in Graphviz's language. Control edges are dashed."""
+        """Return the graph in Graphviz's DOT language. Control edges are dashed."""
         numbers = {node.name: number for number, node in enumerate(self.nodes)}
         lines = ["digraph {", "  node [shape=box];"]
         for number, node in enumerate(self.nodes):

@@ -10,7 +10,7 @@ from eventio.proto.graph_pb2 import NodeDef
 
 
 def layers(model: Any) -> Iterator[NodeDef]:
-    """A node for each top-level layer of a Keras model."""
+    """Yield a node for each top-level layer of a Keras model."""
     try:
         config = model.get("config", {})
         listed = config if isinstance(config, list) else config.get("layers", [])
@@ -27,7 +27,10 @@ def layers(model: Any) -> Iterator[NodeDef]:
 
 
 def _layers_named_in(inbound: Any, known: set[str]) -> Iterator[str]:
-    """Every version of Keras refers to an output as [layer, call, tensor, ...], at some depth."""
+    """Yield the known layers that a layer's `inbound_nodes` refer to.
+
+    Every version of Keras refers to an output as [layer, call, tensor, ...], at some depth.
+    """
     match inbound:
         case [str(name), int(), int(), *_] if name in known:
             yield name

@@ -13,10 +13,11 @@ from eventio.proto.tensor_pb2 import TensorShapeProto
 @public
 @dataclass(frozen=True, slots=True, eq=False)
 class Shape:
-    """`dims` is None if the rank is unknown, and holds None for each unknown size.
+    """The shape of a tensor in a graph.
 
-    `names` has a name for each dimension, or is empty if none has one. A shape without names
-    equals the tuple of its sizes.
+    `dims` is None if the rank is unknown, and holds None for each unknown size. `names` has a name
+    for each dimension, or is empty if none has one. A shape without names equals the tuple of its
+    sizes.
     """
 
     dims: tuple[int | None, ...] | None
@@ -48,7 +49,7 @@ def decode_shape(message: TensorShapeProto) -> Shape:
 
 
 def to_shape(shape: Shape | Iterable[int | str | None] | None) -> Shape:
-    """A string in a sequence is a dimension with that name and an unknown size."""
+    """Convert a user's shape to a `Shape`. A string is a named dimension of unknown size."""
     if shape is None or isinstance(shape, Shape):
         return shape or Shape(None)
     if not isinstance(shape, Iterable):

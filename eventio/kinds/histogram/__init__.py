@@ -31,9 +31,10 @@ _NON_FINITE_KEY = wire.varint(1001 << 3)  # of `NotedValue.non_finite`
 @public
 @dataclass(slots=True, eq=False, repr=False)
 class Histogram(Upgradable, Value):
-    """`counts[i]` values lie between `edges[i]` and `edges[i + 1]`.
+    """A histogram, in which `counts[i]` values lie between `edges[i]` and `edges[i + 1]`.
 
-    `non_finite` more were NaN or infinite. It is None where the file cannot say.
+    `non_finite` counts the NaN and infinite values that were left out. It is None if the file does
+    not record that.
     """
 
     kind = "histogram"
@@ -48,7 +49,7 @@ class Histogram(Upgradable, Value):
     non_finite: int | None = None
 
     def _magnitude(self) -> float:
-        """The root mean square. NaN if any value was not finite, and -1 if there was none."""
+        """Return the root mean square: NaN if any value was not finite, -1 if there were none."""
         if self.non_finite or not (math.isfinite(self.min) and math.isfinite(self.max)):
             return math.nan
         if not self.count > 0:
@@ -56,7 +57,7 @@ class Histogram(Upgradable, Value):
         largest = max(abs(self.min), abs(self.max))
         if self.sum_squares is not None and 0 < self.sum_squares < math.inf:
             return math.sqrt(self.sum_squares / self.count)
-        with np.errstate(all="ignore"):  # with no sum, or one that overflowed, the buckets tell
+        with np.errstate(all="ignore"):  # no sum, or it overflowed: estimate from the buckets
             left, right = self.edges[:-1] / largest, self.edges[1:] / largest
             squares = self.counts @ (left * left + left * right + right * right) / 3 / self.count
         return largest * math.sqrt(squares) if 0 <= squares <= 1 else largest
@@ -65,13 +66,14 @@ class Histogram(Upgradable, Value):
         finite = f"{self.count:,.0f} values from {self.min:.4g} to {self.max:.4g}"
         if not self.non_finite:
             return finite
-        return f"{self.non_finite:,} values not finite" + f", {finite}" * bool(self.count)
+        non_finite = f"{self.non_finite:,} values not finite"
+        return f"{non_finite}, {finite}" if self.count else non_finite
 
 
 def prepare(
     values: Any, bins: Any, max_bins: Any, warn: Warn, *, snapshot: bool
 ) -> tuple[Encode, int]:
-    """Check now and count later. Also gives the bytes that are held meanwhile."""
+    """Check the input; return a function that encodes it later, and the bytes held until then."""
     bins = buckets.check_bins(bins)
     most = None if max_bins is None else to_number(max_bins)
     if most is not None and not most >= 1:
@@ -141,7 +143,7 @@ def _legacy(statistics: tuple[float, ...], limits: Array, counts: Array) -> byte
 
 
 def encode_raw(statistics: tuple[Any, ...], limits: Any, counts: Any, warn: Warn) -> bytes:
-    """`statistics` are min, max, count, sum and sum of squares."""
+    """Encode ready-made buckets. `statistics` are min, max, count, sum and sum of squares."""
     limits, counts = to_numbers(limits).ravel(), to_numbers(counts).ravel()
     if len(limits) == len(counts) + 1:  # edges, as NumPy gives them
         limits = limits[1:]

@@ -56,7 +56,10 @@ def count(values: Array, low: float, high: float, bins: Bins) -> Buckets:
 
 
 def _logarithmic(values: Array) -> Buckets:
-    """A float's leading bits name its bucket, so there is no search and no logarithm."""
+    """Count values into buckets whose width grows with their magnitude.
+
+    A float's leading bits are its bucket's key, so this needs no search and no logarithm.
+    """
     signed, unsigned, shift, edges = _logarithmic_grid(values.dtype)
     bits, half = values.view(unsigned), len(edges) // 2
 
@@ -80,7 +83,7 @@ def _logarithmic(values: Array) -> Buckets:
 
 @functools.cache
 def _logarithmic_grid(dtype: np.dtype[Any]) -> tuple[np.dtype[Any], np.dtype[Any], int, Array]:
-    """The integer types of a float's bits, how many bits to drop, and each bucket's left edge."""
+    """Return a float dtype's signed and unsigned types, the bits to drop, and the left edges."""
     signed, unsigned = np.dtype(f"i{dtype.itemsize}"), np.dtype(f"u{dtype.itemsize}")
     shift = np.finfo(dtype).nmant - _KEPT_MANTISSA_BITS
     keys = np.arange(1 << 8 * dtype.itemsize - 1 - shift, dtype=signed)
@@ -127,7 +130,7 @@ def merge_down(buckets: Buckets, most: float) -> Buckets:
 
 
 def sums(values: Array) -> tuple[float, float]:
-    """The sum and the sum of squares, in float64."""
+    """Return the sum and the sum of squares, computed in float64."""
     total = squares = 0.0
     for start in range(0, len(values), len(_ONES)):
         block = values[start : start + len(_ONES)].astype(np.float64, copy=False)

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 @public
 @dataclass(slots=True, eq=False, repr=False)
 class Image(Media):
-    """`data` is the encoded file, and `index` its place in a batch."""
+    """An image or a video. `data` is the encoded file, and `index` its place in a batch."""
 
     kind = "image"
     _CONVERSIONS = ".png", ".jpg", ".gif", ".webp", ".tiff", ".bmp"
@@ -43,7 +43,10 @@ class Image(Media):
         return image
 
     def to_numpy(self) -> Array:
-        """Height × width × channels, or height × width for grey. Of a video, the first frame."""
+        """Return the pixels as height × width × channels, or height × width for grey.
+
+        A video gives its first frame.
+        """
         return pil_to_array(self.to_pil())
 
     def _converted(self, suffix: str) -> bytes | None:
@@ -80,7 +83,10 @@ def decode(entry: Entry, limits: Limits) -> Iterator[Image]:
 
 
 def image_size(data: bytes, stated: tuple[int, int] = (0, 0)) -> tuple[int, int]:
-    """Writers leave the size out, or state the one from before they rescaled."""
+    """Return an image's width and height, from a PNG's header, else `stated`, else Pillow.
+
+    Some writers leave the size out, or state the size from before they rescaled.
+    """
     if data.startswith(b"\x89PNG") and data[12:16] == b"IHDR":
         return int.from_bytes(data[16:20], "big"), int.from_bytes(data[20:24], "big")
     if all(stated):

@@ -27,8 +27,10 @@ from eventio.text import describe
 # A GIF counts time in hundredths of a second, and browsers slow down anything under two.
 _SHORTEST_FRAME, _LONGEST_FRAME = 2, 0xFFFF
 _LONGEST_SIDE = 0xFFFF
-_MOST_PIXELS_PER_BYTE = 16  # of the limit on a record, which a GIF may still compress into
-_TOO_STILL = "a GIF cannot hold a picture for over 655 seconds; raise fps, or drop repeated frames"
+_MOST_PIXELS_PER_BYTE = 16  # per byte of the record limit; a GIF may compress that well
+_FRAME_TOO_LONG = (
+    "a GIF cannot hold a picture for over 655 seconds; raise fps, or drop repeated frames"
+)
 
 
 def prepare_boxes(pixels: Array, boxes: Any, labels: Any, rescale: Any, warn: Warn) -> Encode:
@@ -70,7 +72,7 @@ def prepare_boxes(pixels: Array, boxes: Any, labels: Any, rescale: Any, warn: Wa
 
 
 def render_figures(figures: Any, close: bool) -> tuple[Array, str]:
-    """The pixels, and their axes."""
+    """Render matplotlib figures. Return the pixels and their axes, "CHW" or "NCHW"."""
     several = isinstance(figures, list | tuple)
     figures = list(figures) if several else [figures]
     if not figures or not all(hasattr(figure, "set_canvas") for figure in figures):
@@ -91,7 +93,7 @@ def render_figures(figures: Any, close: bool) -> tuple[Array, str]:
 
 
 def check_video(videos: Array, limits: Limits) -> None:
-    """From NTHWC."""
+    """Raise `LimitError` if NTHWC videos are too large for one GIF or one record."""
     count, frames, height, width, _ = videos.shape
     rows, columns = _arrangement(count)
     height, width = rows * height, columns * width
@@ -105,13 +107,13 @@ def check_video(videos: Array, limits: Limits) -> None:
 
 
 def _arrangement(count: int) -> tuple[int, int]:
-    """The rows and columns in which torch plays several videos side by side."""
+    """Return the rows and columns in which torch plays `count` videos side by side."""
     rows = 1 << (count.bit_length() - 1) // 2
     return rows, (1 << (count - 1).bit_length()) // rows
 
 
 def prepare_video(videos: Array, fps: Any, warn: Warn) -> Encode:
-    """From uint8 NTHWC."""
+    """Check the frame rate, and return a function that encodes uint8 NTHWC videos as a GIF."""
     rate = to_number(fps)
     if not 0 < rate < math.inf:
         raise InputError(f"fps is {fps}; use a positive number")
@@ -123,7 +125,7 @@ def prepare_video(videos: Array, fps: Any, warn: Warn) -> Encode:
             n for n in range(1, frames) if not np.array_equal(videos[:, n], videos[:, n - 1])
         ]
         if np.diff([0, *changes, frames]).max() * delay > _LONGEST_FRAME:
-            raise LimitError(_TOO_STILL)
+            raise LimitError(_FRAME_TOO_LONG)
 
     def encode() -> bytes:
         rows, columns = _arrangement(len(videos))
@@ -136,7 +138,7 @@ def prepare_video(videos: Array, fps: Any, warn: Warn) -> Encode:
         try:
             first.save(output, "GIF", save_all=True, append_images=rest, duration=duration, loop=0)
         except (OverflowError, struct.error):  # frames that differ, but not in 256 colours
-            raise LimitError(_TOO_STILL) from None
+            raise LimitError(_FRAME_TOO_LONG) from None
         return encoding.fields(output.getvalue(), first.height, first.width, 3)
 
     return encode

@@ -26,7 +26,7 @@ _BANDS, _BAND_ROWS = 3, 5
 
 
 def to_pil(pixels: Array) -> PIL.Image.Image:
-    """From uint8 HWC."""
+    """Convert uint8 HWC pixels to a PIL image."""
     if pixels.shape[2] == 1:
         return PIL.Image.fromarray(pixels[:, :, 0])
     if pixels.flags.c_contiguous:
@@ -37,7 +37,10 @@ def to_pil(pixels: Array) -> PIL.Image.Image:
 
 
 def to_png(image: PIL.Image.Image) -> bytes:
-    """The default is slow on photographs, and which quicker setting does as well varies."""
+    """Encode an image as PNG, with the quickest setting that compresses about as well as Pillow.
+
+    Pillow's default is slow on photographs. The best setting varies, so each is tried on a sample.
+    """
     is_small = image.width * image.height < _SAMPLED_FROM or image.height < 8 * _BANDS * _BAND_ROWS
     if is_small or image.mode not in _COLOUR_TYPES:
         return _default_png(image)
@@ -45,9 +48,8 @@ def to_png(image: PIL.Image.Image) -> bytes:
     for band in range(_BANDS):
         top = (2 * band + 1) * image.height // (2 * _BANDS)
         sample.paste(image.crop((0, top, image.width, top + _BAND_ROWS)), (0, band * _BAND_ROWS))
-    if sample.getcolors(
-        _FEW_COLOURS ** min(len(image.mode), 2)
-    ):  # the sample would misjudge a mask
+    # The sample would misjudge an image with few colours, such as a mask.
+    if sample.getcolors(_FEW_COLOURS ** min(len(image.mode), 2)):
         return _default_png(image)
     allowed = len(_default_png(sample)) * _SIZE_ALLOWANCE
     quickest = next((x for x in _QUICK_SETTINGS if len(_quick_png(sample, *x)) <= allowed), None)
@@ -61,7 +63,10 @@ def _default_png(image: PIL.Image.Image) -> bytes:
 
 
 def _quick_png(image: PIL.Image.Image, level: int, strategy: int) -> bytes:
-    """Pillow tries each filter on each row, which takes as long as the compression."""
+    """Encode a PNG with the Paeth filter on every row.
+
+    Pillow tries each filter on each row, which takes as long as the compression.
+    """
     deflater = zlib.compressobj(level, memLevel=9, strategy=strategy)
     data = b"".join([*map(deflater.compress, _paeth_rows(image)), deflater.flush()])
     header = struct.pack(">IIBB3x", *image.size, 8, _COLOUR_TYPES[image.mode])
@@ -71,7 +76,11 @@ def _quick_png(image: PIL.Image.Image, level: int, strategy: int) -> bytes:
 
 
 def _paeth_rows(image: PIL.Image.Image) -> Iterator[bytes]:
-    """Each byte less its neighbour to the left, above or between, whichever fits their slope."""
+    """Yield the image's rows, a block at a time, after PNG's Paeth filter.
+
+    From each byte it subtracts the left, upper or upper-left neighbour, whichever is nearest to
+    left + upper - upper-left.
+    """
     pixel = len(image.mode)
     padded = np.pad(np.asarray(image).reshape(image.height, -1), ((1, 0), (pixel, 0)))
     rows = _BLOCK // padded.shape[1] + 1
@@ -92,7 +101,7 @@ def encode(pixels: Array) -> bytes:
 
 
 def encode_batch(batch: Array) -> bytes:
-    """From uint8 NHWC. Each image is a sample of its own, as TensorFlow writes them."""
+    """Encode uint8 NHWC images as one PNG file per image, as TensorFlow does."""
     height, width = batch.shape[1:3]
     files = [to_png(to_pil(pixels)) for pixels in batch]
     return tensor_fields(np.array([b"%d" % width, b"%d" % height, *files], object), "images")

@@ -31,7 +31,10 @@ def is_pil(image: Any) -> bool:
 
 
 def arrange(images: Any, dataformats: str | None, axes: str, warn: Warn) -> Array:
-    """The input with exactly the given axes. `axes` ends in HWC; any that it lacks get size 1."""
+    """Return the images as an array with exactly the given `axes`, which end in HWC.
+
+    An axis that the input lacks gets size 1.
+    """
     first = images
     while isinstance(first, list | tuple) and first:
         first = first[0]
@@ -65,7 +68,7 @@ def _from_pil(image: Any) -> Array:
 
 
 def pil_to_array(image: Any) -> Array:
-    """Grey or RGB values, with alpha if there is any, in place of palettes and other spaces."""
+    """Return a PIL image's grey or RGB values, with any alpha. Other modes are converted."""
     if image.mode not in ("1", "L", "LA", "RGB", "RGBA", "I", "F") and "I;16" not in image.mode:
         image = image.convert("RGBA" if image.has_transparency_data else "RGB")
     return np.array(image.convert("L") if image.mode == "1" else image)
@@ -89,7 +92,7 @@ def _infer(shape: tuple[int, ...], axes: str) -> str:
 
 
 def to_bytes(array: Array, value_range: Any, scale: FloatScale, warn: Warn) -> Array:
-    """A new uint8 array."""
+    """Scale pixels to 0..255, and return them as a new uint8 array."""
     if value_range is None and array.dtype == np.uint8:
         return array.copy(order="K")
     low, high = float(array.min()), float(array.max())
@@ -165,7 +168,7 @@ def tile(images: Array, columns: int, rows: int | None = None) -> Array:
 def to_sheet(
     images: Any, dataformats: str | None, value_range: Any, scale: FloatScale, warn: Warn
 ) -> Array:
-    """One uint8 HWC image, which is a grid if several came."""
+    """Return the input as one uint8 HWC image. Several images are tiled into a grid."""
     batch = to_bytes(
         arrange(_same_size(images), dataformats, "NHWC", warn), value_range, scale, warn
     )
@@ -173,7 +176,7 @@ def to_sheet(
 
 
 def as_batch(images: Any, dataformats: str | None) -> tuple[Any, str | None]:
-    """Input that is known to be several images, and its axes."""
+    """Return input that is known to be several images, and its axes (None to infer them)."""
     listed = isinstance(images, list | tuple)
     if listed and images and is_pil(images[0]):
         return images, None
@@ -187,7 +190,7 @@ def as_batch(images: Any, dataformats: str | None) -> tuple[Any, str | None]:
 
 
 def _same_size(images: Any) -> Any:
-    """PIL images in a list, on backgrounds of one size."""
+    """Pad the PIL images in a list to one size. Any other input is returned unchanged."""
     if not (isinstance(images, list | tuple) and images and all(map(is_pil, images))):
         return images
     box = 0, 0, max(image.width for image in images), max(image.height for image in images)
