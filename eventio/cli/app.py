@@ -102,7 +102,7 @@ def _run(arguments: list[str] | None, failure: int) -> None:
 
 @contextlib.contextmanager
 def _ending_in_order() -> Iterator[None]:
-    """SIGTERM unwinds as Ctrl-C does, so that a half-made output is removed."""
+    """Make SIGTERM unwind as Ctrl-C does, so that a half-made output is removed."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return

@@ -30,7 +30,7 @@ def say(text: str = "") -> None:
 
 
 def flush() -> bool:
-    """Whether anybody is still reading."""
+    """Flush stdout, and return whether anybody is still reading it."""
     try:
         sys.stdout.flush()
     except OSError as error:
@@ -41,7 +41,7 @@ def flush() -> bool:
 
 
 def _raise_unless_reader_has_gone(error: OSError) -> None:
-    """`head` goes early, and that is no failure. Windows calls a closed pipe invalid."""
+    """Raise the error unless it is a closed pipe, as after `head`. Windows calls that EINVAL."""
     if error.errno != errno.EPIPE and (error.errno, sys.platform) != (errno.EINVAL, "win32"):
         raise error
 
@@ -67,13 +67,13 @@ def size_text(size: float) -> str:
 def print_table(
     header: Sequence[str], rows: Iterable[Sequence[Any]], *, numeric: Container[int] = ()
 ) -> None:
-    """On a terminal, columns that do not fit go on below, each time beside the first column."""
+    """Print a table. Columns too wide for a terminal go on below, beside the first column."""
     room = shutil.get_terminal_size().columns if sys.stdout.isatty() else UNLIMITED
     say(table_text(header, rows, numeric, room, colour=uses_colour()))
 
 
 class _Bar:
-    """Appears once the work has taken a moment."""
+    """A progress bar that appears only once the work has taken a moment."""
 
     def __init__(self) -> None:
         self._due = time.monotonic() + _PROGRESS_DELAY

@@ -71,7 +71,7 @@ def rewrite(
 
 
 def _parse_rename(text: str) -> tuple[str, str]:
-    """A backslash keeps an "=" within a tag."""
+    """Split OLD=NEW into its two tags. A backslash escapes an "=" within a tag."""
     parts = [part.replace("\0", "=") for part in text.replace("\\=", "\0").split("=")]
     if len(parts) != 2 or not all(parts):
         raise InputError(f"--rename-tag is {text!r}; use OLD=NEW, with \\= for an = within a tag")

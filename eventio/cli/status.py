@@ -149,7 +149,7 @@ def _fail_names(texts: list[str]) -> set[str]:
 
 
 def _match(status: RunStatus, fail_names: set[str]) -> str | None:
-    """A run whose file cannot be read may be anything but quiet."""
+    """Return why a run matches --fail-on, or None. An unreadable run does not count as quiet."""
     if status.state in fail_names and not (status.state == QUIET and status.unreadable):
         return f"run {status.run!r} is {status.state}"
     if status._is_starting and status.state == RUNNING:  # it may be about to repair what is found
@@ -167,7 +167,7 @@ def _seconds_to_next_change(statuses: list[RunStatus]) -> float:
 def _display(
     table: StatusTable, watch: bool, as_json: bool
 ) -> Iterator[Callable[[list[RunStatus]], bool]]:
-    """Gives a function that shows statuses, and says whether anybody is still reading."""
+    """Yield a function that shows statuses, and returns whether anybody is still reading."""
     if watch and not as_json and can_redraw():
         with screen() as draw:
 
@@ -205,7 +205,7 @@ class _Changes:
         self._told: dict[str, set[Any]] = {}
 
     def among(self, statuses: list[RunStatus]) -> list[RunStatus]:
-        """Each with only its new findings."""
+        """Return the statuses that have changed, each with only its new findings."""
         news = []
         for status in statuses:
             findings = {(x.run, x.rule, x.tag, x.step, x.recovered): x for x in status.findings}

@@ -67,7 +67,7 @@ def can_redraw() -> bool:
 
 @contextlib.contextmanager
 def screen() -> Iterator[Callable[[list[Text]], None]]:
-    """Gives a function that puts lines in place of the last ones, which stay at the end."""
+    """Yield a function that redraws lines in place. The last ones stay on the screen."""
     shown: list[Text] = []
 
     def draw(lines: list[Text]) -> None:
@@ -81,7 +81,7 @@ def screen() -> Iterator[Callable[[list[Text]], None]]:
 
 
 def keep_drawing(logs: Logs, draw: Callable[[int], str]) -> None:
-    """`draw` is given the lines that there is room for. Its warnings go below what it draws."""
+    """Call `draw` at each change, with the number of lines that fit. Warnings go below it."""
     size = None
     with screen() if can_redraw() else contextlib.nullcontext() as redraw:
         for changed in looks(logs):

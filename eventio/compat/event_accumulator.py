@@ -46,7 +46,7 @@ _OWN_WAYS = {
 
 
 class _Record:
-    """They were named tuples before they were dataclasses, and scripts count on either."""
+    """A dataclass that also acts as a tuple: TensorBoard's events have been both."""
 
     def __iter__(self) -> Iterator[Any]:
         return iter(vars(self).values())
@@ -107,7 +107,7 @@ class TensorEvent(_Record):
 
 
 class _Reservoir(NamedTuple):
-    """Scripts often go through these, as in `accumulator.scalars.Keys()`."""
+    """One kind's tags and events, which scripts reach as in `accumulator.scalars.Keys()`."""
 
     Keys: Callable[[], list[str]]
     Items: Callable[[str], list[Any]]
@@ -220,7 +220,7 @@ class EventAccumulator:
 
 @contextlib.contextmanager
 def _collector_paused() -> Iterator[None]:
-    """So many new objects would set off several searches of the whole heap for garbage."""
+    """Pause garbage collection, which many new objects would set off several times."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
@@ -236,5 +236,5 @@ def _flat(type_: Any, event: Event, message: Any) -> Any:
 
 
 def summary_iterator(path: PathLike) -> Iterator[Event]:
-    """The `Event` messages of a file. Damage gives a warning, and what follows it is read."""
+    """Yield a file's `Event` messages. Damage gives a warning, and what follows it is read."""
     return read_events(path)

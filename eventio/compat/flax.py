@@ -13,7 +13,7 @@ from eventio.writing.writer import SummaryWriter
 
 @public
 class FlaxSummaryWriter:
-    """Each call is written at once, so `auto_flush` changes nothing.
+    """Has the methods of Flax's writer. Calls are written at once, whatever `auto_flush` is.
 
     Further keyword arguments go to `writer`, the `SummaryWriter`.
     """
@@ -25,7 +25,7 @@ class FlaxSummaryWriter:
         self.writer.add_scalar(tag, value, step)
 
     def image(self, tag: str, image: Any, step: Any, max_outputs: int = 3) -> None:
-        """HW, HWC with 1 or 3 channels, NHW or NHWC. Of a batch, the first `max_outputs`."""
+        """Log HW, HWC with 1 or 3 channels, or the first `max_outputs` of NHW or NHWC."""
         array = to_array(image)
         if array.ndim == 3 and array.shape[-1] not in (1, 3):
             array = array[..., None]
@@ -38,7 +38,7 @@ class FlaxSummaryWriter:
     def audio(
         self, tag: str, audiodata: Any, step: Any, sample_rate: int = 44100, max_outputs: int = 3
     ) -> None:
-        """Clips × frames × channels, from -1 to 1. The first `max_outputs` are logged."""
+        """Log the first `max_outputs` of clips × frames × channels, with values from -1 to 1."""
         clips = to_array(audiodata)[:max_outputs].astype("float32")
         tf_summaries.write_audio(self.writer, tag, clips, step, sample_rate)
 

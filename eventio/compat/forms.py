@@ -50,7 +50,7 @@ def loader_by_form(
 
 
 class Accumulated:
-    """Files that are read in a row. With `purge`, any START marker cuts all that precedes it."""
+    """Files read in order. With `purge`, a START marker drops earlier values from its step on."""
 
     def __init__(
         self, files: Sequence[File], indexes: Sequence[FileIndex], *, purge: bool = True
@@ -61,14 +61,14 @@ class Accumulated:
         self._ceilings = [*itertools.accumulate(reversed(marked), min, initial=math.inf)][::-1]
 
     def tags(self, kind: str) -> list[str]:
-        """In the order that they began."""
+        """Return a kind's tags, in the order that they first appear."""
         return list({key.tag: 0 for x in self._segments for key in x.tracks if key.kind == kind})
 
     def has(self, kind: str, tag: str) -> bool:
         return any((kind, tag, tag) in segment.tracks for segment in self._segments)
 
     def _rows(self, key: Key) -> tuple[Array, Array, Array, Array | slice]:
-        """Steps, times and numbers, and which of them no marker has cut."""
+        """Return a series' steps, times and numbers, and which rows no marker has purged."""
         pairs = zip(self._segments, self._ceilings, strict=False)
         found = [(x.tracks[key], ceiling) for x, ceiling in pairs if key in x.tracks]
         columns = zip(*((x.steps, x.times, x.numbers) for x, _ in found), strict=True)
@@ -79,13 +79,13 @@ class Accumulated:
         return steps, times, numbers, steps <= np.repeat(lasts, [x.rows for x, _ in found])
 
     def scalars(self, tag: str) -> tuple[Array, Array, Array]:
-        """Times, steps and values, which like any other reader's are the float32."""
+        """Return times, steps and values, the last rounded to float32 as in other readers."""
         steps, times, numbers, kept = self._rows(Key("scalar", tag, tag))
         with np.errstate(over="ignore"):
             return times[kept], steps[kept], numbers[kept].astype(np.float32).astype(np.float64)
 
     def events(self, kind: str, tag: str) -> Iterator[tuple[Event, Any]]:
-        """Read now, each with its value if it has one."""
+        """Read a series' events from the files, and yield each with its value, if it has one."""
         key = Key(kind, tag, tag)
         kept = self._rows(key)[-1]
         chosen = itertools.repeat(True) if isinstance(kept, slice) else iter(kept)

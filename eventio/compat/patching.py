@@ -17,7 +17,7 @@ _HOMES = f"{_TORCH}.writer", f"{_TENSORBOARDX}.writer"
 
 
 def patch() -> None:
-    """From now on, libraries that make torch's or tensorboardX's `SummaryWriter` make eventio's.
+    """Make libraries that create torch's or tensorboardX's `SummaryWriter` create eventio's.
 
     Neither is imported for that, and neither needs to be installed. Writers and subclasses that
     exist already stay as they are.
@@ -34,7 +34,7 @@ def patch() -> None:
 
 
 class _Finder:
-    """Patches a peer as it is imported. Where it cannot be, a small module stands in."""
+    """Patches torch's writer or tensorboardX on import, or stands in for one that cannot load."""
 
     def __init__(self) -> None:
         self._stand_ins: set[str] = set()
@@ -82,7 +82,10 @@ def _put_hparams(module: ModuleType) -> None:
 
 
 def _hparams_summaries(hparam_dict: Any, *metrics_and_domains: Any, **named: Any) -> list[Any]:
-    """Lightning and stable-baselines3 write these three themselves. The second is enough."""
+    """Stand in for torch's `hparams`, whose three summaries Lightning and SB3 write themselves.
+
+    Only the second needs any content.
+    """
     from eventio.kinds import hparams, wire
     from eventio.proto import Summary
 

@@ -46,7 +46,7 @@ class _Log(NamedTuple):
         return {x: next(self.content.events(kind, x))[1].metadata.plugin_data for x in tags}
 
     def hparams(self) -> dict[str, Any]:
-        """The file's first, as the record holds them: every number is a float."""
+        """Return the file's first hyperparameters as they are stored: every number is a float."""
         for kind in ("hparams", "tensor"):
             if self.content.has(kind, hparams.TAG):
                 _, value = next(self.content.events(kind, hparams.TAG))
@@ -67,7 +67,7 @@ class _Log(NamedTuple):
         ]
 
     def curves(self, event_type: str) -> Iterator[tuple[str, Any, Any, Any]]:
-        """Each tag, with its times, steps and values."""
+        """Yield each tag, with its times, steps and values."""
         if event_type == "hparams":
             yield from ((name, None, None, _objects([x])) for name, x in self.hparams().items())
         elif event_type == "scalars":
@@ -188,7 +188,7 @@ def _check_event_type(name: str) -> None:
 
 
 def _text(tensor: Any) -> Any:
-    """A table, on which tbparse fails, is a list of rows."""
+    """Return a text tensor's string. A table, on which tbparse fails, is a list of rows."""
     cells = decode_strings(tensor, DEFAULT_LIMITS)
     texts = np.array([x.decode(errors="backslashreplace") for x in cells.flat], object)
     return texts.item() if texts.size == 1 else texts.reshape(cells.shape).tolist()

@@ -23,7 +23,7 @@ class Stretch(NamedTuple):
 
 
 class _Rows:
-    """All stretches in a row. Places and tags are numbered in the order that they sort."""
+    """All stretches, concatenated. Places and tags are numbered in sorted order."""
 
     def __init__(self, stretches: Sequence[Stretch]) -> None:
         self.pandas, self._stretches = require("pandas", "pandas"), stretches
@@ -67,7 +67,7 @@ def long_frame(stretches: Sequence[Stretch], place_columns: list[str], timed: bo
 
 
 def pivoted_frame(stretches: Sequence[Stretch], place_columns: list[str], timed: bool) -> Any:
-    """A row for each place and step. A cell with several values is a list."""
+    """Return a frame with a row for each place and step. A cell with several values is a list."""
     if not stretches:
         return require("pandas", "pandas").DataFrame()
     rows = _Rows(stretches)
@@ -88,7 +88,10 @@ def pivoted_frame(stretches: Sequence[Stretch], place_columns: list[str], timed:
 
 
 def _cells(values: Array, lines: Array, size: int) -> Array:
-    """`lines` ascend. As in tbparse, NaN is no value, since it also marks an empty cell."""
+    """Return a pivoted column, given each value's line in ascending order.
+
+    As in tbparse, NaN is no value, since it also marks an empty cell.
+    """
     known = values == values
     values, lines = values[known], lines[known]
     counts = np.bincount(lines, minlength=size)

@@ -40,18 +40,18 @@ class CLUMetricWriter:
         self.writer.log(scalars, step)
 
     def write_images(self, step: int, images: Mapping[str, Any]) -> None:
-        """Each is HWC or NHWC."""
+        """Log images, each HWC or NHWC."""
         for tag, value in images.items():
             tf_summaries.write_images(self.writer, tag, value, step)
 
     def write_videos(self, step: int, videos: Mapping[str, Any]) -> None:
-        """Each is THWC or NTHWC."""
+        """Log videos, each THWC or NTHWC."""
         for tag, value in videos.items():
             array = to_array(value)
             self.writer.add_video(tag, array, step, dataformats="NTHWC"[-array.ndim :])
 
     def write_audios(self, step: int, audios: Mapping[str, Any], *, sample_rate: int) -> None:
-        """Each is clips × frames × channels."""
+        """Log audio, each array clips × frames × channels."""
         for tag, clips in audios.items():
             tf_summaries.write_audio(self.writer, tag, clips, step, sample_rate)
 

@@ -11,7 +11,7 @@ from eventio.writing.writer import SummaryWriter
 
 
 def checked_options(options: dict[str, Any]) -> dict[str, Any]:
-    """For a writer that is made later: a slip should show now, and not an epoch from now."""
+    """Check and return the keywords for a writer that is made later, so that a typo shows now."""
     known = inspect.signature(SummaryWriter).parameters
     for name in options.keys() - known.keys():
         raise TypeError(no_such("keyword", name, known))
@@ -24,7 +24,7 @@ def log_metrics(
     step: int | None,
     walltime: float | None = None,
 ) -> None:
-    """As `log` does, but that a string is text even if it spells a number."""
+    """Log metrics as `SummaryWriter.log` does, except that a string is always text."""
     others = {}
     for tag, value in metrics.items():
         if isinstance(value, Mapping):

@@ -106,7 +106,7 @@ class KerasCallback(keras.callbacks.Callback):
             writer.close()
 
     def _iterations(self) -> int:
-        """A model with a step of its own, such as a GAN, may have no optimizer that counts."""
+        """Return the optimizer's step count, or our own if none counts, as may be so in a GAN."""
         counter = getattr(getattr(self.model, "optimizer", None), "iterations", None)
         return self._batches if counter is None else int(keras.ops.convert_to_numpy(counter))
 
@@ -169,7 +169,7 @@ def _speed(began: tuple[float, int], steps: int) -> dict[str, float]:
 
 
 def _named_weights(model: Any) -> dict[str, Any]:
-    """Inner models may use the same names. Theirs then go in front, and failing that a number."""
+    """Return the weights by unique tag. A shared name gets its layer's name, or else a number."""
     uses = collections.Counter(weight.path for weight in model.weights)
     owners = {id(weight): layer.name for layer in model.layers for weight in layer.weights}
     named: dict[str, Any] = {}
@@ -182,7 +182,10 @@ def _named_weights(model: Any) -> dict[str, Any]:
 
 
 def _as_images(weight: Array) -> Array | None:
-    """As NHW: a vector is a column, a matrix lies on its long side, and filters are a batch."""
+    """Return a weight as NHW images, or None if its shape does not suit.
+
+    A vector is a column, a matrix lies on its long side, and filters are a batch.
+    """
     weight = weight.squeeze()
     if weight.ndim == 1:
         return weight[None, :, None]
@@ -195,7 +198,7 @@ def _as_images(weight: Array) -> Array | None:
 
 
 def _is_chief(model: Any) -> bool:
-    """Keras leaves it to the backend to say which process writes."""
+    """Return whether this process writes the logs, which Keras leaves to the backend to say."""
     backend = keras.backend.backend()
     if backend == "jax":
         return bool(sys.modules["jax"].process_index() == 0)

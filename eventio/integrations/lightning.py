@@ -146,7 +146,7 @@ class LightningLogger(pl.loggers.TensorBoardLogger):
 
     @rank_zero_only
     def log_graph(self, model: Any, input_array: Any = None) -> None:
-        """A Trainer calls this unasked, so for its modules it takes `log_graph=True`."""
+        """Log a model's graph. A LightningModule needs `log_graph=True`: a Trainer always calls."""
         if isinstance(model, pl.LightningModule) and not self._log_graph:
             return
         if fabric.is_wrapped(model):

@@ -14,7 +14,7 @@ DEFAULT_BUCKETS = 30
 
 
 def write_images(writer: SummaryWriter, tag: str, images: Any, step: Any) -> None:
-    """From HWC or NHWC."""
+    """Log HWC or NHWC images as one batch."""
     state = writer._eventio
     with state.call(tag, step) as call:
         scale = state.float_scales.setdefault(call.tag, pixels.FloatScale())
@@ -31,7 +31,7 @@ def write_audio(writer: SummaryWriter, tag: str, clips: Any, step: Any, sample_r
 
 
 def write_tensor(writer: SummaryWriter, tag: str, tensor: Any, step: Any, metadata: Any) -> None:
-    """`metadata` is any package's `SummaryMetadata`, or its bytes."""
+    """Log a tensor. `metadata` is None, any package's `SummaryMetadata`, or its bytes."""
     if metadata is None:
         return writer.add_tensor(tag, tensor, step)
     with writer._eventio.call(tag) as call:
@@ -41,7 +41,7 @@ def write_tensor(writer: SummaryWriter, tag: str, tensor: Any, step: Any, metada
 
 
 def dotted(config: Any, *, open_lists: bool, prefix: str = "") -> dict[str, Any]:
-    """Nested settings, with a dot between their names."""
+    """Flatten nested settings, joining their names with dots."""
     flat: dict[str, Any] = {}
     for key, value in config.items():
         if open_lists and isinstance(value, list | tuple):

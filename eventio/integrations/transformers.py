@@ -28,8 +28,8 @@ _CHECKPOINT_KEY = "eventio"  # in the Trainer's state, which each checkpoint hol
 class TransformersCallback(TrainerCallback):
     """`Trainer(..., callbacks=[TransformersCallback()])` logs under `<output_dir>/runs`.
 
-    The folder and tags are those of the Trainer's own TensorBoard callback, but that a run resumed
-    from a checkpoint goes on in its folder. Further keyword arguments go to `writer`.
+    The folder and tags are those of the Trainer's own TensorBoard callback, except that a run
+    resumed from a checkpoint goes on in its folder. Further keyword arguments go to `writer`.
     """
 
     _has_trained = False
@@ -77,7 +77,7 @@ class TransformersCallback(TrainerCallback):
         return self.writer
 
     def _default_folder(self, args: Any, state: Any) -> str:
-        """A checkpoint of another `output_dir` begins a run, and leaves the old one alone."""
+        """Return the checkpoint's run folder if it is in this `output_dir`, or else a new one."""
         runs = join_path(args.output_dir, "runs")
         earlier = state.stateful_callbacks.get(_CHECKPOINT_KEY, {}).get("run")
         store, root = locate(runs, self._options.get("storage_options"))
@@ -86,7 +86,7 @@ class TransformersCallback(TrainerCallback):
 
 
 def _without_label_maps(config: dict[str, Any]) -> dict[str, Any]:
-    """Each label would be two columns. A composite model has such maps at several depths."""
+    """Replace label maps, at any depth, by their size: each label would take two columns."""
     size = {"num_labels": len(config["id2label"])} if config.get("id2label") else {}
     return size | {
         key: _without_label_maps(value) if isinstance(value, dict) else value

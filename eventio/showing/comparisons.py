@@ -86,7 +86,7 @@ def _tag_column(comparison: Compared, name: str, digits: int | None, steps: bool
 
 
 def _number_text(value: float, std: float | None, digits: int | None) -> str:
-    """By default, a mean has as many decimals as two digits of its deviation take."""
+    """Format a value and any deviation, by default to two significant digits of the latter."""
     numbers = [value] if std is None or std != std else [value, std]
     if digits is None and std and 1e-6 <= std < 1e9 and abs(value) < 1e9:
         digits = max(1 - math.floor(math.log10(std)), 0)

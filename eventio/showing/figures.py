@@ -202,7 +202,7 @@ def _add_legend(
 
 
 class _RoomyLocator(ticker.MaxNLocator):
-    """As many ticks as their labels leave room for."""
+    """Places as many ticks as their labels leave room for."""
 
     def __call__(self) -> Any:
         characters = self.axis.get_tick_space() * 4.5  # it counts three ems a tick

@@ -120,7 +120,7 @@ class _Folders:
         return self._paths[parent, key]
 
     def new_file(self, stem: str, suffix: str) -> str:
-        """The images of a batch, and repeats of a step, are numbered."""
+        """Return an unused file name. A batch's images and a step's repeats are numbered."""
         number = self._repeats[stem + suffix]
         self._repeats[stem + suffix] += 1
         return f"{stem}-{number}{suffix}" if number else stem + suffix

@@ -20,7 +20,7 @@ _POWERS = np.array([float(10**n) for n in range(23)])  # which float64 holds exa
 
 
 def lines(groups: Iterable[Iterable[Value]], *, as_json: bool) -> Iterator[str]:
-    """One or many at a time, with no newline at the end."""
+    """Yield the values as text, one or many lines at a time, with no newline at the end."""
     for group in groups:
         if isinstance(group, Scalars) and len(group.steps) >= _FEWEST_AT_ONCE:
             yield _json_lines(group) if as_json else _text_lines(group)
@@ -37,7 +37,7 @@ def _line(value: Value) -> str:
 
 
 def _shortest(number: float) -> str:
-    """The fewest digits that give the stored number back: 0.1, and not 0.10000000149011612."""
+    """Format with the fewest digits that give the number back: 0.1, not 0.10000000149011612."""
     if number.is_integer() and abs(number) < 1e16:
         return f"{number:.0f}"
     texts = (f"{number:.{digits}g}" for digits in (6, 7, 8, 9))
@@ -45,7 +45,7 @@ def _shortest(number: float) -> str:
 
 
 def _text_lines(group: Scalars) -> str:
-    """One format for them all. A number that takes a closer look gets `_shortest`."""
+    """Format many scalars in one operation. Unusual numbers go through `_shortest` first."""
     rounded, is_usual = _rounded(group.values)
     numbers = rounded.tolist()
     for row in np.flatnonzero(~is_usual).tolist():
@@ -55,7 +55,7 @@ def _text_lines(group: Scalars) -> str:
 
 
 def _rounded(values: Array) -> tuple[Array, Array]:
-    """Where that is sure to work: each float32 as the float64 nearest to its fewest digits."""
+    """Round each float32 to its fewest digits. Also return where that is sure to have worked."""
     with np.errstate(all="ignore"):
         sizes, singles = abs(values), values.astype(np.float32)
         usual = (singles == values) & (sizes > 1e-13) & (sizes < 1e5)

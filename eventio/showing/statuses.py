@@ -58,7 +58,7 @@ class StatusTable:
     width: int = UNLIMITED
 
     def page(self, statuses: list[RunStatus], height: int = UNLIMITED) -> list[Text]:
-        """A line for each run, and then the findings in words, as far as there is room."""
+        """Return a line for each run, and then the findings in words, as far as there is room."""
         sentences = [x for status in statuses[:height] for x in self.sentences(status)]
         below = min(len(sentences), max(height - len(statuses) - 3, height // 4))
         shown = statuses[: max(height - below - 2 - bool(below), 1)]

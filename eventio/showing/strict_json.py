@@ -22,7 +22,7 @@ _encode = json.JSONEncoder(allow_nan=False).encode
 
 
 def to_json(data: Any) -> str:
-    """Strict JSON, which has no NaN: it becomes "NaN", and infinity "Infinity" or "-Infinity"."""
+    """Return strict JSON, in which NaN and infinities are "NaN", "Infinity" and "-Infinity"."""
     with contextlib.suppress(TypeError, ValueError):
         if "\\ud" not in (text := _encode(data)):  # which may begin a lone surrogate
             return text
@@ -61,7 +61,7 @@ def _fields(data: Any) -> dict[str, Any]:
 
 
 def _value_fields(value: Value) -> dict[str, Any]:
-    """Encoded media and graphs are described, not included."""
+    """Return a value's fields for JSON. Encoded media and graphs are described, not included."""
     fields = {"kind": value.kind, **_fields(value)}
     if isinstance(value, Media):
         fields |= {"format": value.suffix[1:], "bytes": len(fields.pop("data"))}

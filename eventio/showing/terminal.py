@@ -63,7 +63,7 @@ def terminal_charts(
 
 
 def _stretches(x: Array, y: Array, style: Style) -> Iterator[tuple[Array, Array]]:
-    """The line between its gaps and within the limits, as logarithms where the scales are so."""
+    """Yield a line's unbroken parts within the limits, as logarithms on a log scale."""
     known = (y > 0 if style.log_y else y == y) & (x == x)
     for values, limits in ((x, style.xlim), (y, style.ylim)):
         low, high = (np.nan if limit is None else limit for limit in limits or (None, None))

@@ -59,14 +59,14 @@ class Call:
 
 
 def by_position(extra: tuple[Any, ...], *keywords: Any) -> tuple[Any, ...]:
-    """Arguments that are keywords here, and that the original also takes in a row."""
+    """Return the values of keywords that the imitated library also takes by position."""
     if len(extra) > len(keywords):
         raise TypeError(f"{len(extra) - len(keywords)} positional arguments too many")
     return extra + keywords[len(extra) :]
 
 
 def renaming(**names: str) -> Callable[[Method], Method]:
-    """Lets a method also take keywords that tensorboardX spells otherwise."""
+    """Let a method also take keywords that tensorboardX spells differently."""
 
     def decorate(method: Method) -> Method:
         @functools.wraps(method)
@@ -79,7 +79,7 @@ def renaming(**names: str) -> Callable[[Method], Method]:
 
 
 def one_step(global_step: Any, step: Any) -> Any:
-    """`step` is another name for `global_step`."""
+    """Return whichever of `global_step` and its alias `step` was given, and refuse both."""
     if step is not None and global_step is not None:
         raise InputError("global_step and step are the same argument; give one")
     return global_step if step is None else step

@@ -11,7 +11,10 @@ from eventio.lazy import loaded_class
 
 
 def is_one_number_on_gpu(value: Any) -> bool:
-    """In a plain tensor of torch's. Any other sort of array is copied at the call."""
+    """Return whether this is one number in a plain CUDA tensor, which can be fetched later.
+
+    Any other sort of array is copied at the call.
+    """
     if type(value) not in (loaded_class("torch", "Tensor"), loaded_class("torch.nn", "Parameter")):
         return False
     torch = sys.modules["torch"]
@@ -22,14 +25,14 @@ def is_one_number_on_gpu(value: Any) -> bool:
 
 
 def fetch_later(tensor: Any) -> Callable[[], Any]:
-    """Queue a copy behind the work on the tensor's stream. Gives a function that waits for it."""
+    """Queue a copy behind the work on the tensor's stream. Return a function that waits for it."""
     cuda = sys.modules["torch"].cuda
     copy = tensor.detach().to("cpu", non_blocking=True)
     arrival = cuda.Event()
     arrival.record(cuda.current_stream(tensor.device))
 
     def fetch() -> Any:
-        # `synchronize` spins, and recording the 57th event of the sort that sleeps would wait.
+        # Poll: `synchronize` spins, and with blocking events, recording the 57th would wait.
         while not arrival.query():
             time.sleep(0.005)
         return copy.item()

@@ -20,7 +20,7 @@ class Ending:
         process.endings[self] = Ending._at_exit
 
     def fail(self, error: BaseException | None) -> None:
-        """The coming `close` is for this exception, or for a failure of unknown cause."""
+        """Make the next `close` record this exception, or with None a failure of unknown cause."""
         if not (error and process.is_orderly(error)):
             self._error = type(error).__name__ if error else ""
 

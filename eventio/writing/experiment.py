@@ -1,4 +1,4 @@
-"""Whether a call of `add_hparams` speaks of a run again, or of another trial."""
+"""Deciding whether a call of `add_hparams` is about the same run, or about another trial."""
 
 from __future__ import annotations
 
@@ -57,7 +57,7 @@ class Experiment:
         return known is not None and values.keys() <= known.keys() and not self.changes(values)
 
     def takes(self, values: dict[str, HParam], metrics: Collection[str]) -> bool:
-        """Whether a call is about this run: it repeats or adds to its settings, or resumes it."""
+        """Return whether a call is about this run: it repeats or adds settings, or resumes it."""
         changed = self.changes(values)
         is_ablation = any(set() < values.keys() < self.metrics.get(tag, set()) for tag in metrics)
         if is_ablation or self.own_keys.intersection(changed):
@@ -71,7 +71,7 @@ class Experiment:
         return bool(own or earlier)
 
     def rescored(self, values: dict[str, HParam], metrics: Collection[str]) -> list[str]:
-        """The metrics that a call with further keys changes, as another trial would too."""
+        """Return the scored metrics that a call with new keys sets again, as a new trial would."""
         adds_keys = not values.keys() <= (self.hparams or {}).keys()
         scores = {x: self.last_values.get(x, 0) for x in metrics if adds_keys and x in self.metrics}
         return [tag for tag, score in scores.items() if score not in _PLACEHOLDERS]

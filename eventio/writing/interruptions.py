@@ -31,7 +31,11 @@ _SETTINGS = "meta_path", "path", "path_hooks", "path_importer_cache"
 
 
 def at_any_time(method: Method) -> Method:
-    """For a writer's method. It must load all that it needs before it writes."""
+    """Make a writer's method safe to call during an import or at interpreter shutdown.
+
+    A call that meets an import under way is repeated later, so the method must load all that it
+    needs before it writes.
+    """
 
     @functools.wraps(method)
     def guarded(writer: Any, *arguments: Any, **keywords: Any) -> None:
@@ -64,7 +68,7 @@ def _call_late(method: Callable[..., None], /, *arguments: Any, **keywords: Any)
 
 
 class Importer:
-    """Python takes its import system apart before it finalizes a program's globals.
+    """Restores the import system, which Python takes apart before it finalizes globals.
 
     This keeps the modules' contents and not the modules, since Python wipes those that survive.
     """

@@ -20,7 +20,7 @@ def host_name() -> str:
 
 
 def next_file_name(earlier: Iterable[str], suffix: str) -> str:
-    """A name that sorts last, as text and by its numbers. TensorBoard reads files in that order.
+    """Return a name that sorts last, as text and by number: TensorBoard reads in that order.
 
     If it must, the time stamp runs ahead of the clock.
     """

@@ -28,7 +28,7 @@ def convert(model: Any) -> Graph:
 
 
 class _Converter:
-    """ONNX names its edges and may leave nodes unnamed; TensorBoard does the reverse."""
+    """Converts ONNX's graph, whose edges have names, to TensorBoard's, whose nodes must."""
 
     def __init__(self, onnx: Any, graph: Any) -> None:
         self._onnx, self._graph = onnx, graph

@@ -51,7 +51,7 @@ def _structs(prefix_size: int, numbers: str) -> list[tuple[Callable[..., bytes],
 
 
 def _packers(prefix: bytes, numbers: str) -> list[Packer]:
-    """By the size of the step's field."""
+    """Return a packer for each size that the step's field can have."""
     prefix = wire.opening(5, len(prefix) + struct.calcsize(f"<{numbers}")) + prefix
     return [(*pair, prefix) for pair in _structs(len(prefix), numbers)]
 
@@ -65,7 +65,7 @@ class TagState:
         self.tag, self.kind, self.highest = tag, kind, highest
 
     def prepared(self) -> TagState:
-        """For the fast path of scalars."""
+        """Precompute the byte layouts that the fast path of scalars needs, and return self."""
         narrow, wide = (scalar.layout(self.tag, wide=x) for x in (False, True))
         self.prefix, self.narrow, self.wide = narrow.prefix, _packers(*narrow), _packers(*wide)
         return self
@@ -125,7 +125,10 @@ class RunState:
         track.highest = max(track.highest, step)
 
     def track(self, tag: str, kind: str) -> TagState:
-        """The track for a kind under a tag. TensorBoard fails on a tag that holds two kinds."""
+        """Return the track to write this kind to.
+
+        TensorBoard fails on a tag with two kinds, so a second kind gets the tag `<tag>/<kind>`.
+        """
         if kind != scalar.Scalar.kind:  # a scalar is too cheap to be worth reading a folder for
             self.consult()
         name = tag
@@ -136,11 +139,11 @@ class RunState:
         return track
 
     def _claim(self, tag: str, kind: str) -> TagState:
-        """The tag's track. The first kind to ask for it gets it."""
+        """Return the tag's track, creating it with this kind if the tag is new."""
         return self.tracks.get(tag) or self.tracks.setdefault(tag, TagState(tag, kind))
 
     def place(self, tag: str, kind: str, step: int | None) -> tuple[TagState, int]:
-        """Where a value goes. With no step, it follows the tag's highest."""
+        """Return a value's track and step. With no step, it follows the tag's highest."""
         if step is None:
             self.consult()
         track = self.track(tag, kind)
@@ -157,7 +160,7 @@ class RunState:
         return track, step
 
     def next_step(self, track: TagState) -> int | None:
-        """`place` for a known scalar with no step. None if that takes more than counting on."""
+        """Take a known scalar's next step quickly, or return None if `place` is needed."""
         with _stepping:
             if self._consulted and 0 <= (step := track.highest + 1) < HPARAMS_STEP_LIMIT:
                 track.highest = step
@@ -200,9 +203,9 @@ class RunState:
         return frame_parts(head, body)
 
     def write_start(self, step: int) -> None:
-        """TensorBoard's Python loader ignores a run's first START, so there are two.
+        """Write two START markers, since TensorBoard's Python loader ignores a run's first.
 
-        They say how far the earlier files had come, since the hosts' clocks may disagree.
+        The second says how far the earlier files had come, since hosts' clocks may disagree.
         """
         self._purge_step, note = step, b""
         if files := self._earlier_logs():
@@ -212,7 +215,7 @@ class RunState:
 
 
 def _exact_integer(step: Any) -> int | None:
-    """Text and decimals can hold integers that would lose digits on the way through a float."""
+    """Return the integer in a string or a Decimal, which a float might round; otherwise None."""
     if isinstance(step, (str, loaded_class("decimal", "Decimal"))):
         with contextlib.suppress(ValueError):
             return int(str(step))

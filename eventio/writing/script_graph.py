@@ -10,7 +10,10 @@ from eventio.kinds.graph import Graph, Node
 
 
 def convert(module: Any) -> Graph:
-    """Constants and lookups of attributes get no nodes, and lists pass their items on."""
+    """Convert a module's graph. Constants, lists and lookups of non-tensors get no nodes.
+
+    A list passes its items on to whichever node uses it.
+    """
     graph, top = module.inlined_graph, module.original_name
     nodes: list[Node] = []
     sources: dict[int, list[str]] = {}  # by value

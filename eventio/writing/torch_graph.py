@@ -20,7 +20,7 @@ from eventio.writing import script_graph
 
 
 class ExampleError(InputError, RuntimeError):
-    """Callers of torch's writer catch the latter."""
+    """The model failed on its example. Callers of torch's writer catch a RuntimeError."""
 
 
 def trace(model: Any, example: Any) -> Graph:
@@ -43,7 +43,7 @@ def trace(model: Any, example: Any) -> Graph:
 
 
 def _arguments(model: Any, example: Any) -> tuple[tuple[Any, ...], dict[str, Any]]:
-    """A dict is keyword arguments if `forward` has parameters of those names."""
+    """Split an example into args and kwargs. A dict is kwargs if `forward` takes its keys."""
     if example is None:
         return (), {}
     if isinstance(example, list | tuple):
@@ -69,7 +69,7 @@ def _named(model: Any, args: tuple[Any, ...]) -> dict[str, Any]:
 
 
 def _cloned(value: Any) -> Any:
-    """An in-place layer must not change the caller's example."""
+    """Copy an example's tensors, so that an in-place layer cannot change the caller's."""
     if isinstance(value, torch.Tensor):
         return value.detach().clone()
     if type(value) in (list, tuple):
@@ -87,7 +87,7 @@ def _tensors(value: Any, label: str = "") -> Iterator[tuple[str, Any]]:
 
 @contextlib.contextmanager
 def _undisturbed(model: Any) -> Iterator[None]:
-    """RunState in evaluation mode, then put back the modes, the buffers and the random state."""
+    """Run in evaluation mode, then put back the modes, the buffers and the random state."""
     modes = [(module, module.training) for module in model.modules()]
     buffers = [
         (module, name, buffer, buffer.detach().clone())
@@ -151,7 +151,7 @@ class _Recorder:
             self._stack.pop()
 
     def call(self, function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
-        """RunState a torch function. Only the outermost of nested calls becomes a node."""
+        """Run a torch function. Only the outermost of nested calls becomes a node."""
         self._depth += 1
         try:
             result = function(*args, **kwargs)

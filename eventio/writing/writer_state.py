@@ -26,7 +26,7 @@ class WriterState:
     def __init__(
         self, settings: Settings, limits: Limits, purge_step: Any, *, original: bool = True
     ) -> None:
-        """A writer that is not the original has been unpickled, and opens no file until it logs."""
+        """Set up the output. If unpickled (not `original`), it opens no file until it logs."""
         self.settings, self.output = settings, _open_output(settings)
         self.run = RunState(TOP_RUN, self.output, limits)
         self.sub_runs: dict[str, RunState] = {}
@@ -72,7 +72,7 @@ class WriterState:
         return Call(self.run, tag, step, wall_time)
 
     def sub_run(self, name: str, *, purge: bool = False) -> RunState:
-        """`name` is a safe relative path."""
+        """Return a sub-run's state, creating it at first use. `name` is a safe relative path."""
         if name not in self.sub_runs:
             run = RunState(name, self.output, self.run.limits)
             first = self.sub_runs.setdefault(name, run) is run and os.getpid() == self.pid

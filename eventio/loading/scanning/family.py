@@ -24,7 +24,10 @@ class _Lookup(NamedTuple):
 
 
 class Family:
-    """Members differ in their tags. Each is a body with zeros for its numbers, in whole words."""
+    """Templates of one size and mask, which differ in their tags.
+
+    Each member is a body with zeros for its numbers, padded to whole 64-bit words.
+    """
 
     def __init__(self, mask: bytes) -> None:
         self.mask = mask  # zero where the numbers are; padded in front
@@ -40,7 +43,7 @@ class Family:
         return masked.to_bytes(len(self.mask), "big")
 
     def keys(self, buffer: bytes, ends: Array) -> Array:
-        """A row of words for each body."""
+        """Return a row of 64-bit words for each body, with its numbers masked out."""
         size = len(self.mask)
         bodies = view_at_every_byte(buffer, f"V{size}")[ends - size]
         rows: Array = bodies.view("<u8").reshape(len(ends), -1)
@@ -52,7 +55,7 @@ class Family:
         return rows
 
     def identify(self, rows: Array) -> Array:
-        """The hash only proposes a template. Equal bytes decide."""
+        """Return each row's template id, or UNKNOWN. A hash proposes, and equal bytes decide."""
         if not self._lookup or len(self._lookup.ids) != len(self.members):
             self._lookup = self._new_lookup()
         known, hashes = self._lookup, self._hash(rows)

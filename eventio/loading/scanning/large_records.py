@@ -1,4 +1,4 @@
-"""Looking into a large record before protobuf does: to spare it media, or countless values."""
+"""Looking into a large record before protobuf parses it, to strip media or count values."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _VARINT, _DELIMITED = 0, 2
 
 
 def without_media(message: memoryview, depth: int = 0) -> bytes | memoryview:
-    """The message without its large encoded bytes. Whether it parses is not affected."""
+    """Return the message without its large image or audio bytes. Its validity is unchanged."""
     position = 0
     try:
         for _ in range(8):  # the bytes come after a few small fields, or not at all
@@ -43,7 +43,7 @@ def without_media(message: memoryview, depth: int = 0) -> bytes | memoryview:
 
 
 def count_values(event: memoryview, most: int) -> int:
-    """How many values it has, up to `most`. Parsing it will tell if it is malformed."""
+    """Count an event's values, up to `most`. A malformed event is left for the parser to report."""
     summaries = (content for number, content in _delimited_fields(event) if number == 5)
     values = (None for summary in summaries for _ in _delimited_fields(summary))
     return sum(1 for _ in itertools.islice(values, most))
@@ -65,7 +65,7 @@ def _delimited_fields(message: memoryview) -> Iterator[tuple[int, memoryview]]:
 
 
 def _read_varint(data: memoryview, position: int) -> tuple[int, int]:
-    """Up to five bytes, which is what protobuf allows for a length."""
+    """Return a varint and the next position. It may take five bytes, as a protobuf length may."""
     number = 0
     for shift in range(0, 35, 7):
         byte = data[position]

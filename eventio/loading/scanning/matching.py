@@ -25,7 +25,7 @@ class Matcher:
         self._learnt = True
 
     def unknown(self) -> Iterator[int]:
-        """The records that fit no template, in order. Hand each to `learn` before the next."""
+        """Yield the records that fit no template, in order. `learn` each before taking the next."""
         pending, sample_size = (
             np.arange(len(self.ids)),
             min(_FIRST_SAMPLE, len(self.ids) // 8 + 1),

@@ -20,7 +20,7 @@ Item = TypeVar("Item")
 def parse(
     batch: Batch, index: int, path: str, limits: Limits, media: bool = True
 ) -> Event | Damage:
-    """Without `media`, large images and clips come back empty."""
+    """Parse a record, or return its damage. Without `media`, large images and clips are empty."""
     payload: bytes | memoryview = batch.payload(index)
     most = limits._values_per_record
     if len(payload) > 2 * most and count_values(memoryview(payload), most + 1) > most:
@@ -42,14 +42,17 @@ def parse(
 
 
 def _drop_unknown_fields(event: Event) -> bool:
-    """Any message parses as an Event, with its fields set aside. Say whether there were such."""
+    """Drop an event's unknown fields, and return whether it had any.
+
+    Any message parses as an Event, with its own fields set aside as unknown.
+    """
     whole = event.SerializeToString()  # pure-Python protobuf would keep a stale `ByteSize`
     event.DiscardUnknownFields()
     return event.SerializeToString() != whole
 
 
 def join_stretches(items: Iterable[Item | Damage]) -> Iterator[Item | Damage]:
-    """Report a file of a million foreign records once."""
+    """Merge adjacent NOT_AN_EVENT damage, so that a million foreign records are reported once."""
     held: Damage | None = None
     for item in items:
         foreign = isinstance(item, Damage) and item.reason is Reason.NOT_AN_EVENT

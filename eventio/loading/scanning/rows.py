@@ -46,7 +46,7 @@ class Keys(list[Key]):
         return number
 
     def flags(self, test: Callable[[Key], bool]) -> bytes:
-        """A bool for each. A test is put to each key only once."""
+        """Return the result of `test` for each key, a byte each. No key is tested twice."""
         verdicts = self._verdicts.setdefault(test, bytearray())
         verdicts.extend(map(test, self[len(verdicts) :]))
         return bytes(verdicts)
@@ -78,7 +78,7 @@ class Rows:
     templates: Column = None
 
     def extent(self, row: int) -> tuple[int, int]:
-        """The offset and size of a row's record."""
+        """Return the offset and size of a row's record."""
         return self.batch.extent(self.columns.records[row])
 
     @property
@@ -93,7 +93,7 @@ class Rows:
 
     @property
     def end_of_events(self) -> int:
-        """Likewise, but for a writer's marks of its ending. Zero if there is nothing else."""
+        """The offset after the last row that is not a writer's end mark, or zero if all are."""
         row = len(self.columns.records) - 1
         while row in self.entries and self.entries[row].form == ending.FORM:
             row -= 1

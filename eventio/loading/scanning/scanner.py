@@ -30,7 +30,10 @@ _MOST_PARSED_ROWS = 1024  # held at once
 def _ahead_once_it_pays(
     stamped: Iterator[tuple[Batch | Damage, Stamps | None]],
 ) -> Iterator[tuple[Batch | Damage, Stamps | None]]:
-    """Large records are split in Python, where a thread would only contend for the lock."""
+    """Yield the items, reading ahead on a thread from the first batch of many records on.
+
+    Large records are split in Python, where a thread would only contend for the GIL.
+    """
     for item, stamps in stamped:
         yield item, stamps
         if isinstance(item, Batch) and len(item) >= _SMALLEST_DENSE_BATCH:
@@ -38,7 +41,7 @@ def _ahead_once_it_pays(
 
 
 class Scanner:
-    """Without `templates` it takes the protobuf path alone, and needs no NumPy.
+    """Turns batches of records into rows. Without `templates`, it uses protobuf and no NumPy.
 
     Without `media`, large images and clips come back empty.
     """
@@ -62,7 +65,10 @@ class Scanner:
     def scan(
         self, items: Iterable[Batch | Damage], *, ahead: bool = False
     ) -> Iterator[Rows | Damage]:
-        """`items` are a cursor's, from any offset. With `ahead`, a thread may fetch them."""
+        """Yield the rows and damage in a cursor's `items`, which may begin at any offset.
+
+        With `ahead`, a thread may fetch them.
+        """
         stamped = ((item, self._stamps(item)) for item in items)
         return join_stretches(
             row
@@ -130,7 +136,7 @@ class Scanner:
 
 
 def decode_row(decoder: ValueDecoder, rows: Rows, row: int, path: str) -> list[Value | Damage]:
-    """The values of a row that has an entry. Damage, if there is any, comes last."""
+    """Decode the values of a row that has an entry. Damage, if there is any, comes last."""
     entry = rows.entries[row]
     values: list[Value | Damage] = []
     try:

@@ -21,7 +21,7 @@ _SQUEEZES = [
 
 
 class Stamps:
-    """Each payload is an optional time, an optional step, and a body that ends at `ends`.
+    """Splits each payload into an optional time, an optional step, and a body up to `ends`.
 
     A record that does not fit this pattern gets a body size that no template has.
     """
@@ -49,7 +49,7 @@ class Stamps:
 
 
 def _varints(octets: Array, at: Array, words: Array) -> tuple[Array, Array]:
-    """The steps in `words`, which lie `at` their keys, and how many bytes each takes in all."""
+    """Decode the steps in `words`, whose keys lie `at`. Return them and their fields' sizes."""
     present = words.astype(np.uint8) == _STEP_KEY
     words >>= _U64(8)
     stops = ~words & _HIGH_BITS
@@ -61,11 +61,12 @@ def _varints(octets: Array, at: Array, words: Array) -> tuple[Array, Array]:
         words = words & low | (words & high) >> shift
     # Negative and huge steps take up to ten bytes, of which the tenth holds one bit.
     long = (widths == 9).nonzero()[0]
-    for place in range(7, 10) if len(long) else ():
-        octet = octets[at[long] + 1 + place]
-        words[long] |= (octet & 0x7F).astype(_U64) << _U64(7 * place)
-        widths[long] += octet > 0x7F if place < 9 else (octet > 1) * (1 << 40)
-        long = long[octet > 0x7F]
+    if len(long):
+        for place in range(7, 10):
+            octet = octets[at[long] + 1 + place]
+            words[long] |= (octet & 0x7F).astype(_U64) << _U64(7 * place)
+            widths[long] += octet > 0x7F if place < 9 else (octet > 1) * (1 << 40)
+            long = long[octet > 0x7F]
     if not all_true(present):
         words *= present
         widths *= present

@@ -40,7 +40,7 @@ class _Place(NamedTuple):
 
 
 class _Pattern(NamedTuple):
-    """A family's member that is one plain scalar. With any other tag of its length, so is that."""
+    """A template of one plain scalar, from which those with tags of the same length follow."""
 
     key: bytes
     tag: slice
@@ -65,7 +65,10 @@ class Templates:
         self._size = 0
 
     def serve(self, classifier: Classifier) -> None:
-        """Each classifier must see metadata for itself, and a tensor's meaning depends on that."""
+        """Get ready for a classifier. A new one resets templates that are too many or use metadata.
+
+        Each classifier must see metadata for itself, and a tensor's meaning depends on that.
+        """
         if classifier is not self._classifier:
             self._classifier = classifier
             if self._needs_metadata or self._size + _KEY_SIZE * len(self.keys) > _MEMORY_BUDGET:
@@ -141,7 +144,7 @@ class Templates:
                     group = group[found == UNKNOWN]
 
     def gather(self, stamps: Stamps, ids: Array, indices: range) -> Columns | None:
-        """The scalars in those of the records that were identified."""
+        """Return the scalars of the identified records among `indices`, or None if none was."""
         rows = (ids[indices.start : indices.stop] != UNKNOWN).nonzero()[0]
         if not len(rows):
             return None
@@ -173,7 +176,7 @@ class Templates:
 
 
 def number_bytes(summary: Summary) -> Array:
-    """Which bytes of a template's body are its numbers'."""
+    """Return the positions of the numbers' bytes in a template's body."""
     body = Event(summary=summary).SerializeToString()
     located = _locate_numbers(body, summary)
     assert located
@@ -181,7 +184,7 @@ def number_bytes(summary: Summary) -> Array:
 
 
 def _locate_numbers(body: bytes, summary: Summary) -> tuple[bytes, list[_Place]] | None:
-    """A mask over the numbers' bytes, and the place of each value.
+    """Return a mask over the numbers' bytes and each value's place, or None if unsure.
 
     The message is serialised with two different fillings, and what differs is the numbers. That
     holds for `body` only if serialising the message as it is gives `body` back.

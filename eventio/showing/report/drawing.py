@@ -1,4 +1,4 @@
-"""From the lines of some charts to a page's, with restarts and findings marked on them."""
+"""Turning charts' lines into the page's data, with restarts and findings marked on them."""
 
 from __future__ import annotations
 
@@ -55,7 +55,7 @@ class _PageLine(NamedTuple):
 
 
 class ChartBuilder:
-    """`keys` begins with one for each row. Those of groups and of parts follow."""
+    """Builds a page's charts. `keys` has a legend key for each row, then for groups and parts."""
 
     def __init__(self, rows: Rows, groups: dict[str, Group], scrubber: Scrubber) -> None:
         self._rows, self._groups, self._scrubber = rows, groups, scrubber
@@ -113,17 +113,20 @@ class ChartBuilder:
             if mark.kind == Scalar.kind:
                 found = np.flatnonzero(series.steps == mark.step)[-1:]
                 if len(found) and (found[0] or mark.what != RESTART):  # or the curve began there
-                    # Its tag is only a number now, by which to know it again once it is placed.
+                    # The tag becomes an index into `homes`, to find the point once it is placed.
                     points.append(changed(take(series, found), tag=str(len(points))))
                     homes.append((page_line, mark.what, row))
             elif x != "time":
                 page_line.marks.append((mark.step, mark.what, row))
-        for point in along(table, points, x) if points else ():
-            page_line, what, row = homes[int(point.tag)]
-            page_line.marks.extend((float(at), what, row) for at in point.steps if np.isfinite(at))
+        if points:
+            for point in along(table, points, x):
+                page_line, what, row = homes[int(point.tag)]
+                page_line.marks.extend(
+                    (float(at), what, row) for at in point.steps if np.isfinite(at)
+                )
 
     def pack(self) -> str:
-        """Return the page's numbers. What a value takes is known only once it is packed."""
+        """Return the page's numbers, packed. If they are too large, try again with fewer points."""
         budget = _MOST_BYTES / _BYTES_OF_A_VALUE
         for _ in range(_TRIES):
             if len(text := self._pack(budget)) <= _MOST_BYTES:

@@ -146,7 +146,7 @@ def fill(galleries: list[Gallery], budget: float, scrubber: Scrubber) -> None:
 
 
 def _plan(galleries: list[Gallery], budget: float) -> list[Frame]:
-    """Every tag's last step comes first. Then the tags share what is left evenly."""
+    """Choose the frames that fit: every tag's last step, then an even share of what is left."""
     rounds, planned = [gallery.rounds() for gallery in galleries], list[Frame]()
     queue: list[tuple[bool, float, int, list[Frame]]] = []
 
@@ -190,7 +190,10 @@ def _prose(text: str) -> str:
 
 @functools.cache
 def _markdown() -> Any:
-    """Links, images and HTML stay text, but for the line breaks that a table's cell needs."""
+    """Return a Markdown parser that leaves links, images and HTML as text, except `<br>`.
+
+    A table's cell needs that for its line breaks.
+    """
 
     def line_break(renderer: object, tokens: Any, index: int, *rest: object) -> str:
         tag = tokens[index].content

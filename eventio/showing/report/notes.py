@@ -81,7 +81,7 @@ def on_media(galleries: list[media.Gallery], media_mb: float) -> Iterator[str]:
 
 
 def on_the_rest(runs: Iterable[Run], scrubber: Scrubber) -> Iterator[str]:
-    """Tell of the rest. Call this last, when the scrubber has seen all text."""
+    """Tell of kinds not shown and of scrubbing. Call this last, once all text is scrubbed."""
     kinds = {kind for run in runs for kind, _ in run.keys}
     if others := [words for kind, words in _NOT_SHOWN.items() if kind in kinds]:
         yield f"The logs also hold {', '.join(others)}, which a report does not show."

@@ -1,4 +1,4 @@
-"""The page's numbers, in few bytes. `data.js` undoes this."""
+"""Packing the page's numbers into few bytes. `data.js` unpacks them."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ class Packer:
         self._known: dict[tuple[int, bool, bytes], list[int]] = {}
 
     def add(self, column: Array) -> list[int]:
-        """Gives the width, the start, the length and whether it is stored as differences."""
+        """Store a column. Return its width, start, length and whether it holds differences."""
         whole = column.dtype.kind == "i" and abs(column.astype(float)).max(initial=0) < 2**52
         numbers = np.diff(column, prepend=0).astype(float) if whole else column.astype(float)
         width = 4 if _fits_float32(numbers, exactly=whole) else 8
@@ -33,7 +33,10 @@ class Packer:
         return self._known[key]
 
     def pack(self, contents: Any) -> str:
-        """A line of JSON and then the pools, with their numbers' like bytes together."""
+        """Return a line of JSON and the pools, compressed, as base64.
+
+        Each pool is transposed: all its numbers' first bytes come first, then their second bytes.
+        """
         sizes = [len(pool) for pool in self._pools.values()]
         line = json.dumps([sizes, contents], separators=(",", ":"), allow_nan=False) + "\n"
         planes = (

@@ -45,7 +45,7 @@ _TAG = re.compile(f"(?!{_ROOT})/")  # which may begin with a slash
 
 
 class Scrubber:
-    """`secrets` are known word for word. Different paths stay different."""
+    """Hides credentials, such as the given `secrets`, and shortens paths, keeping them distinct."""
 
     def __init__(self, secrets: Iterable[str] = ()) -> None:
         self._secrets = list(secrets)
@@ -58,12 +58,12 @@ class Scrubber:
         return bool(self._paths)
 
     def name(self, name: str) -> str:
-        """Of a tag or a run."""
+        """Scrub the name of a tag or a run."""
         start = 1 if _TAG.match(name) else 0
         return printable(name[:start] + self._scrub(name[start:]))
 
     def hides(self, name: str, value: object) -> bool:
-        """A hyperparameter. A small number is a token's id or a switch, and no password."""
+        """Return whether a hyperparameter is a secret. A small number is a token id or a switch."""
         text = str(value) if isinstance(value, str | int) else ""
         is_secret = len(text) > (4 if isinstance(value, int) else 0) and text not in (
             "None",
@@ -73,7 +73,7 @@ class Scrubber:
         return hidden
 
     def tell_apart(self, values: Iterable[str]) -> None:
-        """Paths that end alike keep as much as it takes, though never their root."""
+        """Shorten paths that end alike so that they still differ, but never keep their root."""
         paths = {x: re.split(r"[/\\]+", x.strip("/\\")) for x in values if _PATH.fullmatch(x)}
         for kept in range(1, min(map(len, paths.values()), default=0)):
             endings = {path: "/".join(parts[-kept:]) for path, parts in paths.items()}
@@ -92,7 +92,7 @@ class Scrubber:
         if path not in self._paths:
             ending = re.split(r"[/\\]", path.rstrip("/\\"))[-1]
             self._endings[ending] += 1
-            number = f" ({self._endings[ending]})" * (self._endings[ending] > 1)
+            number = f" ({self._endings[ending]})" if self._endings[ending] > 1 else ""
             self._paths[path] = f"…/{ending}{number}"
         return self._paths[path]
 

@@ -65,7 +65,7 @@ class Rows:
         ]
 
     def _row_colour(self, training: str) -> str:
-        """A training that is nothing but parts shares the colour of the first."""
+        """Return a training's colour. With no scalars of its own, it shares its first part's."""
         runs = self.trainings[training].runs
         has_own_scalars = training in runs and any(
             kind == "scalar" for kind, _ in runs[training].keys

@@ -45,7 +45,7 @@ def tensor_of(entry: Entry, limits: Limits) -> Array:
 
 
 def _buckets(value: histogram.Histogram) -> Array:
-    """Left, right and count, without the empty ones at the ends."""
+    """Return each bucket's left edge, right edge and count, without empty ones at the ends."""
     if not len(filled := (value.counts > 0).nonzero()[0]):
         return np.empty((0, 3))
     edges = value.edges[filled[0] : filled[-1] + 2].copy()
@@ -55,7 +55,7 @@ def _buckets(value: histogram.Histogram) -> Array:
 
 
 def length_of(plugin: str, values: int) -> int:
-    """Of the sequence of blobs for an entry with so many values."""
+    """Return the length of the blob sequence for an entry with so many values."""
     return {"images": 2 + values, "audio": values}.get(plugin, 1)
 
 
@@ -73,7 +73,7 @@ def blobs_of(entry: Entry, limits: Limits) -> list[bytes]:
 
 
 def graph_home(entry: Entry) -> tuple[str, str] | None:
-    """The plugin and the tag. TensorBoard has none for a MetaGraph."""
+    """Return the plugin and tag that serve a graph or a trace, or None, as for a MetaGraph."""
     if entry.form == "graph_def":
         return GRAPHS, "__run_graph__"
     if entry.form == "tagged_run_metadata":

@@ -61,7 +61,7 @@ def _tags_only(snapshot: Snapshot) -> Table:
 
 
 class ServedGroup(Served):
-    """Each tag is reduced when it is first asked for."""
+    """A group of seeds, served as one run. Each tag is reduced when it is first asked for."""
 
     start_time = 0.0  # which lists the groups first, side by side, in different colours
 
@@ -131,5 +131,5 @@ class ServedGroup(Served):
 
 
 def _band_tag(tag: str, part: str) -> str:
-    """These tags share a prefix, under which TensorBoard folds them away, after the others."""
+    """Return the tag of a band's part. TensorBoard folds its prefix away, after the others."""
     return f"~band/{tag}/{part}"

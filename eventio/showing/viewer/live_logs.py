@@ -18,9 +18,9 @@ from eventio.text import encodable
 
 
 class LiveLogs:
-    """`snapshot` and `served` are replaced and never changed, so any thread may use them.
+    """Logs that follow their files. Any thread may use `snapshot` and `served`.
 
-    `edition` counts how often, which tells the page when to reload.
+    Both are replaced and never changed. `edition` counts how often, so the page knows to reload.
     """
 
     def __init__(self, loader: Loader, how: Drawing) -> None:
@@ -47,7 +47,7 @@ class LiveLogs:
                 should_retry = not self._try_to_refresh()
 
     def _try_to_refresh(self) -> bool:
-        """Return False if a disk or a store has failed. The page goes on with what it has."""
+        """Refresh, and return False if a disk or a store failed. The page keeps what it has."""
         try:
             self._refresh()
         except CancelledError:
@@ -83,7 +83,7 @@ class LiveLogs:
         self._publish(snapshot, self._runs_of(snapshot))
 
     def _runs_of(self, snapshot: Snapshot) -> dict[str, Served]:
-        """Keep what has been worked out for each run that is still the same."""
+        """Return the runs to serve, reusing those that have not changed."""
         runs: dict[str, Served] = {}
         for name, run in snapshot.runs.items():
             known = self.served.get(encodable(name))

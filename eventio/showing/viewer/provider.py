@@ -91,7 +91,7 @@ class Provider(provider.DataProvider):
     def read_blob_sequences(
         self, ctx: Any = None, *, plugin_name: str, **query: Any
     ) -> ByRunAndTag:
-        """Every step, since only the keys are made now."""
+        """Return the blobs' keys for every step. Keys are cheap, so nothing is sampled."""
 
         def read(run: str, served: Served, tag: str, label: Label) -> list[Any]:
             assert isinstance(served, ServedRun)
@@ -148,7 +148,7 @@ class Provider(provider.DataProvider):
                     yield from (x for x in self._scores(run) if tags is None or x.tag in tags)
 
     def _shows_scores(self, runs: Any, tags: Any) -> bool:
-        """Whether a run also has the scores that torch's `add_hparams` put into a folder within it.
+        """Return whether a run also shows the scores in its sub-folders from torch's `add_hparams`.
 
         It does when they are asked for by name, as the table of hparams does. No listing has them.
         """
@@ -157,7 +157,9 @@ class Provider(provider.DataProvider):
     def _scores(self, run: str) -> Iterator[Found]:
         all_served, name = self.logs.served, posixpath.normpath(run)
         training = self.logs.snapshot.trainings.get(name)
-        for folder, part in training.parts.items() if training else ():
+        if not training:
+            return
+        for folder, part in training.parts.items():
             if part.holds_scores and folder in all_served and name in all_served:
                 for tag, label in all_served[folder].labels(SCALARS).items():
                     shown = free_name(tag, all_served[name].labels(SCALARS), SCORES_PREFIX)

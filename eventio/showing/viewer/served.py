@@ -59,7 +59,7 @@ class _PluginTag(NamedTuple):
 
 
 class ServedRun(Served):
-    """It keeps only where the run's values are, and reads them for each request."""
+    """A real run. It keeps only where the values are, and reads them for each request."""
 
     def __init__(self, run: Run) -> None:
         self.run, self._limits = run, run.source.limits

@@ -59,7 +59,7 @@ class ViewerApp:
         return self.tensorboard
 
     def _is_welcome(self, header: str) -> bool:
-        """Any port will do, since ssh may forward from another."""
+        """Return whether a Host header is allowed. Any port is, since ssh may forward another."""
         if self.hosts is None:
             return True
         with contextlib.suppress(ValueError):
@@ -76,7 +76,7 @@ class _QuietHandler(serving.WSGIRequestHandler):
 
 
 def make_server(listener: socket.socket, app: ViewerApp) -> serving.BaseWSGIServer:
-    """Werkzeug would print and exit on a port that is in use, so it is given a bound socket."""
+    """Make a server on a bound socket, since Werkzeug would print and exit on a port in use."""
     host, port = listener.getsockname()[:2]
     return serving.make_server(
         host, port, app, threaded=True, request_handler=_QuietHandler, fd=listener.fileno()

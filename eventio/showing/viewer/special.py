@@ -33,7 +33,7 @@ class HParamsProvider(Provider):
         return found
 
     def _series(self, plugin: str, runs: Any, tags: Any) -> Iterator[Found]:
-        """A folder of `add_hparams` gets no columns of its own, since its scores are its run's."""
+        """Yield real runs' series, but no `add_hparams` folder's, whose scores are their run's."""
         parts = self.logs.snapshot.parts
         for found in super()._series(plugin, runs, tags):
             part = parts.get(posixpath.normpath(found.run))
@@ -44,12 +44,12 @@ class HParamsProvider(Provider):
         return True
 
     def _data(self, points: Series) -> list[Any]:
-        """The table holds a step in 32 bits, and does not show it."""
+        """Clip the steps, since the table holds a step in 32 bits and does not show it."""
         return super()._data(changed(points, steps=points.steps.clip(-_INT32, _INT32)))
 
 
 class ProjectorProvider(Provider):
-    """The projector takes each run's name for a folder, in which it reads the files itself."""
+    """Lists runs for the projector, which takes each name for a folder and reads it itself."""
 
     def list_runs(self, ctx: Any = None, *, experiment_id: str) -> list[Any]:
         runs = {name: x.all_embeddings for name, x in self.logs.snapshot.runs.items()}

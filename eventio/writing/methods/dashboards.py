@@ -32,7 +32,7 @@ class DashboardMethods(WriterCore):
         *,
         step: Any = None,
     ) -> None:
-        """`labels` are true or false, and `predictions` are probabilities."""
+        """Log a precision-recall curve from true or false `labels` and predicted probabilities."""
         global_step = one_step(global_step, step)
         with self._eventio.call(tag, global_step, walltime) as call:
             fields = late.pr_curve.encode(labels, predictions, num_thresholds, weights, call.warn)
@@ -55,7 +55,10 @@ class DashboardMethods(WriterCore):
         *,
         step: Any = None,
     ) -> None:
-        """The arrays' length is the number of thresholds. As in torch, `weights` is unused."""
+        """Log a precision-recall curve that is already counted.
+
+        The arrays' length is the number of thresholds. As in torch, `weights` is unused.
+        """
         global_step = one_step(global_step, step)
         positives = [true_positive_counts, false_positive_counts]
         negatives = [true_negative_counts, false_negative_counts]
@@ -77,7 +80,7 @@ class DashboardMethods(WriterCore):
         *,
         step: Any = None,
     ) -> None:
-        """Each array is N × 3 or batch × N × 3. Without `faces`, it is a point cloud."""
+        """Log a mesh, or without `faces` a point cloud. Each array is N × 3 or batch × N × 3."""
         global_step = one_step(global_step, step)
         with self._eventio.call(tag, global_step, walltime) as call:
             parts, config = (

@@ -75,7 +75,7 @@ class ExperimentMethods(WriterCore):
 
 
 def _run_named(state: WriterState, name: str) -> RunState:
-    """With torch, "." and the log folder's own absolute path are the ways to name this run."""
+    """Return the run that `run_name` names. As in torch, "." or the log folder is the top run."""
     if os.path.isabs(name) and Path(name).is_relative_to(state.settings.location):
         name = Path(name).relative_to(state.settings.location).as_posix()
     path = "/".join(part for part in name.split("/") if part not in ("", "."))
@@ -85,7 +85,10 @@ def _run_named(state: WriterState, name: str) -> RunState:
 def _home_for(
     state: WriterState, run: RunState, values: dict[str, HParam], metrics: Collection[str]
 ) -> RunState:
-    """TensorBoard keeps a run's first settings, so another trial needs a run of its own."""
+    """Return the run that these settings go into.
+
+    TensorBoard keeps a run's first settings, so another trial needs a sub-run of its own.
+    """
     run.consult()
     first = run.experiment
     latest = state.sub_run(first.latest_trial) if first.latest_trial else run
@@ -104,7 +107,7 @@ def _home_for(
 
 
 def _trial_name(run: RunState, values: dict[str, HParam]) -> str:
-    """Its number keeps the order, and by its hash a resumed writer finds it again."""
+    """Return a trial's sub-run name: a number for the order, and a hash to find it on resuming."""
     experiment, content = run.experiment, digest(repr(sorted(values.items())))
     if not experiment.trials:
         found = filter(None, map(_TRIAL.fullmatch, run.output.earlier_names(run.name)))
@@ -134,7 +137,7 @@ def _write_metric(
     step: int | None,
     repeated: bool,
 ) -> None:
-    """A curve must get no false point, so a metric of its name is put aside."""
+    """Write a metric. If a curve has its tag, use `hparams/<tag>`, to add no false point."""
     experiment = run.experiment
     target = tag if tag in experiment.metrics or tag not in run.tracks else f"hparams/{tag}"
     stored = number if wide else scalar.as_float32(number)

@@ -33,7 +33,10 @@ class MediaMethods(WriterCore):
         *,
         step: Any = None,
     ) -> None:
-        """`bins` is a count, edges, "tensorflow" or a NumPy rule. The default is log-spaced."""
+        """Log a histogram of the values.
+
+        `bins` is a count, edges, "tensorflow" or a NumPy rule. The default is log-spaced.
+        """
         global_step = one_step(global_step, step)
         with self._eventio.call(tag, global_step, walltime) as call:
             snapshot = bool(self._eventio.run.submit)
@@ -116,7 +119,7 @@ class MediaMethods(WriterCore):
         value_range: ValueRange = None,
         step: Any = None,
     ) -> None:
-        """Each row of `box_tensor` is xmin, ymin, xmax, ymax, in pixels."""
+        """Log an image with boxes. A row of `box_tensor` is xmin, ymin, xmax, ymax, in pixels."""
         global_step = one_step(global_step, step)
         if isinstance(rescale, str):  # tensorboardX has no `rescale` before these two
             rescale, dataformats, labels = (

@@ -76,12 +76,12 @@ class MessageMethods(WriterCore):
 
     @functools.cached_property
     def file_writer(self) -> FileWriter:
-        """Takes ready-made messages, as torch's attribute of this name does."""
+        """A writer of ready-made messages, like torch's attribute of this name."""
         return FileWriter(self)
 
     @functools.cached_property
     def all_writers(self) -> dict[str, FileWriter]:
-        """As torch's, by folder. The one entry flushes and closes the sub-runs too."""
+        """File writers by folder, as in torch. The one entry flushes and closes sub-runs too."""
         return {self.log_dir: self.file_writer}
 
     def _get_file_writer(self) -> FileWriter:
@@ -111,7 +111,7 @@ class FileWriter:
 
     @at_any_time
     def add_event(self, event: Any, step: Any = None, walltime: float | None = None) -> None:
-        """The event keeps its own step and time, unless they are given here."""
+        """Write an event. It keeps its own step and time, unless they are given here."""
         run = self._eventio.run
         message = _convert(event, late.event_pb2.Event, "an Event")
         message.wall_time = run.to_time(
@@ -126,7 +126,7 @@ class FileWriter:
 
 
 def _convert(message: Any, type_: type[MessageType], expected: str) -> MessageType:
-    """A copy of the message as our own class. Twins from other packages share only their bytes."""
+    """Copy a message into our own class, through its bytes, as it may be another package's."""
     from google.protobuf.message import DecodeError
 
     source = getattr(message, "proto", None) if isinstance(message, Value) else message

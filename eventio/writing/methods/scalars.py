@@ -65,7 +65,7 @@ class ScalarMethods(MediaMethods):
             value = scalar_value if type(scalar_value) is float else _plain(scalar_value, state)
             if type(at) is not int and value is not None:
                 at = state.run.next_step(track) if at is None else _plain(at, state)
-        # A number under a known tag, spelled out: each call here costs a tenth of the whole.
+        # The fast path for a known tag is inlined: each function call would add a tenth.
         if track and value is not None and type(at) is int and 0 <= at < HPARAMS_STEP_LIMIT:
             if at > track.highest:
                 track.highest = at
@@ -163,7 +163,7 @@ class ScalarMethods(MediaMethods):
 
 
 def write_curves(writer: ScalarMethods, curves: Iterable[Columns]) -> None:
-    """Given columns that have been checked, and are not empty."""
+    """Write whole curves. Their columns must already be checked, and must not be empty."""
     run, placed = writer._eventio.run, []
     for curve in curves:
         for step in (curve.steps[0], curve.steps.max()):
@@ -193,7 +193,7 @@ def _flatten(values: Any, prefix: str) -> list[tuple[Any, Any]]:
 
 
 def _fields(call: Call, value: Any, exact: bool, **form: Any) -> bytes | Encode:
-    """A background writer's thread waits for a GPU, so that the caller need not."""
+    """Encode a scalar. For a GPU tensor, a background writer gets a function that waits for it."""
 
     def encode(value: Any) -> bytes:
         number, wide = scalar.to_float(value, call.warn)
@@ -271,7 +271,7 @@ def _remember(state: WriterState, tag: str) -> None:
 
 
 def _plain(value: Any, state: WriterState) -> Any:
-    """A Python number that float64 holds, or None for what needs a closer look."""
+    """Return the value as a Python number that float64 holds, or None if it needs the slow path."""
     if (kind := type(value)) is not int:
         if state.run.submit and getattr(value, "is_cuda", False):
             return None
@@ -291,7 +291,7 @@ def _is_plain_time(wall_time: Any) -> bool:
 
 
 def _log_quickly(state: WriterState, values: Any, step: Any, wall_time: Any) -> bool:
-    """Write numbers under known tags at an ordinary step. All else is declined."""
+    """Write numbers under known tags at an ordinary step. For anything else, return False."""
     step = step if type(step) is int or step is None else _plain(step, state)
     if type(step) is not int or not 0 <= step < HPARAMS_STEP_LIMIT:
         return False

@@ -37,7 +37,7 @@ class _Job(NamedTuple):
 
 @dataclass(slots=True)
 class _Request:
-    """Work on the inner output, for when all before it has been written, or has failed again."""
+    """Work on the inner output, done once all earlier jobs are written or have failed again."""
 
     work: Callable[[], None]
     awaited: bool
@@ -46,10 +46,10 @@ class _Request:
 
 
 class Background(Output):
-    """Only the thread touches the inner output, and no call on the thread waits for it.
+    """Queues records for a thread, which alone writes to the inner output.
 
-    So a signal handler or a finalizer may log, flush or close at any time. The thread ends when it
-    is idle.
+    No call on that thread waits for it, so a signal handler or a finalizer may log, flush or close
+    at any time. The thread ends when it is idle.
     """
 
     def __init__(self, inner: Output) -> None:
@@ -139,7 +139,10 @@ class Background(Output):
             own_threads.discard(threading.get_ident())
 
     def _take_turn(self, wait: float) -> None:
-        """Racing callers may have started two threads. One that is interrupted goes on later."""
+        """Drain the queue, one thread at a time, since racing callers may have started two.
+
+        A call that interrupts this thread's own turn returns at once, and that turn goes on later.
+        """
         thread = threading.get_ident()
         while thread not in self._workers:
             try:

@@ -34,26 +34,26 @@ class Output:
     importer: Importer | None = None  # from exit on; here, so that it goes when the writer does
 
     def appender(self, run: str) -> Callable[[bytes], None]:
-        """A function that appends framed records to a run."""
+        """Return a function that appends framed records to a run."""
         return lambda records: None
 
     def submitter(self, run: str) -> Submit | None:
-        """For records that are slow to encode, if this output does that later."""
+        """Return a function that queues slow encoding, or None if this output has no queue."""
         return None
 
     def open(self) -> None:
         """Create the top run's file, so that a bad path shows at once."""
 
     def earlier_files(self, run: str) -> list[File]:
-        """The files in a run that this output did not write."""
+        """Return the files in a run that this output did not write."""
         return []
 
     def earlier_names(self, run: str) -> list[str]:
-        """The files and folders that a run's folder holds."""
+        """Return the names of the files and folders in a run's folder."""
         return []
 
     def reserve(self, folder: str) -> bool:
-        """Create a folder for side files, unless it exists."""
+        """Create a folder for side files. Return False if it already exists."""
         return True
 
     def read_side_file(self, name: str) -> bytes:
@@ -63,7 +63,7 @@ class Output:
         pass
 
     def end(self, mark: bytes, *, again: bool) -> None:
-        """Append to each run that was written since the last `close`, or `again` to every run."""
+        """Append an end mark to each run written since the last `close`, or with `again` to all."""
 
     def flush(self) -> None:
         pass

@@ -20,8 +20,8 @@ if sys.platform == "darwin":
 
 _APPEND = os.O_RDWR | os.O_APPEND | getattr(os, "O_BINARY", 0)
 _CHECK_INTERVAL = 1.0
-# A quick look for the file follows each pause in which it could have been deleted. A full one can
-# make a network file system write back its cache.
+# After a pause this long, a write checks cheaply that the file still exists. The full check is
+# rarer, since it can make a network file system write back its cache.
 _PAUSE = 25e-6
 _CLOSED = -1
 _NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
@@ -35,7 +35,10 @@ class WriteError(StorageError):
 
 @dataclass(slots=True)
 class Mount:
-    """A mounted object store cannot append to a file that was closed, and is slow to say so."""
+    """Whether a file system can append to a closed file.
+
+    A mounted object store cannot, and is slow to say so, so the answer is remembered.
+    """
 
     appends: bool = True
 
@@ -47,8 +50,8 @@ class _Opened:
     fd: int
     path: str
     token: object
-    checked_size: int = 0  # when it was last seen in its folder
-    reopened_at: int = -1  # its size then
+    checked_size: int = 0  # its size when it was last seen in its folder
+    reopened_at: int = -1  # its size when it was reopened
 
     def __del__(self, close: Callable[[int], None] = os.close) -> None:  # `os` may have gone
         if self.fd >= 0:
@@ -155,7 +158,10 @@ class EventFile:
         self.abandon()
 
     def _current(self, *, goes_on: bool) -> _Opened | None:
-        """The file, open, unless there is none or it has gone with nothing to rescue."""
+        """Return the current file, open, or None if a new one is needed.
+
+        If it was deleted, any records written since are rescued into a new file first.
+        """
         opened = self._opened
         if opened.token is not self._token:
             return None
@@ -210,7 +216,7 @@ class EventFile:
                 os.unlink(path)
 
     def _finish(self, opened: _Opened, records: bytes, written: int) -> None:
-        """After a short write. Until the record is whole, nothing else may be appended."""
+        """Write the rest after a short write. Until then, nothing else may go into the file."""
         self._token = token = object()
         try:
             while written < len(records):
@@ -221,7 +227,7 @@ class EventFile:
             opened.token = token
 
     def _failure(self, cause: OSError, kept: int) -> StorageError:
-        """TensorBoard reads nothing after a torn record, so the file is not used again."""
+        """Abandon the file and return the error: TensorBoard reads nothing after a torn record."""
         self.abandon()
         error = WriteError(*storage_error("write to", self.folder, cause).args)
         error.kept = kept
@@ -237,7 +243,9 @@ def _has_never_appended(opened: _Opened) -> bool:
 def _written_since_deletion(
     opened: _Opened, copy: os.stat_result | None, *, goes_on: bool
 ) -> bytes:
-    """What may have been. A `copy` has taken the file's place, as after rsync.
+    """Return the records that may have been written to a file after it was deleted.
+
+    `copy` is a file that has taken its place, as after rsync. What that holds is left out.
 
     Deleting a file sets its ctime alone, and a write after that sets its mtime too. Within one tick
     of the clock that tells nothing, so a folder is made again for it only if logging `goes_on`.
@@ -258,7 +266,7 @@ def _written_since_deletion(
 
 
 def _up_to_a_folder(path: str) -> list[str]:
-    """The path and its parents, as far as the first that is a folder now."""
+    """Return the path and its parents, up to the first that is an existing folder."""
     parent = os.path.dirname(path)
     return [path] if os.path.isdir(path) or parent == path else [path, *_up_to_a_folder(parent)]
 

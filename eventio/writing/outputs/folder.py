@@ -91,7 +91,7 @@ class Folder(Output):
                 Path(path).write_bytes(self.read_side_file(name) + data)
 
     def end(self, mark: bytes, *, again: bool) -> None:
-        """A mark is not worth an error, nor making a deleted folder anew."""
+        """Append the end mark to each run. This ignores errors, and recreates no deleted folder."""
 
         def append(file: EventFile) -> None:
             file.check()
@@ -112,7 +112,7 @@ class Folder(Output):
         self._for_each_file(EventFile.close)
 
     def _for_each_file(self, action: Callable[[EventFile], None]) -> None:
-        """One file's failure does not keep the others from their turn."""
+        """Apply an action to every file, and only then raise the first failure."""
         failures = []
         for run, file in list(self._files.items()):
             try:
@@ -130,7 +130,7 @@ class Folder(Output):
 
 
 def _append_whole(path: str, data: bytes) -> None:
-    """Half an entry would spoil the projector's whole config."""
+    """Append all of the data or none, since half an entry would spoil the projector's config."""
     with open(path, "ab", buffering=0) as stream:
         size, rest = stream.tell(), memoryview(data)
         try:

@@ -20,7 +20,7 @@ from eventio.writing.outputs.base import Output
 outputs: weakref.WeakSet[Output] = weakref.WeakSet()
 endings: weakref.WeakKeyDictionary[Any, Callable[[Any], None]] = weakref.WeakKeyDictionary()
 unfinished: set[Output] = set()  # kept alive, so that a writer that was dropped uploads at exit
-# From then on, no thread can be counted on. A hook that is added during `atexit` never runs.
+# Once exit has begun, no thread can be counted on, and a newly added `atexit` hook never runs.
 exiting = not threading.main_thread().is_alive()
 _watches_child = False
 _child_frame: FrameType | None = None  # in which `multiprocessing` runs its target
@@ -28,14 +28,17 @@ _child_error: BaseException | None = None
 
 
 def may_wait() -> bool:
-    """A finalizer runs on whichever thread collects it, which may be the one to wait for."""
+    """Return whether this thread may wait for a writer's thread or for fsspec's.
+
+    A finalizer runs on whichever thread collects it, which may be one of those.
+    """
     if threading.get_ident() in own_threads:
         return False
     return "fsspec" not in sys.modules or threading.current_thread().name != "fsspecIO"
 
 
 def watch_for_exit() -> None:
-    """A child that `multiprocessing` has forked never gets to `atexit`."""
+    """Register the exit hook in a child of `multiprocessing`, where a fork skips `atexit`."""
     global _watches_child, exiting, _child_frame
     util = sys.modules.get("multiprocessing.util")
     if util and not _watches_child and sys.modules["multiprocessing"].parent_process():
@@ -53,7 +56,10 @@ def is_orderly(error: BaseException) -> bool:
 
 
 def fatal_errors() -> list[str]:
-    """The type of the exception that is ending the process, and of those that led to it."""
+    """Return the type names of the exception that is ending the process, and of its causes.
+
+    An empty name stands for a failure of unknown type.
+    """
     error: BaseException | None = None
     if _child_frame:
         if _child_frame.f_locals.get("exitcode"):  # only that tells, from Python 3.12 on

@@ -188,7 +188,7 @@ class RemoteFolder(Output):
                 self._spool(run, mark)
 
     def flush(self) -> None:
-        """The spool has it all, and the thread sends it at its next round."""
+        """Do nothing: the spool has every record, and the thread uploads it in its next round."""
 
     def sync(self) -> None:
         self._upload()
@@ -223,6 +223,9 @@ class RemoteFolder(Output):
 
 
 def _with_entries(config: bytes, ours: bytes) -> bytes:
-    """The store's config may have others' entries, and some of ours, which blank lines part."""
+    """Return the store's projector config, plus those of our entries that it lacks.
+
+    It may hold other writers' entries too. Blank lines separate the entries.
+    """
     entries = (entry.strip() for entry in ours.split(b"\n\n"))
     return config + b"".join(b"\n%s\n" % entry for entry in entries if entry not in config)

@@ -48,9 +48,8 @@ def copy_runs(
             if output:
                 output.stat()  # if the caller has given up and removed it, do not make it anew
             tags = copier.copy(output and output / safe_folder(run))
-        if len(catalogue.keys) > _MOST_FOREIGN_SERIES + 2 * len(
-            tags
-        ):  # they would slow every run down
+        # Many series left over from other runs would slow every later run down.
+        if len(catalogue.keys) > _MOST_FOREIGN_SERIES + 2 * len(tags):
             idle.clear()
         yield copier.report, tags
 
@@ -59,7 +58,7 @@ class _RunCopier:
     def __init__(self, files: list[File], plan: Plan, catalogue: Catalogue) -> None:
         self.report = RewriteReport()
         self._files, self._plan, self._catalogue = files, plan, catalogue
-        # These are by series. The metadata of one goes with its first value, until another stays.
+        # By series: values met, values kept, and whether the first (with the metadata) was dropped.
         self._met, self._stayed = np.zeros((2, 0), np.int64)
         self._lost_first = np.zeros(0, bool)
         self._written: dict[str, Key] = {}  # by new tag
@@ -109,12 +108,12 @@ class _RunCopier:
             written += len(data)
         if file.fates or (began and (dropped_any or written != read)):
             note = Note(original_size=size)
-            if file.fates and not self.report.merged_tags:  # whose rows are counted apart
+            if file.fates and not self.report.merged_tags:  # merging renumbers the rows
                 file.fates.write_into(note, self._plan.renames)
             yield frame(wire.event_head(ended, 0) + NotedEvent(note=note).SerializeToString())
 
     def _account(self, sifted: Sifted, classifier: Classifier) -> dict[int, bytes]:
-        """Count the rows. Gives, by row, the metadata that a value has to take over."""
+        """Count the rows, and return by row any metadata inherited from a dropped first value."""
         keys, series, kept = self._catalogue.keys, sifted.series, sifted.kept
         self.report.damage += sifted.damage
         self.report.superseded += sifted.superseded
@@ -127,10 +126,11 @@ class _RunCopier:
         owed = {}
         if len(first_to_stay := np.flatnonzero((staying > 0) & (stayed == 0))):
             rows = first_rows(series, kept.nonzero()[0], len(keys))
-            for number in first_to_stay.tolist() if self._plan.renames or lost.any() else ():
-                self._check_no_clash(key := keys[number])
-                if lost[number] and (metadata := classifier.metadata.get(key.stored_tag)):
-                    owed[int(rows[number])] = metadata
+            if self._plan.renames or lost.any():
+                for number in first_to_stay.tolist():
+                    self._check_no_clash(key := keys[number])
+                    if lost[number] and (metadata := classifier.metadata.get(key.stored_tag)):
+                        owed[int(rows[number])] = metadata
         self._met, self._stayed, self._lost_first = met + counts, stayed + staying, lost
         return owed
 
@@ -149,7 +149,7 @@ class _RunCopier:
 
 
 def _counts_as_value(key: Key) -> bool:
-    """A mesh counts once, by its vertices."""
+    """Return whether the report counts a series' rows. A mesh counts once, by its vertices."""
     other_part = key.kind == mesh.Mesh.kind and key.stored_tag != mesh.part_tag(
         key.tag, mesh.VERTEX
     )
@@ -157,7 +157,7 @@ def _counts_as_value(key: Key) -> bool:
 
 
 def _new_name(file: File, taken: set[str]) -> str:
-    """The file's own name, which keeps its place in the order, if TensorBoard will load that."""
+    """Return a unique name for a copy. The file's own keeps its order, if TensorBoard loads it."""
     name = re.sub(r"\.(gz|zz|zlib)$", "", file.base_name)
     name = name if has_log_name(name) else f"events.out.tfevents.{name}.0"
     while name in taken:

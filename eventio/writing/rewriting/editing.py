@@ -35,14 +35,17 @@ class _Renamed(NamedTuple):
 
 
 class Editor:
-    """For one file."""
+    """Applies a plan's renames, shifts and drops to the records of one file."""
 
     def __init__(self, plan: Plan, catalogue: Catalogue) -> None:
         self._plan, self._catalogue = plan, catalogue
         self._renamed: dict[int, _Renamed] = {}  # by template
 
     def content(self, sifted: Sifted, owed: Mapping[int, bytes]) -> memoryview:
-        """`owed` has, by row, the metadata that went with the first value of its series."""
+        """Return the framed records that stay, with the plan's edits applied.
+
+        `owed` maps a row to the metadata that it inherits from its series' dropped first value.
+        """
         rows, plan, flags = sifted.rows, self._plan, self._catalogue.flags
         span = slice(rows.indices.start, rows.indices.stop)
         starts, ends = np.asarray(rows.batch.starts[span]), np.asarray(rows.batch.ends[span])
@@ -133,7 +136,7 @@ class Editor:
     def _edit(
         self, event: Event, keys: list[Key | None], owed: Iterable[bytes | None]
     ) -> bytes | None:
-        """The new payload; None if nothing changed after all."""
+        """Edit an event and return its new payload, or None if nothing changed."""
         original = event.SerializeToString()
         if any(key and shifts(key) for key in keys):
             event.step = self._plan.shifted(event.step)

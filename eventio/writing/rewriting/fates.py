@@ -37,8 +37,8 @@ _ENDLESS = 1 << 40  # rows, for what a file has gained since its fates were foun
 
 class FileFates(NamedTuple):
     rewrite_id: int
-    is_restart: bool  # without a marker, which would tell that itself
-    stretches: dict[Key, list[tuple[int, int]]]  # of one fate each, and their lengths in rows
+    is_restart: bool  # True only for a restart that has no marker
+    stretches: dict[Key, list[tuple[int, int]]]  # (fate, length in rows) of each stretch
 
 
 FatesByFile = Mapping[tuple[str, str], FileFates]  # by a file's name and relative path

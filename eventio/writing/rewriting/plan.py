@@ -69,7 +69,11 @@ def shifts(key: Key) -> bool:
 @public
 @dataclass(slots=True)
 class RewriteReport:
-    """`kept` and `dropped` count values by kind. `superseded` of them were replaced."""
+    """What a rewrite did.
+
+    `kept` and `dropped` count values by kind. `superseded` is how many were dropped because a
+    restart had replaced them.
+    """
 
     files: int = 0
     bytes_read: int = 0

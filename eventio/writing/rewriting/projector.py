@@ -1,4 +1,4 @@
-"""Taking the projector's files along."""
+"""Copying the projector's config and side files during a rewrite."""
 
 from __future__ import annotations
 
@@ -67,7 +67,7 @@ class ProjectorCopier:
         return True
 
     def _copy_file(self, config: File, name: str) -> str:
-        """The file's new name, which differs only if another source has taken the old one."""
+        """Copy a side file and return its name, which changes only if another source took it."""
         file = side_file(config, name)
         name = file.relative
         while self._origins.setdefault(f"{config.folder}/{name}", file.name) != file.name:

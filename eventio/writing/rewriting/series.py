@@ -20,7 +20,7 @@ from eventio.proto.event_pb2 import Event
 
 
 class OnePerValue(Classifier):
-    """A trace is also a graph; here it counts once, as a trace."""
+    """Gives one entry for each stored value. A trace is also a graph, but counts as a trace."""
 
     def entries(self, event: Event, only: int | None = None) -> list[Entry]:
         by_value = itertools.groupby(super().entries(event, only), lambda entry: entry.position)
@@ -66,7 +66,7 @@ def grown(column: Array, size: int) -> Array:
 
 
 def first_rows(series: Array, rows: Array, size: int) -> Array:
-    """For each series, the first of `rows` that is its; -1 if none is."""
+    """Return, for each series, the first of `rows` that belongs to it, or -1 if none does."""
     firsts = np.full(size, len(series))
     np.minimum.at(firsts, series.take(rows), rows)
     return np.where(firsts < len(series), firsts, -1)

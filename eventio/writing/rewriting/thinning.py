@@ -33,10 +33,10 @@ class Notes:
 
 
 class Thinning:
-    """Chooses the rows to keep from the notes, and then knows them again in the second pass."""
+    """Chooses the rows to keep from the notes, and recognises them in the second pass."""
 
     def __init__(self, notes: Notes, limit: int, scalars: Array) -> None:
-        """`scalars` says of each curve whether it has numbers."""
+        """Choose at most `limit` rows of each curve. `scalars` marks the scalar curves."""
         totals = np.zeros(len(scalars), np.int64)
         for curves, _ in notes:
             totals += np.bincount(curves, minlength=len(scalars))
@@ -59,7 +59,7 @@ class Thinning:
         return rows[chosen], curves[chosen], positions[chosen]
 
     def keeps(self, curves: Array) -> Array:
-        """Return which of the next rows stay, given their curves as the notes were."""
+        """Return which of the next rows stay, given their curves, numbered as in the notes."""
         known = (curves < len(self._next)).nonzero()[0]  # any other was not in the first pass
         rows, _, positions = self._placed(curves[known], self._thinner.is_long)
         stays = np.ones(len(curves), bool)
