@@ -89,7 +89,7 @@ def file_name(text: str) -> str:
     name = _UNPORTABLE.sub(lambda match: f"%{ord(match[0]):02x}", text) or "%"
     if _DEVICE_NAME.match(name):
         name = f"%{ord(name[0]):02x}{name[1:]}"
-    encoded = name.encode(errors="backslashreplace")
+    encoded = name.encode(errors="backslashreplace").replace(b"\\", b"%")  # a lone surrogate
     if len(encoded) > _LONGEST_NAME:
         return f"{encoded[: _LONGEST_NAME - 14].decode(errors='ignore')}%~{digest(text)}"
     return encoded.decode()

@@ -54,7 +54,7 @@ RESULTS = [
 # Members that only the package uses, but whose names the docs have for something else.
 INTERNAL = (
     r"(ScalarTable|HistogramTable|Reduction)\.data|Logs\.snapshot|Comparison\.folder"
-    r"|Series\.(part|metric|own_\w+)|Series\(.*: part"
+    r"|Series\.(part|metric|has_diverged|own_\w+)|Series\(.*: part"
 )
 DEVELOPER_PAGES = {"architecture.md", "performance.md"}
 

@@ -60,7 +60,7 @@ def test_pickled_results_equal_those_of_today(path, tmp_path):
         assert type(item) is type(today[name])
         assert released.public_state(item) == released.public_state(today[name]), name
         assert repr(item) == repr(today[name]) or name == "reduction"  # which now names `mixed`
-    assert str(loaded["table"].compare()) == str(today["table"].compare())
+    assert repr(loaded["table"].compare().rows) == repr(today["table"].compare().rows)
     assert loaded["table"].reduce("depth").groups == today["table"].reduce("depth").groups
 
 
@@ -119,4 +119,4 @@ def test_pickled_analyses_equal_those_of_today(tmp_path):
     for name in "table", "selected", "smoothed":
         old, new = (x[name].reduce("lr", x="epoch")["lr=0.1", "loss"] for x in (loaded, today))
         assert (old.x.tolist(), old.mean.tolist()) == (new.x.tolist(), new.mean.tolist())
-    assert str(loaded["table"].compare()) == str(today["table"].compare())
+    assert repr(loaded["table"].compare().rows) == repr(today["table"].compare().rows)

@@ -22,7 +22,10 @@ class Comparison(Upgradable, Compared, Tabular):
     """
 
     def to_markdown(self, digits: int | None = None) -> str:
-        """The best cell of each ranked tag is bold. `digits` is the number of decimals."""
+        """Return a Markdown table, with each ranked tag's best cell in bold.
+
+        `digits` is the number of decimals.
+        """
         from eventio.showing import comparisons
 
         return comparisons.to_markdown(self, digits)

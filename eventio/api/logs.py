@@ -18,7 +18,7 @@ from eventio.kinds.scalar import Scalar
 from eventio.loading.loader import Loader
 from eventio.loading.options import Paths, ReadKeywords, ReadOptions, takes_read_keywords
 from eventio.model import run as model
-from eventio.model.attempts import Attempt, History
+from eventio.model.attempts import Attempt
 from eventio.model.parts import HParams, HParamsByRun, hparams_of_some
 from eventio.model.run import TagInfo
 from eventio.model.selection import Names, Selection
@@ -79,8 +79,11 @@ class Run:
     @property
     def attempts(self) -> list[Attempt]:
         """One attempt for each writer, in the order of their files."""
-        history = History({"": run.files if (run := self._run) else []})
-        return [history.describe([writer]) for writer in history.writers]
+        snapshot = self._logs.snapshot
+        if self.name not in snapshot.runs:
+            return []
+        part = snapshot.parts.get(self.name)
+        return snapshot.trainings[part.training if part else self.name].attempts_in(self.name)
 
     def __repr__(self) -> str:
         return f"Run({self.name!r}, {count(len(self.tags), 'tag')})"

@@ -111,7 +111,7 @@ def _check_output(source: Source, store: Store, path: str) -> None:
 
 
 def _check_names(plan: Plan, tags: set[str]) -> None:
-    """A name that matched nothing is a slip, and the output would not be what was meant."""
+    """Refuse a name that matched nothing, since the output would not be what was meant."""
     unknown = plan.keep_tags.unmatched(tags) + plan.drop_tags.unmatched(tags)
     for name in [*unknown, *sorted(plan.renames.keys() - tags)]:
         raise UnknownNameError(no_such("tag", name, sorted(tags)))

@@ -9,7 +9,7 @@ from eventio.loading.options import Paths, ReadKeywords, takes_read_keywords
 from eventio.model.selection import Names
 from eventio.queries.diagnosing.diagnosis import Diagnoser
 from eventio.queries.diagnosing.findings import DEFAULT_RULES, Finding, Rules
-from eventio.queries.diagnosing.statuses import Monitor, RunStatus
+from eventio.queries.diagnosing.statuses import Monitor, RunStatus, warn_of_unknown_tags
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -28,7 +28,7 @@ def status(
     """Say whether each training is alive, how far it is, and what has gone wrong.
 
     Those in trouble come first. One that has not ended is quiet after `stale` seconds without an
-    event. `total` is the number of steps to come in all, and `metrics` names the tags to show.
+    event. `total` is the step at which they will end, and `metrics` names the tags to show.
     """
     monitor = Monitor(stale, total, metrics, rules)
     snapshot = as_logs(path, keywords).snapshot
@@ -45,4 +45,5 @@ def diagnose(
     Findings come by training, and then by step.
     """
     diagnoser, snapshot = Diagnoser(rules), as_logs(path, keywords).snapshot
+    warn_of_unknown_tags(rules.losses, snapshot)
     return [x for training in snapshot.trainings.values() for x in diagnoser.findings(training)]

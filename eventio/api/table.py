@@ -118,11 +118,11 @@ class ScalarTable(Mapping[tuple[str, str], Series]):
         return frames.to_pandas(frames.table_columns(self.data, wide, hparams))
 
     def to_polars(self, *, wide: bool = False, hparams: bool = False) -> Any:
-        """As `to_pandas`."""
+        """Return the columns of `to_pandas` as a Polars dataframe."""
         return frames.to_polars(frames.table_columns(self.data, wide, hparams))
 
     def to_arrow(self, *, wide: bool = False, hparams: bool = False) -> Any:
-        """As `to_pandas`."""
+        """Return the columns of `to_pandas` as an Arrow table."""
         return frames.to_arrow(frames.table_columns(self.data, wide, hparams))
 
     def write(self, path: PathLike, *, storage_options: StorageOptions = None) -> None:

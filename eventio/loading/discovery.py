@@ -35,7 +35,7 @@ class RunFiles:
     name: str
     logs: list[File] = field(default_factory=list)  # in the order that they were started
     configs: list[File] = field(default_factory=list)  # the projector's
-    copies: dict[str, str] = field(default_factory=dict)  # what each of those left out repeats
+    copies: dict[str, str] = field(default_factory=dict)  # each skipped copy, and what it repeats
 
 
 class Source:
@@ -117,7 +117,7 @@ class Source:
         return {name: runs[name] for name in sorted(runs, key=run_order)}
 
     def select(self, wanted: Callable[[str], bool], runs: dict[str, RunFiles]) -> list[RunFiles]:
-        """The wanted runs, ready to be read."""
+        """Return the wanted runs, ready to be read."""
         chosen = [files for name, files in runs.items() if wanted(name)]
         self.sorter.put_in_order(chosen)
         return chosen
@@ -127,7 +127,7 @@ class Source:
         return file.base_name == PROJECTOR_CONFIG or (named_alone and file.path.endswith(".pbtxt"))
 
     def _list(self, root: Root, wanted: Callable[[str], bool], report: DamageHandler) -> list[File]:
-        """One broken archive among several paths is damage."""
+        """List a path's files. A broken archive among several paths is reported as damage."""
         try:
             return root.files(wanted, report)
         except InputError as error:
@@ -137,7 +137,10 @@ class Source:
             return []
 
     def _logs_among(self, files: list[File], root: Root, report: DamageHandler) -> list[File]:
-        """A file that is named alone is a log. Among several, as from `runs/*`, it may be none."""
+        """Keep the files that are logs.
+
+        A file that is named alone always is. Among several, as from `runs/*`, it may not be.
+        """
         if not root.is_lone_file or not files:
             return self.sorter.logs_among(files, report)
         (file,) = files
@@ -172,7 +175,7 @@ class LogSorter:
         return not self._is_note(file, lambda x: file.store.exists(folder + x.rpartition("/")[2]))
 
     def _is_note(self, file: File, exists: Callable[[str], bool]) -> bool:
-        """Its name only raises the question, since a backup is named like a note."""
+        """Whether a file is another tool's note. The name alone cannot tell it from a backup."""
         name = file.base_name
         usual, stem = _NOTE.search(name), _ADDED_SUFFIX.fullmatch(name)
         if not (usual or (stem and exists(file.relative.removesuffix(name) + stem[1]))):
@@ -186,7 +189,7 @@ class LogSorter:
         return not diagnose(self._copies.openings([file])[0] or b"")
 
     def unpack(self, file: File, report: DamageHandler) -> list[File]:
-        """The logs in a pack, or else the file itself."""
+        """Return the logs in an archive, or else the file itself."""
         is_archive = bool(ARCHIVE.search(file.relative))
         if not (is_archive or file.relative.endswith(_COMPRESSED)):
             return [file]
@@ -207,7 +210,7 @@ class LogSorter:
         return members
 
     def put_in_order(self, runs: Iterable[RunFiles]) -> None:
-        """Leave out the copies. The fullest is read, in the place of the one named most simply."""
+        """Keep only the fullest of files that are copies, in the place of the simplest name."""
         runs = [run for run in runs if len(run.logs) > 1]
         for run in runs:
             run.logs.sort(key=lambda file: (not file.seekable, len(file.path), file.path))

@@ -64,7 +64,7 @@ class Follower:
             stop.wait(self._pause)
 
     def look(self) -> Iterator[Iterable[Value]]:
-        """What is new since the last look."""
+        """Yield what is new since the last look."""
         selection, began = self._selection, time.monotonic()
         self._pause = _LONGEST_PAUSE
         try:
@@ -134,7 +134,7 @@ class Follower:
         watched.fingerprint = None if cursor.failed else fingerprint
 
     def _report_once(self, damage: Damage, watched: _Watched | None = None) -> None:
-        """A file is read again after a failure, or under another name."""
+        """Report damage only once, though its file is read again or gets another name."""
         file = (watched and bytes(watched.trail.checksums[-16:])) or damage.path
         identity = file, damage.offset, damage.reason, damage.detail
         if identity not in self._reported:

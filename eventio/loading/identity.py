@@ -109,7 +109,7 @@ class CopyFinder:
         self._checksums = {key: x for key, x in self._checksums.items() if key in keys}
 
     def openings(self, files: list[File]) -> list[bytes | None]:
-        """Each file's first bytes, decompressed; None if it cannot be read."""
+        """Return each file's first bytes, decompressed, or None if it cannot be read."""
         unknown = [x for x in files if self._openings.get(x.key, (None,))[0] != x.stamp]
         for file, fetched in zip(unknown, read_ahead(unknown, SAMPLE_SIZE), strict=True):
             self._openings.pop(file.key, None)
@@ -168,13 +168,13 @@ class CopyFinder:
 
 
 def _limit_to(file: File, size: int) -> None:
-    """A file that is being copied anew must not be read further than it has been compared."""
+    """Keep a file that is being copied from being read further than it has been compared."""
     if file.seekable:
         file.size = min(file.size, size)
 
 
 def _alike(openings: list[bytes | None]) -> Iterator[list[int]]:
-    """The positions of each two or more openings that all start with one of them."""
+    """Yield the positions of each group of openings that all start with one of them."""
     groups: dict[bytes, list[int]] = {}
     first = None
     for opening, number in sorted((x, number) for number, x in enumerate(openings) if x):

@@ -48,7 +48,7 @@ class Request:
     selection: Selection
     limits: Limits
     columns: bool = True  # of the selected series
-    refreshable: bool = False  # a fingerprint for that; descriptions; histograms' magnitudes
+    refreshable: bool = False  # also keep a fingerprint, descriptions and histograms' magnitudes
     briefs: bool = False  # a few words on each tag's last selected value
     classifier: type[Classifier] = Classifier
     decodes: bool = True  # False keeps only the steps and times of the selected values
@@ -74,7 +74,7 @@ class Indexer:
         self.decoder = ValueDecoder(request.limits)
 
     def add_entry(self, rows: Rows, row: int, base: int = 0) -> None:
-        """The file begins at the offset `base` of what was scanned."""
+        """Add a row that is no scalar. Its file begins at offset `base` of what was scanned."""
         entry, index, request = rows.entries[row], self.index, self._request
         if entry.kind == NO_VALUE:
             self._add_valueless(entry)

@@ -46,7 +46,7 @@ class ReadRun(NamedTuple):
 
 class Loader:
     def __init__(self, options: ReadOptions, **request: Any) -> None:
-        """`request` has the further fields of the `Request` for each file."""
+        """Prepare to read. `request` has further fields of the `Request` for each file."""
         self.options, self.report = options, damage_handler(options.on_damage)
         self.source = Source(options)
         self.listed: dict[str, RunFiles] = {}  # all runs, selected or not
@@ -57,6 +57,7 @@ class Loader:
         self._cache = open_cache(options.cache, self.source.roots, options.limits)
         self._templates = Templates()
         self._read: dict[str, ReadRun] = {}  # the selected runs, and their relatives
+        self._published: dict[str, Run] | None = None  # those that the snapshot was made of
         self._changed: set[str] = set()
         self._listing_damage: list[Damage] = []
         self._reported: dict[str | None, list[Damage]] = {}  # by run, and under None the listing's
@@ -81,12 +82,19 @@ class Loader:
         if not self.options.selection.runs.everything:
             runs = self._with_relatives(runs)
         self._read = {name: self._read[name] for name in runs}
+        if self._is_published(runs):
+            return self.snapshot
         snapshot = self._with_needed_columns(runs)
         self._note_changes(snapshot)
-        self.snapshot = snapshot
+        self.snapshot, self._published = snapshot, runs
         for run in snapshot.runs.values():
             self._report_new(run.name, run.damage)
         return snapshot
+
+    def _is_published(self, runs: dict[str, Run]) -> bool:
+        """Whether the snapshot already has the very runs and listing that were just found."""
+        listing = self.snapshot.all_runs, self.snapshot.listing_damage
+        return runs == self._published and listing == (self.listed.keys(), self._listing_damage)
 
     def take_changes(self) -> list[str]:
         """Return the runs that have come, changed or gone since this was last called."""
@@ -206,7 +214,9 @@ class Loader:
         old = self.snapshot
         touched: Container[str] = set(self._changed)
         self._changed |= old.runs.keys() ^ new.runs.keys()
-        for name, training in new.trainings.items() if old.runs else ():
+        if not old.runs:
+            return
+        for name, training in new.trainings.items():
             known = old.trainings.get(name)
             if training is known:
                 continue

@@ -48,7 +48,10 @@ def is_pipe(file: File) -> bool:
 
 
 def _threads_pay(files: list[File]) -> bool:
-    """A store with latency has threads of its own, and small files are mostly Python's work."""
+    """Whether threads would make reading these files quicker.
+
+    A store with latency has threads of its own, and small files are mostly Python's work.
+    """
     size = sum(file.size for file in files)
     is_large = size >= max(_LEAST_BYTES, _LEAST_MEAN_BYTES * len(files))
     return is_large and all(x.store.local and x.seekable for x in files) and threads.available() > 1
@@ -82,7 +85,7 @@ def _do(work: Work[Result], files: list[File]) -> list[Result]:
 def _on_executor(
     executor: Executor, work: Work[Result], tasks: list[list[File]]
 ) -> Iterator[Result]:
-    """A task that the executor fails at, say because its worker was killed, is done here."""
+    """Run the tasks on the executor. One that fails there, as by a killed worker, runs here."""
     futures: dict[int, Future[list[Result]]] = {}
     failures: list[Exception] = []
 

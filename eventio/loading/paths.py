@@ -32,7 +32,7 @@ class Root:
         return self._is_file and not ARCHIVE.search(self.path)
 
     def files(self, wanted: Callable[[str], bool], report: DamageHandler) -> list[File]:
-        """As they are now. A lone file is given whatever its name."""
+        """List the files as they are now. A path to one file gives it, whatever its name."""
         if self._is_file or not self.exists:
             self._look()
         if self.is_lone_file:
@@ -44,8 +44,9 @@ class Root:
             files = self._archive[1].walk("", wanted, report)
         else:
             files = self.store.walk(self.path, wanted, report) if self.exists else []
-        for file in files if self.prefix else ():
-            file.relative = f"{self.prefix}/{file.relative}"
+        if self.prefix:
+            for file in files:
+                file.relative = f"{self.prefix}/{file.relative}"
         return files
 
 
@@ -87,7 +88,7 @@ def _name_from_common_parent(roots: list[Root]) -> None:
 
 
 def _outermost(roots: list[Root]) -> list[Root]:
-    """Without the folders that lie in another of them, or are links into one."""
+    """Drop the folders that lie in another of them, or are links into one."""
     folders = [root for root in roots if root.store.local and os.path.isdir(root.path)]
     real = {root: PurePath(os.path.realpath(root.path)) for root in folders}
     owners = {real[root]: root for root in folders if not os.path.islink(root.path)}

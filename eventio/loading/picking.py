@@ -56,7 +56,7 @@ class Picker:
     def pick(
         self, rows: Rows, file: File, decoder: ValueDecoder, only: Array | None = None
     ) -> Iterator[Iterable[Value]]:
-        """`only` has a bool for each row."""
+        """Take the selected values out of scanned rows. `only` has a bool for each row."""
         selection = self.selection
         chosen, columns = self._scalars(rows, only)
         done = 0
@@ -81,7 +81,7 @@ class Picker:
         yield from scalars(done, len(chosen))
 
     def _scalars(self, rows: Rows, only: Array | None) -> tuple[Array, list[Array]]:
-        """The rows of the selected scalars, and their columns."""
+        """Return the rows of the selected scalars, and their columns."""
         self._meet(rows.keys)
         if (
             len(rows.entries) == len(rows.columns.records)

@@ -90,7 +90,7 @@ def load_config(config: File, report: DamageHandler) -> ProjectorConfig:
 
 
 def side_file(config: File, name: str) -> File:
-    """A file that a config names. As in TensorBoard, it must lie in the config's folder."""
+    """Return a file that a config names. As in TensorBoard, it must lie in that folder."""
     folder = config.path.removesuffix(config.base_name)
     relative = posixpath.normpath(name.replace("\\", "/"))
     if config.store.local and os.path.isabs(name):

@@ -25,7 +25,7 @@ class Trail:
 
 
 class Trails:
-    """Those of the files that are watched, and of those that have gone."""
+    """The record checksums of each followed file, and of files that have since gone."""
 
     def __init__(self) -> None:
         self._gone: dict[bytes, list[Trail]] = {}  # by their openings
@@ -60,7 +60,7 @@ class Trails:
         return new
 
     def _moved(self, gone: list[Trail]) -> list[Trail]:
-        """Those of one other run, unless a file there may be about to take their place."""
+        """Return the gone files of one other run, but none that a file there may yet replace."""
         unclaimed = [
             other
             for other in gone

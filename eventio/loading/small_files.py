@@ -64,7 +64,7 @@ def _groups(files: Iterable[File]) -> Iterator[list[File]]:
 
 
 def _index_joined(files: list[File], scanner: Scanner, request: Request) -> dict[int, FileIndex]:
-    """The indexes, by position, of those files that hold nothing out of the ordinary."""
+    """Index small files in one scan. Return, by position, those that held nothing unusual."""
     try:
         contents = [file.read(0, file.size + 1) for file in files]
     except OSError:
@@ -115,7 +115,7 @@ def _index_joined(files: list[File], scanner: Scanner, request: Request) -> dict
 
 
 def _split(data: bytes, offsets: list[int], request: Request) -> tuple[Batch, list[int]] | None:
-    """All the records, and the index of the one at each offset; None if any file is unsound."""
+    """Return all records and the number of the one at each offset, or None if any is damaged."""
     batch = next(Splitter("", request.limits).feed(data), None)
     if not isinstance(batch, Batch):
         return None

@@ -11,8 +11,8 @@ In these timelines the main curve is `loss`, and the first attempt logged it at 
     loss at 1000                            a restart from step 1000, since it goes past the end
     loss at 0, and then 1000, 1001 ...      a restart from step 1000; the first value is a baseline
     val/loss at 300 and 400                 an evaluation: it leaves the main curve alone
-    loss at 300, 600 and 1000               an evaluation: it is sparser, and ends no later
-    loss at 500, 510 ... 790, as slowly     a restart from step 500, which logs less often
+    loss at 300, 600 and 1000               an evaluation: it is sparser, and stops at about the end
+    loss at 500, 510 ... 790                a restart if its steps advance at the training's speed
     a marker at step 500                    a restart from step 500, whatever follows
 
 `restarts.py` then says what each restart has replaced. This module must not import NumPy.
@@ -305,7 +305,7 @@ class EarlierCurves:
         return metrics.main_curve(going_on) if going_on else None
 
     def counts_something_else(self, key: Key, step: int, marked_step: int) -> bool:
-        """Whether a curve goes on too far beyond a marker to count the marker's steps."""
+        """Whether a curve goes on so far past a marker that its steps are in another unit."""
         stride = self.strides[key]
         is_far = step >= 2 * marked_step > 0 and step - marked_step > _FAR_SPARSER * stride
         return is_far and step <= self.tallies[key].highest_step + 2 * stride

@@ -126,6 +126,8 @@ def _role_and_direction(text: str) -> tuple[Role, int]:
         return Role.SCORE, HIGHER_IS_BETTER
     if _LOW_SCORE.search(text):
         return Role.SCORE, LOWER_IS_BETTER
+    if text.endswith(" loss"):  # such as a KL term: no loss to judge a training by, but no timing
+        return Role.UNKNOWN, 0
     matching = (role for role, pattern in _OTHER_ROLES.items() if pattern.search(text))
     return next(matching, Role.UNKNOWN), 0
 

@@ -139,7 +139,7 @@ def _letters_and_digits(name: str) -> str:
 def _are_splits_of_one_training(
     names: list[str], around: Outline | None, runs: Mapping[str, Outline]
 ) -> bool:
-    """Decide this for the folders such as `train` and `test` that lie in one folder.
+    """Whether sibling folders such as `train` and `test` are parts of one training.
 
     A lone `test` may well be an experiment of that name, so it takes more than the name.
     """
@@ -210,12 +210,23 @@ def settings_of_training(runs: Iterable[str], hparams: HParamsByRun) -> HParams:
 def hparams_of_some(
     runs: Iterable[str], hparams: HParamsByRun, parts: Mapping[str, Part]
 ) -> HParamsByRun:
-    """Copy the entries of some runs. One that inherits from a run outside them gets its own."""
+    """Copy the entries of some runs, with what they owe to the runs that are left out.
+
+    That is a run around them, or another part of their training.
+    """
     if not hparams:
         return {}
     chosen = dict.fromkeys(parent(x) if x in parts and parts[x].holds_scores else x for x in runs)
     owners = {run: owner for run in chosen if (owner := hparams_owner(run, hparams))}
-    return {run: dict(hparams[x]) for run, x in owners.items() if x == run or x not in chosen}
+    found = {run: dict(hparams[x]) for run, x in owners.items() if x == run or x not in chosen}
+    left_out = collections.defaultdict(list)
+    for run, part in parts.items():
+        if run in hparams and run not in chosen:
+            left_out[part.training].append(run)
+    for run in chosen:
+        if others := left_out.get(parts[run].training if run in parts else run):
+            found[run] = settings_of_training([*others, run], hparams)
+    return found
 
 
 def relatives(

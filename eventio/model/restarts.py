@@ -56,9 +56,7 @@ if TYPE_CHECKING:
 
     Times = Sequence[float] | Array
 
-_SAME_SCALE = (
-    1.5  # a tag whose steps reach further than this, against the main curve, counts others
-)
+_SAME_SCALE = 1.5  # a tag whose steps pass the main curve's by this factor counts in another unit
 _MOST_BASELINES = 2  # a restart that logs more of a tag's old steps has started that tag again
 
 
@@ -84,7 +82,7 @@ class Cut(NamedTuple):
     time_after: float = math.inf
 
     def covers(self, steps: Any, times: Any) -> Any:
-        """Say this for one step and time, or for arrays of them."""
+        """Return whether the cut takes a point, given its step and time, or arrays of them."""
         if self.time_before is None:
             return steps >= self.step
         in_between = (times >= self.time_before) & (steps >= self.step) & (steps <= self.last_step)
@@ -149,7 +147,10 @@ class Restarts:
     def _restarts_after(
         self, writer: Writer, last_attempt: int
     ) -> Iterator[tuple[Fate, Key | None, int]]:
-        """Yield how far back later restarts went. Those up to `last_attempt` logged the tag."""
+        """Yield the fate, the main curve and the lowest step of the restarts after a writer.
+
+        `last_attempt` is the last restart that logged the tag. Later ones only abandon its points.
+        """
         if writer.first_time:
             first = bisect.bisect(self._restarts, writer.ended, key=lambda item: item[0].began)
             for (fate, curve), steps in self._lowest_steps(last_attempt, writer.rewrite_id).items():

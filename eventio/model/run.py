@@ -195,7 +195,7 @@ class Run:
         return {key: self._verdict(key)[0] for key in keys}
 
     def replaced(self, kinds: Collection[str], wanted: Selection | None = None) -> Replaced:
-        """Count the selected values that restarts have replaced."""
+        """Count the values of the selected tags that restarts have replaced, at any step."""
         if not self.restarts:
             return Replaced()
         counts = np.zeros(len(Fate), np.int64)

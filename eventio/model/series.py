@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -39,6 +40,11 @@ class Series:
     @property
     def metric(self) -> Metric:
         return metric_of(self.tag)
+
+    @property
+    def has_diverged(self) -> bool:
+        """Whether it ends in NaN or infinity, and is no mere schedule, counter or timing."""
+        return not math.isfinite(self.values[-1]) and self.metric.can_diverge
 
     @property
     def own_tag(self) -> str:

@@ -104,7 +104,7 @@ class Table:
     def by_training(self) -> Table:
         """Return the same series by training, each part's under `<part>/<tag>`."""
         if not self.parts:
-            return self
+            return dataclasses.replace(self)
         members: dict[str, list[str]] = {}
         for run in self.all_runs:
             members.setdefault(self.training_of(run), []).append(run)

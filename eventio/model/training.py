@@ -70,6 +70,19 @@ class Training:
     def attempts(self) -> list[Attempt]:
         return [self.history.describe(writers) for writers in self.history.attempts]
 
+    def attempts_in(self, run: str) -> list[Attempt]:
+        """Describe each writer of one run by what it logged there."""
+        own = History({"": self.runs[run].files})
+        restarting = (x for attempt in self.history.restarted for x in attempt)
+        in_restarts = {id(piece.segment) for writer in restarting for piece in writer.pieces}
+        return [
+            dataclasses.replace(
+                own.describe([writer]),
+                is_restart=any(id(piece.segment) in in_restarts for piece in writer.pieces),
+            )
+            for writer in own.writers
+        ]
+
     def series(self, kind: str) -> dict[str, Series]:
         """Return the selected series of one kind, by their tags in the training."""
         found = (series for run in self.runs.values() for series in run.all_series(kind))
@@ -105,7 +118,9 @@ class Training:
         for run in self.members:
             is_selected = run.name in self.runs
             part = self.with_restarts(run).part
-            for _, segment in run.segments if part or missing else ():
+            if not (part or missing):
+                continue
+            for _, segment in run.segments:
                 for key, track in segment.tracks.items():
                     is_named = is_selected and run.selection.has_series(key.kind, key.tag, part)
                     if track.steps is None and (is_named or key.in_part(part) in missing):

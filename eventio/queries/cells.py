@@ -37,8 +37,8 @@ def best_index(values: Array, sign: int) -> int:
 
 
 def divergence(series: Series) -> str | None:
-    """Say how a curve has diverged, if it ends in NaN or infinity and is no mere schedule."""
-    if math.isfinite(series.values[-1]) or not series.metric.can_diverge:
+    """Say how a curve has diverged, if it has."""
+    if not series.has_diverged:
         return None
     finite = np.flatnonzero(np.isfinite(series.values))
     step = series.steps[finite[-1] + 1 if len(finite) else 0]

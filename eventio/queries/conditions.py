@@ -14,6 +14,8 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from eventio.errors import InputError, NoMatchWarning, UnknownNameError, warn
 from eventio.kinds.hparams import HParam
 from eventio.kinds.scalar import as_float32
@@ -84,15 +86,20 @@ def _passes(tests: list[tuple[str, str]], value: HParam) -> bool:
     return (any(choices) or not choices) and not any(exclusions) and all(limits)
 
 
+@functools.lru_cache(1 << 12, typed=True)
+def identity(value: object) -> object:
+    """Return what is equal for all the spellings of one setting. Grouping goes by this too."""
+    text = str(value)
+    number = _number(text)
+    if number is None or number != number:
+        return text.lower() if text.lower() in ("true", "false", "nan") else text
+    if isinstance(number, float) and not number.is_integer() and number == as_float32(number):
+        return float(str(np.float32(number)))  # the shortest digits that round to it
+    return number
+
+
 def _equals(value: HParam, wanted: object) -> bool:
-    text, wanted_text = str(value), str(wanted)
-    if text == wanted_text or text.lower() == wanted_text.lower() in ("true", "false"):
-        return True
-    number, wanted_number = _number(text), _number(wanted_text)
-    if number is None or wanted_number is None:
-        return False
-    is_rounded = isinstance(value, float) and isinstance(wanted_number, float)
-    return number == wanted_number or (is_rounded and number == as_float32(wanted_number))
+    return identity(value) == identity(str(wanted))
 
 
 def _is_in_order(value: HParam, sign: str, text: str) -> bool:

@@ -142,7 +142,7 @@ def table_columns(table: Table, wide: bool, with_hparams: bool) -> Columns:
 
 
 def _long(table: Table) -> tuple[Columns, list[str], Array]:
-    """The columns, and the run and length of each stretch of rows."""
+    """Return the long form's columns, and the run and length of each stretch of rows."""
     curves = list(table.series.values())
     runs, counts = [x.run for x in curves], np.array([len(x) for x in curves], np.intp)
     columns = {

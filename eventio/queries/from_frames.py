@@ -115,7 +115,7 @@ def _times(column: _Column) -> Array:
 
 
 def _settings(column: _Column, runs: dict[str, Array]) -> dict[str, Any] | None:
-    """Each run's one value; None if some run has several."""
+    """Return each run's one value in a column, or None if some run has several."""
     found = {run: {*column.cells[rows][~column.empty[rows]].tolist()} for run, rows in runs.items()}
     if any(len(values) > 1 for values in found.values()):
         return None

@@ -16,13 +16,15 @@ from eventio.model.metrics import words
 from eventio.model.parts import HParams
 from eventio.model.series import Series
 from eventio.model.table import Table
+from eventio.queries.conditions import identity
 from eventio.text import decimal_key, no_such
 
 By = str | Sequence[str] | re.Pattern[str] | None
 
 # Settings that are expected to differ between seeds: the seed itself, and when and where it ran.
 _OF_ONE_RUN = re.compile(
-    r"\b(seeds?|rng|random state|fold|trial|repeat|repetition|replica|rank|pid|port|uuid|slurm)\b"
+    r"\b(seeds?|rng|random state|pid|port|uuid|slurm)\b"
+    r"|^(local |global |node )?(fold|trial|repeat|repetition|replica|rank)( id| idx| index)?$"
     r"|\b(host(name)?|timestamp|date(time)?|comments?|notes?)$"
     r"|\b(run|job|exp|experiment|wandb|hub model)( (name|id|idx|index|number))?$"
     r"|^(name|id|version)$"
@@ -73,7 +75,7 @@ def mixed_words(mixed: Sequence[str]) -> str:
 
 
 def _groups(table: Table, by: By, members: Iterable[tuple[str, str, str]]) -> dict[str, Group]:
-    """Each member is a run, its training and its group."""
+    """Gather the members into groups. Each member is a run, its training and its group."""
     found: dict[str, dict[str, HParams]] = {}
     for run, training, group in members:
         found.setdefault(group, {})[run] = table.settings(training)
@@ -86,15 +88,9 @@ def _groups(table: Table, by: By, members: Iterable[tuple[str, str, str]]) -> di
 def _mixed(settings: list[HParams], grouped_by: list[str]) -> list[str]:
     known = [hparams for hparams in settings if hparams]
     names = {name for hparams in known for name in hparams}
-    values = {name: {_identity(hparams.get(name)) for hparams in known} for name in names}
+    values = {name: {identity(hparams.get(name)) for hparams in known} for name in names}
     differing = sorted(name for name in values if len(values[name]) > 1 and name not in grouped_by)
     return [name for name in differing if not _OF_ONE_RUN.search(words(name))]
-
-
-def _identity(value: object) -> object:
-    """Return what is equal for 1 and 1.0, and for two NaNs, but not for 1 and True."""
-    is_number = isinstance(value, int | float) and not isinstance(value, bool) and value == value
-    return value if is_number else str(value)
 
 
 def _group_names(table: Table, trainings: list[str], by: By) -> dict[str, str]:
@@ -108,7 +104,7 @@ def _group_names(table: Table, trainings: list[str], by: By) -> dict[str, str]:
     group_of = {}
     for training in trainings:
         values = (table.settings(training).get(name, "?") for name in names)
-        spelled = (spellings.setdefault(_identity(value), str(value)) for value in values)
+        spelled = (spellings.setdefault(identity(value), str(value)) for value in values)
         group_of[training] = ",".join(map("{}={}".format, names, spelled)) or "all"
     return group_of
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -20,7 +19,7 @@ _SHARED_POINTS = 1 << 16  # that short tags are reduced by at once
 
 @dataclass(slots=True)
 class Reduced:
-    """A tag is the one that was logged, since each part has a group of its own."""
+    """The statistics of each group and tag. Tags are as logged, since each part has its group."""
 
     results: dict[GroupAndTag, Statistics]
     groups: dict[str, Group]
@@ -57,10 +56,7 @@ def reduce_groups(placed: list[Series], groups: dict[str, Group], grid: Any, x: 
             if is_interpolated:
                 reduced.interpolated.add(key)
         reduced.results[key], reduced.sizes[key] = done[key], len(seeds)
-        diverged = [
-            y.run for y in seeds if not math.isfinite(y.values[-1]) and y.metric.can_diverge
-        ]
-        if diverged:
+        if diverged := [series.run for series in seeds if series.has_diverged]:
             reduced.diverged[key] = diverged
         if seeds[0].part:
             reduced.full_tags[key] = seeds[0].tag

@@ -9,6 +9,7 @@ Each stretch's extremes would keep the spikes too, but draw noise as a band that
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterable
 
 import numpy as np
@@ -25,7 +26,8 @@ _LEAST_SHARE = 1e-5  # of its level; on a curve with no noise, rounding would st
 _NEIGHBOURS, _DENSITY = 64, 8  # the noise is judged over so many probes, by so many points of each
 _LEAST_PROBES = 256
 _OUTLINE_MARGIN = 12  # times the outline's own usual deviation
-_OUTLINE_WINDOW, _NOISE_WINDOW, _COARSER, _FEWEST_STRETCHES = 9, 37, 4, 32
+_OUTLINE_WINDOW, _NOISE_BLOCK = 9, 29  # stretches
+_SHORTEST_STRETCH, _COARSER, _FEWEST_STRETCHES = 16, 4, 32
 _GOLDEN = (5**0.5 - 1) / 2
 # Each spike brings so many even points, or a heavy tail would pass for the bulk.
 _POINTS_PER_SPIKE, _MOST_GROWTH = 8, 8
@@ -72,6 +74,7 @@ def spike_rows(values: Array, most: int = 200) -> Array:
     return finite[_spikes(values[finite], _LEAST_PROBES, most).ravel()]
 
 
+@functools.lru_cache(16)  # since the curves of a log have few different lengths
 def _even(total: int, count: int) -> Array:
     """Return the ends, and one row of each stretch, at a place that falls in with no period."""
     if total <= count:
@@ -87,14 +90,13 @@ def _spikes(values: Array, count: int, most: int) -> Array:
     if len(values) < 6:
         return np.arange(len(values)).repeat(4).reshape(-1, 4)
     probes, found = _even(len(values), max(count, _LEAST_PROBES)), []
-    padded = np.pad(values[probes].clip(-1e300, 1e300), 2, "reflect")
-    level = np.sort(sliding_window_view(padded, 5), axis=1)[:, 2]  # a probe may hit a spike
+    level = _running_median(values[probes].clip(-1e300, 1e300), 5)  # a probe may hit a spike
     margins = np.maximum(_SIGMAS * _noise(values, len(probes)), _LEAST_SHARE * abs(level))
     following, sizes = np.append(level[1:], level[-1]), np.diff(probes, append=len(values))
     for sign, extreme in ((1, np.maximum), (-1, np.minimum)):
         outline = sign * extreme.reduceat(values, probes).clip(-1e300, 1e300)
         by_noise = sign * extreme(level, following) + margins
-        limits = sign * np.minimum(by_noise, _outline_limits(outline))
+        limits = sign * np.minimum(by_noise, _outline_limits(outline, len(values)))
         if (outline > sign * limits).any():
             rows = (np.greater if sign > 0 else np.less)(values, limits.repeat(sizes)).nonzero()[0]
             stretch = probes.searchsorted(rows, "right") - 1
@@ -111,31 +113,41 @@ def _spikes(values: Array, count: int, most: int) -> Array:
     return chosen
 
 
-def _outline_limits(outline: Array) -> Array:
+def _outline_limits(outline: Array, points: int) -> Array:
     """Return for each stretch the height from which a point is far above its neighbours' highest.
 
-    Longer stretches are tried too, since a swing's outline is flat only in those that hold it all.
+    Ever longer stretches are tried, since a swing's outline is flat only in those that hold it all.
     """
-    limits, size = np.full(len(outline), np.inf), 1
-    nearby = _running_median(outline, _OUTLINE_WINDOW)  # long stretches miss a steep beginning
+    limits, size = np.full(len(outline), np.inf), -(-_SHORTEST_STRETCH * len(outline) // points)
+    floor = _running_median(outline, 3)  # which follows any slope, so that none is flagged
     while len(outline) >= size * _FEWEST_STRETCHES:
         tops = np.maximum.reduceat(outline, np.arange(0, len(outline), size))
         usual = _running_median(tops, _OUTLINE_WINDOW)
-        # Noise is judged by second differences, since on a slope most stretches are their own
-        # median. At the end of a slope the median lags behind, which the margin allows for.
-        padded = np.pad(tops, 1, "reflect")
-        deviation = _running_median(abs(np.diff(padded, 2)), _NOISE_WINDOW) / 2.5
-        lag = _running_median(abs(np.diff(padded[1:])), _OUTLINE_WINDOW) * (_OUTLINE_WINDOW // 2)
-        margin = np.maximum(_OUTLINE_MARGIN * deviation + lag, _LEAST_SHARE * abs(usual))
+        # Second differences, since on a slope most stretches are their own median.
+        deviation = _block_median(abs(np.diff(tops, 2)), _NOISE_BLOCK, len(tops)) / 2.5
+        margin = np.maximum(_OUTLINE_MARGIN * deviation, _LEAST_SHARE * abs(usual))
         usual, margin = (x.repeat(size)[: len(outline)] for x in (usual, margin))
-        limits = np.minimum(limits, np.maximum(usual, nearby) + margin)
+        limits = np.minimum(limits, np.maximum(usual, floor) + margin)
         size *= _COARSER
     return limits
 
 
 def _running_median(values: Array, width: int) -> Array:
-    windows = sliding_window_view(np.pad(values, width // 2, "symmetric"), width)
-    return np.partition(windows, width // 2)[:, width // 2]
+    windows = values.take(_windows(len(values), width))
+    windows.sort()
+    return windows[:, width // 2]
+
+
+@functools.lru_cache(64)
+def _windows(length: int, width: int) -> Array:
+    """Return the rows of the window around each value, mirrored at the ends."""
+    return sliding_window_view(np.pad(np.arange(length), width // 2, "symmetric"), width).copy()
+
+
+def _block_median(values: Array, width: int, length: int) -> Array:
+    """Return `length` numbers: for each value the median of its block, and then the last again."""
+    blocks = np.sort(values[: len(values) // width * width].reshape(-1, width))
+    return blocks[:, width // 2].take(np.arange(length) // width, mode="clip")
 
 
 def _noise(values: Array, probes: int) -> Array:

@@ -76,7 +76,7 @@ class Statistics(Upgradable):
             return np.where(low == high, low, low * (1 - rank % 1) + high * (rank % 1))
 
     def interval(self, confidence: float = 0.95) -> tuple[Array, Array]:
-        """The confidence interval of the mean, by Student's t. It is NaN for one run."""
+        """Return the confidence interval of the mean, by Student's t. It is NaN for one run."""
         if not 0 < confidence < 1:
             raise InputError(f"the confidence is {confidence}; use a share, such as 0.95")
         inverse = require("scipy.special", "stats").stdtrit

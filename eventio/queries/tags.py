@@ -45,7 +45,7 @@ def directions(tags: Tags, minimize: Names, maximize: Names) -> dict[str, int]:
     """Return which values are better, for each tag that is to be minimised or maximised."""
     signs: dict[str, int] = {}
     for sign, names in ((LOWER_IS_BETTER, minimize), (HIGHER_IS_BETTER, maximize)):
-        for tag in matching(names, tags) if names else ():
+        for tag in matching(names or (), tags):
             if signs.setdefault(tag, sign) != sign:
                 raise InputError(f"tag {tag!r} is both minimised and maximised; choose one")
     return signs

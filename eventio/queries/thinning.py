@@ -19,7 +19,7 @@ def evenly(total: int, limit: int) -> Array:
 
 
 def thinned_rows(values: Array, limit: int) -> Array:
-    """Of one curve, ascending."""
+    """Return the rows to keep of one curve, ascending."""
     if len(values) <= limit:
         return np.arange(len(values))
     thinner = Thinner(np.array([len(values)]), limit, np.ones(1, bool))
@@ -42,25 +42,28 @@ class Thinner:
         self._first_stretches = (self.wants_values.cumsum() - 1) * count
         starts, sizes = (x[self.wants_values, None] for x in (self.starts, totals))
         # A stretch of nothing but NaN keeps its first point.
-        firsts = (starts - -np.arange(count * bool(len(sizes))) * sizes // max(count, 1)).ravel()
+        stretches = np.arange(count if len(sizes) else 0)
+        firsts = (starts - -stretches * sizes // max(count, 1)).ravel()
         self._positions = np.array([firsts, firsts])
         self._lowest = np.full((2, len(firsts)), np.inf)  # of the values, and of their negation
 
     def feed(self, values: Array, curves: Array, positions: Array) -> None:
-        """Values that it wants, at positions that ascend within each call and each curve."""
+        """Take in values of the wanted curves. Positions ascend within each call and curve."""
+        if not (self._stretches and len(values)):
+            return
         within = (
             (positions - self.starts.take(curves)) * self._stretches // self._totals.take(curves)
         )
         stretch = self._first_stretches.take(curves) + within
         firsts = np.flatnonzero(np.diff(stretch, prepend=-1))
-        for side, signed in enumerate((values, -values) if self._stretches and len(values) else ()):
+        for side, signed in enumerate((values, -values)):
             lowest, touched = self._lowest[side], stretch[firsts]
             lowest[touched] = np.fmin(lowest[touched], np.fmin.reduceat(signed, firsts))
             hits = (signed == lowest.take(stretch)).nonzero()[0]
             self._positions[side, stretch[hits]] = positions[hits]
 
     def chosen(self) -> Array:
-        """The positions to keep of the long curves, ascending."""
+        """Return the positions to keep of the long curves, ascending."""
         starts, totals, wanted = self.starts, self._totals, self.wants_values
         others = np.flatnonzero(self.is_long & ~wanted)
         even = (starts[curve] + evenly(totals[curve], self._limit) for curve in others)

@@ -204,7 +204,7 @@ def of_scalars(table: Table, tags: Names, how: Drawing) -> Charts:
 
 def _line(table: Table, series: Series, y: Array) -> Line:
     name = series.own_run if series.part else table.label(series.run)
-    diverged = not np.isfinite(y[-1]) and series.metric.can_diverge
+    diverged = y is series.values and series.has_diverged
     return Line(
         name, series.own_tag, series.tag, series.steps, y, series.wall_times, diverged=diverged
     )

@@ -204,3 +204,33 @@ def test_a_group_names_the_other_settings_that_differ(tmp_path):
     figure = table.plot(by="lr")
     legend = figure.axes[0].get_legend() or figure.legends[0]
     assert ["mixed batch, decay" in x.get_text() for x in legend.get_texts()] == [True, False]
+
+
+def test_spellings_of_one_setting_are_one_group(tmp_path):
+    for seed, lr in enumerate([0.01, "1e-2", 0.009999999776482582]):
+        write_hparams(tmp_path / str(seed), lr=lr, local_rank=seed, lora_rank=seed)
+        write_jobs(tmp_path / str(seed), curve("loss", [1]))
+    assert eventio.load_scalars(tmp_path).reduce("lr").mixed == {"lr=0.01": ["lora_rank"]}
+
+
+def test_a_part_has_the_settings_of_one_that_is_filtered_out(tmp_path):
+    write_hparams(tmp_path / "a/train", lr=0.1)
+    for part in "train", "val":
+        write_jobs(tmp_path / "a" / part, curve("loss", [2, 1]))
+    whole = eventio.load_scalars(tmp_path)
+    for table in eventio.load_scalars(tmp_path, runs="*/val"), whole.select(runs="*/val"):
+        assert list(table.reduce("lr").groups) == ["lr=0.1/val"]
+
+
+def test_a_run_and_its_training_agree_on_what_was_a_restart(tmp_path):
+    write_jobs(tmp_path / "train", curve("loss", [1] * 50))
+    write_jobs(tmp_path / "val", curve("loss", [1] * 9), curve("loss", [1] * 3))
+    logs = eventio.Logs(tmp_path)
+    assert [x.is_restart for x in logs["val"].attempts] == [False, False]
+    assert not any(x.is_restart for x in logs.trainings["."].attempts)
+
+
+def test_diagnose_warns_of_a_loss_that_it_cannot_find(tmp_path):
+    write_jobs(tmp_path, curve("objective", [2, 1]))
+    with pytest.warns(eventio.NoMatchWarning, match="objective"):
+        eventio.diagnose(tmp_path, rules=eventio.Rules(losses="objectve"))

@@ -262,6 +262,11 @@ def test_oddities_that_torch_accepts(writer, tmp_path):
     ]
 
 
+def test_log_refuses_two_steps(writer):
+    with pytest.raises(eventio.InputError, match="give one"):
+        writer.log({"a": 1}, 1, step=2)
+
+
 def test_step_is_another_name_for_global_step(writer, tmp_path):
     class ByKeyword:
         def __getattr__(self, name):

@@ -50,7 +50,7 @@ def _judge(validation: Series, training: Series, rules: Rules) -> Iterator[Findi
 
 
 def _is_beyond_noise(values: Array, best: int, span: int, rules: Rules) -> bool:
-    """On a noisy plateau, the best value is only the luckiest."""
+    """Whether a rise is more than noise. On a noisy plateau, the best value is mere luck."""
     around = np.median(values[max(best - span // 2, 0) : best + span // 2 + 1])
     rise = np.median(values[-span:]) - around
     bends = abs(np.diff(values[max(best - span, 0) :], 2))
@@ -60,7 +60,10 @@ def _is_beyond_noise(values: Array, best: int, span: int, rules: Rules) -> bool:
 
 
 def _level(training: Series, validation: Series, row: int) -> float:
-    """The training loss since the evaluation before. It may count batches, and the other epochs."""
+    """Return the level of the training loss since the previous evaluation.
+
+    The two curves may count different things, such as batches and epochs.
+    """
     steps, theirs = training.steps, validation.steps.astype(float)
     if theirs[-1] > 0 and steps[-1] > 4 * theirs[-1]:
         theirs = (theirs + (theirs[0] == 0)) * steps[-1] / (theirs[-1] + (theirs[0] == 0))

@@ -20,7 +20,7 @@ _LARGEST = 1e150  # whose square is still finite
 
 
 def find_spikes(series: Series, restarts: list[int], rules: Rules) -> Iterator[Finding]:
-    """`restarts` has the step at which each restart first logged this series."""
+    """Find a curve's spikes. `restarts` has the step at which each restart first logged it."""
     least = min(_LEAST_HISTORY, rules.spike_window)
     if len(series.values) > least:
         finite = np.isfinite(series.values)
@@ -62,7 +62,9 @@ def _episodes(series: Series, restarts: list[int], rules: Rules, least: int) -> 
 
 
 def _is_in_the_tail(values: Array, high: Array, window: int) -> Array:
-    """A deviation says little of a loss that most batches put near zero, and a few far above.
+    """Whether a high value is usual for a loss with a heavy tail.
+
+    A deviation says little of a loss that most batches put near zero, and a few far above.
 
     There a high counts only if it lasts, or dwarfs the others.
     """
@@ -78,7 +80,7 @@ def _is_in_the_tail(values: Array, high: Array, window: int) -> Array:
 
 
 def _history(values: Array, window: int) -> tuple[Array, Array]:
-    """For each value, the mean and the deviation of those before it, up to `window` of them."""
+    """Return for each value the mean and the deviation of up to `window` values before it."""
     sizes = np.arange(len(values), dtype=float)
     sizes[0], sizes[window:] = 1, window
     means = _sums_before(values, window) / sizes
@@ -87,7 +89,10 @@ def _history(values: Array, window: int) -> tuple[Array, Array]:
 
 
 def _sums_before(values: Array, window: int) -> Array:
-    """By blocks, since a running sum would never recover its digits after one vast value."""
+    """Return for each value the sum of those in the window before it.
+
+    This goes by blocks, since a running sum would never recover its digits after one vast value.
+    """
     window = min(window, len(values))
     blocks = np.zeros((-(-len(values) // window), window))
     blocks.ravel()[1 : len(values)] = values[:-1]
@@ -98,7 +103,7 @@ def _sums_before(values: Array, window: int) -> Array:
 
 
 def _return(values: Array, high: Array, level: float) -> int | None:
-    """The first row from which the curve is at its old level again, with no new high just ahead."""
+    """Return the first row from which the curve is at its old level, with no new high ahead."""
     start, reach = high[0] + 1, 4 * _CALM
     while start < len(values):
         rows = np.arange(start, min(start + reach, len(values)))

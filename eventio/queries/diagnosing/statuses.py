@@ -82,9 +82,7 @@ class Monitor:
 
     def warn_if_unmatched(self, snapshot: Snapshot) -> None:
         for names in filter(None, [self._losses, self._metrics]):
-            tags = sorted({tag for _, tag in snapshot.selected_tags()})
-            for name in names.unmatched(tags):
-                warn(NoMatchWarning(no_such("tag", name, tags)))
+            warn_of_unknown_tags(names.given, snapshot)
 
     def statuses(self, snapshot: Snapshot) -> list[RunStatus]:
         """Return each training's status as of now, with those in trouble first."""
@@ -130,6 +128,13 @@ class Monitor:
         losses = list(filter(self._diagnoser.is_loss, scalars))
         losses.sort(key=lambda x: (x.metric.is_aside, -len(x), x.metric.is_held_out, len(x.tag)))
         return losses[:1] + sorted(losses[1:], key=lambda x: not x.metric.is_held_out)
+
+
+def warn_of_unknown_tags(names: Names, snapshot: Snapshot) -> None:
+    if names:
+        tags = sorted({tag for _, tag in snapshot.selected_tags()})
+        for name in NameFilter(names, "tags").unmatched(tags):
+            warn(NoMatchWarning(no_such("tag", name, tags)))
 
 
 def _at(status: RunStatus, last_time: float, now: float) -> RunStatus:

@@ -110,7 +110,7 @@ class ScalarMethods(MediaMethods):
         The keys of nested dicts are joined with "/". None is skipped, an array becomes a histogram,
         and whatever else is no number becomes text.
         """
-        step = global_step if step is None else step
+        step = one_step(global_step, step)
         if double_precision or not _log_quickly(self._eventio, values, step, walltime):
             _log_anything(self, values, step, walltime, double_precision)
 
