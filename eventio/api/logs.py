@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 @public
 @dataclass(frozen=True, slots=True)
 class Training:
-    """The runs that are one training. `parent` names the training that it was forked from."""
+    """The runs that are one training. `parent` is None, since no log records a fork."""
 
     name: str
     runs: list[str]

@@ -195,16 +195,15 @@ def of_scalars(table: Table, tags: Names, how: Drawing) -> Charts:
         raise InputError("a grid aligns the runs of a group; also give by or band")
     else:
         placed = along(table, table.series.values(), how.x)
-        charts = Charts(how.x, [_line(table, series, series.values) for series in placed])
+        charts = Charts(how.x, [_line(table, x, x.values, x.has_diverged) for x in placed])
     if how.smooth:
         charts.captions.append(f"each run smoothed by {how.smooth:g}")
     charts.cautions[:0] = divergences(table.series.values())
     return charts
 
 
-def _line(table: Table, series: Series, y: Array) -> Line:
+def _line(table: Table, series: Series, y: Array, diverged: bool) -> Line:
     name = series.own_run if series.part else table.label(series.run)
-    diverged = y is series.values and series.has_diverged
     return Line(
         name, series.own_tag, series.tag, series.steps, y, series.wall_times, diverged=diverged
     )
@@ -272,9 +271,9 @@ def of_histograms(table: Table, tags: Names, x: str) -> Charts:
     wanted, lines = set(matching(tags, tags_of(table.series.values()))), []
     for series in along(table, (y for y in table.series.values() if y.tag in wanted), x):
         cuts = series.values[:, len(MEASURES) :].T[: len(BAND_QUANTILES)]
-        lines.append(line := _line(table, series, cuts[len(cuts) // 2]))
+        diverged = bool(series.values[-1, MEASURES.index("non_finite")] > 0)
+        lines.append(line := _line(table, series, cuts[len(cuts) // 2], diverged))
         line.bands = [(cuts[number], cuts[-1 - number]) for number in range(len(cuts) // 2)]
-        line.diverged = bool(series.values[-1, MEASURES.index("non_finite")] > 0)
     charts = Charts(x, lines, ["histograms: median; 50%, 90% and all values"])
     if names := dict.fromkeys(f"{line.name}: {line.tag}" for line in lines if line.diverged):
         words = f"these histograms end with NaN or infinity: {some(names)}"
