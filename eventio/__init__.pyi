@@ -44,6 +44,7 @@ from .errors import (
     EventIOError as EventIOError,
     EventIOWarning as EventIOWarning,
     InputError as InputError,
+    JobWarning as JobWarning,
     LogNotFoundError as LogNotFoundError,
     MissingExtraError as MissingExtraError,
     NoMatchWarning as NoMatchWarning,

@@ -75,6 +75,11 @@ class RestartWarning(EventIOWarning):
 
 
 @public
+class JobWarning(EventIOWarning):
+    """A run goes on from an earlier job that is missing, or that is one of several candidates."""
+
+
+@public
 class AlignmentWarning(EventIOWarning):
     """Runs that are taken together have their points at different positions."""
 

@@ -106,6 +106,15 @@ def _attempt(state: list[Any]) -> State:
     return dict(zip(names, [*state, False], strict=True))
 
 
+@_upgrades("RunStatus")
+def _run_status(state: list[Any]) -> State:
+    names = """
+        run state error step total seconds_since_last stale_seconds steps_per_second seconds_left
+        restarts unreadable metrics findings _trends _is_starting
+    """.split()  # noqa: SIM905
+    return dict(zip(names, state, strict=True)) | {"jobs": [state[0]], "parent": None}
+
+
 @_upgrades("Statistics")
 def _statistics(state: Any) -> State:
     if isinstance(state, dict):
@@ -188,7 +197,7 @@ def _table(curves: Any, hparams: Any, origin: Any) -> Any:
     if origin:
         table.folder = origin.folder
         for run, spans in origin.spans.items():
-            table.spans.setdefault(table.training_of(run), []).extend(spans)
+            table.spans.setdefault(table.job_of(run), []).extend(spans)
     return table
 
 

@@ -35,7 +35,7 @@ class ExportReport:
     superseded: int = 0
 
 
-@takes_read_keywords()
+@takes_read_keywords(but="join")
 def export(
     path: Paths,
     output: PathLike,
@@ -53,7 +53,7 @@ def export(
     """
     suffix, kinds = suffix_of(output), kind_names(kinds)
     write_table = TABLE_WRITERS.get(suffix)
-    options = ReadOptions.of(path, keywords, Scalar if write_table else kinds)
+    options = ReadOptions.of(path, keywords | {"join": False}, Scalar if write_table else kinds)
     if output == "-":
         raise InputError(f"cannot write to stdout; use {', '.join(TABLE_WRITERS)} or a folder")
     if not write_table:

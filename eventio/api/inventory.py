@@ -33,7 +33,7 @@ class TagSummary:
     last: float | str  # a scalar's value, or a few words on any other
 
 
-@takes_read_keywords(but="resume")
+@takes_read_keywords(but="resume join")
 def ls(
     path: Paths, *, kinds: Kinds = None, **keywords: Unpack[ReadKeywords]
 ) -> dict[str, list[TagSummary]]:
@@ -83,7 +83,7 @@ class CheckReport:
     copies: dict[str, str] = field(default_factory=dict)
 
 
-@takes_read_keywords(but="tags steps resume on_damage cache")
+@takes_read_keywords(but="tags steps resume join on_damage cache")
 def check(path: Paths, **keywords: Unpack[ReadKeywords]) -> CheckReport:
     """Verify every checksum and decode every value. The logs are sound if `damage` is empty."""
     result, options = CheckReport(), ReadOptions.of(path, keywords)

@@ -35,13 +35,14 @@ if TYPE_CHECKING:
 @public
 @dataclass(frozen=True, slots=True)
 class Training:
-    """The runs that are one training. `parent` is None, since no log records a fork."""
+    """One training. `jobs` are its folders, and `parent` is what it was forked from."""
 
     name: str
     runs: list[str]
     attempts: list[Attempt]
     hparams: HParams
-    parent: str | None = None
+    parent: str | None
+    jobs: list[str]
 
 
 @public
@@ -82,8 +83,7 @@ class Run:
         snapshot = self._logs.snapshot
         if self.name not in snapshot.runs:
             return []
-        part = snapshot.parts.get(self.name)
-        return snapshot.trainings[part.training if part else self.name].attempts_in(self.name)
+        return snapshot.jobs[snapshot.job_of(self.name)].attempts_in(self.name)
 
     def __repr__(self) -> str:
         return f"Run({self.name!r}, {count(len(self.tags), 'tag')})"
@@ -136,7 +136,14 @@ class Logs(Mapping[str, Run]):
     def trainings(self) -> dict[str, Training]:
         """The trainings that the runs belong to, by name, as they are now."""
         return {
-            name: Training(name, list(x.runs), x.attempts, dict(x.hparams))
+            name: Training(
+                name,
+                x.real_runs,
+                x.attempts,
+                dict(x.hparams),
+                x.lineage.parent,
+                list(x.lineage.jobs),
+            )
             for name, x in self.snapshot.trainings.items()
         }
 
@@ -219,6 +226,7 @@ def load_table(options: ReadOptions) -> ScalarTable:
     has_values = options.selection.steps is None and any(run.keys for run in runs)
     snapshot.warn_if_unmatched(has_values or any(any(x.all_series(Scalar.kind)) for x in runs))
     table = snapshot.empty_table(snapshot.runs)
+    table.joined = snapshot.joined_scalars(runs)
     del snapshot  # so that each run's columns are freed as soon as they have been joined
     while runs:
         table.add_scalars(runs.popleft())
@@ -239,10 +247,12 @@ def load_histograms(
     return HistogramTable(table, quantiles)
 
 
-@takes_read_keywords(but="tags steps resume")
+@takes_read_keywords(but="tags steps resume join")
 def load_hparams(path: Paths, **keywords: Unpack[ReadKeywords]) -> HParamsByRun:
     """Load each run's hyperparameters, as {run: {name: value}}."""
-    options = dataclasses.replace(ReadOptions.of(path, keywords, kinds=()), resume="all")
+    options = dataclasses.replace(
+        ReadOptions.of(path, keywords, kinds=()), resume="all", join=False
+    )
     snapshot = Loader(options).refresh(required=True)
     snapshot.warn_if_unmatched(bool(snapshot.runs))
     return hparams_of_some(snapshot.runs, snapshot.hparams, snapshot.parts)

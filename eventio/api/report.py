@@ -86,7 +86,7 @@ def report(
     if not tags.everything:
         keywords["tags"] = [*tags.given, x] if is_tag(x) else tags.given
     logs = as_logs(path, keywords)
-    snapshot, roots = logs.snapshot, logs.loader.source.roots
+    snapshot, roots = logs.snapshot.whole, logs.loader.source.roots
     storage_options = logs.loader.options.storage_options
     secrets = {
         text for root in roots for text in secrets_in(str(root.given), storage_options or {})
@@ -95,7 +95,9 @@ def report(
     how = Drawing(by, band, x, grid, smooth)
     wishes = Wishes(how, tags, where, minimize, maximize, media_mb, rules)
     contents = gather(snapshot, wishes, _origins(snapshot, roots, scrubber), scrubber)
-    warn_of_restarts(snapshot.runs.values(), [Scalar.kind, Histogram.kind], warned=logs._warned)
+    warn_of_restarts(
+        logs.snapshot.runs.values(), [Scalar.kind, Histogram.kind], warned=logs._warned
+    )
     if title is not None:
         contents.title = title
     result = Report(page.render(contents), contents.notes)
@@ -108,7 +110,7 @@ def report(
 
 def _origins(snapshot: Snapshot, roots: list[Root], scrubber: Scrubber) -> Origins:
     """Name the paths and the runs. Paths with no common parent name their runs in full."""
-    labels = {name: name for name in [*snapshot.all_runs, *snapshot.trainings]}
+    labels = {name: name for name in [*snapshot.all_runs, *snapshot.runs, *snapshot.trainings]}
     labels["."] = snapshot.folder
     for root in roots:
         whole = os.path.dirname(root.path) if root.is_lone_file else root.path

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 
-@takes_read_keywords(but="resume cache")
+@takes_read_keywords(but="resume join cache")
 def rewrite(
     sources: Paths,
     output: PathLike,

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
     from eventio.kinds.embedding import Embedding
 
-NOT_FOR_STREAMS = "resume executor cache"
+NOT_FOR_STREAMS = "join resume executor cache"
 
 
 @public

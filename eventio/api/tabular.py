@@ -8,6 +8,7 @@ from typing import Any
 from eventio.model.parts import Part
 from eventio.model.series import Series
 from eventio.model.table import SeriesByName, Table
+from eventio.model.training import Lineage
 from eventio.pickling import State
 from eventio.queries import frames
 
@@ -39,6 +40,8 @@ def table_state(table: Table) -> State:
         "series": plain(table.series),
         "as_loaded": None if table.as_loaded is None else plain(table.as_loaded),
         "parts": {run: part._asdict() for run, part in table.parts.items()},
+        "lineages": {name: x._asdict() for name, x in table.lineages.items()},
+        "joined": table.joined and table_state(table.joined),
     }
 
 
@@ -51,4 +54,6 @@ def table_from(state: State) -> Table:
         series=by_name(state["series"]),
         as_loaded=None if state["as_loaded"] is None else by_name(state["as_loaded"]),
         parts={run: Part(**part) for run, part in state["parts"].items()},
+        lineages={name: Lineage(**x) for name, x in state["lineages"].items()},
+        joined=state["joined"] and table_from(state["joined"]),
     )

@@ -47,6 +47,31 @@ StorageOption = Annotated[
 
 
 @dataclass
+class Joining:
+    """The options of the commands that work on trainings, on which folders are one."""
+
+    join: Annotated[
+        str | None,
+        Option(
+            metavar="REGEX", help="Take runs for jobs of one training if this captures the same."
+        ),
+    ] = None
+    no_join: Annotated[
+        bool, Option("--no-join", help="Take each folder for a training of its own.")
+    ] = False
+
+    def added_to(self, keywords: ReadKeywords) -> ReadKeywords:
+        if self.join is not None and self.no_join:
+            raise InputError("give --join or --no-join, not both")
+        if self.join is None:
+            return keywords | {"join": False if self.no_join else None}
+        try:
+            return keywords | {"join": re.compile(self.join)}
+        except re.error as error:
+            raise InputError(f"--join is not a regular expression: {error}") from None
+
+
+@dataclass
 class Common:
     run: Annotated[
         list[str] | None, Option("--run", "-r", metavar="GLOB", help="Only these runs; repeatable.")

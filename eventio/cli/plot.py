@@ -20,6 +20,7 @@ from eventio.cli.sweep import (
     Sweep,
     axis_tag,
     parse_grid,
+    tell_of_jobs,
     tell_of_restarts,
 )
 from eventio.cli.watching import Watch, awaited_logs, keep_drawing
@@ -129,6 +130,7 @@ def _load(
         return sweep.load(common, paths), None  # which says why there is nothing
     table = logs.scalars()
     tell_of_restarts(table.superseded)
+    tell_of_jobs(table.data.lineages)
     return sweep.meeting_conditions(table), logs
 
 

@@ -10,7 +10,7 @@ from typer import Option
 from eventio.api import report as reporting, viewer
 from eventio.cli.console import flush, notice, say
 from eventio.cli.options import Common, LogPaths, with_common
-from eventio.cli.sweep import Axis, BandName, Grid, Smoothing, Sweep, parse_grid
+from eventio.cli.sweep import Axis, BandName, Grid, Smoothing, Sweep, parse_grid, tell_of_jobs
 
 
 @with_common("kind", "where", "minimize", "maximize", "top")
@@ -58,6 +58,8 @@ def view(
     ):
         say(f"TensorBoard is at {running.url} (Ctrl-C ends it)")
         flush()
+        running.wait_until_loaded()
+        tell_of_jobs(running._logs.snapshot.lineages())
         while True:
             time.sleep(3600)
 

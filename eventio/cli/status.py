@@ -18,7 +18,8 @@ from typer import Option
 
 from eventio.api.logs import as_logs
 from eventio.cli.console import flush, notice, say, uses_colour
-from eventio.cli.options import Common, Json, OptionalLogPaths, with_common
+from eventio.cli.options import Common, Joining, Json, OptionalLogPaths, with_common
+from eventio.cli.sweep import tell_of_jobs
 from eventio.cli.watching import Watch, awaited_logs, can_redraw, looks, screen, terminal
 from eventio.errors import InputError, StorageError
 from eventio.kinds.ending import FINISHED
@@ -71,6 +72,7 @@ class Thresholds:
 def status(
     common: Common,
     thresholds: Thresholds,
+    joining: Joining,
     paths: OptionalLogPaths = None,
     metrics: Annotated[
         list[str] | None,
@@ -106,11 +108,12 @@ def status(
     steps = int(total) if total is not None and 1 <= total < 2**63 else total
     monitor = Monitor(_seconds(stale), steps, metrics or None, thresholds.rules)  # type: ignore[arg-type]
     if watch:
-        logs = awaited_logs(paths or ["."], common.reading)
+        logs = awaited_logs(paths or ["."], joining.added_to(common.reading))
     else:
         with common.working() as keywords:
-            logs = as_logs(paths or ".", keywords)
+            logs = as_logs(paths or ".", joining.added_to(keywords))
         monitor.warn_if_unmatched(logs.snapshot)
+    tell_of_jobs(logs.snapshot.lineages())
     table = StatusTable(logs.snapshot.folder, bool(metrics))
 
     with _display(table, watch, as_json) as show:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -11,13 +12,15 @@ from typer import Option
 from eventio.api.logs import load_table
 from eventio.api.table import ScalarTable
 from eventio.cli.console import notice
-from eventio.cli.options import Common, Resume, ResumeOption
+from eventio.cli.options import Common, Joining, Resume, ResumeOption
 from eventio.errors import InputError
 from eventio.loading.options import ReadKeywords, ReadOptions
 from eventio.model.selection import NameFilter
+from eventio.model.training import Lineage
 from eventio.queries.axes import is_tag
 from eventio.queries.grouping import By
 from eventio.queries.tags import one_tag, tags_of
+from eventio.showing import lineages
 from eventio.text import count
 
 Axis = Annotated[
@@ -37,7 +40,7 @@ Smoothing = Annotated[
 
 
 @dataclass
-class Sweep:
+class Sweep(Joining):
     by: Annotated[
         list[str] | None, Option("--by", metavar="HPARAM", help="Group runs by this; repeatable.")
     ] = None
@@ -74,7 +77,7 @@ class Sweep:
             raise InputError(f"--by-pattern is not a regular expression: {error}") from None
 
     def with_resume(self, keywords: ReadKeywords) -> ReadKeywords:
-        return keywords | {"resume": self.resume.value}
+        return self.added_to(keywords) | {"resume": self.resume.value}
 
     def first_ranked(self, table: ScalarTable) -> str | None:
         """Return the tag to rank by, which is the first that --min or --max names."""
@@ -96,6 +99,7 @@ class Sweep:
             )
             table = load_table(options)
         tell_of_restarts(table.superseded)
+        tell_of_jobs(table.data.lineages)
         if not table:
             raise InputError("no scalars match; `eventio ls` shows what the logs hold")
         return self.meeting_conditions(table)
@@ -121,6 +125,11 @@ class Sweep:
 def tell_of_restarts(superseded: int) -> None:
     if superseded:
         notice(f"{count(superseded, 'point')} superseded by restarts; --resume all keeps them")
+
+
+def tell_of_jobs(joined: Mapping[str, Lineage]) -> None:
+    for sentence in lineages.sentences(joined):
+        notice(sentence)
 
 
 def axis_tag(x: str) -> str | None:

@@ -17,6 +17,7 @@ from eventio.pickling import State, public, restored, stored
 from eventio.storage import PathLike, join_path, locate
 from eventio.storage.staging import staged_file
 from eventio.writing.call import by_position
+from eventio.writing.earlier_job import EarlierJob
 from eventio.writing.writer import SummaryWriter
 
 if TYPE_CHECKING:
@@ -35,6 +36,8 @@ else:
     pl = require("pytorch_lightning" if _old_name else "lightning.pytorch")
     fabric = require("lightning_fabric" if _old_name else "lightning.fabric")
     rank_zero_only = pl.utilities.rank_zero_only
+
+_FOLDER_KEY = "eventio_log_dir"
 
 
 @public
@@ -147,8 +150,11 @@ class LightningLogger(pl.loggers.TensorBoardLogger):
     @rank_zero_only
     def log_graph(self, model: Any, input_array: Any = None) -> None:
         """Log a model's graph. A LightningModule needs `log_graph=True`: a Trainer always calls."""
-        if isinstance(model, pl.LightningModule) and not self._log_graph:
-            return
+        if isinstance(model, pl.LightningModule):
+            if model._trainer:  # this is the one call in which a logger gets to see it
+                self._follow_checkpoints(model._trainer)
+            if not self._log_graph:
+                return
         if fabric.is_wrapped(model):
             model = model.module
         example = (
@@ -160,6 +166,25 @@ class LightningLogger(pl.loggers.TensorBoardLogger):
         if isinstance(model, pl.LightningModule):  # these also know a data module's hooks
             example = model._apply_batch_transfer_handler(model._on_before_batch_transfer(example))
         self.experiment.add_graph(model, example)
+
+    def _follow_checkpoints(self, trainer: Any) -> None:
+        """Let new checkpoints name this folder, and link to the job that a loaded one came from."""
+        if not any(isinstance(x, _FolderInCheckpoint) for x in trainer.callbacks):
+            store, root = locate(self.log_dir, self._options.get("storage_options"))
+            trainer.callbacks.append(
+                _FolderInCheckpoint(root if store.local else store.display(root))
+            )
+        state = self.experiment._eventio
+        if trainer.state.fn != "fit" or not trainer.ckpt_path or state.run.earlier_job:
+            return
+        named = trainer._checkpoint_connector._loaded_checkpoint.get(_FOLDER_KEY)
+        # By default a checkpoint lies in `<job>/checkpoints`, which holds after a move too.
+        around = os.path.dirname(os.path.dirname(os.fspath(trainer.ckpt_path)))
+        for folder in filter(None, [join_path(around, self._sub_dir or ""), named]):
+            store, root = locate(folder, self._options.get("storage_options"))
+            if any("tfevents" in name for name in store.names(root)):
+                state.go_on_from(EarlierJob(state.settings, folder, is_fork=False))
+                return
 
     @rank_zero_only
     def save(self) -> None:
@@ -180,6 +205,16 @@ class LightningLogger(pl.loggers.TensorBoardLogger):
             if status == "failed":
                 self._writer._eventio.ending.fail(sys.exc_info()[1])
             self._writer.close()
+
+
+class _FolderInCheckpoint(pl.Callback):
+    """Names the log folder in each checkpoint, wherever that is saved."""
+
+    def __init__(self, folder: str) -> None:
+        self._folder = folder
+
+    def on_save_checkpoint(self, trainer: Any, pl_module: Any, checkpoint: dict[str, Any]) -> None:
+        checkpoint[_FOLDER_KEY] = self._folder
 
 
 def _expanded(path: PathLike) -> str:

@@ -113,6 +113,10 @@ def earlier_files_note(files: list[tuple[float, float]]) -> bytes:
     return _note(b"".join(field(number, column) for number, column in enumerate(columns, 1)))
 
 
+def link_note(path: bytes, is_fork: bool) -> bytes:
+    return _note(field(8, field(1, path), integer(2, is_fork)))
+
+
 def metric_note(tag: str) -> bytes:
     return _note(field(5, tag.encode()))
 

@@ -18,13 +18,13 @@ from eventio.arrays import Array
 from eventio.errors import Damage, Reason
 from eventio.kinds.ending import Ending
 from eventio.loading.index import FileIndex
-from eventio.model.contents import Key, Marker, Segment, Settled, Track
+from eventio.model.contents import Key, Link, Marker, Segment, Settled, Track
 
 _FRAME = struct.Struct("<QI")
 # Those of an index that JSON gives back as they are.
 _PLAIN = """
     hparams amendments metrics records writer began ended size original_size takeover resume_at
-    compressed unfinished
+    compressed unfinished is_merged
 """.split()  # noqa: SIM905
 
 
@@ -90,6 +90,7 @@ def read_index(stream: IO[bytes], path: str) -> FileIndex:
         _tuples(data["points_span"]),
         data["ending"] and Ending(*data["ending"]),
     )
+    index.link = data["link"] and Link(*data["link"])
     return index
 
 
@@ -97,7 +98,7 @@ def _describe(index: FileIndex) -> dict[str, Any]:
     def in_hex(by_tag: Iterable[tuple[str, bytes | None]]) -> dict[str, str | None]:
         return {tag: x if x is None else x.hex() for tag, x in by_tag}
 
-    return {name: getattr(index, name) for name in (*_PLAIN, "points_span", "ending")} | {
+    return {name: getattr(index, name) for name in (*_PLAIN, "points_span", "ending", "link")} | {
         "segments": [
             (x.marker, list(x.tracks), [track.tally for track in x.tracks.values()])
             for x in index.segments

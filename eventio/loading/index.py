@@ -68,6 +68,8 @@ class FileIndex(LogFile):
             ending=more.ending or self.ending,
             original_size=self.original_size or more.original_size,
             takeover=more.takeover or self.takeover,
+            link=self.link or more.link,
+            is_merged=self.is_merged or more.is_merged,
             settled=more.settled or self.settled,
             metrics=self.metrics | {k: x + self.metrics.get(k, 0) for k, x in more.metrics.items()},
             briefs=self.briefs | more.briefs,

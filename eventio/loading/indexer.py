@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import array
+import dataclasses
 import math
+import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -21,12 +23,13 @@ from eventio.loading.index import FileIndex, add_track
 from eventio.loading.parallel import reads_ahead
 from eventio.loading.scanning.rows import Columns, Keys, Rows
 from eventio.loading.scanning.scanner import Scanner, decode_row
-from eventio.model.contents import PLACE, Key, Marker, Segment, Settled, Track
+from eventio.model.contents import PLACE, Key, Link, Marker, Segment, Settled, Track
 from eventio.model.selection import Selection
 from eventio.proto.event_pb2 import Event
 from eventio.storage import File, read_ahead
 from eventio.text import shorten
 from eventio.tfrecord.files import RecordCursor
+from eventio.tfrecord.framing import HEADER_SIZE, whole_records_size
 
 if TYPE_CHECKING:
     from eventio.loading.scanning.templates import Templates
@@ -131,6 +134,9 @@ class Indexer:
             note = ending.note_of(entry.source)
             self.index.takeover = note.takeover or self.index.takeover
             self.index.original_size = self.index.original_size or note.original_size
+            self.index.is_merged |= note.merged
+            if note.HasField("link") and not self.index.link:
+                self.index.link = Link(os.fsdecode(note.link.path), note.link.is_fork)
             if note.HasField("settled"):
                 fates = {
                     (x.kind, x.stored_tag): list(zip(x.fates, x.lengths, strict=False))
@@ -188,6 +194,19 @@ def index_file(
     index.metadata = None if known and known.metadata is None else classifier.metadata
     index.assumed, index.descriptions = classifier.assumed, classifier.descriptions
     return index
+
+
+def index_opening(file: File, size: int, limits: Limits) -> FileIndex | None:
+    """Return the tallies of a file's first bytes, or None if it cannot be read or is compressed."""
+    try:
+        head = file.read(0, size)
+    except OSError:
+        return None
+    if len(head) < file.size:  # a cut record would set off a search for damage
+        head = head[: whole_records_size(head, len(head) - HEADER_SIZE)]
+    request = Request(Selection(kinds=()), limits, columns=False)
+    opening = index_file(dataclasses.replace(file, size=len(head), head=head), request, None)
+    return None if opening.compressed else opening
 
 
 def index_in_turn(

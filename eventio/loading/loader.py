@@ -12,7 +12,7 @@ import functools
 from collections.abc import Callable, Container, Iterator
 from typing import Any, NamedTuple
 
-from eventio.errors import Damage, damage_handler
+from eventio.errors import Damage, JobWarning, damage_handler, warn
 from eventio.kinds.registry import EMBEDDING
 from eventio.loading.cache import open_cache
 from eventio.loading.changes import FileUpdate, plan_updates, updated_indexes
@@ -21,6 +21,7 @@ from eventio.loading.identity import Change
 from eventio.loading.index import FileIndex
 from eventio.loading.indexer import Request
 from eventio.loading.options import ReadOptions
+from eventio.loading.other_jobs import JobFinder, resolve_link
 from eventio.loading.parallel import is_pipe, map_files
 from eventio.loading.projector import Projector
 from eventio.loading.scanning.templates import Templates
@@ -30,6 +31,7 @@ from eventio.model import parts
 from eventio.model.names import run_order
 from eventio.model.run import Run
 from eventio.model.snapshot import Snapshot, same_settings
+from eventio.model.training import Training
 from eventio.storage import File
 
 _GROWTH = 1.25  # of the number of runs, between two early snapshots of a first load
@@ -51,8 +53,15 @@ class Loader:
         self.source = Source(options)
         self.listed: dict[str, RunFiles] = {}  # all runs, selected or not
         self.snapshot = Snapshot(
-            options.selection, options.resume == "all", self.source.name, self.source.folder_name
+            options.selection,
+            options.resume == "all",
+            self.source.name,
+            self.source.folder_name,
+            options.join,
+            functools.partial(resolve_link, self.source.roots),
         )
+        self._job_finder = JobFinder(self.source.roots, options.join, options.limits)
+        self._told: set[str] = set()  # the problems with jobs that have been warned of
         self._request = Request(options.selection, options.limits, **request)
         self._cache = open_cache(options.cache, self.source.roots, options.limits)
         self._templates = Templates()
@@ -89,6 +98,10 @@ class Loader:
         self.snapshot, self._published = snapshot, runs
         for run in snapshot.runs.values():
             self._report_new(run.name, run.damage)
+        for problem in snapshot.problems:
+            if problem not in self._told:
+                self._told.add(problem)
+                warn(JobWarning(problem))
         return snapshot
 
     def _is_published(self, runs: dict[str, Run]) -> bool:
@@ -182,29 +195,56 @@ class Loader:
         }
         needs_parts.update(filter(selection.runs, parts.folders_of_splits(self.listed)))
         runs = dict(runs)
-        while wanted := set(parts.relatives(runs, needs_parts, self.listed, selection.runs)):
+        other_jobs: set[str] = set()
+
+        def is_needed(name: str) -> bool:
+            return name in other_jobs or selection.runs(name)
+
+        while True:
+            wanted = set(parts.relatives(runs, needs_parts, self.listed, is_needed))
+            if not wanted and (wanted := self._job_finder.further_runs(runs, self.listed)):
+                other_jobs |= wanted
+                needs_parts |= wanted | set(filter(selection.runs, runs))
+            if not wanted:
+                break
             runs |= {read.run.name: read.run for read in self._update(wanted.__contains__)}
         return {name: runs[name] for name in self.listed if name in runs}
 
     def _with_needed_columns(self, runs: dict[str, Run]) -> Snapshot:
         """Return the snapshot, after rereading each training that needs a filtered-out series."""
-        tried: set[tuple[str, object]] = set()
+        tried: set[tuple[str, int, object]] = set()
         while True:
             snapshot, again = self._next_snapshot(runs), set[str]()
-            for name, training in snapshot.trainings.items():
-                is_new = training is not self.snapshot.trainings.get(name)
-                keys = training.tags_to_load() if is_new else set()
-                if keys := {key for key in keys if (name, key) not in tried}:
-                    tried.update((name, key) for key in keys)
-                    extra = self._request.extra | {(key.kind, key.tag) for key in keys}
+            for training, jobs in self._new_or_examined(snapshot):
+                was_examined = training.name in snapshot.examined
+                needed = {
+                    (training.name, len(jobs), x)
+                    for x in training.tags_to_load(was_examined=was_examined)
+                }
+                if needed - tried:
+                    tried |= needed
+                    extra = self._request.extra | {(key.kind, key.tag) for _, _, key in needed}
                     self._request = dataclasses.replace(self._request, extra=extra)
-                    again.update(run.name for run in training.members)
+                    again.update(run.name for job in jobs for run in job.members)
             again = {name for name in again if not any(map(is_pipe, self._read[name].files))}
             if not again:
                 return snapshot
             for name in again:
                 del self._read[name]
             runs |= {read.run.name: read.run for read in self._update(again.__contains__)}
+
+    def _new_or_examined(self, snapshot: Snapshot) -> Iterator[tuple[Training, list[Training]]]:
+        """Yield the jobs and the joined trainings that may need more series, with their jobs."""
+        for name, job in snapshot.jobs.items():
+            if name in snapshot.examined or (job.runs and job is not self.snapshot.jobs.get(name)):
+                yield job, [job]
+        for name, training in snapshot.joined.items():
+            if (
+                name == training.name
+                and training.runs
+                and training is not self.snapshot.joined.get(name)
+            ):
+                yield training, [job for job, _ in training.chain.jobs]
 
     def _next_snapshot(self, runs: dict[str, Run]) -> Snapshot:
         return self.snapshot.following(runs, self.listed.keys(), self._listing_damage)
@@ -216,8 +256,12 @@ class Loader:
         self._changed |= old.runs.keys() ^ new.runs.keys()
         if not old.runs:
             return
-        for name, training in new.trainings.items():
-            known = old.trainings.get(name)
+        for name, training in new.jobs.items():
+            known = old.jobs.get(name)
+            if new.joined.get(name) is not old.joined.get(name) and name not in touched:
+                whole = new.joined.get(name)  # of which no selected run need have changed
+                if not (whole and any(run in touched for run in whole.real_runs)):
+                    self._changed.update(training.runs)
             if training is known:
                 continue
             members = [run.name for run in training.members]

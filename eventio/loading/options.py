@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+import re
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
@@ -15,9 +16,10 @@ from typing import Any, Literal, TypedDict, TypeVar, cast
 
 from eventio.errors import InputError, OnDamage
 from eventio.limits import DEFAULT_LIMITS, Limits
+from eventio.model.job_names import Join
 from eventio.model.selection import Kinds, Names, Selection
 from eventio.storage import PathLike, StorageOptions
-from eventio.text import no_such
+from eventio.text import describe, no_such
 
 Paths = PathLike | Iterable[PathLike] | Mapping[str, PathLike]
 Resume = Literal["latest", "all"]
@@ -33,6 +35,7 @@ class ReadKeywords(TypedDict, total=False):
     tags: Names
     steps: range | None
     resume: Resume
+    join: Join
     on_damage: OnDamage
     executor: Executor | None
     limits: Limits
@@ -45,6 +48,7 @@ class ReadOptions:
     paths: Paths
     selection: Selection = field(default_factory=Selection)
     resume: Resume = "latest"
+    join: Join = None
     on_damage: OnDamage = "warn"
     executor: Executor | None = None
     limits: Limits = DEFAULT_LIMITS
@@ -55,6 +59,8 @@ class ReadOptions:
     def __post_init__(self) -> None:
         if self.resume not in ("latest", "all"):
             raise InputError(f"resume is {self.resume!r}; use 'latest' or 'all'")
+        if not (self.join is None or self.join is False or isinstance(self.join, re.Pattern)):
+            raise InputError(f"join is {describe(self.join)}; use a compiled pattern, or False")
 
     @classmethod
     def of(

@@ -20,6 +20,7 @@ In these timelines the main curve is `loss`, and the first attempt logged it at 
 
 from __future__ import annotations
 
+import enum
 import functools
 import math
 from collections.abc import Iterable, Sequence
@@ -28,7 +29,7 @@ from typing import NamedTuple
 
 from eventio.kinds.ending import FAILED, Ending
 from eventio.model import metrics
-from eventio.model.contents import Key, Track, tally_of
+from eventio.model.contents import Key, LogFile, Track, tally_of
 from eventio.model.writers import SOON, FilesByPart, Moment, Writer, just_after, writers_of
 from eventio.pickling import Upgradable, public
 from eventio.proto.note_pb2 import Note
@@ -61,16 +62,53 @@ class Restart(NamedTuple):
     is_marked: bool
 
 
+class Follows(enum.Enum):
+    """How a job follows those before it."""
+
+    RESUMES = "resumes"  # they have ended, whatever the clocks say
+    FORKS = "forks"  # it takes their history up to its own first step, even if they go on
+    BESIDE = "beside"  # the writers' times decide
+
+
 class History:
     """The writers of one training, and what each of them did to it."""
 
-    def __init__(self, files: FilesByPart) -> None:
-        self.files, self.writers = files, writers_of(files)
+    def __init__(self, *jobs: FilesByPart | tuple[FilesByPart, Follows]) -> None:
+        """Take the files of one job, or those of several with how each follows the others."""
+        self.files: dict[str, list[LogFile]] = {}
+        self.writers: list[Writer] = []
+        self._forking: set[Writer] = set()  # the writers with which a fork begins
+        self._first_own_job = 0  # those before it are a parent's
+        for number, job in enumerate(jobs):
+            self._add_job(number, *(job if isinstance(job, tuple) else (job, Follows.BESIDE)))
         self.in_order = sorted(self.writers, key=lambda writer: writer.began)
         self.restarts: dict[Writer, Restart] = {}
         self.missing: set[Key] = set()  # series whose columns a rule needed, and did not find
         if len(self.writers) > 1:
             self._find_restarts()
+
+    def _add_job(self, number: int, files: FilesByPart, follows: Follows) -> None:
+        writers, offset = writers_of(files), 0
+        if self.writers:
+            offset = max(x.ended.generation for x in self.writers) + (follows is not Follows.BESIDE)
+        for writer in writers:
+            writer.job, writer.generation = number, writer.generation + offset
+            writer.ended = Moment(writer.ended.generation + offset, writer.ended.time)
+        if follows is Follows.FORKS:
+            first_end = min((x.ended for x in writers if x.advances), default=None)
+            self._forking.update(
+                x
+                for x in writers
+                if (x.marker or x.curves) and (not first_end or x.began <= first_end)
+            )
+            self._first_own_job = number
+        self.writers += writers
+        for part, run in files.items():
+            self.files.setdefault(part, []).extend(run)
+
+    def is_own(self, writer: Writer) -> bool:
+        """Whether a writer is the training's own, and not of the parent that it was forked from."""
+        return writer.job >= self._first_own_job
 
     def columns(self, writer: Writer, key: Key) -> tuple[Sequence[int], Sequence[float]] | None:
         """Return a writer's steps and times of a series, or note that they are missing."""
@@ -92,12 +130,14 @@ class History:
             if writer in predecessors:
                 earlier.add(predecessors[writer])
             if found := self._resumes(writer, earlier):
-                self.restarts[writer] = Restart(began, *found, bool(writer.marker))
+                is_marked = bool(writer.marker) or writer in self._forking
+                self.restarts[writer] = Restart(began, *found, is_marked)
 
     def _resumes(self, writer: Writer, earlier: EarlierCurves) -> tuple[Key | None, int] | None:
         """Return the curve that a writer carries on and the step it does so from, if it does."""
         takeover = max(file.takeover for _, file in writer.files)
         is_certain = bool(writer.marker) or takeover == Note.FROM_FIRST_STEP
+        is_certain = is_certain or (writer in self._forking and writer.advances)
         is_settled = writer.rewrite_id is not None and writer.rewrite_id == earlier.rewrite_id
         if not is_certain and (is_settled or takeover == Note.NOTHING):
             return None
@@ -141,7 +181,20 @@ class History:
                 attempts.append([writer])
         return attempts
 
+    @property
+    def own_attempts(self) -> list[list[Writer]]:
+        return [attempt for attempt in self.attempts if self.is_own(attempt[0])]
+
+    @property
+    def forked(self) -> list[Writer]:
+        """The writers with which the training left its parent."""
+        return [
+            writer for writer in self.in_order if writer in self._forking and self.is_own(writer)
+        ]
+
     def _works_beside(self, writer: Writer, attempt: list[Writer]) -> bool:
+        if writer.job != attempt[0].job and writer.generation != attempt[0].generation:
+            return False
         ended = [x for x in attempt if x.ended < writer.began or x.successor is writer]
         if (restart := self.restarts.get(writer)) and any(restart.curve in x.curves for x in ended):
             return False
@@ -155,7 +208,7 @@ class History:
     def restarted(self) -> list[list[Writer]]:
         """The attempts that took over from an earlier one which had trained."""
         found, has_trained = [], False
-        for attempt in self.attempts:
+        for attempt in self.own_attempts:
             if has_trained and any(writer in self.restarts for writer in attempt):
                 found.append(attempt)
             has_trained = has_trained or any(writer.advances for writer in attempt)
@@ -168,7 +221,7 @@ class History:
         An evaluation neither revives a dead training, nor finishes a live one.
         """
         current: list[Writer] = []
-        for writer in self.in_order:
+        for writer in filter(self.is_own, self.in_order):
             ended = [x for x in current if x.ended < writer.began or x.successor is writer]
             if writer not in self.restarts:
                 ended = [x for x in ended if _gives_way(x, writer)]

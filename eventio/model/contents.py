@@ -124,6 +124,13 @@ class Segment(NamedTuple):
     places: dict[Key, bytearray]  # a packed `PLACE` for each row, for all kinds but scalars
 
 
+class Link(NamedTuple):
+    """What `resume_from` or `fork_from` recorded. The path is relative to the file's folder."""
+
+    path: str
+    is_fork: bool
+
+
 class Settled(NamedTuple):
     """What `rewrite` recorded about a file's restarts, since it may have dropped the evidence.
 
@@ -152,11 +159,13 @@ class LogFile:
     points_span: tuple[float, float] = (math.inf, -math.inf)  # the times of its scalars
     size: int = 0  # up to its last event, not counting the mark of how its writer ended
     ending: Ending | None = None
+    link: Link | None = None
 
     # These come from `rewrite`, and describe the file as it was before.
     original_size: int = 0
     takeover: int = 0  # a `Note.Takeover`
     settled: Settled | None = None
+    is_merged: bool = False  # into one run with the files of another folder
 
     @property
     def has_values(self) -> bool:
@@ -169,10 +178,11 @@ class LogFile:
 
 
 def hparams_in(files: Iterable[LogFile]) -> dict[str, HParam] | None:
-    """Return a run's own hyperparameters: the first record, with what later calls amended."""
+    """Return a run's own hyperparameters: the first record, as later calls or jobs amended it."""
     files = list(files)
     hparams = next((file.hparams for file in files if file.hparams is not None), None)
     for file in files:
-        if file.amendments:
-            hparams = dict(sorted(((hparams or {}) | file.amendments).items()))
+        later = (file.hparams or {}) | file.amendments if file.is_merged else file.amendments
+        if later:
+            hparams = dict(sorted(((hparams or {}) | later).items()))
     return hparams

@@ -28,7 +28,7 @@ from typing import NamedTuple, Protocol
 
 from eventio.kinds.hparams import HParam, differing
 from eventio.model.metrics import HELD_OUT_WORDS, TRAINING_WORDS
-from eventio.model.names import ancestors, parent, path_from
+from eventio.model.names import TOP, ancestors, parent, path_from
 
 HParams = dict[str, HParam]
 HParamsByRun = dict[str, HParams]
@@ -254,6 +254,11 @@ def relatives(
         may_be_part = bool(homes) and (name in homes or not homes.isdisjoint(ancestors(name)))
         if name not in known and (may_lend_hparams or may_be_part):
             yield name
+
+
+def could_be_part_of(run: str, folders: Collection[str]) -> bool:
+    """Whether a run lies directly in one of some folders, where parts usually do."""
+    return parent(run) in folders and (parent(run) != TOP or _ends_in_a_split(run))
 
 
 def folders_of_splits(runs: Collection[str]) -> set[str]:

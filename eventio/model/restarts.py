@@ -335,7 +335,8 @@ class Restarts:
 
     @functools.cached_property
     def _in_restarts(self) -> set[Writer]:
-        return {writer for attempt in self.history.restarted for writer in attempt}
+        restarted = (writer for attempt in self.history.restarted for writer in attempt)
+        return {*restarted, *self.history.forked}
 
 
 def _cut_of(

@@ -6,11 +6,17 @@ shares every run and training that has stayed the same, and the earlier values o
 
 from __future__ import annotations
 
+import dataclasses
+import functools
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from eventio.errors import Damage
+from eventio.kinds.scalar import Scalar
 from eventio.model.contents import Key
+from eventio.model.job_names import Join
+from eventio.model.jobs import Resolver, Ties
+from eventio.model.joined import JoinedTraining
 from eventio.model.names import run_order
 from eventio.model.parts import (
     HParams,
@@ -25,7 +31,7 @@ from eventio.model.parts import (
 from eventio.model.run import KindAndTag, Run
 from eventio.model.selection import Selection
 from eventio.model.table import Table
-from eventio.model.training import Training
+from eventio.model.training import Lineage, Training
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +40,8 @@ class Snapshot:
     keeps_replaced: bool  # whether it also asked for the values that restarts replaced
     source: str  # the paths, as messages name them
     folder: str  # what to call the run "."
+    join: Join
+    resolve: Resolver
 
     runs: Mapping[str, Run] = field(default_factory=dict)  # the selected ones, in order
     trainings: Mapping[str, Training] = field(default_factory=dict)  # those that they belong to
@@ -41,6 +49,13 @@ class Snapshot:
     hparams: HParamsByRun = field(default_factory=dict)  # by the run that has them
     all_runs: Collection[str] = ()  # selected or not
     listing_damage: Sequence[Damage] = ()  # of paths that belong to no run
+
+    jobs: Mapping[str, Training] = field(
+        default_factory=dict
+    )  # each job folder that was read, alone
+    joined: Mapping[str, JoinedTraining] = field(default_factory=dict)  # by each of their own jobs
+    examined: Collection[str] = ()  # the jobs whose curves had a say in that
+    problems: Sequence[str] = ()  # why some selected job lacks its earlier history
 
     def following(
         self, read: Mapping[str, Run], all_runs: Collection[str], listing_damage: Sequence[Damage]
@@ -52,20 +67,41 @@ class Snapshot:
         for name, run in read.items():
             members.setdefault(parts[name].training if name in parts else name, []).append(run)
 
-        trainings = {}
+        jobs = {}
         for name in sorted(members, key=run_order) if parts else members:
             names = [run.name for run in members[name]]
             selected = [x for x in names if self.selection.has_run(x, name, name in all_runs)]
-            if selected:
-                own_parts = {x: parts[x] for x in names if x in parts}
-                settings = settings_of_training(names, hparams)
-                trainings[name] = self._training(name, members[name], own_parts, settings, selected)
-        runs = {name: run for x in trainings.values() for name, run in x.runs.items()}
-        in_order = {name: runs[name] for name in read if name in runs}
-        about = self.selection, self.keeps_replaced, self.source, self.folder
-        return Snapshot(*about, in_order, trainings, parts, hparams, all_runs, listing_damage)
+            own_parts = {x: parts[x] for x in names if x in parts}
+            settings = settings_of_training(names, hparams)
+            jobs[name] = self._job(name, members[name], own_parts, settings, selected)
+        runs = {name: run for job in jobs.values() for name, run in job.runs.items()}
 
-    def _training(
+        ties, joined = Ties(jobs, self.join, self.resolve), dict[str, JoinedTraining]()
+        for name, chain in ties.chains().items():
+            training = self.joined.get(name)
+            if not (training and training.chain == chain):
+                training = JoinedTraining(name, chain, self.keeps_replaced)
+            joined |= dict.fromkeys(chain.own_jobs, training)
+        whole = (joined.get(name, job) for name, job in jobs.items())
+        trainings = {training.name: training for training in whole if training.runs}
+        selected_jobs = (
+            {job for x in trainings.values() for job in x.lineage.jobs} if ties.problems else ()
+        )
+        return dataclasses.replace(
+            self,
+            runs={name: runs[name] for name in read if name in runs},
+            trainings=trainings,
+            parts=parts,
+            hparams=hparams,
+            all_runs=all_runs,
+            listing_damage=listing_damage,
+            jobs=jobs,
+            joined=joined,
+            examined=ties.examined,
+            problems=[text for job, text in ties.problems.items() if job in selected_jobs],
+        )
+
+    def _job(
         self,
         name: str,
         members: list[Run],
@@ -73,8 +109,8 @@ class Snapshot:
         settings: HParams,
         selected: list[str],
     ) -> Training:
-        """Return the known training if nothing about it has changed, and otherwise a new one."""
-        known = self.trainings.get(name)
+        """Return the known job if nothing about it has changed, and otherwise a new one."""
+        known = self.jobs.get(name)
         is_same = known and (known.members, known.parts, [*known.runs]) == (
             members,
             parts,
@@ -83,6 +119,42 @@ class Snapshot:
         if known and is_same and same_settings(known.hparams, settings):
             return known
         return Training(name, members, parts, settings, selected, self.keeps_replaced)
+
+    @functools.cached_property
+    def whole(self) -> Snapshot:
+        """The same trainings, with a joined one's whole runs in the place of its jobs' runs."""
+        if not self.joined:
+            return self
+        parts = {run: x for run, x in self.parts.items() if x.training not in self.joined}
+        hparams = {run: x for run, x in self.hparams.items() if self.job_of(run) not in self.joined}
+        for name, training in self.trainings.items():
+            if name in self.joined:
+                parts |= training.parts
+            if training.hparams and (name in self.joined or not settings_of(name, hparams)):
+                hparams[name] = training.hparams
+        runs = {name: run for x in self.trainings.values() for name, run in x.runs.items()}
+        return dataclasses.replace(
+            self, runs=runs, parts=parts, hparams=hparams, jobs=self.trainings, joined={}
+        )
+
+    def job_of(self, run: str) -> str:
+        return self.parts[run].training if run in self.parts else run
+
+    def whole_runs(self, runs: Iterable[Run]) -> list[Run]:
+        """Return the whole runs of the joined trainings that some runs belong to."""
+        chosen = {run.name for run in runs} if self.joined else set()
+        found: dict[str, Run] = {}
+        for name in dict.fromkeys(filter(self.joined.__contains__, map(self.job_of, chosen))):
+            job, training = self.jobs[name], self.joined[name]
+            parts = {run.part for run in job.runs.values() if run.name in chosen}
+            is_whole = chosen.issuperset(job.runs)
+            found |= {x: run for x, run in training.runs.items() if is_whole or run.part in parts}
+        return [found[name] for name in sorted(found, key=run_order)]
+
+    def lineages(self) -> dict[str, Lineage]:
+        """Return the lineage of each training that has several jobs or a parent."""
+        joined = (x for x in self.trainings.values() if isinstance(x, JoinedTraining))
+        return {training.name: training.lineage for training in joined}
 
     def settings(self, run: str) -> HParams:
         return settings_of(run, self.hparams)
@@ -99,23 +171,44 @@ class Snapshot:
         """Return a table for some runs that has all but their series."""
         parts = {run: self.parts[run] for run in runs if run in self.parts}
         names = dict.fromkeys(parts[run].training if run in parts else run for run in runs)
-        spans = {name: found for name in names if (found := self.trainings[name].spans)}
+        spans = {name: found for name in names if (found := self.jobs[name].spans)}
         hparams = hparams_of_some(runs, self.hparams, self.parts)
-        return Table({}, hparams, 0, parts, spans, self.folder)
+        return Table({}, hparams, 0, parts, spans, self.folder, lineages=self.lineages())
 
     def scalars(self, runs: Sequence[Run], wanted: Selection | None = None) -> Table:
         """Return a table of some runs' scalars. `wanted` narrows the tags and steps further."""
         table = self.empty_table([run.name for run in runs])
         for run in runs:
             table.add_scalars(run, wanted)
+        table.joined = self.joined_scalars(runs, wanted)
         return table
+
+    def joined_scalars(self, runs: Iterable[Run], wanted: Selection | None = None) -> Table | None:
+        """Return the table of whole runs that belongs to a table of these runs, if it needs one."""
+        if not (whole_runs := self.whole_runs(runs)):
+            return None
+        table = self.whole.scalars(whole_runs, wanted)
+        table.replaced = sum(self._replaced_across_jobs(run, wanted) for run in whole_runs)
+        for series in table.series.values():
+            training, part = self.whole.job_of(series.run), self.whole.runs[series.run].part
+            key = Key(Scalar.kind, series.tag, series.tag).in_part(part)
+            if marks := self.trainings[training].marks(key):
+                table.marks[training, key.tag] = marks
+        return table
+
+    def _replaced_across_jobs(self, whole: Run, wanted: Selection | None) -> int:
+        """Count the points that later jobs replaced. A fork takes none from its parent."""
+        jobs, parent, _ = self.trainings[self.whole.job_of(whole.name)].lineage
+        runs = (x for job in jobs for x in self.jobs[job].runs.values() if x.part == whole.part)
+        counts = [run.replaced([Scalar.kind], wanted).total for run in (whole, *runs)]
+        return 0 if parent else counts[0] - sum(counts[1:])
 
     def select_runs(self, wanted: Selection) -> list[Run]:
         """Return the runs that a further filter selects."""
         chosen = {
             run
-            for name, training in self.trainings.items()
-            for run in training.runs
+            for name, job in self.jobs.items()
+            for run in job.runs
             if wanted.has_run(run, name, name in self.all_runs)
         }
         return [run for name, run in self.runs.items() if name in chosen]
@@ -124,10 +217,12 @@ class Snapshot:
         """Warn of the names in the reader's filters, or in further ones, that match nothing."""
         if wanted is None and self.selection.has_filters:
             tags = _with_parts((run, run.all_tags()) for run in self.runs.values())
-            self.selection.warn_if_unmatched([*self.all_runs, *self.trainings], tags, any_value)
+            self.selection.warn_if_unmatched([*self.all_runs, *self.jobs], tags, any_value)
         elif wanted and wanted.has_filters:
             tags = _with_parts((run, run.keys) for run in self.select_runs(wanted))
-            wanted.warn_if_unmatched([*self.runs, *self.trainings], tags, any_value)
+            wanted.warn_if_unmatched(
+                [*self.runs, *(x for x, job in self.jobs.items() if job.runs)], tags, any_value
+            )
 
 
 def same_settings(a: HParams, b: HParams) -> bool:

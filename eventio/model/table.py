@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -22,7 +22,7 @@ from eventio.model.parts import (
 from eventio.model.run import Run
 from eventio.model.selection import Selection
 from eventio.model.series import Series
-from eventio.model.training import Span, as_one_training
+from eventio.model.training import Lineage, Span, as_one_training
 
 SeriesByName = dict[tuple[str, str], Series]  # by run and tag
 
@@ -41,6 +41,10 @@ class Table:
     # Selecting and smoothing must not move a point along its axis, nor hide that a loss diverged.
     as_loaded: SeriesByName | None = None  # None while `series` is that
     smoothing: tuple[float, ...] = ()  # the weights that `series` has been smoothed by
+
+    lineages: dict[str, Lineage] = field(default_factory=dict)  # of trainings with jobs or a parent
+    joined: Table | None = None  # their whole runs, which `by_training` takes in place of the jobs'
+    marks: dict[tuple[str, str], list[tuple[int, str]]] = field(default_factory=dict)  # on those
 
     @classmethod
     def of(cls, series: Iterable[Series], hparams: HParamsByRun, replaced: int = 0) -> Table:
@@ -80,8 +84,16 @@ class Table:
         """Return what to call a run in a legend, where "." would say nothing."""
         return self.folder if run == TOP and self.folder else run
 
-    def training_of(self, run: str) -> str:
+    def job_of(self, run: str) -> str:
         return self.parts[run].training if run in self.parts else run
+
+    def trainings_of(self, runs: Iterable[str]) -> dict[str, str]:
+        """Return the name of each run's training."""
+        of_job = {job: name for name, x in self.lineages.items() for job in x.jobs}
+        return {run: of_job.get(job := self.job_of(run), job) for run in runs}
+
+    def origin_of(self, training: str) -> str:
+        return self.lineages[training].origin if training in self.lineages else training
 
     def add_scalars(self, run: Run, wanted: Selection | None = None) -> None:
         """Add a run's scalars to a table that is being built."""
@@ -95,19 +107,65 @@ class Table:
         chosen = {(x.run, x.tag): x for x in series}
         return dataclasses.replace(self, series=chosen, as_loaded=self.loaded)
 
+    def changed(self, change: Callable[[Table], Table]) -> Table:
+        """Apply a change of the series, such as smoothing, to the whole runs too."""
+        return dataclasses.replace(change(self), joined=self.joined and change(self.joined))
+
     def of_runs(self, runs: Collection[str]) -> Table:
         chosen = set(runs)
         table = self.with_series(x for x in self.series.values() if x.run in chosen)
         table.hparams = hparams_of_some(runs, self.hparams, self.parts)
+        if self.joined:  # a job stands for its whole training, and a part for that part
+            trainings, ours = self.trainings_of(self.all_runs), self.trainings_of(chosen)
+            whole_jobs = {self.job_of(run) for run in chosen}
+            whole_jobs -= {self.job_of(run) for run in self.runs if run not in chosen}
+            whole = {trainings[run] for run in trainings if self.job_of(run) in whole_jobs}
+            parts = {(ours[run], self._part_name(run)) for run in chosen}
+            joined = self.joined
+            table.joined = joined.of_runs(
+                [
+                    run
+                    for run, name in joined.trainings_of(joined.all_runs).items()
+                    if name in whole or (name, joined._part_name(run)) in parts
+                ]
+            )
         return table
+
+    def _part_name(self, run: str) -> str:
+        return self.parts[run].name if run in self.parts else ""
+
+    def _with_whole_runs(self, joined: Table) -> Table:
+        """Return the table with the whole runs of joined trainings in the place of their jobs'."""
+        jobs = {job for lineage in self.lineages.values() for job in lineage.jobs}
+
+        def combined(ours: SeriesByName, whole: SeriesByName) -> SeriesByName:
+            others = {key: x for key, x in ours.items() if self.job_of(key[0]) not in jobs}
+            return dict(sorted((others | whole).items(), key=lambda item: run_order(item[0][0])))
+
+        alone = [run for run in self.all_runs if self.job_of(run) not in jobs]
+        owners = hparams_of_some(alone, self.hparams, self.parts)
+        return dataclasses.replace(
+            self,
+            series=combined(self.series, joined.series),
+            as_loaded=None if self.as_loaded is None else combined(self.loaded, joined.loaded),
+            hparams=owners | joined.hparams,
+            parts={run: x for run, x in self.parts.items() if x.training not in jobs}
+            | joined.parts,
+            spans=self.spans | joined.spans,
+            marks=joined.marks,
+            replaced=self.replaced + joined.replaced,
+            joined=None,
+        )
 
     def by_training(self) -> Table:
         """Return the same series by training, each part's under `<part>/<tag>`."""
+        if self.joined:
+            return self._with_whole_runs(self.joined).by_training()
         if not self.parts:
             return dataclasses.replace(self)
         members: dict[str, list[str]] = {}
         for run in self.all_runs:
-            members.setdefault(self.training_of(run), []).append(run)
+            members.setdefault(self.job_of(run), []).append(run)
         hparams = {
             name: settings_of_training(runs, self.hparams)
             for name, runs in members.items()
@@ -122,7 +180,7 @@ class Table:
     def _merged(self, series: SeriesByName) -> SeriesByName:
         by_training: dict[str, list[Series]] = {}
         for x in series.values():
-            by_training.setdefault(self.training_of(x.run), []).append(x)
+            by_training.setdefault(self.job_of(x.run), []).append(x)
         return {
             (name, tag): x
             for name in sorted(by_training, key=run_order)

@@ -5,23 +5,39 @@ from __future__ import annotations
 import dataclasses
 import functools
 import math
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from eventio.model.attempts import Attempt, History
-from eventio.model.contents import Key, LogFile
+from eventio.model.contents import Key, Link, LogFile
 from eventio.model.parts import SCORES_PREFIX, HParams, Part
 from eventio.model.restarts import Restarts
 from eventio.model.run import Run
 from eventio.model.series import Series, by_step, changed
+from eventio.model.writers import FilesByPart
 from eventio.text import free_name
 
 Span = tuple[float, float]  # a first and a last wall time
 
+Answer = TypeVar("Answer")
+
+RESTART, FORK = "restart", "fork"
+
+
+class Lineage(NamedTuple):
+    """The job folders of a training, and what it was forked from."""
+
+    jobs: list[str]
+    parent: str | None
+    origin: str  # the training that its history begins with; forks have that in common
+
 
 class Training:
     """A training in a snapshot. It is named after the folder that holds its parts.
+
+    This class is one job folder. `JoinedTraining` puts several of them together.
 
     `members` are all its runs as they were read. They decide its restarts, even those that the
     reader's filter on runs leaves out. `runs` are the selected ones, with the restarts applied.
@@ -37,6 +53,7 @@ class Training:
         keeps_replaced: bool,
     ) -> None:
         self.name, self.members, self.parts, self.hparams = name, members, parts, hparams
+        self._answers: dict[Any, Any] = {}
         self.restarts: Restarts | None = None
         if not keeps_replaced and self._may_have_restarts():
             self.restarts = Restarts(self.history)
@@ -57,18 +74,58 @@ class Training:
             return dataclasses.replace(run, part=part.name if part else "", restarts=self.restarts)
         return run
 
-    @functools.cached_property
-    def history(self) -> History:
+    @property
+    def files_by_part(self) -> FilesByPart:
         files: dict[str, Sequence[LogFile]] = {}
         for run in self.members:
             part = self.parts.get(run.name)
             if not (part and part.holds_scores):
                 files[part.name if part else ""] = run.files
-        return History(files)
+        return files
+
+    @functools.cached_property
+    def history(self) -> History:
+        return History(self.files_by_part)
 
     @property
     def attempts(self) -> list[Attempt]:
-        return [self.history.describe(writers) for writers in self.history.attempts]
+        return [self.history.describe(writers) for writers in self.history.own_attempts]
+
+    @property
+    def lineage(self) -> Lineage:
+        return Lineage([self.name], None, self.name)
+
+    @property
+    def real_runs(self) -> list[str]:
+        """The selected runs, by the names of their folders."""
+        return list(self.runs)
+
+    @property
+    def is_wholly_selected(self) -> bool:
+        return len(self.runs) == len(self.members)
+
+    @property
+    def link(self) -> Link | None:
+        for run in self.members:
+            for file in run.files:
+                if file.link and run.name == self.name:
+                    return file.link
+        return None
+
+    @functools.cached_property
+    def lifetime(self) -> Span:
+        """The times of its first and its last event, or zeros if it records none."""
+        files = [
+            x for run in self.members for x in run.files if x.began and not x.is_only_an_ending
+        ]
+        return min((x.began for x in files), default=0), max((x.ended for x in files), default=0)
+
+    def ask(self, question: Callable[..., Answer], *arguments: Any) -> Answer:
+        """Return `question(self, *arguments)`. Since a training never changes, it is asked once."""
+        if (question, arguments) not in self._answers:
+            self._answers[question, arguments] = question(self, *arguments)
+        answer: Answer = self._answers[question, arguments]
+        return answer
 
     def attempts_in(self, run: str) -> list[Attempt]:
         """Describe each writer of one run by what it logged there."""
@@ -93,6 +150,12 @@ class Training:
         steps = (self.history.first_step(attempt, key) for attempt in self.history.restarted)
         return [step for step in steps if step is not None]
 
+    def marks(self, key: Key) -> list[tuple[int, str]]:
+        """Return where a chart should mark a series: at each RESTART, and at the FORK."""
+        fork = self.history.first_step(self.history.forked, key)
+        restarts = [(step, RESTART) for step in self.restart_steps(key)]
+        return restarts if fork is None else [(fork, FORK), *restarts]
+
     @property
     def spans(self) -> list[Span]:
         """When each writer logged its first and its last scalar."""
@@ -107,13 +170,15 @@ class Training:
         )
         return [span for span in spans if math.isfinite(span[0] + span[1])]
 
-    def tags_to_load(self) -> set[Key]:
+    def tags_to_load(self, *, was_examined: bool = False) -> set[Key]:
         """Return the series that were read without their columns, but turn out to be needed.
 
         Restarts need the main curve, whatever the filters say. And a filter may name a part's tag
         with the part in front, which is known to match only once the parts are.
         """
         missing = self.restarts.missing_columns() if self.restarts else set()
+        if was_examined:  # as a possible job of another training
+            missing = missing | self.history.missing
         needed = set()
         for run in self.members:
             is_selected = run.name in self.runs

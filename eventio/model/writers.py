@@ -51,6 +51,7 @@ class Writer:
     pieces: list[Piece] = field(default_factory=list)
     first_time: float = 0.0  # zero if it recorded no times
     last_time: float = 0.0
+    job: int = 0  # its folder's number among the training's jobs
     generation: int = 0
     ended: Moment = Moment(0, 0.0)  # noqa: RUF009
     successor: Writer | None = None  # which a marker in the middle of the same file began

@@ -21,7 +21,7 @@ class NotedValue(_message.Message):
     def __init__(self, exact: _Optional[float] = ..., non_finite: _Optional[int] = ...) -> None: ...
 
 class Note(_message.Message):
-    __slots__ = ("earlier_began", "earlier_size", "takeover", "original_size", "metrics", "ending", "settled")
+    __slots__ = ("earlier_began", "earlier_size", "takeover", "original_size", "metrics", "ending", "settled", "link", "merged")
     class Takeover(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = ()
         AS_THE_VALUES_TELL: _ClassVar[Note.Takeover]
@@ -57,6 +57,13 @@ class Note(_message.Message):
         rewrite_id: int
         series: _containers.RepeatedCompositeFieldContainer[Note.Settled.Series]
         def __init__(self, rewrite_id: _Optional[int] = ..., series: _Optional[_Iterable[_Union[Note.Settled.Series, _Mapping]]] = ...) -> None: ...
+    class Link(_message.Message):
+        __slots__ = ("path", "is_fork")
+        PATH_FIELD_NUMBER: _ClassVar[int]
+        IS_FORK_FIELD_NUMBER: _ClassVar[int]
+        path: bytes
+        is_fork: bool
+        def __init__(self, path: _Optional[bytes] = ..., is_fork: bool = ...) -> None: ...
     EARLIER_BEGAN_FIELD_NUMBER: _ClassVar[int]
     EARLIER_SIZE_FIELD_NUMBER: _ClassVar[int]
     TAKEOVER_FIELD_NUMBER: _ClassVar[int]
@@ -64,6 +71,8 @@ class Note(_message.Message):
     METRICS_FIELD_NUMBER: _ClassVar[int]
     ENDING_FIELD_NUMBER: _ClassVar[int]
     SETTLED_FIELD_NUMBER: _ClassVar[int]
+    LINK_FIELD_NUMBER: _ClassVar[int]
+    MERGED_FIELD_NUMBER: _ClassVar[int]
     earlier_began: _containers.RepeatedScalarFieldContainer[float]
     earlier_size: _containers.RepeatedScalarFieldContainer[float]
     takeover: Note.Takeover
@@ -71,4 +80,6 @@ class Note(_message.Message):
     metrics: _containers.RepeatedScalarFieldContainer[str]
     ending: Note.Ending
     settled: Note.Settled
-    def __init__(self, earlier_began: _Optional[_Iterable[float]] = ..., earlier_size: _Optional[_Iterable[float]] = ..., takeover: _Optional[_Union[Note.Takeover, str]] = ..., original_size: _Optional[int] = ..., metrics: _Optional[_Iterable[str]] = ..., ending: _Optional[_Union[Note.Ending, _Mapping]] = ..., settled: _Optional[_Union[Note.Settled, _Mapping]] = ...) -> None: ...
+    link: Note.Link
+    merged: bool
+    def __init__(self, earlier_began: _Optional[_Iterable[float]] = ..., earlier_size: _Optional[_Iterable[float]] = ..., takeover: _Optional[_Union[Note.Takeover, str]] = ..., original_size: _Optional[int] = ..., metrics: _Optional[_Iterable[str]] = ..., ending: _Optional[_Union[Note.Ending, _Mapping]] = ..., settled: _Optional[_Union[Note.Settled, _Mapping]] = ..., link: _Optional[_Union[Note.Link, _Mapping]] = ..., merged: bool = ...) -> None: ...

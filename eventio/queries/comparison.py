@@ -69,7 +69,10 @@ def compare(
             rows: Iterable[tuple[Any, ...]] = (own[tag] for own in cells.values())
         else:
             roles = ["std", "count", "note"]
-            rows = (_over_group(tag, x.runs, cells, series, rule) for x in groups.values())
+            rows = (
+                _over_group(tag, _distinct(table, tag, x.runs, cells), cells, series, rule)
+                for x in groups.values()
+            )
         values, *others = list(map(list, zip(*rows, strict=True))) or [[]] * (len(roles) + 1)
         sort_columns[tag] = values
         if tag not in hidden:
@@ -126,12 +129,27 @@ def _leading_columns(
             taken.add(name := free_name(name, taken, "hparams/"))
             columns[name] = column
     if groups is None:
+        lineages = [table.lineages.get(name) for name in trainings]
+        folders = [", ".join(x.jobs) if x and len(x.jobs) > 1 else None for x in lineages]
+        for name, column in ("jobs", folders), ("parent", [x and x.parent for x in lineages]):
+            if any(column):
+                columns[free_name(name, taken, "training/")] = column
         return columns, sort_columns, None
     grouped_by = tuple(columns)[1:]
     columns["runs"] = sort_columns["runs"] = [len(group.runs) for group in groups.values()]
     if any(group.mixed for group in groups.values()):
         columns["mixed"] = [", ".join(group.mixed) or None for group in groups.values()]
     return columns, sort_columns, grouped_by
+
+
+def _distinct(
+    table: Table, tag: str, trainings: list[str], cells: dict[str, dict[str, Cell]]
+) -> list[str]:
+    """Drop each fork whose cell is the same point as a relative's, from the history they share."""
+    if not table.lineages:
+        return trainings
+    points = {name: (table.origin_of(name), *cells[name][tag][:2]) for name in reversed(trainings)}
+    return list({point: name for name, point in points.items()}.values())[::-1]
 
 
 def _over_group(

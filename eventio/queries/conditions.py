@@ -1,25 +1,21 @@
 """The one meaning of `where`: which trainings' hyperparameters meet a condition.
 
-A setting from a command line is often a number as text, and one that TensorFlow logged may have
-been rounded to float32. So `where={"lr": 0.01}`, `where="lr=0.01"` and `--where lr=1e-2` all match
-the settings 0.01, "0.01" and 0.009999999776482582. `True` matches "true", but never 1.
+`where={"lr": 0.01}`, `where="lr=0.01"` and `--where lr=1e-2` all match the same spellings of a
+setting, which `model/settings.py` defines.
 """
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import operator
 import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
 from eventio.errors import InputError, NoMatchWarning, UnknownNameError, warn
 from eventio.kinds.hparams import HParam
-from eventio.kinds.scalar import as_float32
 from eventio.model.parts import HParams, HParamsByRun
+from eventio.model.settings import identity, number_in
 from eventio.text import describe, no_such, shorten
 
 Where = Mapping[str, Any] | Callable[[HParams], object] | str | Sequence[str] | None
@@ -86,37 +82,17 @@ def _passes(tests: list[tuple[str, str]], value: HParam) -> bool:
     return (any(choices) or not choices) and not any(exclusions) and all(limits)
 
 
-@functools.lru_cache(1 << 12, typed=True)
-def identity(value: object) -> object:
-    """Return what is equal for all the spellings of one setting. Grouping goes by this too."""
-    text = str(value)
-    number = _number(text)
-    if number is None or number != number:
-        return text.lower() if text.lower() in ("true", "false", "nan") else text
-    if isinstance(number, float) and not number.is_integer() and number == as_float32(number):
-        return float(str(np.float32(number)))  # the shortest digits that round to it
-    return number
-
-
 def _equals(value: HParam, wanted: object) -> bool:
     return identity(value) == identity(str(wanted))
 
 
 def _is_in_order(value: HParam, sign: str, text: str) -> bool:
-    number, limit = _number(str(value)), _number(text)
+    number, limit = number_in(str(value)), number_in(text)
     if limit is None:
         raise InputError(f"where compares with {text!r}, which is no number")
     if number is None:
         return False
     return "=" in sign if _equals(value, text) else bool(_ORDERS[sign](number, limit))
-
-
-def _number(text: str) -> int | float | None:
-    """Return the number that a text spells. A whole one keeps every digit, as a seed must."""
-    for parse in (int, float):
-        with contextlib.suppress(ValueError):
-            return parse(text)
-    return None
 
 
 def _values_of(name: str, settings: HParamsByRun) -> str:

@@ -12,25 +12,15 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from eventio.errors import InputError, UnknownNameError, warn
-from eventio.model.metrics import words
+from eventio.model.job_names import captured
 from eventio.model.parts import HParams
 from eventio.model.series import Series
+from eventio.model.settings import identity, may_differ_between_seeds
 from eventio.model.table import Table
-from eventio.queries.conditions import identity
 from eventio.text import decimal_key, no_such
 
 By = str | Sequence[str] | re.Pattern[str] | None
 
-# Settings that are expected to differ between seeds: the seed itself, and when and where it ran.
-_OF_ONE_RUN = re.compile(
-    r"\b(seeds?|rng|random state|pid|port|uuid|slurm)\b"
-    r"|^(local |global |node )?(fold|trial|repeat|repetition|replica|rank)( id| idx| index)?$"
-    r"|\b(host(name)?|timestamp|date(time)?|comments?|notes?)$"
-    r"|\b(run|job|exp|experiment|wandb|hub model)( (name|id|idx|index|number))?$"
-    r"|^(name|id|version)$"
-    r"|\b(out(put)?|log(ging|s)?|save|work|results?|tensorboard|tb|root|checkpoint|ckpt|run|cache)"
-    r" ?(dir|directory|path|folder|file)$|\b(start|creation) time$"
-)
 _MOST_NAMED = 3
 
 
@@ -63,7 +53,7 @@ def group_parts(table: Table, by: By) -> dict[str, Group]:
         if (group := group_of.get(series.run)) is not None:
             members.append((run, series.run, f"{group}/{series.part}" if series.part else group))
         elif isinstance(by, re.Pattern) and (match := by.search(run)):
-            members.append((run, series.run, _captured(match)))
+            members.append((run, series.run, captured(match)))
     _tell_of_unmatched(list(one_of_each), {run for run, _, _ in members}, by)
     return _groups(table, by, members)
 
@@ -90,12 +80,12 @@ def _mixed(settings: list[HParams], grouped_by: list[str]) -> list[str]:
     names = {name for hparams in known for name in hparams}
     values = {name: {identity(hparams.get(name)) for hparams in known} for name in names}
     differing = sorted(name for name in values if len(values[name]) > 1 and name not in grouped_by)
-    return [name for name in differing if not _OF_ONE_RUN.search(words(name))]
+    return [name for name in differing if not may_differ_between_seeds(name)]
 
 
 def _group_names(table: Table, trainings: list[str], by: By) -> dict[str, str]:
     if isinstance(by, re.Pattern):
-        return {name: _captured(match) for name in trainings if (match := by.search(name))}
+        return {name: captured(match) for name in trainings if (match := by.search(name))}
     names = hparam_names(by)
     known = [name for values in table.hparams.values() for name in values]
     for name in set(names) - set(known):
@@ -107,10 +97,6 @@ def _group_names(table: Table, trainings: list[str], by: By) -> dict[str, str]:
         spelled = (spellings.setdefault(identity(value), str(value)) for value in values)
         group_of[training] = ",".join(map("{}={}".format, names, spelled)) or "all"
     return group_of
-
-
-def _captured(match: re.Match[str]) -> str:
-    return ",".join(part or "" for part in match.groups()) if match.re.groups else match[0]
 
 
 def _tell_of_unmatched(names: list[str], matched: Iterable[str], by: By) -> None:

@@ -43,6 +43,8 @@ def measure_histograms(
                 if rows := [(x.step, measures(x, all_quantiles), x.wall_time) for x in histograms]:
                     columns = map(np.array, zip(*rows, strict=True))
                     table.series[run.name, tag] = Series(run.name, tag, *columns)
+    if whole_runs := snapshot.whole_runs(runs):
+        table.joined = measure_histograms(snapshot.whole, whole_runs, wanted, quantiles)
     return table
 
 

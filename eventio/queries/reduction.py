@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from eventio.model.series import Series
+import numpy as np
+
+from eventio.model.series import Series, take
 from eventio.model.table import Table
+from eventio.model.training import Lineage
 from eventio.queries.aligning import align, checked_grid, many_at_once
 from eventio.queries.axes import along, ascending
 from eventio.queries.grouping import By, Group, group_parts
@@ -34,10 +38,17 @@ class Reduced:
 
 def reduce(table: Table, by: By = None, grid: Any = None, x: str = "step") -> Reduced:
     table = table.by_training()
-    return reduce_groups(along(table, table.series.values(), x), group_parts(table, by), grid, x)
+    placed, groups = along(table, table.series.values(), x), group_parts(table, by)
+    return reduce_groups(placed, groups, grid, x, table.lineages)
 
 
-def reduce_groups(placed: list[Series], groups: dict[str, Group], grid: Any, x: str) -> Reduced:
+def reduce_groups(
+    placed: list[Series],
+    groups: dict[str, Group],
+    grid: Any,
+    x: str,
+    lineages: Mapping[str, Lineage],
+) -> Reduced:
     grid = checked_grid(grid)
     group_of = {run: name for name, group in groups.items() for run in group.runs}
     by_group: dict[str, dict[str, list[Series]]] = {name: {} for name in groups}
@@ -46,6 +57,8 @@ def reduce_groups(placed: list[Series], groups: dict[str, Group], grid: Any, x: 
         if run in group_of:
             by_group[group_of[run]].setdefault(tag, []).append(series)
     seeds_of = {(name, tag): tags[tag] for name, tags in by_group.items() for tag in sorted(tags)}
+    if any(lineage.parent for lineage in lineages.values()):
+        seeds_of = {key: _without_shared_history(x, lineages) for key, x in seeds_of.items()}
 
     reduced = Reduced({}, groups, x, grid is not None)
     done = _short_aligned(seeds_of) if grid is None else {}
@@ -61,6 +74,24 @@ def reduce_groups(placed: list[Series], groups: dict[str, Group], grid: Any, x: 
         if seeds[0].part:
             reduced.full_tags[key] = seeds[0].tag
     return reduced
+
+
+def _without_shared_history(seeds: list[Series], lineages: Mapping[str, Lineage]) -> list[Series]:
+    """Leave each point that forks have in common to the first of them, so that it counts once."""
+    kept, seen = [], dict[str, list[Series]]()
+    for series in sorted(seeds, key=lambda x: x.run in lineages and bool(lineages[x.run].parent)):
+        origin = lineages[series.run].origin if series.run in lineages else series.run
+        is_new = np.ones(len(series), bool)
+        for other in seen.setdefault(origin, []):
+            size = min(len(series), len(other))
+            is_same = series.wall_times[:size] == other.wall_times[:size]
+            is_new[:size] &= ~np.logical_and.accumulate(
+                is_same & (series.steps[:size] == other.steps[:size])
+            )
+        seen[origin].append(series)
+        if is_new.any():
+            kept.append(take(series, is_new))
+    return kept
 
 
 def _short_aligned(seeds_of: dict[GroupAndTag, list[Series]]) -> dict[GroupAndTag, Statistics]:

@@ -19,9 +19,10 @@ def select(table: Table, runs: Names = None, where: Where = None) -> Table:
     """Return the runs that are named, and whose trainings meet the condition."""
     wanted, trainings = Selection(runs), table.by_training()
     names = dict.fromkeys(table.all_runs)
-    wanted.warn_if_unmatched([*names, *trainings.all_runs], (), True)
-    training_of = {run: table.training_of(run) for run in names}
-    named = {run: x for run, x in training_of.items() if wanted.has_run(run, x, x in names)}
+    wanted.warn_if_unmatched([*names, *map(table.job_of, names)], (), True)
+    named = table.trainings_of(
+        run for run in names if wanted.has_run(run, job := table.job_of(run), job in names)
+    )
     chosen = set(meeting(where, {name: trainings.settings(name) for name in named.values()}))
     return table.of_runs([run for run, training in named.items() if training in chosen])
 
@@ -32,13 +33,18 @@ def select_tags(table: Table, tags: Names, whole: Table) -> Table:
     if wanted.tags.everything:
         return table
 
-    def names(series: Series) -> set[str]:
-        part = whole.parts.get(series.run)
+    def names(series: Series, home: Table) -> set[str]:
+        part = home.parts.get(series.run)
         return {series.tag, series.own_tag, part.prefix + series.tag if part else series.tag}
 
-    known = {("scalar", name) for series in whole.series.values() for name in names(series)}
+    def narrowed(home: Table) -> Table:
+        return home.with_series(
+            x for x in home.series.values() if any(map(wanted.tags, names(x, home)))
+        )
+
+    known = {("scalar", name) for series in whole.series.values() for name in names(series, whole)}
     wanted.warn_if_unmatched(whole.all_runs, known, True)
-    return table.with_series(x for x in table.series.values() if any(map(wanted.tags, names(x))))
+    return table.changed(narrowed)
 
 
 def best(table: Table, top: int, minimize: str | None, maximize: str | None, by: By) -> Table:
@@ -55,4 +61,6 @@ def best(table: Table, top: int, minimize: str | None, maximize: str | None, by:
     if by is not None:
         groups = group_trainings(trainings, by)
         winners = {name for group in winners for name in groups[group].runs}
-    return table.of_runs([run for run in table.all_runs if table.training_of(run) in winners])
+    return table.of_runs(
+        [run for run, x in table.trainings_of(table.all_runs).items() if x in winners]
+    )

@@ -25,6 +25,6 @@ def smooth(series: AnySeries, weight: float) -> AnySeries:
 
 
 def smooth_table(table: Table, weight: float) -> Table:
-    smoothed = table.with_series(smooth(series, weight) for series in table.series.values())
+    smoothed = table.changed(lambda x: x.with_series(smooth(y, weight) for y in x.series.values()))
     smoothed.smoothing += (weight,)
     return smoothed

@@ -10,7 +10,7 @@ A chart shows one tag as it was logged, so the parts of a training are lines sid
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -22,6 +22,7 @@ from eventio.model.names import run_order
 from eventio.model.selection import Names
 from eventio.model.series import Series
 from eventio.model.table import Table
+from eventio.model.training import FORK, RESTART
 from eventio.queries.axes import along, is_tag
 from eventio.queries.cells import best_index, divergence
 from eventio.queries.grouping import By, mixed_words
@@ -33,6 +34,7 @@ from eventio.queries.statistics import BAND_NAMES, band_of
 from eventio.queries.tags import directions, matching, tags_of
 from eventio.text import count, some
 
+MARK_SYMBOLS = {RESTART: "◇", FORK: "□"}
 _LARGEST = 1e300  # beyond it, the arithmetic of axes overflows
 _MOST_NAMED = 8
 _UNITS = (1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")
@@ -81,6 +83,7 @@ class Line:
     wall_times: Array
     bands: list[tuple[Array, Array]] = field(default_factory=list)
     diverged: bool = False
+    marks: list[tuple[float, float, str]] = field(default_factory=list)  # at restarts and a fork
     # Only a group has these.
     counts: Array | None = None  # how many seeds each point is of
     runs: int = 0
@@ -108,7 +111,10 @@ class Line:
         # A band that reaches below a log scale goes down to the axis.
         bands = [(shown(low, False), shown(high, style.log_y)) for low, high in self.bands]
         y = np.where(x == x, shown(self.y, style.log_y), np.nan)
-        return dataclasses.replace(self, x=x, y=y, bands=bands)
+        marks = [
+            x for x in self.marks if (x[0] > 0 or not style.log_x) and (x[1] > 0 or not style.log_y)
+        ]
+        return dataclasses.replace(self, x=x, y=y, bands=bands, marks=marks)
 
     def within(self, xlim: tuple[float | None, float | None] | None) -> Line:
         """Return the stretch between the limits of x, with one more point at either end."""
@@ -196,10 +202,27 @@ def of_scalars(table: Table, tags: Names, how: Drawing) -> Charts:
     else:
         placed = along(table, table.series.values(), how.x)
         charts = Charts(how.x, [_line(table, x, x.values, x.has_diverged) for x in placed])
+        for series, line in zip(placed, charts.lines, strict=True):
+            line.marks = list(_marks(table, series))
+        marked = sorted({what for line in charts.lines for _, _, what in line.marks})
+        charts.captions += [f"{MARK_SYMBOLS[what]} {what}" for what in marked]
     if how.smooth:
         charts.captions.append(f"each run smoothed by {how.smooth:g}")
     charts.cautions[:0] = divergences(table.series.values())
     return charts
+
+
+def _marks(table: Table, placed: Series) -> Iterator[tuple[float, float, str]]:
+    """Yield the points at which a joined training's later jobs began. Their times identify them."""
+    for step, what in table.marks.get((placed.run, placed.tag), ()):
+        logged = table.series[placed.run, placed.tag]
+        for row in np.flatnonzero(logged.steps == step)[-1:]:
+            is_it = (placed.wall_times == logged.wall_times[row]) & (
+                placed.values == logged.values[row]
+            )
+            yield from (
+                (placed.steps[at], placed.values[at], what) for at in is_it.nonzero()[0][:1]
+            )
 
 
 def _line(table: Table, series: Series, y: Array, diverged: bool) -> Line:

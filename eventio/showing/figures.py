@@ -12,6 +12,7 @@ import numpy as np
 
 from eventio.errors import InputError
 from eventio.lazy import require
+from eventio.model.training import RESTART
 from eventio.showing.charts import Charts, Line, Style, tick_labels
 from eventio.storage import PathLike
 from eventio.storage.staging import staged_file
@@ -117,6 +118,10 @@ def _draw_line(axes: Any, line: Line, look: dict[str, Any]) -> Any:
     if line.diverged and known.any():
         last = np.flatnonzero(known)[-1]
         axes.plot(line.x[last], line.y[last], "x", color=colour, markersize=8, markeredgewidth=2)
+    for x, y, what in line.marks:
+        axes.scatter(
+            x, y, 36, "white", marker="D" if what == RESTART else "s", edgecolors=colour, zorder=3
+        )
     if line.counts is not None:
         _mark_counts(axes, line, line.counts, colour)
     return handle

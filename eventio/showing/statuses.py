@@ -14,9 +14,22 @@ from eventio.queries.diagnosing.statuses import STATES, RunStatus
 from eventio.showing.tables import GAP, UNLIMITED, column_widths, padded
 from eventio.text import count, printable, shorten_name
 
-_HEADER = "run", "state", "step", "done", "left", "last event", "steps/s", "restarts", "findings"
+_HEADER = (
+    "run",
+    "state",
+    "step",
+    "done",
+    "left",
+    "last event",
+    "steps/s",
+    "restarts",
+    "findings",
+    "last job",
+)
 _NUMBERS = range(2, 8)
-_DISPENSABLE = [_HEADER.index(x) for x in ("restarts", "steps/s", "done")]  # on a narrow screen
+_DISPENSABLE = [
+    _HEADER.index(x) for x in ("restarts", "steps/s", "done", "last job")
+]  # on a narrow screen
 _METRIC = 18  # columns, for a name and a value
 _COLOURS = {"failed": "bold red", "quiet": "yellow", "running": "green", "finished": ""}
 _BARS = "▁▂▃▄▅▆▇█"
@@ -111,6 +124,7 @@ class StatusTable:
             "" if rate is None else f"{rate:,.0f}" if rate >= 100 else f"{rate:.3g}",
             str(x.restarts or ""),
             ", ".join(f"{rule} ×{n}" if n > 1 else rule for rule, n in rules.items()),
+            shorten_name(x.jobs[-1], max(self.width // 4, 16)) if len(x.jobs) > 1 else "",
             "  ".join(f"{tag} {y:.4g} {sparkline(x._trends[tag].tolist())}" for tag, y in metrics),
         )
         return list(map(printable, cells))

@@ -10,7 +10,7 @@ import numpy as np
 
 from eventio.arrays import Array
 from eventio.lazy import require
-from eventio.showing.charts import Charts, Line, Style
+from eventio.showing.charts import MARK_SYMBOLS, Charts, Line, Style
 from eventio.text import printable, shorten_name
 
 _LONGEST_LEGEND = 30
@@ -46,6 +46,10 @@ def terminal_charts(
                     marker = plotext.marker(symbol, code)
                     signal = figure.signal(x_part.tolist(), y_part.tolist(), marker=marker)
                     figure.draw(signal.lines(symbol != "·"))
+            for x, y, what in few.marks:
+                for x_part, y_part in _stretches(np.array([x], float), np.array([y]), style):
+                    marker = plotext.marker(MARK_SYMBOLS[what], code)
+                    figure.draw(figure.signal(x_part.tolist(), y_part.tolist(), marker=marker))
             key = "━" if mark == "braille" else mark
             key = f"\x1b[38;5;{code}m{key}\x1b[0m" if colour else key
             label = f"{line.label}: {line.tag}" if len(tags) > 1 else line.label

@@ -14,6 +14,7 @@ from eventio.pickling import State, restored, stored
 from eventio.storage import PathLike, StorageOptions, locate
 from eventio.text import encodable
 from eventio.writing.call import by_position
+from eventio.writing.earlier_job import EarlierJob
 from eventio.writing.interruptions import settle
 from eventio.writing.naming import default_log_dir
 from eventio.writing.outputs.base import Settings
@@ -32,6 +33,8 @@ class WriterCore:
         flush_secs: float = 120,
         filename_suffix: str = "",
         *tensorboardx_order: Any,
+        resume_from: PathLike | None = None,
+        fork_from: PathLike | None = None,
         background: bool = False,
         logdir: PathLike | None = None,
         write_to_disk: bool = True,
@@ -46,6 +49,8 @@ class WriterCore:
             raise InputError(
                 "eventio does not send to Comet; leave comet_config out, or disable it"
             )
+        if resume_from is not None and fork_from is not None:
+            raise InputError("give resume_from to go on with a training, or fork_from, not both")
         given = log_dir or logdir or default_log_dir(comment)
         store, root = locate(given, storage_options)
         store.check_writable()
@@ -64,7 +69,11 @@ class WriterCore:
             background=background,
             enabled=write_to_disk,
         )
+        earlier = fork_from if resume_from is None else resume_from
+        link = None if earlier is None else EarlierJob(settings, earlier, fork_from is not None)
         self._eventio = WriterState(settings, limits, purge_step)
+        if link:
+            self._eventio.go_on_from(link)
 
     def get_logdir(self) -> str:
         return self.log_dir

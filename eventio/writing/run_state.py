@@ -10,7 +10,7 @@ import os
 import struct
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import TYPE_CHECKING, Any
 
 from eventio.errors import InputError, warn
@@ -28,6 +28,8 @@ from eventio.writing.outputs.base import Output
 
 if TYPE_CHECKING:
     from eventio.kinds.entry import Entry
+    from eventio.writing.earlier_job import EarlierJob
+    from eventio.writing.survey import Survey
 
 # From this step on, TensorBoard's table of hyperparameters fails.
 HPARAMS_STEP_LIMIT = 1 << 31
@@ -79,6 +81,7 @@ class RunState:
         self._warned: set[tuple[str, str]] = set()
         self.output, self._consulted = output, False
         self._purge_step: int | None = None  # of a marker in this output, which no survey reads
+        self.earlier_job: EarlierJob | None = None
         self.write: Callable[[bytes], None] = output.appender(name)
         self.submit = output.submitter(name)
 
@@ -102,13 +105,23 @@ class RunState:
         return [x for x in self.output.earlier_files(self.name) if "tfevents" in x.base_name]
 
     def consult(self) -> None:
-        """Read what earlier writers left in the folder, once."""
-        if not self._consulted and (files := self._earlier_logs()):
+        """Read what earlier writers left in the folder, or else in the earlier job, once."""
+        if self._consulted:
+            return
+        known: Container[str] = ()
+        if files := self._earlier_logs():
             found = late.survey.survey(files, self.limits, self._purge_step)
             self.experiment.inherit(found, self.tracks)
-            for tag, kind in found.kinds.items():
-                self._note(tag, kind, found.highest[tag])
+            self._go_on_after(found, known)
+            known = found.kinds
+        if self.earlier_job and (files := self.earlier_job.files(self.name)):
+            self._go_on_after(late.survey.survey(files, self.limits, self._purge_step), known)
         self._consulted = True
+
+    def _go_on_after(self, found: Survey, known: Container[str]) -> None:
+        for tag, kind in found.kinds.items():
+            if tag not in known:
+                self._note(tag, kind, found.highest[tag])
 
     def note(self, entry: Entry) -> None:
         """Take account of a value that came ready-made."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import sys
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -13,13 +12,12 @@ from eventio.kinds.scalar import Scalar
 from eventio.lazy import load
 from eventio.limits import Limits
 from eventio.loading.discovery import LogSorter, RunFiles, has_log_name
-from eventio.loading.indexer import Request, index_file, index_in_turn
+from eventio.loading.indexer import Request, index_in_turn, index_opening
 from eventio.model.attempts import History
 from eventio.model.contents import Key, Track, hparams_in, tally_of
 from eventio.model.restarts import Restarts
 from eventio.model.selection import Selection
 from eventio.storage import File, read_ahead
-from eventio.tfrecord.framing import HEADER_SIZE, whole_records_size
 
 if TYPE_CHECKING:
     from eventio.kinds.hparams import HParam
@@ -81,18 +79,12 @@ def survey(files: list[File], limits: Limits, purge_step: int | None) -> Survey:
 
 def unnoted_sizes(files: list[File], limits: Limits) -> list[tuple[float, float]]:
     """Return each file's first time and size for a marker, unless an earlier marker has them."""
-    request = Request(Selection(kinds=()), limits, columns=False)
     sizes, noted = set(), set[tuple[float, float]]()
     for file in read_ahead((x for x in files if has_log_name(x.base_name)), _OPENING_SIZE):
-        try:
-            head = file.read(0, _OPENING_SIZE)
-        except OSError:
+        if not (opening := index_opening(file, _OPENING_SIZE, limits)):
             continue
-        if len(head) < file.size:  # a cut record would set off a search for damage
-            head = head[: whole_records_size(head, len(head) - HEADER_SIZE)]
-        opening = index_file(dataclasses.replace(file, size=len(head), head=head), request, None)
         noted.update(x for marker, _, _ in opening.segments if marker for x in marker.earlier)
-        if opening.began and not opening.compressed:
+        if opening.began:
             sizes.add((opening.began, float(file.size)))
     return sorted(sizes - noted)
 

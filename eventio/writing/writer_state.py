@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import dataclasses
 import os
+import time
 from typing import TYPE_CHECKING, Any
 
+from eventio.kinds import wire
 from eventio.limits import Limits
 from eventio.pickling import State
 from eventio.storage import locate
+from eventio.tfrecord.framing import frame
 from eventio.writing import late
 from eventio.writing.call import Call
+from eventio.writing.earlier_job import EarlierJob
 from eventio.writing.ending import Ending
 from eventio.writing.outputs import process
 from eventio.writing.outputs.base import TOP_RUN, Output, Settings
@@ -42,6 +46,11 @@ class WriterState:
         self.ending = Ending(self.output, original=original)
         if self.purge_step is not None:
             self.run.write_start(self.purge_step)
+
+    def go_on_from(self, job: EarlierJob) -> None:
+        """Record the link to an earlier job. Values with no step will follow that job's."""
+        self.run.earlier_job = job
+        self.run.write(frame(wire.event_head(time.time(), 0) + job.note()))
 
     def as_plain_data(self) -> State:
         return {
@@ -75,6 +84,7 @@ class WriterState:
         """Return a sub-run's state, creating it at first use. `name` is a safe relative path."""
         if name not in self.sub_runs:
             run = RunState(name, self.output, self.run.limits)
+            run.earlier_job = self.run.earlier_job
             first = self.sub_runs.setdefault(name, run) is run and os.getpid() == self.pid
             if purge and first and self.purge_step is not None:
                 run.write_start(self.purge_step)

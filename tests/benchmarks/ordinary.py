@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import itertools
 import os
 import time
 from pathlib import Path
@@ -9,7 +10,9 @@ from pathlib import Path
 import numpy as np
 
 import eventio
+from eventio import proto
 from eventio.cli import main
+from eventio.tfrecord import RecordWriter
 from tests.benchmarks import logs
 from tests.benchmarks.harness import Seconds, section
 from tests.benchmarks.reading import MILLION, check_total, rust_load_cycle, total
@@ -49,6 +52,29 @@ def trees(bench):
     )
     check_total(total(results["eventio"]), POINTS, RUNS)
     bench.report(f"`load_scalars`, {RUNS} runs × {POINTS:,} points", times, 2.5)
+
+
+@section
+def jobs(bench):
+    """10,000 runs, of which one in ten goes on from the one before it."""
+    folder = bench.root / "jobs"
+    for number in range(10_000):
+        first, path = 15 * (number % 10 == 1), folder / f"trial{number // 10}/version_{number % 10}"
+        with RecordWriter(path / logs.NAME) as writer:
+            for step, tag in itertools.product(range(first, first + 20), logs.TAGS):
+                summary = proto.Summary(value=[logs.simple(tag, 1 / (step + 1))])
+                now = 1.7e9 + 100 * number + step
+                writer.write(
+                    proto.Event(wall_time=now, step=step, summary=summary).SerializeToString()
+                )
+    times, tables = bench.race(
+        {
+            "eventio": lambda: eventio.load_scalars(folder),
+            "`join=False`": lambda: eventio.load_scalars(folder, join=False),
+        }
+    )
+    assert [len(table.trainings().runs) for table in tables.values()] == [9_000, 10_000]
+    bench.report("`load_scalars`, 9,000 trainings in 10,000 runs", times, 1.2, at_most=True)
 
 
 @section

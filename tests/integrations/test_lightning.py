@@ -142,3 +142,20 @@ def test_a_failure_that_the_program_catches(tmp_path):
     assert [(x.state, x.error) for x in eventio.status(tmp_path)] == [
         ("failed", "ZeroDivisionError")
     ]
+
+
+@pytest.mark.parametrize("dirpath", [None, "elsewhere"])
+def test_a_resumed_trainer_links_its_job(tmp_path, dirpath):
+    code = f"""
+        checkpoint = None
+        for name, epochs, lr in ("a", 2, 0.1), ("b", 4, 0.05), ("other", 1, 0.1):
+            saver = lightning.pytorch.callbacks.ModelCheckpoint({dirpath!r})
+            options = OPTIONS | dict(max_epochs=epochs, callbacks=[saver])
+            trainer = lightning.Trainer(logger=LightningLogger("runs", name), **options)
+            trainer.fit(Model(lr), ckpt_path=checkpoint if name == "b" else None)
+            checkpoint = saver.best_model_path
+    """
+    run_script(tmp_path, code)
+    table = eventio.load_scalars(tmp_path / "runs").trainings()
+    assert table.hparams == {"a/version_0": {"lr": 0.05}, "other/version_0": {"lr": 0.1}}
+    assert table["a/version_0", "loss"].steps.tolist() == list(range(16))

@@ -19,7 +19,7 @@ from eventio.model.selection import NameFilter, Names
 from eventio.model.series import Series
 from eventio.model.snapshot import Snapshot
 from eventio.model.training import Training
-from eventio.pickling import public
+from eventio.pickling import Upgradable, public
 from eventio.queries.diagnosing.diagnosis import Diagnoser, standing_series
 from eventio.queries.diagnosing.findings import Finding, Rules
 from eventio.queries.diagnosing.pace import pace_of, quiet_after, total_in
@@ -34,11 +34,12 @@ _TREND_POINTS = 10
 
 @public
 @dataclass(frozen=True, slots=True)
-class RunStatus:
+class RunStatus(Upgradable):
     """How one training is doing. What the log does not tell is None.
 
     `state` is "finished", "failed", "running" or "quiet". `error` is the type of the exception
-    that a failed one ended in. `metrics` has the last value of each chosen tag.
+    that a failed one ended in. `metrics` has the last value of each chosen tag. `jobs` are its
+    folders, and `parent` is the training that it was forked from.
     """
 
     run: str
@@ -54,6 +55,8 @@ class RunStatus:
     unreadable: bool
     metrics: dict[str, float]
     findings: list[Finding]
+    jobs: list[str]
+    parent: str | None
     _trends: dict[str, Array] = field(default_factory=dict, compare=False, repr=False)
     _is_starting: bool = field(default=False, compare=False, repr=False)
 
@@ -115,6 +118,8 @@ class Monitor:
             unreadable=any(x.reason in NOT_READ for run in training.members for x in run.damage),
             metrics={series.tag: float(series.values[-1]) for series in shown},
             findings=self._diagnoser.findings(training, scalars),
+            jobs=list(training.lineage.jobs),
+            parent=training.lineage.parent,
             _is_starting=history.is_starting,
             _trends={series.tag: _trend(series.values) for series in shown},
         )

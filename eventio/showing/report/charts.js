@@ -154,13 +154,18 @@ function marksOf(curve, data, captions) {
     x: what === "non-finite" ? curve.x[nearest(x)] : x, // or it would pass for a value
     y: curve.y[nearest(x)],
     text: `${plain(data.keys[row][0])}<br><b>${what}</b> at ${x.toLocaleString("en")}`,
-    symbol: what === "restart" ? "diamond" : "triangle-up",
+    symbol: { restart: "diamond", fork: "square" }[what] ?? "triangle-up",
   }));
   if (curve.diverged) {
     const [x, y] = [curve.x[rows.at(-1)], curve.y[rows.at(-1)]];
     marks.push({ x, y, text: `${curve.name}<br><b>diverged</b>`, symbol: "x" });
   }
-  const meanings = { diamond: "◇ restart", "triangle-up": "△ finding", x: "✕ diverged" };
+  const meanings = {
+    diamond: "◇ restart",
+    square: "□ fork",
+    "triangle-up": "△ finding",
+    x: "✕ diverged",
+  };
   for (const mark of marks) captions.add(meanings[mark.symbol]);
   const [x, y, text, symbol] = ["x", "y", "text", "symbol"].map((key) => marks.map((m) => m[key]));
   const marker = { symbol, size: 9, color: "white", line: { color: curve.colour, width: 1.6 } };

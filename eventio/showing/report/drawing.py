@@ -12,6 +12,7 @@ from eventio.kinds.histogram import Histogram
 from eventio.kinds.scalar import Scalar
 from eventio.model.series import Series, changed, take
 from eventio.model.table import Table
+from eventio.model.training import RESTART
 from eventio.queries.axes import along
 from eventio.queries.grouping import Group
 from eventio.queries.sampling import MOST_SPIKES
@@ -21,8 +22,6 @@ from eventio.showing.report.contents import Chart, Key
 from eventio.showing.report.packing import Packer
 from eventio.showing.report.privacy import Scrubber
 from eventio.showing.report.rows import Rows
-
-RESTART = "restart"
 
 _MOST_BYTES = 4_500_000  # with Plotly, a page stays under 10 MB
 _BYTES_OF_A_VALUE, _TRIES = 5, 3
@@ -37,7 +36,7 @@ class Mark(NamedTuple):
     kind: str
     series: Series
     step: int
-    what: str  # RESTART, or a finding's rule
+    what: str  # RESTART, FORK, or a finding's rule
 
     @property
     def chart(self) -> ChartName:

@@ -20,10 +20,11 @@ from eventio.queries.diagnosing.diagnosis import Diagnoser
 from eventio.queries.diagnosing.findings import Finding, Rules
 from eventio.queries.grouping import group_parts
 from eventio.queries.histograms import measure_histograms
+from eventio.showing import lineages
 from eventio.showing.charts import Drawing
 from eventio.showing.report import media, notes
 from eventio.showing.report.contents import Album, Alert, Contents
-from eventio.showing.report.drawing import RESTART, ChartBuilder, Mark
+from eventio.showing.report.drawing import ChartBuilder, Mark
 from eventio.showing.report.privacy import Scrubber
 from eventio.showing.report.rows import Rows
 from eventio.text import count, some
@@ -105,7 +106,12 @@ def gather(snapshot: Snapshot, wishes: Wishes, origins: Origins, scrubber: Scrub
         last_event=max((file.ended for run in runs for file in run.files), default=0),
         rows=rows.rows,
         keys=builder.keys,
-        columns=differing[:_SETTINGS_FIRST] + results + differing[_SETTINGS_FIRST:],
+        columns=[
+            *differing[:_SETTINGS_FIRST],
+            *results,
+            *differing[_SETTINGS_FIRST:],
+            *rows.jobs(),
+        ],
         shared_settings=shared,
         charts=list(builder.charts.values()),
         alerts=alerts,
@@ -113,10 +119,16 @@ def gather(snapshot: Snapshot, wishes: Wishes, origins: Origins, scrubber: Scrub
         notes=[],
         numbers=builder.pack(),
     )
+    own = (run for x in trainings if not x.lineage.parent for run in x.runs.values())
+    replaced = sum(run.replaced([Scalar.kind]).total for run in own)
     contents.notes = [
         *notes.on_damage(snapshot, runs, origins.labels),
-        *notes.on_filters(snapshot, len(runs), scrubber),
-        *notes.on_curves(contents, {rows.number_of[x] for x in scalars.runs}, scalars.replaced),
+        *lineages.sentences(
+            {x: y for x, y in scalars.lineages.items() if x in rows.trainings},
+            origins.labels.__getitem__,
+        ),
+        *notes.on_filters(snapshot, sum(len(x.real_runs) for x in trainings), scrubber),
+        *notes.on_curves(contents, {rows.number_of[x] for x in scalars.runs}, replaced),
         *notes.on_media(galleries, wishes.media_mb),
         *notes.on_the_rest(runs, scrubber),
     ]
@@ -134,8 +146,8 @@ def _restart_marks(snapshot: Snapshot, scalars: Table, histograms: Table) -> Ite
     for kind, table in ((Scalar.kind, scalars), (Histogram.kind, histograms)):
         for series in table.series.values():
             key = Key(kind, series.tag, series.own_tag)
-            for step in snapshot.trainings[series.run].restart_steps(key):
-                yield Mark(kind, series, step, RESTART)
+            for step, what in snapshot.trainings[series.run].marks(key):
+                yield Mark(kind, series, step, what)
 
 
 def _summary(sources: list[str], trainings: list[Training], scalars: Table) -> str:

@@ -87,6 +87,12 @@ class Rows:
             (shared if all(same(x, cells[0]) for x in cells) else differing).append(column)
         return differing, shared
 
+    def jobs(self) -> list[Column]:
+        """Return a column with each training's job folders, if any has several."""
+        jobs = [training.lineage.jobs for training in self.trainings.values()]
+        entries = [Entry(", ".join(self.labels.get(job, job) for job in x)) for x in jobs]
+        return [Column("jobs", "", entries)] if any(len(x) > 1 for x in jobs) else []
+
     def results(
         self, table: Table, minimize: Names, maximize: Names, scrubber: Scrubber
     ) -> list[Column]:

@@ -113,7 +113,8 @@ class ServedGroup(Served):
         seeds = [x for member in self._members[tag] if (x := self._with_points(member))]
         if not seeds:
             return None
-        reduced = reduce_groups(seeds, {"": self._group}, None, "step")
+        lineages = {name: training.lineage for name, training in self.trainings.items()}
+        reduced = reduce_groups(seeds, {"": self._group}, None, "step", lineages)
         return band_line(reduced, ("", tag), self._band).sampled(max(count, 2))
 
     def _with_points(self, member: Series) -> Series | None:

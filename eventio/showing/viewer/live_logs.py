@@ -10,6 +10,7 @@ from concurrent.futures import CancelledError
 from eventio.errors import EventIOError, warn
 from eventio.loading.loader import Loader
 from eventio.loading.watching import INTERVAL, Watcher
+from eventio.model.run import Run
 from eventio.model.snapshot import Snapshot
 from eventio.showing.charts import Drawing
 from eventio.showing.viewer.groups import served_groups
@@ -32,6 +33,11 @@ class LiveLogs:
         self.loaded, self._closed = threading.Event(), threading.Event()
         self._trouble = ""
         self._thread = threading.Thread(target=self._follow, name="eventio-view", daemon=True)
+
+    @property
+    def real_runs(self) -> Mapping[str, Run]:
+        """The runs by their own folders, while `snapshot` has a joined training's whole runs."""
+        return self._loader.snapshot.runs
 
     def start(self) -> None:
         self._thread.start()
@@ -63,7 +69,7 @@ class LiveLogs:
 
     def _refresh(self) -> None:
         is_first = not self.loaded.is_set()
-        snapshot = self._loader.refresh(early=self._publish_early if is_first else None)
+        snapshot = self._loader.refresh(early=self._publish_early if is_first else None).whole
         is_same = snapshot.trainings == self.snapshot.trainings
         self._loader.take_changes()
         if is_first or not is_same:
@@ -75,12 +81,12 @@ class LiveLogs:
                 raise
             self._publish(snapshot, {**groups, **runs})
         if is_first and snapshot.all_runs:
-            snapshot.warn_if_unmatched(True)
+            self._loader.snapshot.warn_if_unmatched(True)
 
     def _publish_early(self, snapshot: Snapshot) -> None:
         if self._closed.is_set():
             raise CancelledError
-        self._publish(snapshot, self._runs_of(snapshot))
+        self._publish(snapshot.whole, self._runs_of(snapshot.whole))
 
     def _runs_of(self, snapshot: Snapshot) -> dict[str, Served]:
         """Return the runs to serve, reusing those that have not changed."""
@@ -89,7 +95,11 @@ class LiveLogs:
             known = self.served.get(encodable(name))
             if run.files:
                 is_same = isinstance(known, ServedRun) and known.run is run
-                runs[name] = known if known and is_same else ServedRun(run)
+                runs[name] = (
+                    known
+                    if known and is_same
+                    else ServedRun(run, snapshot.trainings[snapshot.job_of(name)])
+                )
         return runs
 
     def _publish(self, snapshot: Snapshot, served: Mapping[str, Served]) -> None:

@@ -12,12 +12,15 @@ import numpy as np
 from eventio.arrays import Array
 from eventio.kinds.entry import Entry
 from eventio.kinds.scalar import Scalar
+from eventio.model.contents import Key
 from eventio.model.run import Run
 from eventio.model.series import Series, take
+from eventio.model.training import Training
 from eventio.model.values import Entries
 from eventio.queries.sampling import sample
 from eventio.queries.thinning import evenly
 from eventio.showing.viewer import forms
+from eventio.text import count
 
 SCALARS = forms.PLUGIN_OF_KIND[Scalar.kind]
 
@@ -61,8 +64,8 @@ class _PluginTag(NamedTuple):
 class ServedRun(Served):
     """A real run. It keeps only where the values are, and reads them for each request."""
 
-    def __init__(self, run: Run) -> None:
-        self.run, self._limits = run, run.source.limits
+    def __init__(self, run: Run, training: Training) -> None:
+        self.run, self._training, self._limits = run, training, run.source.limits
         self.start_time = next((file.began for file in run.files if file.began), None)
         self._tags: dict[str, dict[str, _PluginTag]] = {}  # by plugin
         self._labels: dict[str, dict[str, Label]] = {}
@@ -77,10 +80,20 @@ class ServedRun(Served):
         if plugin not in self._labels:
             if plugin == SCALARS:
                 tags = (tag for kind, tag in self.run.keys if kind == Scalar.kind)
-                self._labels[plugin] = {tag: Label(*self.run.description([tag])) for tag in tags}
+                self._labels[plugin] = {tag: self._scalar_label(tag) for tag in tags}
             else:
                 self._labels[plugin] = {tag: x.label for tag, x in self._tags_of(plugin).items()}
         return self._labels[plugin]
+
+    def _scalar_label(self, tag: str) -> Label:
+        """TensorBoard draws no marks, so a joined training's are named in the description."""
+        display_name, description = self.run.description([tag])
+        jobs, parent, _ = self._training.lineage
+        if parent or len(jobs) > 1:
+            marks = self._training.marks(Key(Scalar.kind, tag, tag).in_part(self.run.part))
+            steps = "".join(f" A {what} at step {step:,}." for step, what in marks)
+            description = f"{description}\n\nFrom {count(len(jobs), 'job')}.{steps}".strip()
+        return Label(display_name, description)
 
     def points(self, tag: str, count: int) -> Series:
         if count == 1 and tag in self._last_points:

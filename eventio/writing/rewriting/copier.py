@@ -58,6 +58,7 @@ class _RunCopier:
     def __init__(self, files: list[File], plan: Plan, catalogue: Catalogue) -> None:
         self.report = RewriteReport()
         self._files, self._plan, self._catalogue = files, plan, catalogue
+        self._is_merged = len({os.path.dirname(file.name) for file in files}) > 1
         # By series: values met, values kept, and whether the first (with the metadata) was dropped.
         self._met, self._stayed = np.zeros((2, 0), np.int64)
         self._lost_first = np.zeros(0, bool)
@@ -106,8 +107,8 @@ class _RunCopier:
             dropped_any = dropped_any or not sifted.kept.all()
             yield (data := editor.content(sifted, self._account(sifted, file.classifier)))
             written += len(data)
-        if file.fates or (began and (dropped_any or written != read)):
-            note = Note(original_size=size)
+        if file.fates or self._is_merged or (began and (dropped_any or written != read)):
+            note = Note(original_size=size, merged=self._is_merged)
             if file.fates and not self.report.merged_tags:  # merging renumbers the rows
                 file.fates.write_into(note, self._plan.renames)
             yield frame(wire.event_head(ended, 0) + NotedEvent(note=note).SerializeToString())

@@ -53,7 +53,9 @@ def find_fates(options: ReadOptions, runs: Iterable[RunFiles]) -> FatesByFile:
     found: dict[tuple[str, str], FileFates] = {}
     for names in _batches(run for run in runs if len(run.logs) > 1):
         selection = Selection(names, kinds=CURVE_KINDS - {EMBEDDING}, whole_trainings=True)
-        quietly = dataclasses.replace(options, selection=selection, on_damage="ignore", cache=False)
+        quietly = dataclasses.replace(
+            options, selection=selection, on_damage="ignore", cache=False, join=False
+        )
         loader = Loader(quietly, decodes=False)
         for training in loader.refresh().trainings.values():
             for run in map(training.with_restarts, training.members):

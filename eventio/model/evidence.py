@@ -1,0 +1,173 @@
+"""What two jobs' curves say about whether one went on from the other.
+
+`jobs.py` asks three questions here:
+
+- Does a job start afresh? It does if its main curve begins within about one stride of step zero.
+- Does it fit an earlier job? It must begin within or just after that one's steps, and at its level
+  there, as far as that curve's own noise and slope allow.
+- Have two jobs that cover the same steps *parted*? Then neither may replace the other. A retry
+  repeats a short stretch, or the very same values. Forks go on at length with different ones.
+"""
+
+from __future__ import annotations
+
+import enum
+from typing import NamedTuple
+
+import numpy as np
+
+from eventio.arrays import Array
+from eventio.model import metrics
+from eventio.model.contents import Key, Track, joined, tally_of
+from eventio.model.run import as_arrays
+from eventio.model.training import Training
+
+_FRESH_STRIDES = 1.5  # from zero, or from the other job's first step
+_GAP_STRIDES, _GAP_SHARE = 3, 0.02  # of a killed job's last steps, which it may not have flushed
+_LEAST_SHARE = 0.05  # of the other job's steps; before that, all trainings look alike
+_NEAR, _NOISE_ROWS = 5, 100  # rows on either side of a step
+_SIGMAS, _LEVEL_SHARE = 2, 0.02  # by which a level may be off
+_LEAST_ROWS, _AT_LENGTH = 20, 0.1  # the latter as a share of the steps before
+
+
+class Fit(enum.IntEnum):
+    NONE = 0
+    LEVEL = 1
+    EXACT = 2  # it repeats the other's very values
+
+
+class Curve(NamedTuple):
+    """The finite points of a job's curve, sorted by step."""
+
+    steps: Array
+    values: Array
+
+    @property
+    def stride(self) -> float:
+        return float(self.steps[-1] - self.steps[0]) / max(len(self.steps) - 1, 1)
+
+    def between(self, low: float, high: float) -> Curve:
+        rows = slice(self.steps.searchsorted(low), self.steps.searchsorted(high, "right"))
+        return Curve(self.steps[rows], self.values[rows])
+
+    @property
+    def noise(self) -> float:
+        """The deviation of its noise. Second differences leave the trend out."""
+        bends = abs(np.diff(self.values, 2))
+        return float(np.median(bends)) / 1.65 if len(bends) else 0.0
+
+
+class Start(NamedTuple):
+    """Where a job that does not start afresh took its main curve up."""
+
+    key: Key
+    step: int
+    own_stride: float
+
+
+def may_go_on(job: Training) -> bool:
+    """Whether any curve begins late. This quick look spares most jobs all the rest."""
+    tracks = [track for run in job.members for _, x in run.segments for track in x.tracks.values()]
+    longest = max(tracks, key=lambda track: track.rows, default=None)
+    if longest is None or longest.rows == 1:
+        return any(track.first_step > 1 for track in tracks)
+    if any(x.first_step > 1 and x.first_step > _FRESH_STRIDES * x.stride > 0 for x in tracks):
+        return True
+    if longest.steps is None or longest.rows < 3:
+        return False
+    first, second, third = longest.columns()[0][:3]
+    return second - first > _FRESH_STRIDES * (third - second) > 0  # a baseline, and then a jump
+
+
+def start_of(job: Training) -> Start | None:
+    """Return where a job's main curve begins, or None if it starts afresh or has no curve."""
+    tallies = _tallies(job)
+    if not tallies:
+        return None
+    key = metrics.main_curve(tallies)
+    writer = next(writer for writer in job.history.in_order if key in writer.curves)
+    step, track = job.history.first_step([writer], key) or 0, tallies[key]
+    stride = (track.highest_step - step) / max(track.rows - 1, 1)
+    return Start(key, step, stride) if step > max(_FRESH_STRIDES * stride, 1) else None
+
+
+def _tallies(job: Training) -> dict[Key, Track]:
+    tracks: dict[Key, list[Track]] = {}
+    for writer in job.history.in_order:
+        for key, track in writer.curves.items():
+            if key.kind == "scalar":
+                tracks.setdefault(key, []).append(track)
+    return {key: tally_of(x) for key, x in tracks.items()}
+
+
+def curve_of(job: Training, key: Key) -> Curve | None:
+    """Return a job's curve. If a filter has kept it from being loaded, the job notes that."""
+    writers = [writer for writer in job.history.in_order if key in writer.curves]
+    if not writers or any(job.history.columns(writer, key) is None for writer in writers):
+        return None
+    track = joined([track for writer in writers for track in writer.tracks[key]])
+    steps, _, values = as_arrays(track.steps, track.times, track.numbers)
+    rows = np.flatnonzero(np.isfinite(values))
+    rows = rows[steps[rows].argsort(kind="stable")]
+    return Curve(steps[rows], values[rows].clip(-1e150, 1e150)) if len(rows) else None
+
+
+def covers(job: Training, start: Start) -> bool:
+    """Whether a step lies within or just after a job's curve, and clearly after its beginning."""
+    tracks = [x.curves[start.key] for x in job.history.writers if start.key in x.curves]
+    if not tracks:
+        return False
+    track = tally_of(tracks)
+    stride = max(track.stride, start.own_stride)
+    earliest = max(track.lowest_step + 1, _LEAST_SHARE * track.highest_step)
+    if track.lowest_step <= _FRESH_STRIDES * stride:
+        earliest = max(earliest, track.lowest_step + _FRESH_STRIDES * stride)
+    gap = max(_GAP_STRIDES * stride, _GAP_SHARE * track.highest_step)
+    return earliest <= start.step <= track.highest_step + gap
+
+
+def fit(earlier: Curve, later: Curve, step: int) -> Fit:
+    """Say how well a curve that goes on from a step fits the earlier one."""
+    first = later.between(step, np.inf)
+    first = Curve(first.steps[:_NEAR], first.values[:_NEAR])
+    if not len(first.steps):
+        return Fit.NONE
+    if _repeats(earlier, first):
+        return Fit.EXACT
+    row = int(earlier.steps.searchsorted(step))
+    near, around = (slice(max(row - n, 0), row + n) for n in (_NEAR, _NOISE_ROWS))
+    steps, values = earlier.steps[near], earlier.values[near]
+    slope = abs(values[-1] - values[0]) / max(int(steps[-1] - steps[0]), 1)
+    margin = _SIGMAS * Curve(earlier.steps[around], earlier.values[around]).noise
+    margin += _LEVEL_SHARE * abs(np.median(values)) + slope * max(step - int(steps[-1]), 0)
+    # The first value counts alone too, since a job with a bad checkpoint may soon blow up.
+    levels = first.values[0], np.median(first.values)
+    is_near = any(values.min() - margin <= x <= values.max() + margin for x in levels)
+    return Fit.LEVEL if is_near else Fit.NONE
+
+
+def _repeats(earlier: Curve, later: Curve) -> bool:
+    """Whether the curves have some steps in common, and the same values at them."""
+    _, ours, theirs = np.intersect1d(earlier.steps, later.steps, return_indices=True)
+    return len(ours) > 1 and np.allclose(earlier.values[ours], later.values[theirs], 1e-4, 0)
+
+
+def have_parted(earlier: Curve, later: Curve, step: int, longest_retry: float) -> bool:
+    """Whether two curves went different ways from a step on.
+
+    `longest_retry` is the most that a retry would repeat, as a share of the steps before.
+    """
+    end = min(earlier.steps[-1], later.steps[-1])
+    ours, theirs = earlier.between(step, end), later.between(step, end)
+    if _repeats(ours, theirs):
+        return False
+    if earlier.steps[-1] - step > longest_retry * step:
+        return True
+    if min(len(ours.steps), len(theirs.steps)) < _LEAST_ROWS or end - step < _AT_LENGTH * step:
+        return False
+    ours, theirs = (x.between((step + end) / 2, end) for x in (ours, theirs))
+    if not (len(ours.steps) and len(theirs.steps)):
+        return False
+    level = np.median(ours.values)
+    margin = 6 * max(ours.noise, theirs.noise) / len(ours.steps) ** 0.5 + _LEVEL_SHARE * abs(level)
+    return bool(abs(np.median(theirs.values) - level) > margin)

@@ -1,0 +1,261 @@
+"""Which folders are the jobs of one training, and which are forks.
+
+A *job* is a folder with its parts. It has at most one *tie* to an earlier job, which comes from the
+first of these that applies:
+
+1. Its writer recorded a link, with `resume_from` or `fork_from`.
+2. The reader's pattern `join` captures the same in both names.
+3. It is evident. The names are alike (`job_names.py`), the job began after the other's last event,
+   no setting that matters differs, and its main curve fits the other's (`evidence.py`). A wrong
+   join is worse than none, so if two trainings fit equally well there is no tie.
+
+Jobs that resume one another are one training, in the order that they began. Several may resume the
+same job. They are retries, unless they ran at the same time or have parted; then each is a fork:
+
+    job 0   0 ........ 1000
+    job 1            950 . 1010                 died soon: job 2 is a retry, and replaces it
+    job 2            950 .......... 2000
+    job 3                           2000 ..... 3000     these two differ at length, so both are
+    job 4                           2000 ..... 3000     forks, with the history of jobs 0 to 2
+"""
+
+from __future__ import annotations
+
+import collections
+import re
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+from eventio.model import evidence, job_names
+from eventio.model.attempts import Follows
+from eventio.model.evidence import Fit, Start
+from eventio.model.job_names import Join
+from eventio.model.settings import could_be_one_training
+from eventio.model.training import Training
+from eventio.text import some
+
+# The most that a retry repeats, as a share of the steps before it. A job may die just before its
+# second checkpoint, which is about as far again as the first.
+_REPEATED_OF_PARENT, _REPEATED_OF_SIBLING = 1.05, 0.5
+
+
+class Target(NamedTuple):
+    """Where a link leads. `folder` is its name among the runs, or None if it lies outside them."""
+
+    folder: str | None
+    path: str
+
+
+Resolver = Callable[[str, str], Target]  # given a job's name and the path in its link
+
+
+class Tie(NamedTuple):
+    earlier: str
+    follows: Follows
+
+
+class Chain(NamedTuple):
+    """The jobs of a training, with how each follows those before it. A fork's own come last."""
+
+    jobs: list[tuple[Training, Follows]]
+    own_jobs: list[str]
+    parent: str | None
+    origin: str  # the training that its whole history begins with
+
+
+class Ties:
+    """The ties among some jobs. `problems` has a sentence on each tie that could not be made."""
+
+    def __init__(self, jobs: Mapping[str, Training], join: Join, resolve: Resolver) -> None:
+        self._jobs, self._resolve = jobs, resolve
+        self._ties: dict[str, Tie] = {}
+        self._resumed_by: dict[str, list[str]] = collections.defaultdict(list)
+        self._families: dict[str, list[str]] | None = None
+        self.problems: dict[str, str] = {}  # by job
+        self.examined: set[str] = set()  # the jobs whose curves had a say
+        if join is False:
+            return
+        groups = self._groups(join) if isinstance(join, re.Pattern) else {}
+        is_alone = len(jobs) == 1
+        open_cases = (
+            name
+            for name, job in jobs.items()
+            if job.link or name in groups or (not is_alone and job.ask(evidence.may_go_on))
+        )
+        for name in sorted(open_cases, key=self._began):
+            if jobs[name].link:
+                self._follow_link(name)
+            elif name in groups:
+                self._follow_pattern(name, groups[name])
+            else:
+                self._follow_evidence(name)
+
+    def _began(self, name: str) -> float:
+        return self._jobs[name].lifetime[0]
+
+    def _came_after(self, name: str, other: str) -> bool:
+        return self._began(name) > self._jobs[other].lifetime[1] > 0
+
+    def _follow_link(self, name: str) -> None:
+        link = self._jobs[name].link
+        assert link
+        folder, path = self._resolve(name, link.path)
+        what = f"run {name!r} {'was forked' if link.is_fork else 'goes on'} from {path}"
+        if folder == name:
+            return
+        if folder is None or folder not in self._jobs:
+            advice = "which holds no logs" if folder else "which was not read: give that path too"
+            if not any(file.is_merged for run in self._jobs[name].members for file in run.files):
+                self.problems[name] = f"{what}, {advice}. Its earlier history is missing"
+        elif name in self._ancestry(folder):
+            self.problems[name] = f"{what}, which leads back to it. Its earlier history is missing"
+        elif link.is_fork:
+            self._ties[name] = Tie(folder, Follows.FORKS)
+        else:
+            self._resume(name, folder, self._jobs[name].ask(evidence.start_of))
+
+    def _groups(self, join: re.Pattern[str]) -> dict[str, list[str]]:
+        """Return for each job that the pattern matches all with the same capture, in order."""
+        by_capture: dict[str, list[str]] = {}
+        for name in sorted(filter(join.search, self._jobs), key=self._began):
+            match = join.search(name)
+            assert match
+            by_capture.setdefault(job_names.captured(match), []).append(name)
+        return {name: group for group in by_capture.values() for name in group}
+
+    def _follow_pattern(self, name: str, group: list[str]) -> None:
+        if place := group.index(name):
+            earlier = group[place - 1]
+            if name not in self._ancestry(earlier):
+                follows = Follows.RESUMES if self._came_after(name, earlier) else Follows.BESIDE
+                self._ties[name] = Tie(earlier, follows)
+
+    def _follow_evidence(self, name: str) -> None:
+        job = self._jobs[name]
+        self.examined.add(name)
+        if not (start := job.ask(evidence.start_of)):
+            return
+        ranks = {}
+        for other in self._namesakes_before(name):
+            earlier = self._jobs[other]
+            if (
+                evidence.covers(earlier, start)
+                and could_be_one_training(earlier.hparams, job.hparams)
+                and name not in self._ancestry(other)
+                and (fit := self._fit(other, name, start))
+            ):
+                ranks[other] = -job_names.differences(name, other), fit
+        best = max(ranks.values(), default=None)
+        # Of the jobs of one training, the latest that fits has written the checkpoint.
+        fitting = sorted((other for other in ranks if ranks[other] == best), key=self._began)
+        rivals = list({self._first_job(other): other for other in fitting}.values())
+        if len(rivals) == 1:
+            self._resume(name, rivals[0], start, is_evident=True)
+        elif rivals:
+            pattern = job_names.pattern_for([rivals[-1], name])
+            self.problems[name] = (
+                f"run {name!r} may go on from any of {some(rivals)}, so it is joined to none; "
+                f"--join '{pattern}', or that pattern as join=, joins it to {rivals[-1]!r}"
+            )
+
+    def _namesakes_before(self, name: str) -> list[str]:
+        """Return the jobs with a name like this one's that had ended when it began."""
+        if self._families is None:
+            self._families = collections.defaultdict(list)
+            for other in self._jobs:
+                for family in job_names.families(other):
+                    self._families[family].append(other)
+        for family in job_names.families(name):
+            if len(members := self._families[family]) > 1:
+                return [other for other in members if self._came_after(name, other)]
+        return []
+
+    def _curves(self, start: Start, *names: str) -> list[evidence.Curve]:
+        """Return the jobs' main curves, or none unless all of them have one."""
+        self.examined.update(names)
+        curves = [self._jobs[name].ask(evidence.curve_of, start.key) for name in names]
+        return [] if None in curves else [curve for curve in curves if curve]
+
+    def _fit(self, earlier: str, later: str, start: Start) -> Fit:
+        curves = self._curves(start, earlier, later)
+        return evidence.fit(curves[0], curves[1], start.step) if curves else Fit.NONE
+
+    def _have_parted(self, earlier: str, later: str, start: Start | None, share: float) -> bool:
+        if start and (curves := self._curves(start, earlier, later)):
+            return evidence.have_parted(curves[0], curves[1], start.step, share)
+        return False
+
+    def _resume(
+        self, name: str, earlier: str, start: Start | None, *, is_evident: bool = False
+    ) -> None:
+        """Tie a job to the one that it resumed, unless it turns out to be one of several forks."""
+        siblings = self._resumed_by[earlier]
+        rivals = [
+            sibling
+            for sibling in siblings
+            if any(
+                not self._came_after(name, other)
+                or self._have_parted(other, name, start, _REPEATED_OF_SIBLING)
+                for other in self._descent(sibling)
+            )
+        ]
+        for rival in rivals:
+            self._ties[rival] = Tie(earlier, Follows.FORKS)
+        left_it = is_evident and self._have_parted(earlier, name, start, _REPEATED_OF_PARENT)
+        # A retry of one of the forks goes on with that fork.
+        retried = [
+            x for x in siblings if x not in rivals and self._ties[x].follows is Follows.FORKS
+        ]
+        if retried:
+            self._ties[name] = Tie(retried[-1], Follows.RESUMES)
+            self._resumed_by[retried[-1]].append(name)
+        else:
+            self._ties[name] = Tie(earlier, Follows.FORKS if rivals or left_it else Follows.RESUMES)
+            siblings.append(name)
+
+    def _descent(self, name: str) -> list[str]:
+        """Return a job and those that have carried it on."""
+        found = [name]
+        for job in found:
+            later = self._resumed_by.get(job, ())
+            found += [x for x in later if self._ties[x].follows is not Follows.FORKS]
+        return found
+
+    def _ancestry(self, name: str) -> list[str]:
+        """Return a job, the one that it is tied to, and so on."""
+        names = [name]
+        while tie := self._ties.get(names[-1]):
+            names.append(tie.earlier)
+        return names
+
+    def _first_job(self, name: str) -> str:
+        while (tie := self._ties.get(name)) and tie.follows is not Follows.FORKS:
+            name = tie.earlier
+        return name
+
+    def chains(self) -> dict[str, Chain]:
+        """Return, by name, the trainings that are more than one job alone."""
+
+        def in_order(name: str) -> tuple[float, int]:  # whatever the hosts' clocks say
+            ancestry = self._ancestry(name)
+            return max(map(self._began, ancestry)), len(ancestry)
+
+        own_jobs: dict[str, list[str]] = {}
+        for name in sorted(self._ties, key=in_order):
+            jobs = own_jobs.setdefault(first := self._first_job(name), [first])
+            if name != first:
+                jobs.append(name)
+        chains = {}
+        for first, names in own_jobs.items():
+            ancestry, tie = self._ancestry(first), self._ties.get(first)
+            inherited = set(ancestry[1:])
+            if tie and self._jobs[first].link:  # it may name a training by its first job
+                siblings = own_jobs.get(self._first_job(tie.earlier), ())
+                inherited.update(x for x in siblings if self._began(x) < self._began(first))
+            jobs_and_ties = [
+                (self._jobs[x], self._ties[x].follows if x in self._ties else Follows.BESIDE)
+                for x in [*sorted(inherited, key=in_order), *names]
+            ]
+            parent = self._first_job(tie.earlier) if tie else None
+            chains[first] = Chain(jobs_and_ties, names, parent, ancestry[-1])
+        return chains
