@@ -138,7 +138,7 @@ class Logs(Mapping[str, Run]):
         return {
             name: Training(
                 name,
-                x.real_runs,
+                x.folder_runs,
                 x.attempts,
                 dict(x.hparams),
                 x.lineage.parent,

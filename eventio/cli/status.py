@@ -23,6 +23,7 @@ from eventio.cli.sweep import tell_of_jobs
 from eventio.cli.watching import Watch, awaited_logs, can_redraw, looks, screen, terminal
 from eventio.errors import InputError, StorageError
 from eventio.kinds.ending import FINISHED
+from eventio.model.training import Lineage
 from eventio.queries.diagnosing.findings import DEFAULT_RULES, RULE_NAMES, Rules
 from eventio.queries.diagnosing.statuses import NOT_READ, QUIET, RUNNING, STATES, Monitor, RunStatus
 from eventio.showing.statuses import StatusTable, to_object
@@ -113,7 +114,7 @@ def status(
         with common.working() as keywords:
             logs = as_logs(paths or ".", joining.added_to(keywords))
         monitor.warn_if_unmatched(logs.snapshot)
-    tell_of_jobs(logs.snapshot.lineages())
+    told: dict[str, Lineage] = {}
     table = StatusTable(logs.snapshot.folder, bool(metrics))
 
     with _display(table, watch, as_json) as show:
@@ -121,6 +122,9 @@ def status(
         for changed in looks(logs):
             if not changed and time.time() < due:
                 continue
+            joined = logs.snapshot.lineages()
+            tell_of_jobs({name: x for name, x in joined.items() if told.get(name) != x})
+            told = joined
             statuses = monitor.statuses(logs.snapshot)
             due = time.time() + _seconds_to_next_change(statuses)
             has_reader = show(statuses)

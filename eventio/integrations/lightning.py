@@ -179,11 +179,12 @@ class LightningLogger(pl.loggers.TensorBoardLogger):
             return
         named = trainer._checkpoint_connector._loaded_checkpoint.get(_FOLDER_KEY)
         # By default a checkpoint lies in `<job>/checkpoints`, which holds after a move too.
-        around = os.path.dirname(os.path.dirname(os.fspath(trainer.ckpt_path)))
-        for folder in filter(None, [join_path(around, self._sub_dir or ""), named]):
+        around, name = os.path.split(os.path.dirname(os.fspath(trainer.ckpt_path)))
+        default = join_path(around, self._sub_dir or "") if name == "checkpoints" else None
+        for folder in filter(None, [default, named]):
             store, root = locate(folder, self._options.get("storage_options"))
             if any("tfevents" in name for name in store.names(root)):
-                state.go_on_from(EarlierJob(state.settings, folder, is_fork=False))
+                state.link_to(EarlierJob(state.settings, folder, is_fork=False))
                 return
 
     @rank_zero_only

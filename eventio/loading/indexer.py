@@ -197,14 +197,14 @@ def index_file(
 
 
 def index_opening(file: File, size: int, limits: Limits) -> FileIndex | None:
-    """Return the tallies of a file's first bytes, or None if it cannot be read or is compressed."""
+    """Index a file's first bytes. Return None if it cannot be read or is compressed."""
     try:
         head = file.read(0, size)
     except OSError:
         return None
     if len(head) < file.size:  # a cut record would set off a search for damage
         head = head[: whole_records_size(head, len(head) - HEADER_SIZE)]
-    request = Request(Selection(kinds=()), limits, columns=False)
+    request = Request(Selection(kinds=Scalar.kind), limits, decodes=False)
     opening = index_file(dataclasses.replace(file, size=len(head), head=head), request, None)
     return None if opening.compressed else opening
 

@@ -98,7 +98,7 @@ class Loader:
         self.snapshot, self._published = snapshot, runs
         for run in snapshot.runs.values():
             self._report_new(run.name, run.damage)
-        for problem in snapshot.problems:
+        for problem in snapshot.problems.values():
             if problem not in self._told:
                 self._told.add(problem)
                 warn(JobWarning(problem))
@@ -260,7 +260,7 @@ class Loader:
             known = old.jobs.get(name)
             if new.joined.get(name) is not old.joined.get(name) and name not in touched:
                 whole = new.joined.get(name)  # of which no selected run need have changed
-                if not (whole and any(run in touched for run in whole.real_runs)):
+                if not (whole and any(run in touched for run in whole.folder_runs)):
                     self._changed.update(training.runs)
             if training is known:
                 continue

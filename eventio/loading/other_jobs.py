@@ -38,7 +38,7 @@ def resolve_link(roots: list[Root], job: str, link: str) -> Target:
     path = link if is_absolute else _spelled(home, target)
     for root in (home, *roots):
         location = _location(root)
-        if target[: len(location)] == location and not root.is_lone_file:
+        if location == (target if root.is_lone_file else target[: len(location)]):
             return Target("/".join(_split(root.prefix) + target[len(location) :]) or TOP, path)
     return Target(None, path)
 
@@ -63,8 +63,8 @@ def _spelled(root: Root, folders: list[str]) -> str:
 class JobFinder:
     """Says which runs must be read although a filter leaves them out, as jobs of a selected one.
 
-    To tell, it reads the opening of each other run. Runs of one family that all begin at the same
-    steps have started afresh, and need not be read.
+    To tell, it reads the opening of each other run. Namesakes whose curves all begin with the same
+    steps cannot have resumed one another, and need not be read.
     """
 
     roots: list[Root]
@@ -75,13 +75,10 @@ class JobFinder:
     def further_runs(self, known: Mapping[str, Run], listed: Mapping[str, RunFiles]) -> set[str]:
         if self.join is False or not known:
             return set()
-        others = {
-            name: run.logs[0] for name, run in listed.items() if run.logs and name not in known
-        }
-        openings = self._read_openings(others) | {
-            name: run.files[0] for name, run in known.items() if run.files
-        }
-        wanted = self._linked(known, openings) | self._of_late_families(known, openings)
+        if listed.keys() <= known.keys():
+            return set()
+        openings = self._read_openings({x: run.logs[0] for x, run in listed.items() if run.logs})
+        wanted = self._linked(known, openings) | self._namesakes_if_starts_differ(known, openings)
         if isinstance(self.join, re.Pattern):
             captures = {name: self._capture(name) for name in listed}
             ours = {captures[name] for name in known} - {None}
@@ -122,7 +119,7 @@ class JobFinder:
                     wanted |= {name, folder}
         return wanted
 
-    def _of_late_families(
+    def _namesakes_if_starts_differ(
         self, known: Mapping[str, Run], openings: Mapping[str, LogFile | None]
     ) -> set[str]:
         """Return the known runs' namesakes, if any among them begins later than another."""
@@ -132,7 +129,7 @@ class JobFinder:
                 members[family].append(name)
         wanted = set()
         for names in members.values():
-            steps: dict[Key, set[int]] = {}
+            steps: dict[tuple[Key, int], set[int]] = {}
             for opening in filter(None, map(openings.get, names)):
                 for key, step in _first_steps(opening).items():
                     steps.setdefault(key, set()).add(step)
@@ -141,10 +138,12 @@ class JobFinder:
         return wanted
 
 
-def _first_steps(file: LogFile) -> dict[Key, int]:
+def _first_steps(opening: LogFile) -> dict[tuple[Key, int], int]:
+    """Return each curve's first two steps. The second tells a baseline from a fresh start."""
     return {
-        key: track.first_step
-        for segment in reversed(file.segments)
+        (key, row): step
+        for segment in reversed(opening.segments)
         for key, track in segment.tracks.items()
         if key.kind == "scalar" and not metric_of(key.tag).is_aside
+        for row, step in enumerate(track.columns()[0][:2])
     }

@@ -23,11 +23,16 @@ from eventio.model.run import as_arrays
 from eventio.model.training import Training
 
 _FRESH_STRIDES = 1.5  # from zero, or from the other job's first step
+_WARM_UP_STRIDES = 10
 _GAP_STRIDES, _GAP_SHARE = 3, 0.02  # of a killed job's last steps, which it may not have flushed
 _LEAST_SHARE = 0.05  # of the other job's steps; before that, all trainings look alike
 _NEAR, _NOISE_ROWS = 5, 100  # rows on either side of a step
 _SIGMAS, _LEVEL_SHARE = 2, 0.02  # by which a level may be off
-_LEAST_ROWS, _AT_LENGTH = 20, 0.1  # the latter as a share of the steps before
+_LEAST_ROWS = 10
+_AT_LENGTH, _AT_LIKE_LENGTH = (
+    0.1,
+    0.03,
+)  # shares of the steps before; the latter if both are as long
 
 
 class Fit(enum.IntEnum):
@@ -65,7 +70,7 @@ class Start(NamedTuple):
     own_stride: float
 
 
-def may_go_on(job: Training) -> bool:
+def may_be_a_resume(job: Training) -> bool:
     """Whether any curve begins late. This quick look spares most jobs all the rest."""
     tracks = [track for run in job.members for _, x in run.segments for track in x.tracks.values()]
     longest = max(tracks, key=lambda track: track.rows, default=None)
@@ -112,18 +117,41 @@ def curve_of(job: Training, key: Key) -> Curve | None:
     return Curve(steps[rows], values[rows].clip(-1e150, 1e150)) if len(rows) else None
 
 
-def covers(job: Training, start: Start) -> bool:
-    """Whether a step lies within or just after a job's curve, and clearly after its beginning."""
-    tracks = [x.curves[start.key] for x in job.history.writers if start.key in x.curves]
+def extent_of(job: Training, key: Key) -> tuple[float, float, float]:
+    """Return the lowest and highest step of a job's curve, and its stride, or else NaN."""
+    tracks = [writer.curves[key] for writer in job.history.writers if key in writer.curves]
     if not tracks:
-        return False
+        return np.nan, np.nan, np.nan
     track = tally_of(tracks)
-    stride = max(track.stride, start.own_stride)
-    earliest = max(track.lowest_step + 1, _LEAST_SHARE * track.highest_step)
-    if track.lowest_step <= _FRESH_STRIDES * stride:
-        earliest = max(earliest, track.lowest_step + _FRESH_STRIDES * stride)
-    gap = max(_GAP_STRIDES * stride, _GAP_SHARE * track.highest_step)
-    return earliest <= start.step <= track.highest_step + gap
+    return track.lowest_step, track.highest_step, track.stride
+
+
+def cover(extents: Array, start: Start) -> Array:
+    """Return which extents a step lies within or just after, and clearly after their beginning."""
+    lowest, highest, stride = extents.T
+    stride = np.maximum(stride, start.own_stride)
+    # Seeds whose logs begin after a warm-up have their first steps near one another's.
+    strides = np.where(lowest <= _FRESH_STRIDES * stride, _FRESH_STRIDES, _WARM_UP_STRIDES)
+    earliest = lowest + np.maximum(strides * stride, _LEAST_SHARE * (highest - lowest))
+    earliest = np.where(strides == _FRESH_STRIDES, earliest, np.minimum(earliest, highest))
+    latest = highest + np.maximum(_GAP_STRIDES * stride, _GAP_SHARE * highest)
+    covered: Array = (np.maximum(earliest, lowest + 1) <= start.step) & (start.step <= latest)
+    return covered
+
+
+def died_at_its_start(job: Training, start: Start) -> bool:
+    """Whether a job logged no more than a resume from about that step would before it trained."""
+    tallies = _tallies(job)
+    if any(x.advances or metrics.metric_of(key.tag).is_held_out for key, x in tallies.items()):
+        return False
+    track = tallies.get(start.key)
+    return not track or abs(track.first_step - start.step) <= _GAP_STRIDES * start.own_stride
+
+
+def last_step(job: Training) -> float:
+    """Return the highest step of a job's main curve, or minus infinity if it has none."""
+    tallies = _tallies(job)
+    return tallies[metrics.main_curve(tallies)].highest_step if tallies else -np.inf
 
 
 def fit(earlier: Curve, later: Curve, step: int) -> Fit:
@@ -163,8 +191,13 @@ def have_parted(earlier: Curve, later: Curve, step: int, longest_retry: float) -
         return False
     if earlier.steps[-1] - step > longest_retry * step:
         return True
-    if min(len(ours.steps), len(theirs.steps)) < _LEAST_ROWS or end - step < _AT_LENGTH * step:
+    if min(len(ours.steps), len(theirs.steps)) < _LEAST_ROWS:
         return False
+    is_as_long = earlier.steps[-1] - step >= (later.steps[-1] - step) / 2
+    if end - step < (_AT_LIKE_LENGTH if is_as_long else _AT_LENGTH) * step:
+        return False
+    if earlier.steps[0] > step / 2 and earlier.steps[-1] == later.steps[-1]:
+        return True  # both began there, and ran to the same end
     ours, theirs = (x.between((step + end) / 2, end) for x in (ours, theirs))
     if not (len(ours.steps) and len(theirs.steps)):
         return False

@@ -7,7 +7,7 @@ Such names differ only in a number, a date or an id, and only in one of their fo
     Jan05_23-10-00_gpu3 Jan06_07-45-12_gpu8     torch, with the host
     a/job_81734/logs    a/job_81790/logs
 
-A number that follows a word such as `seed` or `lr` is a setting, so `seed0` and `seed1` differ.
+A fraction is a setting, and so is a number after a word such as `seed`: `seed0` and `seed1` differ.
 """
 
 from __future__ import annotations
@@ -19,13 +19,16 @@ from typing import Literal
 Join = re.Pattern[str] | Literal[False] | None  # None leaves it to the evidence
 
 _MONTH = "Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec"
-_SETTING = r"(?<![a-z])(?:seed|fold|rank|trial|lr|bs|wd|batch|size)[-_=]?[0-9][0-9.]*(?:e-?[0-9]+)?"
+_SETTING = (
+    r"(?:(?<![a-z])(?:seed|fold|rank|trial|lr|bs|wd|batch|size)[-_=]?[0-9][0-9.]*"
+    r"|(?<![0-9.])[0-9]{1,3}(?:\.[0-9]+(?![0-9.])|(?=e-[0-9])))(?:e-?[0-9]+)?"
+)
 _HASH = "[0-9a-f]{7,}"
 _RANDOM_ID = "(?![a-z]{3,}[0-9]+(?![a-z0-9]))[0-9a-z]{8}"  # but no word such as resnet18
 _ID = re.compile(
     rf"(?P<setting>{_SETTING})"
     r"|[0-9]{4}[-.][0-9]{2}[-.][0-9]{2}/[0-9][-0-9:._]*"
-    rf"|(?:{_MONTH})[0-9]{{2}}_[-0-9]{{8}}(?:_[^/_]+)?"
+    rf"|(?:{_MONTH})[0-9]{{2}}_[-0-9]{{8}}(?:_(?:(?!{_SETTING})[^/_])+)?"
     rf"|(?<![a-z0-9])(?=[a-z]*[0-9])(?=[0-9]*[a-z])(?:{_HASH}|{_RANDOM_ID})(?![a-z0-9])"
     r"|[0-9]+(?:[-_:.T][0-9]+)*",
     re.IGNORECASE,

@@ -26,17 +26,23 @@ import re
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
+import numpy as np
+
+from eventio.arrays import Array
+from eventio.kinds.ending import FINISHED
 from eventio.model import evidence, job_names
-from eventio.model.attempts import Follows
+from eventio.model.attempts import Follows, ending_of
+from eventio.model.contents import Key
 from eventio.model.evidence import Fit, Start
 from eventio.model.job_names import Join
 from eventio.model.settings import could_be_one_training
 from eventio.model.training import Training
 from eventio.text import some
 
-# The most that a retry repeats, as a share of the steps before it. A job may die just before its
-# second checkpoint, which is about as far again as the first.
+# A job is a fork if it redoes, with other values, more than this share of the steps before it.
+# A parent may have died just before its second checkpoint, and so have gone twice as far.
 _REPEATED_OF_PARENT, _REPEATED_OF_SIBLING = 1.05, 0.5
+_MOST_RIVALS = 20  # beyond which it is not worth looking for a better one
 
 
 class Target(NamedTuple):
@@ -71,6 +77,7 @@ class Ties:
         self._ties: dict[str, Tie] = {}
         self._resumed_by: dict[str, list[str]] = collections.defaultdict(list)
         self._families: dict[str, list[str]] | None = None
+        self._extents: dict[tuple[str, Key], Array] = {}  # by family, with the end as a last column
         self.problems: dict[str, str] = {}  # by job
         self.examined: set[str] = set()  # the jobs whose curves had a say
         if join is False:
@@ -80,7 +87,7 @@ class Ties:
         open_cases = (
             name
             for name, job in jobs.items()
-            if job.link or name in groups or (not is_alone and job.ask(evidence.may_go_on))
+            if job.link or name in groups or (not is_alone and job.ask(evidence.may_be_a_resume))
         )
         for name in sorted(open_cases, key=self._began):
             if jobs[name].link:
@@ -89,6 +96,8 @@ class Ties:
                 self._follow_pattern(name, groups[name])
             else:
                 self._follow_evidence(name)
+        for name in [name for name in self._ties if self._only_looked_back(name)]:
+            self._ties[name] = Tie(self._ties[name].earlier, Follows.FORKS)
 
     def _began(self, name: str) -> float:
         return self._jobs[name].lifetime[0]
@@ -109,10 +118,35 @@ class Ties:
                 self.problems[name] = f"{what}, {advice}. Its earlier history is missing"
         elif name in self._ancestry(folder):
             self.problems[name] = f"{what}, which leads back to it. Its earlier history is missing"
-        elif link.is_fork:
-            self._ties[name] = Tie(folder, Follows.FORKS)
         else:
-            self._resume(name, folder, self._jobs[name].ask(evidence.start_of))
+            start = self._jobs[name].ask(evidence.start_of)
+            folder = self._job_that_reached(folder, name, start)
+            went_on = self._began(folder) < self._began(name) < self._jobs[folder].lifetime[1]
+            if link.is_fork or (went_on and self._last_step(folder) > self._last_step(name)):
+                self._ties[name] = Tie(folder, Follows.FORKS)
+            else:
+                self._resume(name, folder, start)
+
+    def _last_step(self, name: str) -> float:
+        return self._jobs[name].ask(evidence.last_step)
+
+    def _job_that_reached(self, linked: str, name: str, start: Start | None) -> str:
+        """Return the job that a link means. It may name a whole training by an earlier job."""
+        markers = (x.marker.step for x in self._jobs[name].history.writers if x.marker)
+        step = start.step - 3 * start.own_stride if start else min(markers, default=0) - 1
+        if self._last_step(linked) >= step:
+            return linked
+        ended = (x for x in self._with_successors(linked) if self._began(x) < self._began(name))
+        return next((x for x in ended if self._last_step(x) >= step), linked)
+
+    def _only_looked_back(self, name: str) -> bool:
+        """Whether an unlinked job went back into a finished one, and finished well short of it."""
+        earlier, follows = self._ties[name]
+        if self._jobs[name].link or name not in self._resumed_by.get(earlier, ())[-1:]:
+            return False
+        is_last = follows is Follows.RESUMES and not self._resumed_by.get(name)
+        are_finished = is_last and self._has_finished(name) and self._has_finished(earlier)
+        return are_finished and self._last_step(name) < 0.9 * self._last_step(earlier)
 
     def _groups(self, join: re.Pattern[str]) -> dict[str, list[str]]:
         """Return for each job that the pattern matches all with the same capture, in order."""
@@ -133,24 +167,23 @@ class Ties:
     def _follow_evidence(self, name: str) -> None:
         job = self._jobs[name]
         self.examined.add(name)
-        if not (start := job.ask(evidence.start_of)):
-            return
-        ranks = {}
-        for other in self._namesakes_before(name):
-            earlier = self._jobs[other]
-            if (
-                evidence.covers(earlier, start)
-                and could_be_one_training(earlier.hparams, job.hparams)
-                and name not in self._ancestry(other)
-                and (fit := self._fit(other, name, start))
-            ):
-                ranks[other] = -job_names.differences(name, other), fit
+        if not ((start := job.ask(evidence.start_of)) and start.own_stride):
+            return  # one point is no evidence, since a fresh run's first may come late too
+        ranks: dict[str, tuple[Fit, int]] = {}
+        for other in self._candidates(name, start):
+            is_possible = could_be_one_training(self._jobs[other].hparams, job.hparams)
+            if is_possible and (fit := self._fit(other, name, start)):
+                if name not in self._ancestry(other):
+                    ranks[other] = fit, -job_names.differences(name, other)
+                if len(ranks) > _MOST_RIVALS:
+                    break
         best = max(ranks.values(), default=None)
         # Of the jobs of one training, the latest that fits has written the checkpoint.
         fitting = sorted((other for other in ranks if ranks[other] == best), key=self._began)
         rivals = list({self._first_job(other): other for other in fitting}.values())
         if len(rivals) == 1:
             self._resume(name, rivals[0], start, is_evident=True)
+            self._take_in_false_starts(rivals[0], name, start)
         elif rivals:
             pattern = job_names.pattern_for([rivals[-1], name])
             self.problems[name] = (
@@ -158,16 +191,36 @@ class Ties:
                 f"--join '{pattern}', or that pattern as join=, joins it to {rivals[-1]!r}"
             )
 
-    def _namesakes_before(self, name: str) -> list[str]:
-        """Return the jobs with a name like this one's that had ended when it began."""
+    def _take_in_false_starts(self, earlier: str, name: str, start: Start) -> None:
+        """Add the jobs between two joined ones that died before they had trained."""
+        family = next(x for x in job_names.families(name) if x in job_names.families(earlier))
+        assert self._families
+        ends = self._extents[family, start.key][:, 3]
+        is_between = (ends > self._jobs[earlier].lifetime[1]) & (ends < self._began(name))
+        for other in (self._families[family][row] for row in np.flatnonzero(is_between)):
+            job = self._jobs[other]
+            is_free = not (job.link or other in self._ties) and self._came_after(other, earlier)
+            fits = is_free and could_be_one_training(job.hparams, self._jobs[name].hparams)
+            if fits and evidence.died_at_its_start(job, start):
+                self._ties[other] = Tie(earlier, Follows.RESUMES)
+
+    def _candidates(self, name: str, start: Start) -> list[str]:
+        """Return the namesakes that had ended when a job began and cover its step, latest first."""
         if self._families is None:
             self._families = collections.defaultdict(list)
             for other in self._jobs:
                 for family in job_names.families(other):
                     self._families[family].append(other)
         for family in job_names.families(name):
-            if len(members := self._families[family]) > 1:
-                return [other for other in members if self._came_after(name, other)]
+            members = self._families[family]
+            if (family, start.key) not in self._extents:
+                jobs = map(self._jobs.__getitem__, members)
+                rows = [(*x.ask(evidence.extent_of, start.key), x.lifetime[1]) for x in jobs]
+                self._extents[family, start.key] = np.array(rows, float)
+            extents, ends = np.split(self._extents[family, start.key], [3], axis=1)
+            if (had_ended := (ends[:, 0] > 0) & (ends[:, 0] < self._began(name))).any():
+                rows_found = np.flatnonzero(had_ended & evidence.cover(extents, start))
+                return [members[row] for row in rows_found[(-ends[rows_found, 0]).argsort()]]
         return []
 
     def _curves(self, start: Start, *names: str) -> list[evidence.Curve]:
@@ -185,6 +238,15 @@ class Ties:
             return evidence.have_parted(curves[0], curves[1], start.step, share)
         return False
 
+    def _has_finished(self, name: str) -> bool:
+        ending = ending_of(self._jobs[name].history.current)
+        return bool(ending and ending.outcome == FINISHED)
+
+    def _finished_with_other_settings(self, sibling: str, name: str) -> bool:
+        """Whether a sibling was another trial from the same checkpoint, and so no failed try."""
+        is_alike = could_be_one_training(self._jobs[sibling].hparams, self._jobs[name].hparams)
+        return not is_alike and self._has_finished(sibling)
+
     def _resume(
         self, name: str, earlier: str, start: Start | None, *, is_evident: bool = False
     ) -> None:
@@ -195,8 +257,9 @@ class Ties:
             for sibling in siblings
             if any(
                 not self._came_after(name, other)
+                or self._finished_with_other_settings(other, name)
                 or self._have_parted(other, name, start, _REPEATED_OF_SIBLING)
-                for other in self._descent(sibling)
+                for other in self._with_successors(sibling)
             )
         ]
         for rival in rivals:
@@ -213,7 +276,7 @@ class Ties:
             self._ties[name] = Tie(earlier, Follows.FORKS if rivals or left_it else Follows.RESUMES)
             siblings.append(name)
 
-    def _descent(self, name: str) -> list[str]:
+    def _with_successors(self, name: str) -> list[str]:
         """Return a job and those that have carried it on."""
         found = [name]
         for job in found:
@@ -248,13 +311,9 @@ class Ties:
         chains = {}
         for first, names in own_jobs.items():
             ancestry, tie = self._ancestry(first), self._ties.get(first)
-            inherited = set(ancestry[1:])
-            if tie and self._jobs[first].link:  # it may name a training by its first job
-                siblings = own_jobs.get(self._first_job(tie.earlier), ())
-                inherited.update(x for x in siblings if self._began(x) < self._began(first))
             jobs_and_ties = [
                 (self._jobs[x], self._ties[x].follows if x in self._ties else Follows.BESIDE)
-                for x in [*sorted(inherited, key=in_order), *names]
+                for x in [*ancestry[:0:-1], *names]
             ]
             parent = self._first_job(tie.earlier) if tie else None
             chains[first] = Chain(jobs_and_ties, names, parent, ancestry[-1])

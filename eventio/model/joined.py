@@ -56,7 +56,7 @@ class JoinedTraining(Training):
         return Lineage(self.chain.own_jobs, self.chain.parent, self.chain.origin)
 
     @property
-    def real_runs(self) -> list[str]:
+    def folder_runs(self) -> list[str]:
         jobs = (job for job, _ in self.chain.jobs if job.name in self.chain.own_jobs)
         return [run for job in jobs for run in job.runs]
 

@@ -29,8 +29,10 @@ _WHEN_AND_WHERE = re.compile(
     r" ?(dir|directory|path|folder|file)$"
 )
 _PATH_OR_LIMIT = re.compile(
-    r"\b(resume|restore|load|checkpoint|ckpt)\b|\b(dir|directory|path|folder|file)$"
-    r"|(^|\b(max|num|n|total|train|trainer|training|start|initial) )"
+    r"\b(resume|resumed|restore)\b|\b(dir|directory|(?<!drop )path|folder|file)$"
+    r"|(^|\b(load|init|from) )(checkpoint|ckpt|load)( (name|step|epoch|from))?$"
+    r"|^((trainer|training|train|args|cfg|config|run|runner) )*"
+    r"((max|num|n|total|start|initial) )*(train |training )?"
     r"(epochs?|steps|timesteps|iters?|iterations)$|\b(max|wall) time$|\btime limit$"
 )
 
@@ -61,5 +63,6 @@ def may_differ_between_seeds(name: str) -> bool:
 
 def could_be_one_training(a: HParams, b: HParams) -> bool:
     """Whether two jobs' settings differ only in paths, limits, and when and where they ran."""
-    differing = (words(x) for x in a.keys() & b.keys() if identity(a[x]) != identity(b[x]))
+    names = a.keys() | b.keys() if a and b else ()  # a job may have died before it logged them
+    differing = (words(x) for x in names if identity(a.get(x)) != identity(b.get(x)))
     return all(_WHEN_AND_WHERE.search(x) or _PATH_OR_LIMIT.search(x) for x in differing)

@@ -55,7 +55,7 @@ class Snapshot:
     )  # each job folder that was read, alone
     joined: Mapping[str, JoinedTraining] = field(default_factory=dict)  # by each of their own jobs
     examined: Collection[str] = ()  # the jobs whose curves had a say in that
-    problems: Sequence[str] = ()  # why some selected job lacks its earlier history
+    problems: Mapping[str, str] = field(default_factory=dict)  # why a job lacks its history
 
     def following(
         self, read: Mapping[str, Run], all_runs: Collection[str], listing_damage: Sequence[Damage]
@@ -98,7 +98,7 @@ class Snapshot:
             jobs=jobs,
             joined=joined,
             examined=ties.examined,
-            problems=[text for job, text in ties.problems.items() if job in selected_jobs],
+            problems={job: text for job, text in ties.problems.items() if job in selected_jobs},
         )
 
     def _job(
@@ -122,7 +122,10 @@ class Snapshot:
 
     @functools.cached_property
     def whole(self) -> Snapshot:
-        """The same trainings, with a joined one's whole runs in the place of its jobs' runs."""
+        """The same trainings, with a joined one's whole runs in the place of its jobs' runs.
+
+        There each training counts as a single job.
+        """
         if not self.joined:
             return self
         parts = {run: x for run, x in self.parts.items() if x.training not in self.joined}

@@ -96,7 +96,7 @@ class Training:
         return Lineage([self.name], None, self.name)
 
     @property
-    def real_runs(self) -> list[str]:
+    def folder_runs(self) -> list[str]:
         """The selected runs, by the names of their folders."""
         return list(self.runs)
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from eventio.errors import InputError
 from eventio.lazy import require
-from eventio.model.training import RESTART
+from eventio.model.training import FORK, RESTART
 from eventio.showing.charts import Charts, Line, Style, tick_labels
 from eventio.storage import PathLike
 from eventio.storage.staging import staged_file
@@ -84,7 +84,12 @@ def draw(charts: Charts, ax: Any = None, output: PathLike | None = None, **optio
         for line in lines:
             number, nth = numbers[line.name], tags.index(line.tag)
             colour, dashes = (nth, nth // 10) if len(numbers) == 1 else (number, nth + number // 10)
-            look = {"color": f"C{colour % 10}", "linestyle": _DASHES[dashes % len(_DASHES)]}
+            look: dict[str, Any] = {
+                "color": f"C{colour % 10}",
+                "linestyle": _DASHES[dashes % len(_DASHES)],
+            }
+            if any(what == FORK for _, _, what in line.marks):  # its parent's colour shows over it
+                look["zorder"] = 1.9
             label = line.label if len(tags) == 1 else f"{line.label}: {line.tag}"
             sample = line.within(style.xlim).sampled(_PICTURE_POINTS)
             keys[number, label] = _draw_line(axes, sample, look)
@@ -148,7 +153,12 @@ def _mark_best(axes: Any, lines: list[Line], sign: int) -> None:
 
 
 def _note(axes: Any, text: str, place: tuple[Any, Any], colour: str) -> None:
-    look = {"color": colour, "fontsize": "small", "ha": "center", "in_layout": False}
+    look: dict[str, Any] = {
+        "color": colour,
+        "fontsize": "small",
+        "ha": "center",
+        "in_layout": False,
+    }
     axes.annotate(text, place, (0, 7), textcoords="offset points", **look)
 
 

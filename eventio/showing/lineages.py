@@ -18,4 +18,4 @@ def sentences(lineages: Mapping[str, Lineage], label: Callable[[str], str] = str
             facts.append(f"goes on in {some(map(label, jobs[1:]))}")
         yield f"Run {label(name)!r} {', and '.join(facts)}."
     if more := max(len(lineages) - _MOST_TOLD, 0):
-        yield f"The same goes for {count(more, 'more run')}."
+        yield f"Jobs or a parent were also found for {count(more, 'more run')}."

@@ -80,6 +80,8 @@ class StatusTable:
 
     def rows(self, statuses: list[RunStatus], *, header: bool = False) -> list[Text]:
         """Return a line for each status. rich's own tables would take a second for 1,000 runs."""
+        if not statuses:
+            return []
         rows = [self._cells(status) for status in statuses]
         columns = [n for n in range(len(_HEADER) + 1) if any(row[n] for row in rows)]
         rows = [[*_HEADER, "metrics"], *rows]

@@ -73,7 +73,7 @@ class WriterCore:
         link = None if earlier is None else EarlierJob(settings, earlier, fork_from is not None)
         self._eventio = WriterState(settings, limits, purge_step)
         if link:
-            self._eventio.go_on_from(link)
+            self._eventio.link_to(link)
 
     def get_logdir(self) -> str:
         return self.log_dir

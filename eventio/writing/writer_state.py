@@ -47,12 +47,14 @@ class WriterState:
         if self.purge_step is not None:
             self.run.write_start(self.purge_step)
 
-    def go_on_from(self, job: EarlierJob) -> None:
+    def link_to(self, job: EarlierJob) -> None:
         """Record the link to an earlier job. Values with no step will follow that job's."""
         self.run.earlier_job = job
         self.run.write(frame(wire.event_head(time.time(), 0) + job.note()))
 
     def as_plain_data(self) -> State:
+        if self.run.earlier_job:  # which the copy will not know of
+            self.run.consult()
         return {
             "settings": {
                 x.name: getattr(self.settings, x.name) for x in dataclasses.fields(Settings)

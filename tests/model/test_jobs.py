@@ -117,6 +117,12 @@ def test_what_is_no_evident_resume(tmp_path, change):
         ("lr", 2),
         ("seed", 2),
         ("warmup_steps", 2),
+        ("drop_path", 2),
+        ("load_balancing_weight", 2),
+        ("diffusion_num_timesteps", 2),
+        ("trainer/max_steps", 1),
+        ("num_train_epochs", 1),
+        ("resume_from_checkpoint", 1),
     ],
 )
 def test_which_settings_may_differ(tmp_path, setting, trainings):
@@ -135,6 +141,9 @@ def test_which_settings_may_differ(tmp_path, setting, trainings):
         ("lr0.1_job81734/logs", "lr0.1_job81790/logs", True),
         ("run-3f9a7c21", "run-b27e01d4", True),
         ("seed0", "seed1", False),
+        ("dropout0.1", "dropout0.2", False),
+        ("rate_1e-3", "rate_1e-4", False),
+        ("Jan05_23-10-00_gpu3lr0.1", "Jan06_23-10-00_gpu3lr0.2", False),
         ("lr0.1_job1", "lr0.01_job2", False),
         ("exp1/version_0", "exp2/version_1", False),
         ("resnet18_1", "convnet3_2", False),
@@ -363,6 +372,24 @@ def test_a_refresh_finds_the_next_job(tmp_path, runs):
     assert not logs.refresh()
 
 
+def test_watching_carries_on_in_the_next_job(tmp_path, cli, monkeypatch):
+    def looks(logs):
+        yield from [True, True]  # the second with no news
+        job(tmp_path / "b", range(30, 40), 1, resume_from=tmp_path / "a")
+        yield bool(logs.refresh())
+        raise AssertionError("the training has finished")
+
+    foreign(tmp_path / "a", range(30), 0)
+    monkeypatch.setattr("eventio.cli.status.looks", looks)
+    code, out, err = cli("status", tmp_path, "--watch", "--fail-on", "failed")
+    assert (code, out.count("\n"), "finished" in out, err.count("goes on in 'b'")) == (
+        0,
+        2,
+        True,
+        1,
+    )
+
+
 def test_merged_jobs_have_the_later_settings(tmp_path):
     job(tmp_path / "a", range(30), 1, {"lr": 0.003})
     job(tmp_path / "b", range(20, 50), 2, {"lr": 0.001}, resume_from=tmp_path / "a", purge_step=20)
@@ -382,3 +409,75 @@ def test_the_real_jobs_of_three_pretrainings(tmp_path):
                 writer.add_series("loss", data["loss"][rows], data["step"][rows], 1.7e9 + rows)
         expected[f"{path.stem}/job{data['job'].min()}"] = len(np.unique(data["job"]))
     assert {name: len(jobs) for name, jobs in jobs_of(tmp_path).items()} == expected
+
+
+def test_a_filter_sees_a_later_job_that_begins_with_a_baseline(tmp_path):
+    versions(tmp_path, range(300), [0, *range(280, 500)])
+    assert [x.step for x in eventio.status(tmp_path, runs="version_0")] == [499]
+
+
+def test_a_short_look_at_an_old_checkpoint_cuts_no_finished_training(tmp_path):
+    job(tmp_path / "version_0", range(1000), 1)
+    job(tmp_path / "version_1", range(600, 610), 1.01)
+    assert [len(whole(tmp_path, name)) for name in THREE[:2]] == [1000, 610]
+
+
+def test_a_parent_that_goes_on_keeps_its_points(tmp_path):
+    with SummaryWriter(tmp_path / "a") as parent:
+        parent.add_series("loss", [1] * 100)
+        job(tmp_path / "b", range(50, 70), 2, resume_from=tmp_path / "a")
+        parent.add_series("loss", [1] * 100)
+    assert [len(whole(tmp_path, name)) for name in "ab"] == [200, 70]
+
+
+@pytest.mark.parametrize("link", ["resume_from", "fork_from"])
+def test_a_link_may_name_a_training_by_its_first_job(tmp_path, link):
+    job(tmp_path / "a", range(100), 1, {"lr": 1})
+    job(tmp_path / "b", range(50, 600), 2, {"lr": 2}, resume_from=tmp_path / "a")
+    job(tmp_path / "c", range(500, 700), 3, **{link: tmp_path / "a"})
+    job(tmp_path / "early", range(80, 90), 4, fork_from=tmp_path / "a")
+    values = whole(tmp_path, "a" if link == "resume_from" else "c").values.tolist()
+    assert values == [1] * 50 + [2] * 450 + [3] * 200
+    assert whole(tmp_path, "early").values.tolist() == [1] * 80 + [4] * 10
+    assert eventio.Logs(tmp_path).trainings["early"].hparams == {"lr": 1}
+
+
+def test_a_pickled_writer_goes_on_from_the_earlier_job(tmp_path):
+    job(tmp_path / "a", range(100), 1)
+    writer = SummaryWriter(tmp_path / "b", resume_from=tmp_path / "a")
+    with pickle.loads(pickle.dumps(writer)) as copy:
+        copy.add_scalar("loss", 1)
+    assert whole(tmp_path, "a").steps[-1] == 100
+
+
+@pytest.mark.parametrize("second", [range(5180, 50_000, 200), range(5900, 9000, 200), [7000]])
+def test_seeds_whose_logs_begin_after_a_warm_up(tmp_path, second):
+    versions(tmp_path, range(5100, 9000, 200), second)
+    assert [x.parent or x.jobs for x in eventio.Logs(tmp_path).trainings.values()] == [
+        THREE[:1],
+        THREE[1:2],
+    ]
+
+
+@pytest.mark.parametrize("linked", [False, True])
+def test_trials_from_one_checkpoint_are_forks(tmp_path, linked):
+    job(tmp_path / "version_0", range(1000), 1)
+    for number in range(1, 4):
+        options = {"resume_from": tmp_path / "version_0"} if linked else {}
+        with SummaryWriter(tmp_path / f"version_{number}", **options) as writer:
+            if linked:
+                writer.add_hparams({"lr": number})
+            steps = np.arange(1000, 1005 if linked else 1080)
+            writer.add_series("loss", 1 - number * (steps - 1000) / 1000, steps)
+    parents = [x.parent for x in eventio.Logs(tmp_path).trainings.values()]
+    assert parents == [None, *["version_0"] * 3]
+
+
+@pytest.mark.parametrize("steps", [[], [100]])
+def test_a_job_that_died_before_it_trained(tmp_path, steps):
+    versions(tmp_path, range(135), steps, range(100, 300))
+    write_log(
+        tmp_path / "version_1", [scalar("lr", 100, 0.1, 1.7e9 + 100_000)], "events.tfevents.2"
+    )
+    assert jobs_of(tmp_path) == {"version_0": THREE}
+    assert whole(tmp_path, "version_0").steps.tolist() == list(range(300))

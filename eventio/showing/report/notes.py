@@ -10,6 +10,7 @@ from eventio.kinds.scalar import Scalar
 from eventio.kinds.wire import STEP_MAX, STEP_MIN
 from eventio.model.run import Run
 from eventio.model.snapshot import Snapshot
+from eventio.model.training import Training
 from eventio.showing.report import media
 from eventio.showing.report.contents import Contents
 from eventio.showing.report.privacy import Scrubber
@@ -37,6 +38,14 @@ def on_damage(snapshot: Snapshot, runs: Iterable[Run], labels: dict[str, str]) -
         yield f"Damage was also found in {count(len(damaged) - _MOST_DAMAGE, 'more run')}."
     if unread := len(snapshot.listing_damage):
         yield f"{count(unread, 'path')} could not be read."
+
+
+def on_missing_history(
+    snapshot: Snapshot, trainings: list[Training], labels: dict[str, str]
+) -> Iterator[str]:
+    """Tell which trainings begin in the middle, without the paths that would bring the rest."""
+    if names := [labels[x.name] for x in trainings if x.name in snapshot.problems]:
+        yield f"The history before {some(names)} is missing: no earlier job was joined."
 
 
 def on_filters(snapshot: Snapshot, runs: int, scrubber: Scrubber) -> Iterator[str]:

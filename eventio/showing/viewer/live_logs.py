@@ -35,7 +35,7 @@ class LiveLogs:
         self._thread = threading.Thread(target=self._follow, name="eventio-view", daemon=True)
 
     @property
-    def real_runs(self) -> Mapping[str, Run]:
+    def folder_runs(self) -> Mapping[str, Run]:
         """The runs by their own folders, while `snapshot` has a joined training's whole runs."""
         return self._loader.snapshot.runs
 

@@ -52,7 +52,7 @@ class ProjectorProvider(Provider):
     """Lists runs for the projector, which takes each name for a folder and reads it itself."""
 
     def list_runs(self, ctx: Any = None, *, experiment_id: str) -> list[Any]:
-        runs = {name: x.all_embeddings for name, x in self.logs.real_runs.items()}
+        runs = {name: x.all_embeddings for name, x in self.logs.folder_runs.items()}
         listed = [(name, x.tag, x.step) for name, embeddings in runs.items() for x in embeddings]
         # It reads the configs again only when the names of the runs change.
         names = [*filter(runs.get, runs), f"~{EMBEDDING}{hash(tuple(listed))}"]

@@ -129,7 +129,7 @@ def test_small_files_load_together_as_they_do_alone(tmp_path):
     def load():
         damage = []
         with pytest.warns(eventio.EventIOWarning, match="restart"):
-            table = eventio.load_scalars(tmp_path, on_damage=damage.append)
+            table = eventio.load_scalars(tmp_path, on_damage=damage.append, join=False)
         return dict(table), table.superseded, damage
 
     with mock.patch.object(small_files, "index_whole", wraps=small_files.index_whole) as alone:
