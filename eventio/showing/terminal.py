@@ -46,8 +46,8 @@ def terminal_charts(
                     marker = plotext.marker(symbol, code)
                     signal = figure.signal(x_part.tolist(), y_part.tolist(), marker=marker)
                     figure.draw(signal.lines(symbol != "·"))
-            for x, y, what in few.marks:
-                for x_part, y_part in _stretches(np.array([x], float), np.array([y]), style):
+            for at, height, what in few.marks:
+                for x_part, y_part in _stretches(np.array([at * 1.0]), np.array([height]), style):
                     marker = plotext.marker(MARK_SYMBOLS[what], code)
                     figure.draw(figure.signal(x_part.tolist(), y_part.tolist(), marker=marker))
             key = "━" if mark == "braille" else mark
