@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import dataclasses
+import functools
 import threading
 from collections.abc import Collection, ItemsView, Iterable, Iterator, Mapping, Sequence, ValuesView
 from dataclasses import dataclass
@@ -226,7 +227,8 @@ def load_table(options: ReadOptions) -> ScalarTable:
     has_values = options.selection.steps is None and any(run.keys for run in runs)
     snapshot.warn_if_unmatched(has_values or any(any(x.all_series(Scalar.kind)) for x in runs))
     table = snapshot.empty_table(snapshot.runs)
-    table.joined = snapshot.joined_scalars(runs)
+    if snapshot.joined:
+        table.whole_runs = functools.partial(snapshot.joined_scalars, list(runs))
     del snapshot  # so that each run's columns are freed as soon as they have been joined
     while runs:
         table.add_scalars(runs.popleft())

@@ -41,7 +41,7 @@ def table_state(table: Table) -> State:
         "as_loaded": None if table.as_loaded is None else plain(table.as_loaded),
         "parts": {run: part._asdict() for run, part in table.parts.items()},
         "lineages": {name: x._asdict() for name, x in table.lineages.items()},
-        "joined": table.joined and table_state(table.joined),
+        "whole_runs": table.joined and table_state(table.joined),
     }
 
 
@@ -55,5 +55,5 @@ def table_from(state: State) -> Table:
         as_loaded=None if state["as_loaded"] is None else by_name(state["as_loaded"]),
         parts={run: Part(**part) for run, part in state["parts"].items()},
         lineages={name: Lineage(**x) for name, x in state["lineages"].items()},
-        joined=state["joined"] and table_from(state["joined"]),
+        whole_runs=state["whole_runs"] and table_from(state["whole_runs"]),
     )

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eventio.arrays import Array
+from eventio.arrays import Array, all_true
 from eventio.model import metrics
 from eventio.model.contents import Key, Track, joined, tally_of
 from eventio.model.run import as_arrays
@@ -119,10 +119,14 @@ def curve_of(job: Training, key: Key) -> Curve | None:
 
 def extent_of(job: Training, key: Key) -> tuple[float, float, float]:
     """Return the lowest and highest step of a job's curve, and its stride, or else NaN."""
-    tracks = [writer.curves[key] for writer in job.history.writers if key in writer.curves]
+    tracks = []
+    for run in job.members:  # which is far quicker than working out the job's writers
+        own_key = Key(key.kind, key.stored_tag, key.stored_tag)
+        if own_key.in_part(job.parts[run.name].name if run.name in job.parts else "") == key:
+            tracks += [x.tracks[own_key] for _, x in run.segments if own_key in x.tracks]
     if not tracks:
         return np.nan, np.nan, np.nan
-    track = tally_of(tracks)
+    track = tally_of(tracks) if len(tracks) > 1 else tracks[0]
     return track.lowest_step, track.highest_step, track.stride
 
 
@@ -176,8 +180,12 @@ def fit(earlier: Curve, later: Curve, step: int) -> Fit:
 
 def _repeats(earlier: Curve, later: Curve) -> bool:
     """Whether the curves have some steps in common, and the same values at them."""
-    _, ours, theirs = np.intersect1d(earlier.steps, later.steps, return_indices=True)
-    return len(ours) > 1 and np.allclose(earlier.values[ours], later.values[theirs], 1e-4, 0)
+    if not (len(earlier.steps) and len(later.steps)):
+        return False
+    rows = earlier.steps.searchsorted(later.steps).clip(max=len(earlier.steps) - 1)
+    is_common = earlier.steps[rows] == later.steps
+    ours, theirs = earlier.values[rows[is_common]], later.values[is_common]
+    return len(ours) > 1 and all_true(abs(ours - theirs) <= 1e-4 * abs(theirs))
 
 
 def have_parted(earlier: Curve, later: Curve, step: int, longest_retry: float) -> bool:

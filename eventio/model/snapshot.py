@@ -183,7 +183,8 @@ class Snapshot:
         table = self.empty_table([run.name for run in runs])
         for run in runs:
             table.add_scalars(run, wanted)
-        table.joined = self.joined_scalars(runs, wanted)
+        if self.joined:
+            table.whole_runs = functools.partial(self.joined_scalars, runs, wanted)
         return table
 
     def joined_scalars(self, runs: Iterable[Run], wanted: Selection | None = None) -> Table | None:

@@ -29,7 +29,7 @@ SeriesByName = dict[tuple[str, str], Series]  # by run and tag
 
 @dataclass(slots=True)
 class Table:
-    """Series by run, or after `by_training` by training. It holds no link to any file."""
+    """Series by run, or after `by_training` by training. It never reads a file."""
 
     series: SeriesByName
     hparams: HParamsByRun
@@ -43,7 +43,9 @@ class Table:
     smoothing: tuple[float, ...] = ()  # the weights that `series` has been smoothed by
 
     lineages: dict[str, Lineage] = field(default_factory=dict)  # of trainings with jobs or a parent
-    joined: Table | None = None  # their whole runs, which `by_training` takes in place of the jobs'
+    # Their whole runs, which `by_training` takes in place of the jobs'. A function that makes them
+    # stands here until they are first needed, since many tables are only read by run.
+    whole_runs: Table | Callable[[], Table | None] | None = None
     marks: dict[tuple[str, str], list[tuple[int, str]]] = field(default_factory=dict)  # on those
 
     @classmethod
@@ -58,6 +60,12 @@ class Table:
         table.parts = find_parts(outlines)
         table.hparams = own_hparams(outlines, table.parts)
         return table
+
+    @property
+    def joined(self) -> Table | None:
+        if callable(whole_runs := self.whole_runs):
+            self.whole_runs = whole_runs = whole_runs()
+        return whole_runs
 
     @property
     def loaded(self) -> SeriesByName:
@@ -109,7 +117,7 @@ class Table:
 
     def changed(self, change: Callable[[Table], Table]) -> Table:
         """Apply a change of the series, such as smoothing, to the whole runs too."""
-        return dataclasses.replace(change(self), joined=self.joined and change(self.joined))
+        return dataclasses.replace(change(self), whole_runs=self.joined and change(self.joined))
 
     def of_runs(self, runs: Collection[str]) -> Table:
         chosen = set(runs)
@@ -122,7 +130,7 @@ class Table:
             whole = {trainings[run] for run in trainings if self.job_of(run) in whole_jobs}
             parts = {(ours[run], self._part_name(run)) for run in chosen}
             joined = self.joined
-            table.joined = joined.of_runs(
+            table.whole_runs = joined.of_runs(
                 [
                     run
                     for run, name in joined.trainings_of(joined.all_runs).items()
@@ -154,7 +162,7 @@ class Table:
             spans=self.spans | joined.spans,
             marks=joined.marks,
             replaced=self.replaced + joined.replaced,
-            joined=None,
+            whole_runs=None,
         )
 
     def by_training(self) -> Table:

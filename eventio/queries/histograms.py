@@ -44,7 +44,7 @@ def measure_histograms(
                     columns = map(np.array, zip(*rows, strict=True))
                     table.series[run.name, tag] = Series(run.name, tag, *columns)
     if whole_runs := snapshot.whole_runs(runs):
-        table.joined = measure_histograms(snapshot.whole, whole_runs, wanted, quantiles)
+        table.whole_runs = measure_histograms(snapshot.whole, whole_runs, wanted, quantiles)
     return table
 
 

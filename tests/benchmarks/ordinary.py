@@ -56,10 +56,18 @@ def trees(bench):
 
 @section
 def jobs(bench):
-    """10,000 runs, of which one in ten goes on from the one before it."""
-    folder = bench.root / "jobs"
+    for resumes in 10, 1000:
+        find_jobs(bench, resumes)
+
+
+def find_jobs(bench, resumes):
+    """10,000 runs of 200 points, of which some go on from the one before them."""
+    folder = bench.root / f"{resumes} resumes"
     for number in range(10_000):
-        first, path = 15 * (number % 10 == 1), folder / f"trial{number // 10}/version_{number % 10}"
+        first, path = (
+            15 * (number % (10_000 // resumes) == 1),
+            folder / f"trial{number // 10}/version_{number % 10}",
+        )
         with RecordWriter(path / logs.NAME) as writer:
             for step, tag in itertools.product(range(first, first + 20), logs.TAGS):
                 summary = proto.Summary(value=[logs.simple(tag, 1 / (step + 1))])
@@ -73,8 +81,8 @@ def jobs(bench):
             "`join=False`": lambda: eventio.load_scalars(folder, join=False),
         }
     )
-    assert [len(table.trainings().runs) for table in tables.values()] == [9_000, 10_000]
-    bench.report("`load_scalars`, 9,000 trainings in 10,000 runs", times, 1.2, at_most=True)
+    assert [len(table.trainings().runs) for table in tables.values()] == [10_000 - resumes, 10_000]
+    bench.report(f"`load_scalars`, 10,000 runs with {resumes:,} resumes", times, 1.2, at_most=True)
 
 
 @section
