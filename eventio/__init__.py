@@ -8,8 +8,9 @@ import concurrent.futures.thread  # noqa: F401  (cannot be imported once the mai
 
 import lazy_loader
 
-from eventio import migrations
+from eventio import exits, migrations
 
+exits.install()
 migrations.install()
 
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -6,7 +6,10 @@ import inspect
 from collections.abc import Mapping
 from typing import Any
 
+from eventio.kinds.ending import FINISHED, STOPPED
 from eventio.text import no_such
+from eventio.writing.ending import stated
+from eventio.writing.verdicts import WELL
 from eventio.writing.writer import SummaryWriter
 
 
@@ -34,3 +37,12 @@ def log_metrics(
         else:
             others[tag] = value
     writer.log(others, step, walltime)
+
+
+def note_end_of_training(writer: SummaryWriter, *, is_early: bool) -> None:
+    """Record how a framework says its training ended. That holds through any later evaluation."""
+    writer._eventio.ending.if_orderly = stated(STOPPED if is_early else FINISHED)
+
+
+def note_start_of_training(writer: SummaryWriter) -> None:
+    writer._eventio.ending.if_orderly = WELL

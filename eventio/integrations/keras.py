@@ -13,7 +13,7 @@ import numpy as np
 
 from eventio.arrays import Array
 from eventio.errors import InputError, warn
-from eventio.integrations.common import checked_options, log_metrics
+from eventio.integrations.common import checked_options, log_metrics, note_end_of_training
 from eventio.kinds import embedding, wire
 from eventio.kinds.tensor_proto import tensor_fields
 from eventio.lazy import require
@@ -101,8 +101,10 @@ class KerasCallback(keras.callbacks.Callback):
             self.on_train_end()
 
     def on_train_end(self, logs: Any = None) -> None:
-        self._training = False
+        was_training, self._training = self._training, False
         for writer in self._writers.values():
+            if was_training:
+                note_end_of_training(writer, is_early=bool(self.model.stop_training))
             writer.close()
 
     def _iterations(self) -> int:

@@ -11,11 +11,18 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from eventio.errors import warn
-from eventio.integrations.common import checked_options, log_metrics
+from eventio.integrations.common import (
+    checked_options,
+    log_metrics,
+    note_end_of_training,
+    note_start_of_training,
+)
+from eventio.kinds.ending import FAILED, STOPPED
 from eventio.lazy import require
 from eventio.pickling import State, public, restored, stored
 from eventio.storage import PathLike, join_path, locate
 from eventio.storage.staging import staged_file
+from eventio.writing import verdicts
 from eventio.writing.call import by_position
 from eventio.writing.earlier_job import EarlierJob
 from eventio.writing.writer import SummaryWriter
@@ -169,11 +176,9 @@ class LightningLogger(pl.loggers.TensorBoardLogger):
 
     def _follow_checkpoints(self, trainer: Any) -> None:
         """Let new checkpoints name this folder, and link to the job that a loaded one came from."""
-        if not any(isinstance(x, _FolderInCheckpoint) for x in trainer.callbacks):
+        if not any(isinstance(x, _FollowsTrainer) for x in trainer.callbacks):
             store, root = locate(self.log_dir, self._options.get("storage_options"))
-            trainer.callbacks.append(
-                _FolderInCheckpoint(root if store.local else store.display(root))
-            )
+            trainer.callbacks.append(_FollowsTrainer(root if store.local else store.display(root)))
         state = self.experiment._eventio
         if trainer.state.fn != "fit" or not trainer.ckpt_path or state.run.earlier_job:
             return
@@ -203,19 +208,36 @@ class LightningLogger(pl.loggers.TensorBoardLogger):
     def finalize(self, status: str) -> None:
         if self._writer:
             self.save()
-            if status == "failed":
-                self._writer._eventio.ending.fail(sys.exc_info()[1])
+            if status == "failed":  # which Lightning also says of SIGTERM and of Ctrl-C
+                self._writer._eventio.ending.close(_failure(sys.exc_info()[1]))
             self._writer.close()
 
 
-class _FolderInCheckpoint(pl.Callback):
-    """Names the log folder in each checkpoint, wherever that is saved."""
+def _failure(error: BaseException | None) -> verdicts.Verdict:
+    verdict = verdicts.of_exception(error) if error else verdicts.Verdict(FAILED)
+    return verdicts.Verdict(STOPPED) if verdict == verdicts.WELL else verdict
+
+
+class _FollowsTrainer(pl.Callback):
+    """Names the log folder in each checkpoint, and tells the writers how the training ended."""
 
     def __init__(self, folder: str) -> None:
         self._folder = folder
 
     def on_save_checkpoint(self, trainer: Any, pl_module: Any, checkpoint: dict[str, Any]) -> None:
         checkpoint[_FOLDER_KEY] = self._folder
+
+    def on_train_start(self, trainer: Any, pl_module: Any) -> None:
+        for writer in _writers_of(trainer):
+            note_start_of_training(writer)
+
+    def on_train_end(self, trainer: Any, pl_module: Any) -> None:
+        for writer in _writers_of(trainer):
+            note_end_of_training(writer, is_early=bool(trainer.should_stop))
+
+
+def _writers_of(trainer: Any) -> list[SummaryWriter]:
+    return [x._writer for x in trainer.loggers if isinstance(x, LightningLogger) and x._writer]
 
 
 def _expanded(path: PathLike) -> str:

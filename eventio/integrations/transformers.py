@@ -7,7 +7,7 @@ import re
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
-from eventio.integrations.common import checked_options, log_metrics
+from eventio.integrations.common import checked_options, log_metrics, note_end_of_training
 from eventio.lazy import require
 from eventio.pickling import public
 from eventio.storage import PathLike, join_path, locate
@@ -32,7 +32,7 @@ class TransformersCallback(TrainerCallback):
     resumed from a checkpoint goes on in its folder. Further keyword arguments go to `writer`.
     """
 
-    _has_trained = False
+    _has_trained = _is_training = False
 
     def __init__(self, log_dir: PathLike | None = None, **writer_options: Any) -> None:
         self._log_dir, self._options = log_dir, checked_options(writer_options)
@@ -42,13 +42,17 @@ class TransformersCallback(TrainerCallback):
         if not state.is_world_process_zero:
             return
         if state.is_hyper_param_search or state.global_step or self._has_trained:
-            self.on_train_end(args, state, control)
+            if self.writer:
+                if self._is_training:  # so that training broke off, as for lack of memory
+                    note_end_of_training(self.writer, is_early=True)
+                self.writer.close()
             self.writer = None
-        self._has_trained = True
+        self._has_trained = self._is_training = True
         writer = self._open(args, state, resuming=state.global_step > 0)
         state.stateful_callbacks[_CHECKPOINT_KEY] = {"run": PurePath(writer.log_dir).name}
 
         settings = args.to_dict()  # which masks the tokens
+        settings["total_steps"] = state.max_steps  # `max_steps` is -1 when it trains by epochs
         writer.add_text("args", args.to_json_string(), state.global_step)
         config: Any = getattr(kwargs.get("model"), "config", None)
         if hasattr(config, "to_dict"):
@@ -63,7 +67,12 @@ class TransformersCallback(TrainerCallback):
             log_metrics(self._open(args, state), metrics, state.global_step)
 
     def on_train_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        """Close the writer. This is also called on early stopping, pruning and SIGTERM."""
+        self._is_training = False
         if self.writer:
+            has_epochs_left = (state.epoch or 0) < state.num_train_epochs
+            is_early = state.global_step < state.max_steps and has_epochs_left
+            note_end_of_training(self.writer, is_early=is_early)
             self.writer.close()
 
     def _open(self, args: Any, state: Any, *, resuming: bool = False) -> SummaryWriter:

@@ -10,7 +10,7 @@ from eventio.proto.event_pb2 import Event
 from eventio.proto.note_pb2 import Note, NotedEvent
 
 FORM = "ending"  # the `Entry.form` of an ending; that entry has no step or time
-FINISHED, FAILED = "finished", "failed"
+FINISHED, STOPPED, FAILED = OUTCOMES = "finished", "stopped", "failed"
 
 
 class Ending(NamedTuple):
@@ -18,6 +18,7 @@ class Ending(NamedTuple):
     time: float
     error: str = ""
     of_copy: bool = False
+    is_stated: bool = False  # by the program or its framework
 
 
 def note_of(event: Event) -> Note:
@@ -29,4 +30,5 @@ def note_of(event: Event) -> Note:
 
 def decode(event: Event) -> Ending:
     noted = note_of(event).ending
-    return Ending(FAILED if noted.failed else FINISHED, event.wall_time, noted.error, noted.of_copy)
+    outcome = STOPPED if noted.stopped else FAILED if noted.failed else FINISHED
+    return Ending(outcome, event.wall_time, noted.error, noted.of_copy, noted.stated)

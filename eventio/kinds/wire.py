@@ -121,10 +121,10 @@ def metric_note(tag: str) -> bytes:
     return _note(field(5, tag.encode()))
 
 
-def ending_note(error: str | None, of_copy: bool) -> bytes:
-    """Encode the note on how a writer ended. `error` is None if it finished normally."""
-    failure = b"" if error is None else integer(1, 1) + field(2, error.encode(errors="replace"))
-    return _note(field(6, failure, integer(3, of_copy)))
+def ending_note(trouble: str | None, *, is_stopped: bool, is_stated: bool, of_copy: bool) -> bytes:
+    """Encode the note on how a writer ended. `trouble` is None if it finished, or else why not."""
+    why = b"" if trouble is None else integer(1, 1) + field(2, trouble.encode(errors="replace"))
+    return _note(field(6, why, integer(3, of_copy), integer(4, is_stopped), integer(5, is_stated)))
 
 
 def _note(fields: bytes) -> bytes:

@@ -23,11 +23,11 @@ from __future__ import annotations
 import enum
 import functools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from eventio.kinds.ending import FAILED, Ending
+from eventio.kinds.ending import FAILED, STOPPED, Ending
 from eventio.model import metrics
 from eventio.model.contents import Key, LogFile, Track, tally_of
 from eventio.model.writers import SOON, FilesByPart, Moment, Writer, just_after, writers_of
@@ -44,7 +44,7 @@ _LEADING_ROWS = 64  # in which a baseline is looked for
 @public
 @dataclass(frozen=True)
 class Attempt(Upgradable):
-    """One start of the program. `outcome` is "finished" or "failed". What is unknown is None."""
+    """One start of the program. `outcome` is "finished", "stopped", "failed" or None."""
 
     first_time: float | None
     last_time: float | None
@@ -271,14 +271,19 @@ def _gives_way(other: Writer, writer: Writer) -> bool:
     return is_tried_again or bool(other.ending and not writer.ending)
 
 
-def ending_of(writers: Iterable[Writer]) -> Ending | None:
+def ending_of(writers: Sequence[Writer]) -> Ending | None:
     """Return how writers that work together have ended, or None if one may still be running.
 
-    One rank's failure is the training's, even while the others wait for it.
+    One rank's failure is the training's, even while the others wait for it. So is its stop, once
+    they have all ended.
     """
     endings = [writer.ending for writer in writers]
     failure = next((x for x in endings if x and x.outcome == FAILED), None)
-    return failure or (endings[-1] if endings and all(endings) else None)
+    if failure or not (endings and all(endings)):
+        return failure
+    # A rank that logs nothing is often never closed, and tells nothing.
+    telling = [x.ending for x in writers if x.advances] or endings
+    return next((x for x in telling if x and x.outcome == STOPPED), telling[-1])
 
 
 def _speed(writer: Writer, key: Key) -> float:

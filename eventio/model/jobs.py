@@ -29,7 +29,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eventio.arrays import Array
-from eventio.kinds.ending import FINISHED
+from eventio.kinds.ending import FAILED
 from eventio.model import evidence, job_names
 from eventio.model.attempts import Follows, ending_of
 from eventio.model.contents import Key
@@ -193,7 +193,8 @@ class Ties:
 
     def _take_in_false_starts(self, earlier: str, name: str, start: Start) -> None:
         """Add the jobs between two joined ones that died before they had trained."""
-        family = next(x for x in job_names.families(name) if x in job_names.families(earlier))
+        shared = (x for x in job_names.families(name) if x in job_names.families(earlier))
+        family = next(x for x in shared if (x, start.key) in self._extents)
         assert self._families
         ends = self._extents[family, start.key][:, 3]
         is_between = (ends > self._jobs[earlier].lifetime[1]) & (ends < self._began(name))
@@ -239,8 +240,9 @@ class Ties:
         return False
 
     def _has_finished(self, name: str) -> bool:
+        """Whether a job ended of its own accord, as it also does when it stops early."""
         ending = ending_of(self._jobs[name].history.current)
-        return bool(ending and ending.outcome == FINISHED)
+        return bool(ending and ending.outcome != FAILED and not ending.error)
 
     def _finished_with_other_settings(self, sibling: str, name: str) -> bool:
         """Whether a sibling was another trial from the same checkpoint, and so no failed try."""

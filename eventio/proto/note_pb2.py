@@ -14,7 +14,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x65ventio/proto/note.proto\x12\x07\x65ventio\"*\n\nNotedEvent\x12\x1c\n\x04note\x18\xe8\x07 \x01(\x0b\x32\r.eventio.Note\"T\n\nNotedValue\x12\x13\n\x05\x65xact\x18\xe8\x07 \x01(\x01H\x00\x88\x01\x01\x12\x18\n\nnon_finite\x18\xe9\x07 \x01(\x04H\x01\x88\x01\x01\x42\x08\n\x06_exactB\r\n\x0b_non_finite\"\xc6\x04\n\x04Note\x12\x15\n\rearlier_began\x18\x01 \x03(\x01\x12\x14\n\x0c\x65\x61rlier_size\x18\x02 \x03(\x01\x12(\n\x08takeover\x18\x03 \x01(\x0e\x32\x16.eventio.Note.Takeover\x12\x15\n\roriginal_size\x18\x04 \x01(\x04\x12\x0f\n\x07metrics\x18\x05 \x03(\t\x12$\n\x06\x65nding\x18\x06 \x01(\x0b\x32\x14.eventio.Note.Ending\x12&\n\x07settled\x18\x07 \x01(\x0b\x32\x15.eventio.Note.Settled\x12 \n\x04link\x18\x08 \x01(\x0b\x32\x12.eventio.Note.Link\x12\x0e\n\x06merged\x18\t \x01(\x08\x1a\x38\n\x06\x45nding\x12\x0e\n\x06\x66\x61iled\x18\x01 \x01(\x08\x12\r\n\x05\x65rror\x18\x02 \x01(\t\x12\x0f\n\x07of_copy\x18\x03 \x01(\x08\x1a\x97\x01\n\x07Settled\x12\x12\n\nrewrite_id\x18\x01 \x01(\x06\x12,\n\x06series\x18\x02 \x03(\x0b\x32\x1c.eventio.Note.Settled.Series\x1aJ\n\x06Series\x12\x0c\n\x04kind\x18\x01 \x01(\t\x12\x12\n\nstored_tag\x18\x02 \x01(\t\x12\r\n\x05\x66\x61tes\x18\x03 \x03(\r\x12\x0f\n\x07lengths\x18\x04 \x03(\x04\x1a%\n\x04Link\x12\x0c\n\x04path\x18\x01 \x01(\x0c\x12\x0f\n\x07is_fork\x18\x02 \x01(\x08\"D\n\x08Takeover\x12\x16\n\x12\x41S_THE_VALUES_TELL\x10\x00\x12\x13\n\x0f\x46ROM_FIRST_STEP\x10\x01\x12\x0b\n\x07NOTHING\x10\x02\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x65ventio/proto/note.proto\x12\x07\x65ventio\"*\n\nNotedEvent\x12\x1c\n\x04note\x18\xe8\x07 \x01(\x0b\x32\r.eventio.Note\"T\n\nNotedValue\x12\x13\n\x05\x65xact\x18\xe8\x07 \x01(\x01H\x00\x88\x01\x01\x12\x18\n\nnon_finite\x18\xe9\x07 \x01(\x04H\x01\x88\x01\x01\x42\x08\n\x06_exactB\r\n\x0b_non_finite\"\xe7\x04\n\x04Note\x12\x15\n\rearlier_began\x18\x01 \x03(\x01\x12\x14\n\x0c\x65\x61rlier_size\x18\x02 \x03(\x01\x12(\n\x08takeover\x18\x03 \x01(\x0e\x32\x16.eventio.Note.Takeover\x12\x15\n\roriginal_size\x18\x04 \x01(\x04\x12\x0f\n\x07metrics\x18\x05 \x03(\t\x12$\n\x06\x65nding\x18\x06 \x01(\x0b\x32\x14.eventio.Note.Ending\x12&\n\x07settled\x18\x07 \x01(\x0b\x32\x15.eventio.Note.Settled\x12 \n\x04link\x18\x08 \x01(\x0b\x32\x12.eventio.Note.Link\x12\x0e\n\x06merged\x18\t \x01(\x08\x1aY\n\x06\x45nding\x12\x0e\n\x06\x66\x61iled\x18\x01 \x01(\x08\x12\r\n\x05\x65rror\x18\x02 \x01(\t\x12\x0f\n\x07of_copy\x18\x03 \x01(\x08\x12\x0f\n\x07stopped\x18\x04 \x01(\x08\x12\x0e\n\x06stated\x18\x05 \x01(\x08\x1a\x97\x01\n\x07Settled\x12\x12\n\nrewrite_id\x18\x01 \x01(\x06\x12,\n\x06series\x18\x02 \x03(\x0b\x32\x1c.eventio.Note.Settled.Series\x1aJ\n\x06Series\x12\x0c\n\x04kind\x18\x01 \x01(\t\x12\x12\n\nstored_tag\x18\x02 \x01(\t\x12\r\n\x05\x66\x61tes\x18\x03 \x03(\r\x12\x0f\n\x07lengths\x18\x04 \x03(\x04\x1a%\n\x04Link\x12\x0c\n\x04path\x18\x01 \x01(\x0c\x12\x0f\n\x07is_fork\x18\x02 \x01(\x08\"D\n\x08Takeover\x12\x16\n\x12\x41S_THE_VALUES_TELL\x10\x00\x12\x13\n\x0f\x46ROM_FIRST_STEP\x10\x01\x12\x0b\n\x07NOTHING\x10\x02\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -26,15 +26,15 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _globals['_NOTEDVALUE']._serialized_start=81
   _globals['_NOTEDVALUE']._serialized_end=165
   _globals['_NOTE']._serialized_start=168
-  _globals['_NOTE']._serialized_end=750
+  _globals['_NOTE']._serialized_end=783
   _globals['_NOTE_ENDING']._serialized_start=431
-  _globals['_NOTE_ENDING']._serialized_end=487
-  _globals['_NOTE_SETTLED']._serialized_start=490
-  _globals['_NOTE_SETTLED']._serialized_end=641
-  _globals['_NOTE_SETTLED_SERIES']._serialized_start=567
-  _globals['_NOTE_SETTLED_SERIES']._serialized_end=641
-  _globals['_NOTE_LINK']._serialized_start=643
-  _globals['_NOTE_LINK']._serialized_end=680
-  _globals['_NOTE_TAKEOVER']._serialized_start=682
-  _globals['_NOTE_TAKEOVER']._serialized_end=750
+  _globals['_NOTE_ENDING']._serialized_end=520
+  _globals['_NOTE_SETTLED']._serialized_start=523
+  _globals['_NOTE_SETTLED']._serialized_end=674
+  _globals['_NOTE_SETTLED_SERIES']._serialized_start=600
+  _globals['_NOTE_SETTLED_SERIES']._serialized_end=674
+  _globals['_NOTE_LINK']._serialized_start=676
+  _globals['_NOTE_LINK']._serialized_end=713
+  _globals['_NOTE_TAKEOVER']._serialized_start=715
+  _globals['_NOTE_TAKEOVER']._serialized_end=783
 # @@protoc_insertion_point(module_scope)

@@ -31,14 +31,18 @@ class Note(_message.Message):
     FROM_FIRST_STEP: Note.Takeover
     NOTHING: Note.Takeover
     class Ending(_message.Message):
-        __slots__ = ("failed", "error", "of_copy")
+        __slots__ = ("failed", "error", "of_copy", "stopped", "stated")
         FAILED_FIELD_NUMBER: _ClassVar[int]
         ERROR_FIELD_NUMBER: _ClassVar[int]
         OF_COPY_FIELD_NUMBER: _ClassVar[int]
+        STOPPED_FIELD_NUMBER: _ClassVar[int]
+        STATED_FIELD_NUMBER: _ClassVar[int]
         failed: bool
         error: str
         of_copy: bool
-        def __init__(self, failed: bool = ..., error: _Optional[str] = ..., of_copy: bool = ...) -> None: ...
+        stopped: bool
+        stated: bool
+        def __init__(self, failed: bool = ..., error: _Optional[str] = ..., of_copy: bool = ..., stopped: bool = ..., stated: bool = ...) -> None: ...
     class Settled(_message.Message):
         __slots__ = ("rewrite_id", "series")
         class Series(_message.Message):

@@ -31,7 +31,13 @@ _DISPENSABLE = [
     _HEADER.index(x) for x in ("restarts", "steps/s", "done", "last job")
 ]  # on a narrow screen
 _METRIC = 18  # columns, for a name and a value
-_COLOURS = {"failed": "bold red", "quiet": "yellow", "running": "green", "finished": ""}
+_COLOURS = {
+    "failed": "bold red",
+    "quiet": "yellow",
+    "running": "green",
+    "stopped": "",
+    "finished": "",
+}
 _BARS = "▁▂▃▄▅▆▇█"
 _MOST_METRICS = 2  # where none are chosen
 _MOST_SENTENCES = 5  # of a run

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+import functools
 import os
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
 from eventio.errors import InputError
 from eventio.kinds import wire
+from eventio.kinds.ending import OUTCOMES
 from eventio.kinds.scalar import to_number
 from eventio.limits import DEFAULT_LIMITS, Limits
 from eventio.pickling import State, restored, stored
 from eventio.storage import PathLike, StorageOptions, locate
-from eventio.text import encodable
+from eventio.text import encodable, no_such
 from eventio.writing.call import by_position
 from eventio.writing.earlier_job import EarlierJob
+from eventio.writing.ending import stated
 from eventio.writing.interruptions import settle
 from eventio.writing.naming import default_log_dir
 from eventio.writing.outputs.base import Settings
@@ -71,7 +74,7 @@ class WriterCore:
         )
         earlier = fork_from if resume_from is None else resume_from
         link = None if earlier is None else EarlierJob(settings, earlier, fork_from is not None)
-        self._eventio = WriterState(settings, limits, purge_step)
+        self._eventio = WriterState(self, settings, limits, purge_step)
         if link:
             self._eventio.link_to(link)
 
@@ -86,16 +89,22 @@ class WriterCore:
         """Return once all earlier calls are on the disk itself, or in the remote store."""
         settle(self._eventio.output.sync)
 
-    def close(self) -> None:
-        """Mark the run as ended, `sync`, and close the files. Later calls open new ones."""
-        settle(self._eventio.ending.close)
+    def close(self, outcome: str | None = None) -> None:
+        """Mark the run as ended, `sync`, and close the files. Later calls open new ones.
+
+        `outcome` says how the training ended: "finished", "stopped" or "failed". By default it has
+        finished, unless an exception is passing or a signal is being handled.
+        """
+        if outcome is not None and outcome not in OUTCOMES:
+            raise InputError(no_such("outcome", str(outcome), OUTCOMES))
+        settle(functools.partial(self._eventio.ending.close, stated(outcome) if outcome else None))
 
     def __enter__(self: Writer) -> Writer:
         return self
 
     def __exit__(self, exc_type: object, exc_val: BaseException | None, exc_tb: object) -> None:
         if exc_val is not None:
-            self._eventio.ending.fail(exc_val)
+            self._eventio.ending.blame(exc_val)
         self.close()
 
     def __repr__(self) -> str:
@@ -112,4 +121,4 @@ class WriterCore:
 
     def __setstate__(self, state: State) -> None:
         vars(self).update(restored("SummaryWriter", state))
-        self._eventio = WriterState.from_plain_data(vars(self)["_eventio"])
+        self._eventio = WriterState.from_plain_data(self, vars(self)["_eventio"])

@@ -1,50 +1,196 @@
-"""The mark that says how a writer ended: at `close`, when it is dropped, or at exit."""
+"""The mark that says how a writer ended.
+
+    the writer is                   the mark says
+    closed                          what the caller states, or what the passing exception means,
+                                    or else "finished"
+    open when the program ends      how the program ended, unless an exception that was caught had
+                                    ended the training before
+    dropped without being closed    "stopped" at first. If no exception left it behind, the end of
+                                    the program amends that
+    in use in a cell that raises    what that exception means
+
+`verdicts.py` says what exceptions and exits mean. A later mark of a writer replaces an earlier one.
+"""
 
 from __future__ import annotations
 
+import collections
+import contextlib
+import functools
 import os
 import sys
+import threading
 import time
+import weakref
+from collections.abc import Callable
+from typing import Any
 
+from eventio import exits
+from eventio.errors import EventIOError
 from eventio.kinds import wire
+from eventio.kinds.ending import FAILED, FINISHED, STOPPED
 from eventio.tfrecord.framing import frame
+from eventio.writing import verdicts
+from eventio.writing.origin import Origin, remembered_exceptions
 from eventio.writing.outputs import process
 from eventio.writing.outputs.base import Output
+from eventio.writing.verdicts import BY_SIGNAL, NOT_CLOSED, WELL, Verdict
+
+_MOST_DROPPED = 10_000  # that are remembered; a loop may make a writer for each value
+
+_endings: weakref.WeakSet[Ending] = weakref.WeakSet()
+_dropped: collections.deque[Ending] = collections.deque(maxlen=_MOST_DROPPED)
 
 
 class Ending:
-    def __init__(self, output: Output, *, original: bool) -> None:
-        self._output, self._original_pid = output, original and os.getpid()
-        self._error: str | None = None  # for the next `close`
-        self._closed_during = ""  # an exception's type, as when a `finally` closes
-        process.endings[self] = Ending._at_exit
+    """Writes the mark of one writer. `progress` returns something that changes when it logs."""
 
-    def fail(self, error: BaseException | None) -> None:
-        """Make the next `close` record this exception, or with None a failure of unknown cause."""
-        if not (error and process.is_orderly(error)):
-            self._error = type(error).__name__ if error else ""
+    _newest = 0  # the number of this process's latest writer
 
-    def close(self) -> None:
-        error, self._error = self._error, None
-        passing = sys.exc_info()[0] if error is None else None
-        self._closed_during = passing.__name__ if passing else ""
-        self._mark(error)
+    def __init__(
+        self, output: Output, origin: Origin, progress: Callable[[], object], *, original: bool
+    ) -> None:
+        self._output, self._origin, self._progress = output, origin, progress
+        self._original_pid = original and os.getpid()
+        self._blamed: tuple[Verdict, object] | None = None  # with the progress at that time
+        self._progress_after_cell: object = None
+        self._newest_when_dropped: int | None = None
+        # What an orderly end means. An adapter sets it once its framework says how training ended,
+        # so that an evaluation afterwards changes nothing.
+        self.if_orderly = WELL
+        Ending._newest += original
+        _endings.add(self)
+        _watch_threads_and_cells()
+
+    def blame(self, error: BaseException) -> None:
+        """Let an exception decide how the writer ends, unless it goes on logging."""
+        self._blamed = verdicts.of_exception(error), self._progress()
+
+    def close(self, stated: Verdict | None = None) -> None:
+        """Write the mark and close the files. A stated verdict holds even for a closed writer."""
+        if stated:
+            self._mark(stated, again=True)
+        elif self._output.is_open:
+            self._mark(self._known_trouble() or self._by_circumstances())
         self._output.close()
 
-    def _at_exit(self) -> None:
-        errors = process.fatal_errors()
-        if self._closed_during and (self._closed_during in errors or errors == [""]):
-            self._mark(self._closed_during, again=True)
-        else:
-            self._mark(None)
-        self._closed_during = ""
+    def _known_trouble(self) -> Verdict | None:
+        """Return the verdict of an exception that is passing, or that was blamed."""
+        found = []
+        if error := self._origin.passing_exception():
+            found.append(verdicts.of_exception(error))
+        if self._blamed and self._blamed[1] == self._progress():
+            found.append(self._blamed[0])
+        return next((verdict for verdict in found if verdict.outcome != FINISHED), None)
+
+    def _by_circumstances(self) -> Verdict:
+        if verdicts.is_in_signal_handler(exits.running_code()):
+            return BY_SIGNAL
+        is_exit_hook = threading.current_thread() is threading.main_thread() and process.has_ended()
+        return process.verdict() if is_exit_hook else WELL
 
     def __del__(self) -> None:
-        if process and not process.exiting:  # at the very end, modules are emptied
-            self._at_exit()
+        if not process or process.exiting or not self._output.is_open:  # modules are emptied last
+            return
+        trouble = self._known_trouble()
+        self._mark(trouble or (NOT_CLOSED if self.if_orderly is WELL else self.if_orderly))
+        dropping = sys._getframe().f_back
+        if dropping is None:  # the thread's outermost call has ended
+            is_orderly = threading.current_thread() is threading.main_thread()
+        else:  # the garbage collector, which clears weak references first, tells nothing
+            is_orderly = self in _endings and self._origin.is_orderly_drop(dropping)
+        if is_orderly and not trouble and self._original_pid == os.getpid():
+            self._newest_when_dropped = Ending._newest
+            self._output.release()
+            _endings.discard(self)
+            _dropped.append(self)
 
-    def _mark(self, error: str | None, *, again: bool = False) -> None:
-        if error is None:  # it may be an exit hook that closes
-            error = next(iter(process.fatal_errors()), None)
-        note = wire.ending_note(error, of_copy=self._original_pid != os.getpid())
+    def _at_exit(self, program: Verdict, caught: list[BaseException]) -> bool:
+        """Mark a writer that is still open. Return whether a caught exception had ended it."""
+        errors = [error for error in caught if self._origin.was_ended_by(error)]
+        at_prompt = getattr(sys, "last_value", None) if hasattr(sys, "ps1") else None
+        if at_prompt and self._progress_after_cell is None and self._origin.is_used_in(at_prompt):
+            errors.append(at_prompt)
+        for error in errors:
+            self.blame(error)
+        maker = self._origin.thread
+        is_cut_off = self._origin.is_in_pool or (maker.daemon and maker.is_alive())
+        if program.outcome == FINISHED and is_cut_off:
+            program = NOT_CLOSED
+        self._mark((trouble := self._known_trouble()) or program)
+        return bool(trouble)
+
+    def _after_cell(self, error: BaseException | None) -> None:
+        before, self._progress_after_cell = self._progress_after_cell, self._progress()
+        if error and (before != self._progress_after_cell or self._origin.is_used_in(error)):
+            verdict = verdicts.of_exception(error)
+            if verdict.outcome != FINISHED:
+                self.close(verdict)
+
+    def _mark(self, verdict: Verdict, *, again: bool = False) -> None:
+        outcome, reason, is_stated = self.if_orderly if verdict == WELL else verdict
+        note = wire.ending_note(
+            None if outcome == FINISHED else reason,
+            is_stopped=outcome == STOPPED,
+            is_stated=is_stated,
+            of_copy=self._original_pid != os.getpid(),
+        )
         self._output.end(frame(wire.event_head(time.time(), 0) + note), again=again)
+
+
+def stated(outcome: str) -> Verdict:
+    """Return the verdict for an outcome that a program or its framework states."""
+    return Verdict(outcome, is_stated=True)
+
+
+def _open_endings() -> list[Ending]:
+    return [ending for ending in list(_endings) if ending._output.is_open]
+
+
+def _amend_dropped(verdict: Verdict, *, is_explained: bool = False) -> None:
+    """Let the end of the program, or of a cell, speak for the writers that it dropped.
+
+    A bad end is not the fault of one that others have followed, nor if another is known to be.
+    """
+    while _dropped:
+        ending = _dropped.popleft()
+        is_suspect = ending._newest_when_dropped == Ending._newest and not is_explained
+        if verdict.outcome == FINISHED or (is_suspect and ending.if_orderly is WELL):
+            with contextlib.suppress(EventIOError, Warning):
+                ending._mark(verdict)
+
+
+def _at_exit() -> None:
+    program, endings = process.verdict(), _open_endings()
+    caught, is_explained = remembered_exceptions() if endings else [], False
+    for ending in endings:
+        with contextlib.suppress(EventIOError, Warning):  # what is not uploaded is told of later
+            is_explained |= ending._at_exit(program, caught)
+    _amend_dropped(program, is_explained=is_explained and program.outcome == FAILED)
+
+
+def _after_crash_of_thread(earlier_hook: Callable[[Any], object], crash: Any) -> None:
+    for ending in _open_endings() if crash.exc_value else ():
+        if ending._origin.thread is crash.thread or ending._origin.is_used_in(crash.exc_value):
+            ending.blame(crash.exc_value)
+    earlier_hook(crash)
+
+
+def _after_cell(result: Any) -> None:
+    error = result and result.error_in_exec
+    for ending in _open_endings():
+        ending._after_cell(error)
+    _amend_dropped(verdicts.of_exception(error) if error else WELL)
+
+
+def _watch_threads_and_cells() -> None:
+    if getattr(threading.excepthook, "func", None) is not _after_crash_of_thread:
+        threading.excepthook = functools.partial(_after_crash_of_thread, threading.excepthook)
+    shell = getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
+    if shell and _after_cell not in shell.events.callbacks["post_run_cell"]:
+        shell.events.register("post_run_cell", _after_cell)
+
+
+process.before_exit.append(_at_exit)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_dropped.clear)

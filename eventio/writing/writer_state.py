@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import os
 import time
 from typing import TYPE_CHECKING, Any
@@ -16,6 +17,7 @@ from eventio.writing import late
 from eventio.writing.call import Call
 from eventio.writing.earlier_job import EarlierJob
 from eventio.writing.ending import Ending
+from eventio.writing.origin import Origin
 from eventio.writing.outputs import process
 from eventio.writing.outputs.base import TOP_RUN, Output, Settings
 from eventio.writing.outputs.folder import Folder
@@ -28,7 +30,13 @@ if TYPE_CHECKING:
 
 class WriterState:
     def __init__(
-        self, settings: Settings, limits: Limits, purge_step: Any, *, original: bool = True
+        self,
+        writer: object,
+        settings: Settings,
+        limits: Limits,
+        purge_step: Any,
+        *,
+        original: bool = True,
     ) -> None:
         """Set up the output. If unpickled (not `original`), it opens no file until it logs."""
         self.settings, self.output = settings, _open_output(settings)
@@ -43,7 +51,8 @@ class WriterState:
 
         if original:
             self.output.open()
-        self.ending = Ending(self.output, original=original)
+        progress = functools.partial(_progress, self.run, self.sub_runs)
+        self.ending = Ending(self.output, Origin(writer), progress, original=original)
         if self.purge_step is not None:
             self.run.write_start(self.purge_step)
 
@@ -68,8 +77,8 @@ class WriterState:
         }
 
     @classmethod
-    def from_plain_data(cls, data: State) -> WriterState:
-        state = cls(Settings(**data["settings"]), data["limits"], None, original=False)
+    def from_plain_data(cls, writer: object, data: State) -> WriterState:
+        state = cls(writer, Settings(**data["settings"]), data["limits"], None, original=False)
         state.pid, state.layout = data["pid"], data["layout"]
         for name, run in data["runs"].items():
             (state.run if name == TOP_RUN else state.sub_run(name)).go_on_from(run)
@@ -91,6 +100,11 @@ class WriterState:
             if purge and first and self.purge_step is not None:
                 run.write_start(self.purge_step)
         return self.sub_runs[name]
+
+
+def _progress(run: RunState, sub_runs: dict[str, RunState]) -> int:
+    """Return a number that changes whenever any tag gets a further step."""
+    return sum(tag.highest for x in (run, *sub_runs.values()) for tag in list(x.tracks.values()))
 
 
 def _open_output(settings: Settings) -> Output:

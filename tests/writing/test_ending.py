@@ -10,6 +10,7 @@ import eventio
 from eventio import SummaryWriter, proto
 from eventio.model.attempts import History
 from eventio.proto.plugins_pb2 import HParamsPluginData
+from eventio.writing.verdicts import WELL
 from tests.support import event, event_files, posix_only, python, steps_in, write_log
 
 both_modes = pytest.mark.parametrize("background", [False, True])
@@ -22,33 +23,54 @@ def endings(folder):
 
 
 FINISHED, FAILED = ("finished", ""), ("failed", "KeyError")
+BY_SIGNAL = "stopped", "signal"
+TERMINATE = "; signal.signal(signal.SIGTERM, handler); signal.raise_signal(signal.SIGTERM)"
 ENDS = {
     "pass": FINISHED,
     "writer.close(); os._exit(0)": FINISHED,
     "sys.exit()": FINISHED,
+    "exit(0)": FINISHED,
     "with writer: sys.exit(0)": FINISHED,
     "writer.close(); {}[0]": FINISHED,
-    "try: {}[0]\nexcept KeyError: writer.close()": FINISHED,
-    "del writer; wait_for_the_marks(); {}[0]": FINISHED,
+    "try: next(iter([]))\nexcept StopIteration: writer.close()": FINISHED,
+    "try: sys.exit(1)\nexcept SystemExit: pass": FINISHED,
+    "del writer; wait_for_the_marks()": FINISHED,
+    "del writer; wait_for_the_marks(); os._exit(0)": ("stopped", "not closed"),
     "{}[0]": FAILED,
     "with writer: {}[0]": FAILED,
+    "try: {}[0]\nexcept KeyError: writer.close()": FAILED,
+    "try: {}[0]\nexcept KeyError: sys.exit(1)": FAILED,
     "try:\n with writer: {}[0]\nexcept KeyError: writer.close()": FAILED,
-    "try: {}[0]\nfinally: writer.close()": FAILED,
+    "try:\n try: {}[0]\n finally: writer.close()\nexcept KeyError: pass": FAILED,
     "import atexit; atexit.register(writer.close); {}[0]": FAILED,
-    "with writer: sys.exit(3)": ("failed", "SystemExit"),
-    "raise KeyboardInterrupt": ("failed", "KeyboardInterrupt"),
+    "sys.exit(1)": ("failed", "SystemExit"),
+    "exit('no data')": ("failed", "SystemExit"),
+    "import atexit; atexit.register(writer.close); sys.exit(1)": ("failed", "SystemExit"),
+    "with writer: raise SystemExit(3)": ("failed", "SystemExit"),
+    "raise SystemExit(3)": ("stopped", "not closed"),
+    "raise KeyboardInterrupt": ("stopped", "KeyboardInterrupt"),
+    f"handler = lambda *_: sys.exit(0){TERMINATE}": BY_SIGNAL,
+    f"handler = lambda *_: (writer.close(), os._exit(0)){TERMINATE}": BY_SIGNAL,
+    f"def handler(*_): raise SystemExit\nwith writer: pass{TERMINATE}": BY_SIGNAL,
+    "writer.close(outcome='stopped')": ("stopped", ""),
+    "with writer: writer.close(outcome='failed')": ("failed", ""),
+    "writer.close(); writer.close(outcome='failed')": ("failed", ""),
+    "try: {}[0]\nfinally: writer.close(outcome='finished')": FINISHED,
     "writer.flush(); os._exit(0)": None,
     "writer.close(); log(2); writer.flush(); os._exit(0)": None,
 }
 LOGGING = """
+import signal, time
+
 def log(step):
     writer.add_scalar("a", 1, step)
     writer.add_scalars("b", {"c": 1}, step)
 
 def wait_for_the_marks():
-    logs = eventio.Logs(args[0])
-    while [x.outcome for run in logs.values() for x in run.attempts] != ["finished"] * 2:
+    logs, deadline = eventio.Logs(args[0]), time.time() + 30
+    while [x.outcome for run in logs.values() for x in run.attempts] != ["stopped"] * 2:
         logs.refresh()
+        assert time.time() < deadline
 """
 
 
@@ -96,6 +118,11 @@ def test_a_copy_does_not_speak_for_the_original(writer, tmp_path):
     assert endings(tmp_path) == {".": FINISHED}
 
 
+def test_an_unknown_outcome(writer):
+    with pytest.raises(eventio.InputError, match="stopped"):
+        writer.close(outcome="stoped")
+
+
 def test_in_a_store():
     pytest.importorskip("fsspec")
     folder = f"memory://{uuid.uuid4().hex}"
@@ -116,7 +143,7 @@ def test_a_forgotten_writer_is_closed_after_the_next_one(tmp_path, purge_step, i
         writer.add_series("a", [2, 2], [2, 3])
     if in_a_new_file:
         forgotten._eventio.output.start_new_file(".")
-        forgotten._eventio.ending._mark(None, again=True)
+        forgotten._eventio.ending._mark(WELL, again=True)
     forgotten.close()
     eventio.rewrite(tmp_path / "run", tmp_path / "copy", rename_tags={"a": "longer"})
     shutil.copytree(tmp_path / "run", tmp_path / "twin")  # small files are scanned together

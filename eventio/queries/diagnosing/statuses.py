@@ -11,7 +11,7 @@ import numpy as np
 
 from eventio.arrays import Array
 from eventio.errors import InputError, NoMatchWarning, Reason, warn
-from eventio.kinds.ending import FAILED, FINISHED
+from eventio.kinds.ending import FAILED, FINISHED, STOPPED
 from eventio.kinds.scalar import Scalar
 from eventio.model.attempts import ending_of
 from eventio.model.metrics import is_loss
@@ -26,7 +26,7 @@ from eventio.queries.diagnosing.pace import pace_of, quiet_after, total_in
 from eventio.text import describe, no_such
 
 RUNNING, QUIET = "running", "quiet"
-STATES = FAILED, QUIET, RUNNING, FINISHED
+STATES = FAILED, QUIET, RUNNING, STOPPED, FINISHED
 NOT_READ = Reason.UNREADABLE, Reason.NOT_TFRECORD
 
 _TREND_POINTS = 10

@@ -227,6 +227,13 @@ class Background(Output):
         if error:
             raise error
 
+    @property
+    def is_open(self) -> bool:
+        return self._accepted > self._done or bool(self._unwritten) or self._inner.is_open
+
+    def release(self) -> None:
+        self._ask(self._inner.release, wait=False)
+
     def end(self, mark: bytes, *, again: bool) -> None:
         self._ask(functools.partial(self._inner.end, mark, again=again), wait=False)
         if again:

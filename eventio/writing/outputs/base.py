@@ -62,6 +62,14 @@ class Output:
     def append_side_file(self, name: str, data: bytes) -> None:
         pass
 
+    @property
+    def is_open(self) -> bool:
+        """Whether it has been opened or written to since the last `close`."""
+        return False
+
+    def release(self) -> None:
+        """Give up the files' descriptors. A later write goes on in the same files."""
+
     def end(self, mark: bytes, *, again: bool) -> None:
         """Append an end mark to each run written since the last `close`, or with `again` to all."""
 

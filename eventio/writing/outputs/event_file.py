@@ -54,9 +54,11 @@ class _Opened:
     reopened_at: int = -1  # its size when it was reopened
 
     def __del__(self, close: Callable[[int], None] = os.close) -> None:  # `os` may have gone
-        if self.fd >= 0:
+        # The garbage collector may finalize this before the writer, which then opens the file again.
+        fd, self.fd = self.fd, -1
+        if fd >= 0:
             try:  # noqa: SIM105
-                close(self.fd)
+                close(fd)
             except OSError:
                 pass
 

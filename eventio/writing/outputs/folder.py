@@ -90,6 +90,14 @@ class Folder(Output):
             except PermissionError:  # a mounted object store, which can only replace a file
                 Path(path).write_bytes(self.read_side_file(name) + data)
 
+    @property
+    def is_open(self) -> bool:
+        return any(file.path for file in list(self._files.values()))
+
+    def release(self) -> None:
+        for file in list(self._files.values()):
+            file.release()
+
     def end(self, mark: bytes, *, again: bool) -> None:
         """Append the end mark to each run. This ignores errors, and recreates no deleted folder."""
 

@@ -10,21 +10,24 @@ import threading
 import weakref
 from collections.abc import Callable
 from types import FrameType
-from typing import Any
 
+from eventio import exits
 from eventio.errors import EventIOError, warn
 from eventio.lazy import own_threads
+from eventio.writing import verdicts
 from eventio.writing.interruptions import Importer
 from eventio.writing.outputs.base import Output
 
 outputs: weakref.WeakSet[Output] = weakref.WeakSet()
-endings: weakref.WeakKeyDictionary[Any, Callable[[Any], None]] = weakref.WeakKeyDictionary()
+before_exit: list[Callable[[], None]] = []  # called while the outputs still take records
 unfinished: set[Output] = set()  # kept alive, so that a writer that was dropped uploads at exit
 # Once exit has begun, no thread can be counted on, and a newly added `atexit` hook never runs.
 exiting = not threading.main_thread().is_alive()
-_watches_child = False
-_child_frame: FrameType | None = None  # in which `multiprocessing` runs its target
+_is_child = False  # of `multiprocessing`
+# The outermost frame of the main thread, or in a child the one in which its target is run.
+_main_frame: FrameType | None = None
 _child_error: BaseException | None = None
+_final_verdict: verdicts.Verdict | None = None
 
 
 def may_wait() -> bool:
@@ -38,47 +41,47 @@ def may_wait() -> bool:
 
 
 def watch_for_exit() -> None:
-    """Register the exit hook in a child of `multiprocessing`, where a fork skips `atexit`."""
-    global _watches_child, exiting, _child_frame
+    """Get ready to tell how the process ends. A child of `multiprocessing` skips `atexit`."""
+    global _is_child, exiting, _main_frame
     util = sys.modules.get("multiprocessing.util")
-    if util and not _watches_child and sys.modules["multiprocessing"].parent_process():
-        _watches_child, exiting = True, util.is_exiting()
+    if util and not _is_child and sys.modules["multiprocessing"].parent_process():
+        _is_child, exiting = True, util.is_exiting()
         util.Finalize(None, _finish, exitpriority=0)
-        frame = sys._current_frames().get(threading.main_thread().ident or 0)
-        while frame and frame.f_code is not util.process.BaseProcess._bootstrap.__code__:
-            frame = frame.f_back
-        _child_frame = frame
+        bootstrap = util.process.BaseProcess._bootstrap.__code__
+        _main_frame = next((x for x in _main_frames() if x.f_code is bootstrap), None)
+    elif not (_main_frame or exiting):
+        _main_frame = next(reversed(_main_frames()), None)
 
 
-def is_orderly(error: BaseException) -> bool:
-    stops = isinstance(error, SystemExit) and error.code in (None, 0)
-    return stops or isinstance(error, GeneratorExit)
+def _main_frames() -> list[FrameType]:
+    """Return the main thread's frames. This call's own would be a cycle that holds them all."""
+    frame = sys._current_frames().get(threading.main_thread().ident or 0)
+    frames = []
+    while frame:
+        if frame.f_globals is not globals():
+            frames.append(frame)
+        frame = frame.f_back
+    return frames
 
 
-def fatal_errors() -> list[str]:
-    """Return the type names of the exception that is ending the process, and of its causes.
+def has_ended() -> bool:
+    """Whether the program proper is over, so that only exit hooks and finalizers still run."""
+    return exiting or not threading.main_thread().is_alive()
 
-    An empty name stands for a failure of unknown type.
-    """
-    error: BaseException | None = None
-    if _child_frame:
-        if _child_frame.f_locals.get("exitcode"):  # only that tells, from Python 3.12 on
-            return [""]
-        error = _child_error
-    elif (trace := getattr(sys, "last_traceback", None)) and not hasattr(sys, "ps1"):
-        error = None if trace.tb_frame.f_back else sys.last_value  # test runners set it too
-    errors: dict[int, str] = {}
-    while error and id(error) not in errors and not is_orderly(error):
-        errors[id(error)], error = type(error).__name__, error.__context__
-    return list(errors.values())
+
+def verdict() -> verdicts.Verdict:
+    """Return how the program has ended."""
+    if _is_child and _main_frame:
+        return verdicts.of_child(_main_frame, _child_error)
+    return _final_verdict or verdicts.of_program(_main_frame)
 
 
 def _finish() -> None:
-    global exiting, _child_error
+    global exiting, _child_error, _final_verdict, _main_frame
     exiting, importer, _child_error = True, None, sys.exc_info()[1]
-    for ending, mark in list(endings.items()):
-        with contextlib.suppress(EventIOError, Warning):  # what is not uploaded is told of below
-            mark(ending)
+    _final_verdict, _main_frame = verdict(), None  # which would keep the program's globals alive
+    for hook in before_exit:
+        hook()
     for output in list(outputs):
         output.importer = importer = importer or Importer()
         try:
@@ -89,9 +92,9 @@ def _finish() -> None:
 
 
 def _after_fork() -> None:
-    global _watches_child, exiting, _child_frame
-    _watches_child = exiting = False
-    _child_frame = None
+    global _is_child, exiting, _main_frame, _final_verdict
+    _is_child = exiting = False
+    _main_frame = _final_verdict = exits.latest = None
     own_threads.clear()
     unfinished.clear()
     for output in list(outputs):

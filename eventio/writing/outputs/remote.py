@@ -182,6 +182,10 @@ class RemoteFolder(Output):
                 os.unlink(file.path)
             self._sent.pop(file.path, None)
 
+    @property
+    def is_open(self) -> bool:
+        return bool(self._sizes)
+
     def end(self, mark: bytes, *, again: bool) -> None:
         with contextlib.suppress(StorageError):
             for run in list(self._last_names if again else self._sizes):
