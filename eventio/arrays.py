@@ -109,3 +109,9 @@ def view_at_every_byte(buffer: bytes | Array, dtype: str) -> Array:
 def all_true(flags: Array) -> bool:
     """Return `flags.all()`, but more quickly on small arrays."""
     return bool(np.count_nonzero(flags) == flags.size)
+
+
+def median(values: Array) -> float:
+    """Return the middle value, or the upper of two. On a few it is far quicker than NumPy's."""
+    middle = len(values) // 2
+    return float(np.partition(values, middle)[middle])

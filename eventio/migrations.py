@@ -110,9 +110,9 @@ def _attempt(state: list[Any]) -> State:
 def _run_status(state: list[Any]) -> State:
     names = """
         run state error step total seconds_since_last stale_seconds steps_per_second seconds_left
-        restarts unreadable metrics findings _trends _is_starting
+        restarts unreadable metrics findings _trends
     """.split()  # noqa: SIM905
-    return dict(zip(names, state, strict=True)) | {"jobs": [state[0]], "parent": None}
+    return dict(zip(names, state[:-1], strict=True)) | {"jobs": [state[0]], "parent": None}
 
 
 @_upgrades("Statistics")

@@ -50,5 +50,12 @@ class Upgradable:
 
     def __setstate__(self, state: Any) -> None:
         ours = next(cls for cls in type(self).__mro__ if cls.__name__ in upgrades)
-        for name, value in restored(ours.__name__, state).items():
-            object.__setattr__(self, name, value)  # which works in a frozen one too
+        known = restored(ours.__name__, state)
+        for field in dataclasses.fields(self):
+            if field.name in known:
+                value = known[field.name]
+            elif field.default_factory is dataclasses.MISSING:  # the field is newer than the pickle
+                value = field.default
+            else:
+                value = field.default_factory()
+            object.__setattr__(self, field.name, value)  # which works in a frozen one too

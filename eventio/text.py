@@ -142,3 +142,16 @@ def free_name(name: str, taken: Container[str], prefix: str) -> str:
     while name in taken:
         name = prefix + name
     return name
+
+
+_UNITS = (86400, "d", 3600, "h"), (3600, "h", 60, "m"), (60, "m", 1, "s")
+
+
+def duration(seconds: float) -> str:
+    for size, unit, smaller, smaller_unit in _UNITS:
+        if seconds >= size:
+            whole, rest = divmod(int(seconds), size)
+            return f"{whole:,}{unit}" + (
+                f"{rest // smaller:02}{smaller_unit}" if whole < 100 else ""
+            )
+    return f"{int(seconds)}s"

@@ -53,7 +53,7 @@ RESULTS = [
 ]
 # Members that only the package uses, but whose names the docs have for something else.
 INTERNAL = (
-    r"(ScalarTable|HistogramTable|Reduction)\.data|Logs\.snapshot|Comparison\.folder"
+    r"(ScalarTable|HistogramTable|Reduction)\.data|Logs\.snapshot|Comparison\.(folder|diverged)"
     r"|Series\.(part|metric|has_diverged|own_\w+)|Series\(.*: part"
 )
 DEVELOPER_PAGES = {"architecture.md", "performance.md"}

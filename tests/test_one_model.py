@@ -175,7 +175,7 @@ def test_loading_status_and_compare(tmp_path_factory, seed):
         for key, points in training.truth.items():
             tag, last = training.in_training(key), points[max(points)]
             assert (rows[name][tag], rows[name][f"{tag} step"]) == (last.value, last.step)
-            assert bool(rows[name].get(f"{tag} note")) == last.abandoned
+            assert ("abandoned" in (rows[name].get(f"{tag} note") or "")) == last.abandoned
 
 
 @settings(max_examples=40)

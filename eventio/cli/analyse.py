@@ -25,6 +25,7 @@ from eventio.cli.sweep import (
     tell_of_restarts,
 )
 from eventio.errors import InputError, warn
+from eventio.queries.comparison import top_rows
 from eventio.showing import comparisons
 from eventio.showing.charts import divergences
 from eventio.showing.strict_json import to_json
@@ -95,7 +96,9 @@ def compare(
         at=at,
         last=last,
     )
-    rows = comparison.rows = comparison.rows[: sweep.top]
+    if sweep.top:
+        comparison.rows = top_rows(comparison, comparison.rows, sweep.top)
+    rows = comparison.rows
     if reverse:  # runs that lack the value stay last
         rows.reverse()
         rows.sort(key=lambda row: (cell := row.get(sort or "run", 0)) is None or cell != cell)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import math
 import re
 import shutil
 import sys
@@ -22,7 +23,6 @@ from eventio.cli.options import Common, Joining, Json, OptionalLogPaths, with_co
 from eventio.cli.sweep import tell_of_jobs
 from eventio.cli.watching import Watch, awaited_logs, can_redraw, looks, screen, terminal
 from eventio.errors import InputError, StorageError
-from eventio.kinds.ending import FINISHED
 from eventio.model.training import Lineage
 from eventio.queries.diagnosing.findings import DEFAULT_RULES, RULE_NAMES, Rules
 from eventio.queries.diagnosing.statuses import NOT_READ, QUIET, RUNNING, STATES, Monitor, RunStatus
@@ -34,15 +34,16 @@ from eventio.text import count, no_such
 _SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _DURATION = re.compile(r"([0-9]*\.?[0-9]+) *([smhd]?)")
 _IDLE_SECONDS = 5  # between redraws for the clock alone
+_LINGER_SECONDS = 5  # after the last event, before a watch ends
 
 
 @dataclass
 class Thresholds:
     spike_sigmas: Annotated[
-        float, Option(metavar="N", help="A spike is so many deviations above the mean.")
+        float, Option(metavar="N", help="A spike is so many times the curve's noise.")
     ] = DEFAULT_RULES.spike_sigmas
     spike_window: Annotated[
-        int, Option(metavar="N", help="That mean is of so many last values.")
+        int, Option(metavar="N", help="That noise is of so many last values.")
     ] = DEFAULT_RULES.spike_window
     overfit_margin: Annotated[
         float, Option(metavar="SHARE", help="A validation loss overfits so far above its best.")
@@ -77,9 +78,7 @@ def status(
     paths: OptionalLogPaths = None,
     metrics: Annotated[
         list[str] | None,
-        Option(
-            "--tag", "-t", metavar="GLOB", help="Show these in place of the losses; repeatable."
-        ),
+        Option("--tag", "-t", metavar="GLOB", help="Show these, and not the main two; repeatable."),
     ] = None,
     stale: Annotated[
         str | None,
@@ -98,12 +97,12 @@ def status(
     """Show whether each run is alive, how far it is, and what has gone wrong.
 
     Only --fail-on gives the exit code 1. With --watch, it exits at the first match, or with 0 once
-    all runs have finished.
+    no training can go on.
 
     \b
     Examples:
       eventio status runs --watch
-      eventio status runs --stale 10m --fail-on quiet,failed,non-finite --json
+      eventio status runs --stale 10m --fail-on quiet,failed,diverged --json
     """
     fail_names = _fail_names(fail_on or [])
     steps = int(total) if total is not None and 1 <= total < 2**63 else total
@@ -115,7 +114,7 @@ def status(
             logs = as_logs(paths or ".", joining.added_to(keywords))
         monitor.warn_if_unmatched(logs.snapshot)
     told: dict[str, Lineage] = {}
-    table = StatusTable(logs.snapshot.folder, bool(metrics))
+    table = StatusTable(logs.snapshot.folder)
 
     with _display(table, watch, as_json) as show:
         due = 0.0
@@ -128,10 +127,16 @@ def status(
             statuses = monitor.statuses(logs.snapshot)
             due = time.time() + _seconds_to_next_change(statuses)
             has_reader = show(statuses)
-            match = next((words for x in statuses if (words := _match(x, fail_names))), None)
-            finished = statuses and all(x.state == FINISHED for x in statuses)
-            if match or not watch or (finished if fail_names else not has_reader):
+            match = next(filter(None, (_match(x, fail_names, monitor) for x in statuses)), None)
+            if match or not watch or not (has_reader or fail_names):
                 break
+            if not monitor.have_all_ended(statuses):
+                continue
+            # The next training of a sweep may be about to begin.
+            age = min(x.seconds_since_last or math.inf for x in statuses)
+            if age >= _LINGER_SECONDS:
+                break
+            due = time.time() + _LINGER_SECONDS - age
     if match:
         notice(match)
         raise typer.Exit(1)
@@ -155,13 +160,12 @@ def _fail_names(texts: list[str]) -> set[str]:
     return names
 
 
-def _match(status: RunStatus, fail_names: set[str]) -> str | None:
+def _match(status: RunStatus, fail_names: set[str], monitor: Monitor) -> str | None:
     """Return why a run matches --fail-on, or None. An unreadable run does not count as quiet."""
     if status.state in fail_names and not (status.state == QUIET and status.unreadable):
         return f"run {status.run!r} is {status.state}"
-    if status._is_starting and status.state == RUNNING:  # it may be about to repair what is found
-        return None
-    found = (x for x in status.findings if x.rule in fail_names)
+    alarms = monitor.alarms(status) if status.findings and fail_names else {}
+    found = (x for rule, x in alarms.items() if rule in fail_names)
     return next((f"run {x.run!r}: {x.rule}: {x.message}" for x in found), None)
 
 

@@ -90,6 +90,7 @@ def read_index(stream: IO[bytes], path: str) -> FileIndex:
         _tuples(data["points_span"]),
         data["ending"] and Ending(*data["ending"]),
     )
+    index.texts = {name: _tuples(x) for name, x in data["texts"].items()}
     index.link = data["link"] and Link(*data["link"])
     return index
 
@@ -98,7 +99,9 @@ def _describe(index: FileIndex) -> dict[str, Any]:
     def in_hex(by_tag: Iterable[tuple[str, bytes | None]]) -> dict[str, str | None]:
         return {tag: x if x is None else x.hex() for tag, x in by_tag}
 
-    return {name: getattr(index, name) for name in (*_PLAIN, "points_span", "ending", "link")} | {
+    return {
+        name: getattr(index, name) for name in (*_PLAIN, "points_span", "ending", "link", "texts")
+    } | {
         "segments": [
             (x.marker, list(x.tracks), [track.tally for track in x.tracks.values()])
             for x in index.segments

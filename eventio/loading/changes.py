@@ -64,8 +64,5 @@ def updated_indexes(
 
     for update, index in zip(updates, indexes, strict=True):
         if index is not update.index:
-            file = update.file
-            index.name = file.base_name
-            if not file.size and file.store.local and isinstance(file.version, int):
-                index.created = file.version / 1e9
+            index.name = update.file.base_name
     return indexes

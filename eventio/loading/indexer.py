@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import array
+import contextlib
 import dataclasses
 import math
 import os
@@ -12,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from eventio.errors import Damage
 from eventio.kinds import ending
-from eventio.kinds.decoding import ValueDecoder
+from eventio.kinds.decoding import DECODE_ERRORS, ValueDecoder
 from eventio.kinds.entry import Classifier, Entry
 from eventio.kinds.registry import NO_VALUE
 from eventio.kinds.scalar import Scalar
@@ -75,6 +76,7 @@ class Indexer:
     def __init__(self, file: File, request: Request) -> None:
         self.index, self._file, self._request = FileIndex(), file, request
         self.decoder = ValueDecoder(request.limits)
+        self._text_tags: set[str] = set()
 
     def add_entry(self, rows: Rows, row: int, base: int = 0) -> None:
         """Add a row that is no scalar. Its file begins at offset `base` of what was scanned."""
@@ -83,6 +85,8 @@ class Indexer:
             self._add_valueless(entry)
             return
         selected = request.decodes and request.selects(entry.kind, entry.tag)
+        if entry.kind == "text" and request.decodes:
+            self._add_text(entry)
         if not selected and entry.kind != "hparams":
             return
         incomplete = self.decoder.incomplete
@@ -122,6 +126,19 @@ class Indexer:
             self.index.amendments |= values[0].values
         elif self.index.hparams is None:
             self.index.hparams = values[0].values
+
+    def _add_text(self, entry: Entry) -> None:
+        """Keep a tag's first text if it may hold settings, which are read whatever is selected."""
+        if entry.tag in self._text_tags:
+            return
+        from eventio.kinds import text, text_settings  # which load NumPy
+
+        self._text_tags.add(entry.tag)
+        if name := text_settings.name_of(entry.tag):
+            with contextlib.suppress(*DECODE_ERRORS):  # which a reader of texts is told of
+                for value in text.decode(entry, self._request.limits):
+                    if text_settings.may_be_settings(name, value.text):
+                        self.index.texts[name] = value.step, value.text
 
     def _add_valueless(self, entry: Entry) -> None:
         if entry.form == "file_version":

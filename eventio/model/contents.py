@@ -148,11 +148,12 @@ class LogFile:
     segments: list[Segment] = field(default_factory=lambda: [Segment(None, {}, {})])
     hparams: dict[str, HParam] | None = None  # its first record of them
     amendments: dict[str, HParam] = field(default_factory=dict)  # from later `add_hparams` calls
+    # The step and the first text of each name that may hold settings; see `kinds/text_settings.py`
+    texts: dict[str, tuple[int, str]] = field(default_factory=dict)
     descriptions: dict[str, tuple[str, str]] = field(default_factory=dict)  # and display names
     damage: list[Damage] = field(default_factory=list)
 
     name: str = ""  # without its folder
-    created: float = 0.0  # by the file system, and only for a local file that is still empty
     writer: str = ""  # eventio's id, which all files of one writer share
     began: float = 0.0  # the time of its first event, or zero if it records no times
     ended: float = 0.0

@@ -42,6 +42,8 @@ class Metric(NamedTuple):
     direction: int  # which values are better; zero if that is unknown
     is_held_out: bool
     is_gradient: bool
+    is_reward: bool  # of reinforcement learning
+    chases_a_target: bool  # as the losses of a critic or a GAN do, which may well rise
     repeats_another: bool  # along another axis, as "lm loss vs samples" does
     stem: str  # what its names for training and for validation have in common
 
@@ -83,6 +85,12 @@ _HIGH_SCORE = _any_word(
     "acc(uracy)?|rew(ard)?s?|returns?|f 1|auc|auroc|bleu|rouge|m?iou|io u|m ap|dice|psnr|ssim"
     "|precision|recall|success"
 )
+_REWARD = _any_word("rew(ard)?s?|returns?")
+_PAIRS = _any_word("chosen|rejected|margins?|accurac(y|ies)|acc|model")  # of preference training
+_MOVING_TARGET = _any_word(
+    "actor|critic|policy|value (loss|function)|vf|qf?|td|pg|surrogate|gan|adv(ersarial)?|real|fake"
+    "|(?<![0-9] )[dg]|disc(riminator)?|gen(erator)?"
+)
 _NOT_A_HIGH_SCORE = _any_word("loss|err(or)?|std|var|num|count|time|grad|steps?|len|coef")
 _LOW_SCORE = _any_word("err(or)?|wer|cer|fid|mae")
 _OTHER_ROLES = {
@@ -112,6 +120,8 @@ def metric_of(tag: str) -> Metric:
         direction=direction,
         is_held_out=not HELD_OUT_WORDS.isdisjoint(text.split()),
         is_gradient=bool(_GRADIENT.search(text)),
+        is_reward=role is Role.SCORE and bool(_REWARD.search(text) and not _PAIRS.search(text)),
+        chases_a_target=bool(_MOVING_TARGET.search(text)),
         repeats_another=bool(_ANOTHER_AXIS.search(tag)),
         stem=" ".join(dict.fromkeys(word for word in text.split() if word not in neutral)),
     )

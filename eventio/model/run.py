@@ -15,6 +15,7 @@ from eventio.errors import Damage
 from eventio.kinds.base import Value
 from eventio.kinds.registry import CURVE_KINDS, EMBEDDING, KINDS
 from eventio.kinds.scalar import Scalar
+from eventio.kinds.text_settings import settings_in
 from eventio.model.contents import Key, LogFile, Segment, Track, hparams_in
 from eventio.model.parts import HParams
 from eventio.model.restarts import Fate, Restarts
@@ -81,7 +82,12 @@ class Run:
 
     @functools.cached_property
     def own_hparams(self) -> HParams | None:
-        return hparams_in(self.files)
+        """Its hyperparameters, or else the settings in its texts, of which later files' win."""
+        hparams = hparams_in(self.files)
+        if hparams:
+            return hparams
+        in_texts = (settings_in(file.texts) for file in self.files if file.texts)
+        return dict(sorted({k: x for y in in_texts for k, x in y.items()}.items())) or hparams
 
     @functools.cached_property
     def curve_tags(self) -> Collection[str]:

@@ -105,6 +105,12 @@ class Training:
         return len(self.runs) == len(self.members)
 
     @property
+    def sees_all_scalars(self) -> bool:
+        """Whether the reader's filters have left every scalar in."""
+        selection = self.members[0].selection
+        return self.is_wholly_selected and selection.tags.everything and selection.steps is None
+
+    @property
     def link(self) -> Link | None:
         for run in self.members:
             for file in run.files:

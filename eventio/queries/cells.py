@@ -11,7 +11,8 @@ import numpy as np
 
 from eventio.arrays import Array
 from eventio.errors import InputError
-from eventio.model.series import Series
+from eventio.model.divergence import Divergence, end_in_nan
+from eventio.model.series import Series, changed
 from eventio.text import describe
 
 # Shares of the longest run's steps. Stopping early is usual where the best value counts.
@@ -36,13 +37,13 @@ def best_index(values: Array, sign: int) -> int:
     return int(known[(sign * values[known]).argmin()]) if len(known) else -1
 
 
-def divergence(series: Series) -> str | None:
-    """Say how a curve has diverged, if it has."""
-    if not series.has_diverged:
-        return None
-    finite = np.flatnonzero(np.isfinite(series.values))
-    step = series.steps[finite[-1] + 1 if len(finite) else 0]
-    return f"{series.run!r} diverged: {series.tag!r} is not finite from step {step:,} on"
+def sentence_on(found: Divergence | None) -> str | None:
+    return found and f"{found.series.run!r} diverged: {found.series.tag!r} {found.words}"
+
+
+def _with_nan_for_zeros(series: Series, found: Divergence) -> Series:
+    """Return a loss without the zeros that stand for NaN, which would be its best values."""
+    return changed(series, values=np.where(series.steps >= found.step, np.nan, series.values))
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,10 +64,13 @@ class CellRule:
         ):
             raise InputError(f"last is {describe(self.last)}; use a count from 1 up")
 
-    def cells(self, curves: dict[str, Series], tags: list[str]) -> dict[str, Cell]:
-        """Return one training's cells. Once a loss has diverged, none of them is to be trusted."""
-        not_finite = (x for x in curves.values() if not math.isfinite(x.values.item(-1)))
-        of_run = next((divergence(x) for x in not_finite if x.metric.is_loss), None)
+    def cells(
+        self, curves: dict[str, Series], tags: list[str], diverged: Divergence | None
+    ) -> dict[str, Cell]:
+        """Return one training's cells. Once it has diverged, none of them is to be trusted."""
+        of_run = sentence_on(diverged)
+        if diverged and diverged.is_zero and (tag := diverged.series.tag) in curves:
+            curves = curves | {tag: _with_nan_for_zeros(curves[tag], diverged)}
         step = None
         if self.at is not None and (leader := curves.get(self.at)):
             step = int(leader.steps[best_index(leader.values, self.signs[self.at])])
@@ -79,7 +83,7 @@ class CellRule:
                 cells[tag] = Cell(value, series.steps.item(-1))
                 continue
             value, at, note = self._cell(series, sign, step)
-            notes = filter(None, (of_run or divergence(series), note))
+            notes = filter(None, (of_run or sentence_on(end_in_nan(series)), note))
             cells[tag] = Cell(value, at, "; ".join(notes) or None)
         return cells
 

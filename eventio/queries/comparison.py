@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from eventio.errors import UnknownNameError
+from eventio.errors import DivergenceWarning, UnknownNameError, warn
 from eventio.kinds.base import same
+from eventio.model.divergence import Divergence, divergence_of
 from eventio.model.names import run_order
 from eventio.model.selection import Names
 from eventio.model.series import Series
@@ -20,7 +21,7 @@ from eventio.queries.cells import Cell, CellRule
 from eventio.queries.grouping import By, Group, group_trainings, hparam_names
 from eventio.queries.smoothing import smooth
 from eventio.queries.tags import directions, one_tag, tags_of
-from eventio.text import free_name, no_such
+from eventio.text import free_name, no_such, some
 
 SeriesByTraining = dict[str, dict[str, Series]]
 
@@ -36,6 +37,8 @@ class Compared:
     signs: dict[str, int] = field(default_factory=dict)
     grouped_by: tuple[str, ...] | None = None  # the columns that a group's name repeats
     folder: str = "."  # what to call the run "."
+    # The rows in which a training has diverged, by name, and whether all of their trainings have.
+    diverged: Mapping[str, bool] = field(default_factory=dict)
 
 
 def compare(
@@ -61,7 +64,12 @@ def compare(
 
     columns, sort_columns, grouped_by = _leading_columns(table, list(series), groups, by)
     result = Compared([], [], grouped_by=grouped_by, folder=table.folder or ".")
-    cells = {name: rule.cells(own, tags + hidden) for name, own in series.items()}
+    diverged = divergences(table)
+    result.diverged = dict.fromkeys(diverged, True)
+    if groups is not None:
+        lost = {name: [run in diverged for run in x.runs] for name, x in groups.items()}
+        result.diverged = {name: all(flags) for name, flags in lost.items() if any(flags)}
+    cells = {x: rule.cells(own, tags + hidden, diverged.get(x)) for x, own in series.items()}
     taken = {*columns, *tags}
     for tag in tags + hidden:
         if groups is None:
@@ -88,11 +96,33 @@ def compare(
     result.columns = list(columns)
     result.rows = [dict(zip(columns, x, strict=True)) for x in zip(*columns.values(), strict=True)]
     if sort_by in sort_columns:
-        keys = [_sort_key(cell, rule.signs.get(sort_by, 1)) for cell in sort_columns[sort_by]]
+        losers = result.diverged if sort_by in known else ()
+        keys = [
+            (row[result.columns[0]] in losers, _sort_key(cell, rule.signs.get(sort_by, 1)))
+            for row, cell in zip(result.rows, sort_columns[sort_by], strict=True)
+        ]
         result.rows = [result.rows[row] for row in sorted(range(len(keys)), key=keys.__getitem__)]
     elif sort_by not in (None, result.columns[0]):
         raise UnknownNameError(no_such("tag or hyperparameter", str(sort_by), sort_columns))
     return result
+
+
+def top_rows(ranking: Compared, rows: list[dict[str, Any]], top: int) -> list[dict[str, Any]]:
+    """Return the first of some sorted rows. One that has wholly diverged is never among them."""
+    name = ranking.columns[0]
+    lost = [row[name] for row in rows if ranking.diverged.get(row[name])]
+    if lost and len(rows) - len(lost) < top:
+        warn(DivergenceWarning(f"these have diverged, so they are not in the top: {some(lost)}"))
+    return [row for row in rows if not ranking.diverged.get(row[name])][:top]
+
+
+def divergences(table: Table) -> dict[str, Divergence]:
+    """Return how each training has diverged that has. Smoothing and selecting change nothing."""
+    curves: dict[str, list[Series]] = {name: [] for name in table.all_runs}
+    for (name, _), series in table.loaded.items():
+        if name in curves:
+            curves[name].append(series)
+    return {name: found for name, own in curves.items() if (found := divergence_of(own))}
 
 
 def series_by_training(table: Table, smoothed: Iterable[str | None] = ()) -> SeriesByTraining:

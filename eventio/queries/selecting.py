@@ -8,7 +8,7 @@ from eventio.errors import InputError
 from eventio.model.selection import Names, Selection
 from eventio.model.series import Series
 from eventio.model.table import Table
-from eventio.queries.comparison import compare
+from eventio.queries.comparison import compare, top_rows
 from eventio.queries.conditions import Where, meeting
 from eventio.queries.grouping import By, group_trainings
 from eventio.queries.tags import one_tag, tags_of
@@ -56,7 +56,7 @@ def best(table: Table, top: int, minimize: str | None, maximize: str | None, by:
     trainings = table.by_training()
     tag = one_tag(tag, tags_of(trainings.loaded.values()))
     ranking = compare(trainings, minimize=minimize, maximize=maximize, sort_by=tag, by=by)
-    rows = [row for row in ranking.rows if row.get(tag, 0) is not None][:top]
+    rows = top_rows(ranking, [row for row in ranking.rows if row.get(tag, 0) is not None], top)
     winners = {row[ranking.columns[0]] for row in rows}
     if by is not None:
         groups = group_trainings(trainings, by)

@@ -18,13 +18,14 @@ import numpy as np
 
 from eventio.arrays import Array
 from eventio.errors import AlignmentWarning, DivergenceWarning, EventIOWarning, InputError, warn
+from eventio.model.divergence import end_in_nan
 from eventio.model.names import run_order
 from eventio.model.selection import Names
 from eventio.model.series import Series
 from eventio.model.table import Table
 from eventio.model.training import FORK, RESTART
 from eventio.queries.axes import along, is_tag
-from eventio.queries.cells import best_index, divergence
+from eventio.queries.cells import best_index, sentence_on
 from eventio.queries.grouping import By, mixed_words
 from eventio.queries.histograms import BAND_QUANTILES, MEASURES
 from eventio.queries.reduction import GroupAndTag, Reduced, reduce
@@ -236,7 +237,7 @@ def divergences(curves: Iterable[Series]) -> list[EventIOWarning]:
     """Return one warning on the trainings that have diverged, if any has."""
     by_run: dict[str, str] = {}
     for series in curves:
-        if series.run not in by_run and (words := divergence(series)):
+        if series.run not in by_run and (words := sentence_on(end_in_nan(series))):
             by_run[series.run] = words
     sentences = list(by_run.values())[:_MOST_NAMED]
     if more := list(by_run)[_MOST_NAMED:]:

@@ -66,8 +66,9 @@ def _setting_text(value: object) -> str:
 
 def _tag_column(comparison: Compared, name: str, digits: int | None, steps: bool) -> list[str]:
     rows, roles, sign = comparison.rows, comparison.companions[name], comparison.signs.get(name)
-    known = [row for row in rows if row[name] is not None and row[name] == row[name]]
-    # The survivors of a group in which runs have diverged are no mean to win with.
+    sound = [row for row in rows if row[comparison.columns[0]] not in comparison.diverged]
+    known = [row for row in sound if row[name] is not None and row[name] == row[name]]
+    # A mean of only some of a group's runs is none to win with.
     whole = [x for x in known if "count" not in roles or x[roles["count"]] == x["runs"]]
     best = min(whole or known, key=lambda x: sign * x[name])[name] if sign and known else None
     step_width = max((len(cell_text(row.get(roles.get("step", "")))) for row in rows), default=0)
@@ -81,7 +82,9 @@ def _tag_column(comparison: Compared, name: str, digits: int | None, steps: bool
                 text += f" @{cell['step']:<{step_width}}"
             if "count" in cell and cell["count"] != row["runs"]:
                 text += f" (n={cell['count']})"
-        texts.append(Bold(text) if best is not None and row[name] == best else text)
+        is_best = best is not None and row[name] == best
+        is_best = is_best and row[comparison.columns[0]] not in comparison.diverged
+        texts.append(Bold(text) if is_best else text)
     return texts
 
 

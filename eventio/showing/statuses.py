@@ -10,9 +10,10 @@ from typing import Any
 
 from rich.text import Text
 
+from eventio.queries.diagnosing.findings import SPIKE, Finding
 from eventio.queries.diagnosing.statuses import STATES, RunStatus
 from eventio.showing.tables import GAP, UNLIMITED, column_widths, padded
-from eventio.text import count, printable, shorten_name
+from eventio.text import count, duration, printable, shorten_name
 
 _HEADER = (
     "run",
@@ -39,24 +40,12 @@ _COLOURS = {
     "finished": "",
 }
 _BARS = "▁▂▃▄▅▆▇█"
-_MOST_METRICS = 2  # where none are chosen
 _MOST_SENTENCES = 5  # of a run
-_UNITS = (86400, "d", 3600, "h"), (3600, "h", 60, "m"), (60, "m", 1, "s")
 
 
 def to_object(status: RunStatus) -> dict[str, Any]:
     names = (x.name for x in dataclasses.fields(status) if not x.name.startswith("_"))
     return {name: getattr(status, name) for name in names}
-
-
-def duration(seconds: float) -> str:
-    for size, unit, smaller, smaller_unit in _UNITS:
-        if seconds >= size:
-            whole, rest = divmod(int(seconds), size)
-            return f"{whole:,}{unit}" + (
-                f"{rest // smaller:02}{smaller_unit}" if whole < 100 else ""
-            )
-    return f"{int(seconds)}s"
 
 
 def sparkline(values: Sequence[float]) -> str:
@@ -70,10 +59,9 @@ def sparkline(values: Sequence[float]) -> str:
 
 @dataclasses.dataclass(frozen=True, slots=True)
 class StatusTable:
-    """Lays statuses out. `folder` names the run ".". With `chosen`, every metric shows."""
+    """Lays statuses out. `folder` names the run "."."""
 
     folder: str
-    chosen: bool
     width: int = UNLIMITED
 
     def page(self, statuses: list[RunStatus], height: int = UNLIMITED) -> list[Text]:
@@ -109,10 +97,15 @@ class StatusTable:
         return lines if header else lines[1:]
 
     def sentences(self, status: RunStatus) -> Iterator[str]:
-        findings = sorted(status.findings, key=lambda x: x.recovered)
-        for x in sorted(findings[:_MOST_SENTENCES], key=lambda x: x.step):
+        """Describe the chief findings. Of one curve's spikes, the latest stands for all."""
+        by_urgency = sorted(status.findings, key=lambda x: (x.recovered, x.rule == SPIKE, -x.step))
+        told: dict[tuple[str, str, bool], Finding] = {}
+        for x in by_urgency:
+            told.setdefault((x.rule, x.tag, x.rule != SPIKE and x.recovered), x)
+        shown = list(told.values())[:_MOST_SENTENCES]
+        for x in sorted(shown, key=lambda x: x.step):
             yield printable(f"{self._name(x.run)}: {x.rule}: {x.message}")
-        if more := len(findings[_MOST_SENTENCES:]):
+        if more := len(status.findings) - len(shown):
             yield printable(f"{self._name(status.run)}: {count(more, 'more finding')} in --json")
 
     def _name(self, run: str) -> str:
@@ -121,12 +114,12 @@ class StatusTable:
     def _cells(self, x: RunStatus) -> list[str]:
         rules = collections.Counter(finding.rule for finding in x.findings)
         rate, age = x.steps_per_second, x.seconds_since_last
-        metrics = list(x.metrics.items())[: None if self.chosen else _MOST_METRICS]
+        metrics = x.metrics.items()
         cells = (
             shorten_name(printable(self._name(x.run)), max(self.width // 4, 16)),
             x.state + "".join(f" ({y})" for y in (x.error, x.unreadable and "unreadable") if y),
             "" if x.step is None else f"{x.step:,}",
-            f"{max(x.step, 0) / x.total:.0%}" if x.total and x.step is not None else "",
+            f"{min(max(x.step, 0) / x.total, 1):.0%}" if x.total and x.step is not None else "",
             "" if x.seconds_left is None else duration(x.seconds_left),
             "" if age is None else f"{duration(age)} ago",
             "" if rate is None else f"{rate:,.0f}" if rate >= 100 else f"{rate:.3g}",

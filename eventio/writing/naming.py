@@ -4,19 +4,16 @@ from __future__ import annotations
 
 import itertools
 import os
-import platform
 import re
 import time
 from collections.abc import Iterable
+
+from eventio.file_names import host_name
 
 _PREFIX = "events.out.tfevents."
 _STAMPED = re.compile(re.escape(_PREFIX) + r"([0-9]{10})(?![0-9])")
 _COUNTER_DIGITS = 6
 _counter = itertools.count()
-
-
-def host_name() -> str:
-    return re.sub(r"[^\w.-]", "-", platform.node(), flags=re.ASCII) or "host"
 
 
 def next_file_name(earlier: Iterable[str], suffix: str) -> str:

@@ -53,8 +53,8 @@ class Origin:
 
     def was_ended_by(self, error: BaseException) -> bool:
         """Whether an exception ended one of the calls that made the writer."""
-        _, *ended = [frame for frame, _ in traceback.walk_tb(error.__traceback__)] or [None]
-        ours = [x for x in ended if x and (id(x), x.f_code) in self._lines]
+        ended = [frame for frame, _ in traceback.walk_tb(error.__traceback__)][1:]  # one caught it
+        ours = [x for x in ended if (id(x), x.f_code) in self._lines]
         return self._is_among(value for frame in ours for value in frame.f_locals.values())
 
     def is_used_in(self, error: BaseException) -> bool:

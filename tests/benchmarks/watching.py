@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import subprocess
 import sys
 import time
@@ -12,6 +13,7 @@ import numpy as np
 import eventio
 from tests.benchmarks import logs
 from tests.benchmarks.harness import Seconds, duration, section
+from tests.support import SHARED
 
 TAGS = ["train/loss", "val/loss", "grad_norm", *logs.TAGS[3:]]
 
@@ -39,6 +41,7 @@ def status(bench):
         work = f"`status`, {runs:,} runs of {steps * len(TAGS):,} points"
         bench.report(work, times, 2, at_most=True)
 
+    waited_for = eventio.SummaryWriter(Path(folder, "live"))  # or the watch would end at once
     command = [sys.executable, "-m", "eventio", "status", folder, "--watch"]
     ours, theirs = os.openpty()
     screen = os.environ | {"TERM": "xterm", "COLUMNS": "160", "LINES": "50"}
@@ -49,10 +52,22 @@ def status(bench):
             delays = [delay_of_nan(Path(folder, f"run{run}"), ours) for run in range(bench.rounds)]
         finally:
             watcher.kill()
+            waited_for.close()
     bench.row(
         "`status --watch`, those runs idle", f"{share:.1%} of a core", "", "", "3%", share < 0.03
     )
     bench.row("A NaN shows, at the latest", duration(max(delays)), "", "", "2 s", max(delays) < 2)
+
+
+@section
+def verdicts(bench):
+    """The rules' score on labelled trainings, which are not part of the project."""
+    if not (script := SHARED / "trainings/score.py").exists():
+        print(f"The labelled trainings are not in {SHARED}, so the rules are not scored.")
+        return
+    tallies = subprocess.run([sys.executable, script], capture_output=True, text=True).stdout
+    for check, met, total in re.findall(r"(\w[a-z ]+) (\d+) of (\d+)", tallies.splitlines()[-1]):
+        bench.row(check.capitalize(), f"{met} of {total}", "", "", "all", met == total)
 
 
 def read_until(terminal, words):

@@ -159,3 +159,32 @@ def test_a_resumed_trainer_links_its_job(tmp_path, dirpath):
     table = eventio.load_scalars(tmp_path / "runs").trainings()
     assert table.hparams == {"a/version_0": {"lr": 0.05}, "other/version_0": {"lr": 0.1}}
     assert table["a/version_0", "loss"].steps.tolist() == list(range(16))
+
+
+def test_how_each_training_ends(tmp_path):
+    code = """
+        import contextlib, signal
+        class AtFirstBatch(lightning.Callback):
+            def __init__(self, action): self.action = action
+            def on_train_batch_end(self, trainer, *_): self.action(trainer)
+        def interrupt(_): raise KeyboardInterrupt
+        actions = {
+            "whole": bool,
+            "early": lambda trainer: setattr(trainer, "should_stop", True),
+            "terminated": lambda _: signal.raise_signal(signal.SIGTERM),
+            "interrupted": interrupt,
+            "crashed": lambda _: 1 / 0,
+        }
+        for name, action in actions.items():
+            logger = LightningLogger("runs", "", name)
+            trainer = lightning.Trainer(logger=logger, callbacks=[AtFirstBatch(action)], **OPTIONS)
+            with contextlib.suppress(BaseException):
+                trainer.fit(model := Model())
+                trainer.validate(model)
+    """
+    run_script(tmp_path, code)
+    assert {x.run: x.state for x in eventio.status(tmp_path / "runs")} == {
+        "whole": "finished",
+        "crashed": "failed",
+        **dict.fromkeys(["early", "terminated", "interrupted"], "stopped"),
+    }

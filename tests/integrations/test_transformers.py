@@ -16,14 +16,14 @@ import time, transformers
 from eventio.integrations import TransformersCallback
 os.chdir(args[0])
 
-def trainer(folder, callbacks, report_to=(), **options):
+def trainer(folder, callbacks, report_to=(), max_steps=4, **options):
     config = transformers.GPT2Config(
         vocab_size=8, n_embd=8, n_layer=1, n_head=1, n_positions=4, num_labels=1000
     )
     data = [{"input_ids": [1, 2, 3], "labels": [1, 2, 3]}] * 8
     options = transformers.TrainingArguments(
-        folder, max_steps=4, logging_steps=1, save_steps=2, eval_strategy="steps", eval_steps=2,
-        report_to=list(report_to), use_cpu=True, **options,
+        folder, max_steps=max_steps, logging_steps=1, save_steps=2, eval_strategy="steps",
+        eval_steps=2, report_to=list(report_to), use_cpu=True, **options,
     )
     model = transformers.GPT2LMHeadModel(config)
     return transformers.Trainer(model, options, None, data, data, callbacks=callbacks)
@@ -66,3 +66,44 @@ def test_a_resumed_run_counts_once(tmp_path):
     table = eventio.load_scalars(tmp_path, tags="train/loss")
     steps = {x.run.partition("/")[0]: x.steps.tolist() for x in table.values()}
     assert (steps, len(table.compare().rows)) == ({"out": [1, 2, 3, 4], "branch": [3, 4]}, 2)
+
+
+def test_how_each_training_ends(tmp_path):
+    code = """
+        import signal
+        class AtStepOne(transformers.TrainerCallback):
+            def __init__(self, action): self.action = action
+            def on_step_end(self, args, state, control, **_):
+                if state.global_step == 1: self.action(control)
+        def run(name, action, **options):
+            made = trainer(name, [TransformersCallback(name), AtStepOne(action)], **options)
+            made.train()
+            made.evaluate()
+            return made
+        kept = [
+            run("by epochs", bool, max_steps=-1, num_train_epochs=3, per_device_train_batch_size=4),
+            run("early", lambda control: setattr(control, "should_training_stop", True)),
+            run(
+                "terminated",
+                lambda _: (signal.raise_signal(signal.SIGTERM), time.sleep(4)),
+                enable_jit_checkpoint=True,
+            ),
+        ]
+        try: run("crashed", lambda _: 1 / 0)
+        except ZeroDivisionError: pass
+    """
+    train(tmp_path, code)
+    found = {x.run: (x.state, x.total) for x in eventio.status(tmp_path, join=False)}
+    assert found.pop("crashed")[0] in ("failed", "stopped")
+    assert found == {
+        "by epochs": ("finished", 6),
+        "early": ("stopped", 4),
+        "terminated": ("stopped", 4),
+    }
+
+
+def test_the_settings_and_total_in_the_trainers_own_log(tmp_path):
+    options = "max_steps=-1, num_train_epochs=3, per_device_train_batch_size=2, learning_rate=0.01"
+    train(tmp_path, f'trainer("out", [], ["tensorboard"], {options}).train()')
+    (hparams,) = eventio.load_hparams(tmp_path).values()
+    assert (hparams["learning_rate"], eventio.status(tmp_path)[0].total) == (0.01, 12)

@@ -332,7 +332,7 @@ def test_the_report(tmp_path):
         [100, "restart"],
         [250, "restart"],
     ]
-    assert [x[:2] for x in page.line("loss", "fork")["marks"]] == [[20, "fork"]]
+    assert [x[:2] for x in page.line("loss", "fork")["marks"]] == [[20, "fork"], [20, "spike"]]
     assert "Run 'version_0' goes on in 'version_1', 'version_2'." in report.notes
 
 
@@ -381,6 +381,7 @@ def test_watching_carries_on_in_the_next_job(tmp_path, cli, monkeypatch):
 
     foreign(tmp_path / "a", range(30), 0)
     monkeypatch.setattr("eventio.cli.status.looks", looks)
+    monkeypatch.setattr("eventio.cli.status._LINGER_SECONDS", 0)
     code, out, err = cli("status", tmp_path, "--watch", "--fail-on", "failed")
     assert (code, out.count("\n"), "finished" in out, err.count("goes on in 'b'")) == (
         0,

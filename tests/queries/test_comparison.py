@@ -53,7 +53,7 @@ def test_at_the_best_step(table):
 
 def test_the_mean_of_the_last(table):
     rows = table.compare(maximize="acc", last=2, sort_by="acc").rows
-    assert [(x["run"], x["acc"]) for x in rows] == [("c", 4.5), ("b", 4), ("a", 3), ("d", 3)]
+    assert [(x["run"], x["acc"]) for x in rows] == [("b", 4), ("a", 3), ("d", 3), ("c", 4.5)]
     assert "fewer than 4" in table.compare(last=4).rows[0]["acc note"]
 
 
@@ -76,8 +76,8 @@ def test_selecting(table):
     assert table.select(where={"lr": 0.1}).runs == ["a", "b"]
     assert table.select(where={"lr": [0.5, 7], "seed": lambda x: x > 0}).runs == ["d"]
     assert table.select(runs="[ac]", where=lambda x: x["lr"] > 0.2).hparams.keys() == {"c"}
-    assert table.select(top=2, maximize="acc").runs == ["b", "c"]
-    assert table.select(top=1, maximize="acc", by="lr", tags="loss").runs == ["c", "d"]
+    assert table.select(top=2, maximize="acc").runs == ["a", "b"]
+    assert table.select(top=1, maximize="acc", by="lr", tags="loss").runs == ["a", "b"]
     with pytest.raises(eventio.UnknownNameError, match="'seed'"):
         table.select(where={"lr": 9, "sead": 0})
     with pytest.warns(eventio.NoMatchWarning, match=r"seed is 0 or 1"):
@@ -92,7 +92,7 @@ def test_sub_runs_stay_apart_after_selecting():
 
 def test_sorting_by_a_tag_that_is_not_shown(table):
     comparison = table.select(tags="test").compare(maximize="acc", sort_by="acc", at="acc")
-    assert ([x["run"] for x in comparison.rows], "acc" in comparison.columns) == ([*"cbad"], False)
+    assert ([x["run"] for x in comparison.rows], "acc" in comparison.columns) == ([*"badc"], False)
 
 
 def test_text_markdown_and_csv(table):
@@ -105,8 +105,8 @@ def test_text_markdown_and_csv(table):
         f"* {note}",
     ]
     assert comparison.to_markdown(digits=0).splitlines()[2:] == [
-        "| lr=0.1 | 2 | 5 ± 1 | 1 ± 0 |",
-        r"| lr=0.5 | 2 | **\*6 ± 4** | \*1 (n=1) |",
+        "| lr=0.1 | 2 | **5 ± 1** | 1 ± 0 |",
+        r"| lr=0.5 | 2 | \*6 ± 4 | \*1 (n=1) |",
         "",
         rf"\* {note}",
     ]
@@ -165,3 +165,27 @@ def test_a_lone_survivor_does_not_win():
     hparams = {run: {"lr": run < "c"} for run in "abcd"}
     table = table_of(hparams, a=([78], [9]), b=([NAN], [9]), c=([50], [9]), d=([54], [9]))
     assert "**52.0 ± 2.8**" in table.compare(by="lr", maximize="y").to_markdown()
+
+
+@pytest.mark.parametrize("end", [[0] * 50, [9, 9.1] * 25, [NAN] * 50])
+def test_a_diverged_training_never_wins(tmp_path, cli, end):
+    falling = [2.5 + 8 / (1 + step) for step in range(100)]
+    for name, (loss, acc) in {"sound": (falling, 0.5), "lost": (falling[:50] + end, 0.9)}.items():
+        with eventio.SummaryWriter(tmp_path / name) as writer:
+            writer.add_hparams({"lr": name})
+            writer.add_series("train/loss", loss)
+            writer.add_scalar("acc", acc, 10)
+    table = eventio.load_scalars(tmp_path)
+    for direction in {"minimize": "train/loss"}, {"maximize": "acc"}:
+        for each in table, table.smooth(0.9):
+            assert each.select(top=1, **direction).runs == ["sound"]
+            assert each.select(top=1, by="lr", **direction).runs == ["sound"]
+        comparison = table.compare(sort_by=next(iter(direction.values())), **direction)
+        sound, lost = comparison.to_markdown().splitlines()[2:4]
+        assert "sound" in sound and "**" in sound and "**" not in lost
+        assert "diverged" in comparison.rows[1]["acc note"]
+    assert table.compare(minimize="train/loss").rows[0]["train/loss"] > 2.5
+    with pytest.warns(eventio.DivergenceWarning, match="'lost'"):
+        assert table.select(top=2, maximize="acc").runs == ["sound"]
+    _, out, error = cli("compare", tmp_path, "--tag", "acc", "--max", "acc", "--top", 2)
+    assert "lost" not in out and "diverged" in error

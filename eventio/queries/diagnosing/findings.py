@@ -12,7 +12,8 @@ from eventio.model.series import Series
 from eventio.pickling import public
 from eventio.text import describe
 
-NON_FINITE, SPIKE, OVERFIT, GRADIENT = RULE_NAMES = "non-finite", "spike", "overfit", "gradient"
+RULE_NAMES = "non-finite", "diverged", "spike", "overfit", "gradient", "slowdown"
+NON_FINITE, DIVERGED, SPIKE, OVERFIT, GRADIENT, SLOWDOWN = RULE_NAMES
 
 
 @public
@@ -38,7 +39,7 @@ class Rules:
     """
 
     spike_sigmas: float = 7
-    spike_window: int = 1000
+    spike_window: int = 500
     overfit_margin: float = 0.1
     overfit_patience: int = 3
     explosion: float = 100

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from eventio.arrays import Array
+from eventio.model import leading
 from eventio.model.series import Series, passes, take
 from eventio.queries.diagnosing.findings import OVERFIT, Finding, Rules, finding, step_at
 
@@ -16,15 +17,22 @@ _NOISE_SIGMAS = 3
 
 
 def find_overfit(losses: list[Series], rules: Rules) -> Iterator[Finding]:
-    """Judge each held-out loss against the training loss that has the same stem."""
-    held_out = [x for x in losses if x.metric.is_held_out]
-    training = [x for x in losses if not x.metric.is_held_out]
-    for validation in held_out:
-        twins = [x for x in training if x.metric.stem == validation.metric.stem]
-        if not twins and len({x.metric.stem for x in training}) == len(held_out) == 1:
-            twins = training
-        if twins:  # of several, the shortest is the one by epoch
-            yield from _judge(validation, min(twins, key=len), rules)
+    """Judge each held-out loss against the training loss that has the same stem.
+
+    If the main held-out loss has none, it is judged against the main training loss.
+    """
+    losses = leading.can_lead(losses)
+    pairs = []
+    for validation in (x for x in losses if x.metric.is_held_out):
+        stem = validation.metric.stem
+        if twins := [x for x in losses if x.metric.stem == stem and not x.metric.is_held_out]:
+            pairs.append((validation, min(twins, key=len)))  # of several, that by epoch
+    training = leading.training_loss(losses, bool)
+    main = leading.held_out_loss(losses, training, bool)
+    if training and main and all(main is not validation for validation, _ in pairs):
+        pairs.append((main, training))
+    for pair in pairs:
+        yield from _judge(*pair, rules)
 
 
 def _judge(validation: Series, training: Series, rules: Rules) -> Iterator[Finding]:

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import contextlib
 import math
-import re
-from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,14 +18,6 @@ _LEAST_STALE, _UNKNOWN_STALE = 300, 1800  # seconds
 _FEW = 3  # points, which tell no rhythm
 _RHYTHM_POINTS = 100_000
 _RECENT_POINTS, _RECENT_SECONDS = 20, 300
-# Names for the steps in all, the surest first. In RL, `num_steps` is often one rollout's.
-_TOTALS = [
-    re.compile(
-        rf"(?!.*(env|eval|val|test|warm))(.*[./])?{name}_?(steps|timesteps|iters|iterations)"
-    )
-    for name in ("total(_train(ing)?)?", "(max|num)_train(ing)?", "train(ing)?", "max", "num")
-]
-_OVERRUN = 1.05
 
 
 class Pace(NamedTuple):
@@ -35,15 +25,21 @@ class Pace(NamedTuple):
     steps_per_second: float | None
 
 
-def pace_of(writers: list[Writer], is_loss: Callable[[str], bool]) -> Pace:
-    """Measure progress by the main curve of the latest phase. Other tags may count epochs."""
+def curves_of(writers: list[Writer]) -> dict[Key, Track]:
+    """Return the tally of each curve of some writers together."""
+    if len(writers) == 1:
+        return writers[0].curves
     tracks: dict[Key, list[Track]] = {}
     for writer in writers:
         for key, track in writer.curves.items():
             tracks.setdefault(key, []).append(track)
-    if not tracks:
+    return {key: tally_of(x) for key, x in tracks.items()}
+
+
+def pace_of(writers: list[Writer], is_loss: Callable[[str], bool]) -> Pace:
+    """Measure progress by the main curve of the latest phase. Other tags may count epochs."""
+    if not (curves := curves_of(writers)):
         return Pace(None, None)
-    curves = {key: tally_of(x) if len(x) > 1 else x[0] for key, x in tracks.items()}
     main = main_curves(curves, is_loss)[-1]
     logging = [writer for writer in writers if main in writer.curves]
     training = [writer for writer in logging if not _looks_back(writer, logging, main)]
@@ -86,19 +82,6 @@ def quiet_after(writers: list[Writer]) -> float:
             longest = max(longest, float((times[1:] - times[:-1]).max(initial=0)))
             points = max(points, loaded[key])
     return max(_PAUSES * longest, _LEAST_STALE if points >= _FEW else _UNKNOWN_STALE)
-
-
-def total_in(hparams: Mapping[str, Any], step: int | None) -> int | None:
-    """Return the number of steps that the settings promise, if any does.
-
-    A number that the training has already passed means something else, as does Transformers' -1.
-    """
-    names = sorted(hparams, key=len)
-    for name in (name for pattern in _TOTALS for name in filter(pattern.fullmatch, names)):
-        with contextlib.suppress(TypeError, ValueError, OverflowError):
-            if (total := int(float(hparams[name]))) > max((step or 0) / _OVERRUN, 1):
-                return total
-    return None
 
 
 def _tail(writer: Writer, key: Key) -> tuple[Array, Array] | None:

@@ -1,119 +1,172 @@
-"""The rule `spike`: the spike score of OLMo 2, arXiv 2501.00656."""
+"""The rule `spike`.
+
+A value's *rise* is how far it lies above the running median, so the trend is left out. The curve's
+*noise* is a high quantile of its recent rises, so a heavy tail counts as noise too. A spike is a
+rise of many times that noise. On real trainings the top of the noise has reached 4 times, and the
+least of the real jumps 25 times.
+"""
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
-from eventio.arrays import Array, all_true
+from eventio.arrays import Array, all_true, median
 from eventio.model.series import Series, passes, take
 from eventio.queries.diagnosing.findings import SPIKE, Finding, Rules, finding, step_at
+from eventio.text import count
 
-_LEAST_HISTORY = 100  # values, where the window is not full yet
-_LEAST_RISE = 0.01  # of the mean; on a flat curve, rounding alone is many deviations
-_CALM = 20  # values that must be back, on average, for the curve to be
-_HEAVY_TAIL = 3.3  # the 99th percentile over the 84th, from the median; 2.3 for normal noise
-_DWARFS = 100
+_MEDIAN_OF, _MEDIAN_EVERY = 15, 5  # values
+_LEAST_HISTORY = 20  # values
+_NOISE_QUANTILE = 0.99
+_LEAST_RISE = 0.15  # of the level; on a smooth curve, a harmless bump is many times the noise
+_ROUGH_START, _LEAST_AT_START = 60, 0.5  # in the first values, the noise is not well known yet
+_BEYOND_NOISE = 2  # times the highest recent rise that was no spike
+_LARGE_GRADIENT = 5  # times the upper quartile of all earlier norms
+_BLOCK, _BLOCKS = 16, 8  # values, and blocks of them, in the quick first look at the noise
+_CALM = 20  # values without a rise, which end a spike
+_BACK_WITHIN = 0.01  # of the level
 _JUST_AFTER = 20  # values since a restart
-_LARGEST = 1e150  # whose square is still finite
+_MOST_SPIKES = 10  # findings of one curve
+_LARGEST = 1e300  # so that differences are finite
+
+
+class _Spike(NamedTuple):
+    row: int
+    peak: int  # its row
+    back: int | None  # likewise
+    level: float
+    noise: float
+    size: float  # the peak's rise, in multiples of what a spike needs
 
 
 def find_spikes(series: Series, restarts: list[int], rules: Rules) -> Iterator[Finding]:
     """Find a curve's spikes. `restarts` has the step at which each restart first logged it."""
-    least = min(_LEAST_HISTORY, rules.spike_window)
-    if len(series.values) > least:
-        finite = np.isfinite(series.values)
-        series = series if all_true(finite) else take(series, finite)
-        if len(series.values) and not series.values[0]:  # it is switched on later
-            series = take(series, slice(series.values.astype(bool).argmax(), None))
-        for part in passes(series, least + 1):
-            yield from _episodes(part, restarts, rules, least)
+    if len(series.values) <= _LEAST_HISTORY:
+        return
+    finite = np.isfinite(series.values)
+    series = series if all_true(finite) else take(series, finite)
+    if len(series.values) and not series.values[0]:  # it is switched on later
+        series = take(series, slice(series.values.astype(bool).argmax(), None))
+    parts = passes(series, _LEAST_HISTORY + 1)
+    spikes = [(part, spike) for part in parts for spike in _spikes_in(part.values, rules)]
+    if series.metric.is_gradient:
+        spikes = [(part, spike) for part, spike in spikes if _is_large_gradient(part, spike)]
+    kept = _most_telling([spike for _, spike in spikes])
+    for number in kept:
+        found = _described(*spikes[number], restarts)
+        if number == kept[-1] and (more := len(spikes) - len(kept)):
+            left_out = f". Not listed: {count(more, 'smaller spike')} of this curve"
+            found = dataclasses.replace(found, message=found.message + left_out)
+        yield found
 
 
-def _episodes(series: Series, restarts: list[int], rules: Rules, least: int) -> Iterator[Finding]:
-    values, window = series.values.clip(-_LARGEST, _LARGEST), rules.spike_window
-    means, deviations = _history(values, window)
-    margins = np.maximum(rules.spike_sigmas * deviations, _LEAST_RISE * abs(means))
-    high = ((values - means >= margins) & (margins > 0))[least:].nonzero()[0] + least
-    high = high[~_is_in_the_tail(values, high, window)]
-    while len(high):
-        first = high[0]
-        # With no new high for a whole window, the curve's own past says nothing any more.
-        together = int((np.diff(high, append=np.inf) > window).argmax()) + 1
-        stop = high[together] if together < len(high) else len(values)
-        mean, deviation = means[first], deviations[first]
-        level = mean + max(deviation, _LEAST_RISE * abs(mean))
-        back = _return(values[:stop], high[:together], level)
-        end = stop if back is None else back
-        peak = first + int(values[first:end].argmax())
-        score = (
-            f"{(values[first] - mean) / deviation:,.0f}σ " if deviation > 1e-6 * abs(mean) else ""
-        )
-        words = (
-            f"jumped to {series.values[first]:.4g} at {step_at(series, first)}"
-            + (", just after a restart" if _follows_restart(series, restarts, first) else "")
-            + f": {score}above the mean {mean:.4g} of its last {min(first, window):,} values. "
-            + (f"It peaked at {series.values[peak]:.4g}, and " if peak != first else "It ")
-            + ("has not come back" if back is None else f"came back at {step_at(series, back)}")
-        )
-        yield finding(series, SPIKE, first, words, back is not None)
-        high = high[high >= end]
+def _is_large_gradient(series: Series, spike: _Spike) -> bool:
+    """Once a loss is near zero, a hard batch lifts its gradient far, but only to its old size."""
+    earlier = series.values[: spike.row : max(spike.row // 1000, 1)]
+    return bool(series.values[spike.peak] > _LARGE_GRADIENT * np.quantile(earlier, 0.75))
 
 
-def _is_in_the_tail(values: Array, high: Array, window: int) -> Array:
-    """Whether a high value is usual for a loss with a heavy tail.
+def _most_telling(spikes: list[_Spike]) -> list[int]:
+    """Return the numbers of the latest spike, of those that last, and then of the largest."""
 
-    A deviation says little of a loss that most batches put near zero, and a few far above.
+    def rank(number: int) -> tuple[bool, bool, float]:
+        return number < len(spikes) - 1, spikes[number].back is not None, -spikes[number].size
 
-    There a high counts only if it lasts, or dwarfs the others.
-    """
-    verdicts, judged_at = np.zeros(len(high), bool), -window
-    for number, row in enumerate(high.tolist()):
-        if row >= judged_at + window // 10:
-            past, judged_at = np.sort(values[max(row - window, 0) : row]), row
-            middle, usual, rare = past[(np.array([0.5, 0.84, 0.99]) * len(past)).astype(int)]
-        if rare - middle > _HEAVY_TAIL * (usual - middle):
-            lasts = (values[row : row + _CALM] > rare).sum() > _CALM * 3 // 4
-            verdicts[number] = not lasts and values[row] - middle < _DWARFS * (rare - middle)
-    return verdicts
+    return sorted(sorted(range(len(spikes)), key=rank)[:_MOST_SPIKES])
 
 
-def _history(values: Array, window: int) -> tuple[Array, Array]:
-    """Return for each value the mean and the deviation of up to `window` values before it."""
-    sizes = np.arange(len(values), dtype=float)
-    sizes[0], sizes[window:] = 1, window
-    means = _sums_before(values, window) / sizes
-    variances = _sums_before(values * values, window) / sizes - means * means
-    return means, np.sqrt(np.maximum(variances, 0))
+def _spikes_in(values: Array, rules: Rules) -> Iterator[_Spike]:
+    if _never_rises(values):
+        return
+    values = values.clip(-_LARGEST, _LARGEST)
+    levels = _running_median(values)
+    rises = values - levels
+    # On a steep descent the median lags behind, and only neighbours show the noise.
+    changes = np.diff(values, prepend=values[0]) / np.sqrt(2)
+    usual = np.maximum(rises, changes)  # from which each spike is taken out once it is found
+    least = np.maximum(_LEAST_RISE * abs(levels), rules.spike_sigmas * _least_noise(usual))
+    least[:_ROUGH_START] = np.maximum(
+        least[:_ROUGH_START], _LEAST_AT_START * abs(levels[:_ROUGH_START])
+    )
+    peaks, calm_from = list[int](), _LEAST_HISTORY
+    for row in np.flatnonzero(rises > least).tolist():
+        if row < calm_from:
+            continue
+        start = max(row - rules.spike_window, 0)
+        # Each earlier spike counts once, so that what happens all the time is noise.
+        past = np.append(usual[start:row], [rises[x] for x in peaks if x >= start])
+        rank = int(_NOISE_QUANTILE * (len(past) - 1))
+        typical_change = median(abs(changes[row - _LEAST_HISTORY + 1 : row]))
+        noise = max(float(np.partition(past, rank)[rank]), typical_change)
+        needed = max(rules.spike_sigmas * noise, _BEYOND_NOISE * usual[start:row].max(), least[row])
+        if rises[row] <= needed:
+            continue
+        calm_from = _calm_from(rises, row, needed / _BEYOND_NOISE)
+        level, peak = float(levels[row]), row + int(values[row:calm_from].argmax())
+        usual[row:calm_from] = 0
+        peaks.append(peak)
+        back = _return(values, peak, level + max(_BACK_WITHIN * abs(level), noise / 2))
+        yield _Spike(row, peak, back, level, noise, float(values[peak] - level) / float(needed))
 
 
-def _sums_before(values: Array, window: int) -> Array:
-    """Return for each value the sum of those in the window before it.
-
-    This goes by blocks, since a running sum would never recover its digits after one vast value.
-    """
-    window = min(window, len(values))
-    blocks = np.zeros((-(-len(values) // window), window))
-    blocks.ravel()[1 : len(values)] = values[:-1]
-    sums = blocks.cumsum(axis=1)
-    if len(blocks) > 1:
-        sums[1:, :-1] += blocks[:-1, :0:-1].cumsum(axis=1)[:, ::-1]
-    return sums.ravel()[: len(values)]
+def _never_rises(values: Array) -> bool:
+    """Whether no value is far above the lowest before it. This settles most curves at once."""
+    lowest = np.minimum.accumulate(values)
+    return all_true(values - _LEAST_RISE * abs(lowest) <= lowest)
 
 
-def _return(values: Array, high: Array, level: float) -> int | None:
-    """Return the first row from which the curve is at its old level, with no new high ahead."""
-    start, reach = high[0] + 1, 4 * _CALM
+def _running_median(values: Array) -> Array:
+    """Return for each value the median of some just before it. It is renewed every few values."""
+    padded = np.concatenate([np.full(_MEDIAN_OF, values[0]), values[:-1]])
+    windows = np.sort(sliding_window_view(padded, _MEDIAN_OF)[::_MEDIAN_EVERY], axis=1)
+    return windows[:, _MEDIAN_OF // 2].repeat(_MEDIAN_EVERY)[: len(values)]
+
+
+def _least_noise(rises: Array) -> Array:
+    """Return for each value a rise that every one of the last few blocks has reached."""
+    highest = np.maximum.reduceat(rises, np.arange(0, len(rises), _BLOCK))
+    before = np.concatenate([np.zeros(_BLOCKS), highest[:-1]])
+    least: Array = sliding_window_view(before, _BLOCKS).min(axis=1)
+    return least.repeat(_BLOCK)[: len(rises)]
+
+
+def _calm_from(rises: Array, row: int, high: float) -> int:
+    """Return the row after a spike's last high rise."""
+    while len(ahead := np.flatnonzero(rises[row + 1 : row + 1 + _CALM] > high)):
+        row += 1 + int(ahead[-1])
+    return row + 1
+
+
+def _return(values: Array, peak: int, level: float) -> int | None:
+    """Return the first row at which the curve is back at a level, as are most values after it."""
+    start, reach = peak + 1, 4 * _CALM
     while start < len(values):
-        rows = np.arange(start, min(start + reach, len(values)))
-        excess = values[start : start + reach + _CALM] - level
-        ahead = np.convolve(excess, np.ones(_CALM))[_CALM - 1 :][: len(rows)]
-        quiet = high.searchsorted(rows) == high.searchsorted(rows + _CALM)
-        if len(calm := rows[quiet & (ahead <= 0) & (excess[: len(rows)] <= 0)]):
-            return int(calm[0])
+        is_back = values[start : start + reach + _MEDIAN_OF] <= level
+        balance = np.convolve(np.where(is_back, 1, -1), np.ones(_MEDIAN_OF))[_MEDIAN_OF - 1 :]
+        if len(rows := np.flatnonzero((is_back & (balance >= 0))[:reach])):
+            return start + int(rows[0])
         start, reach = start + reach, 8 * reach
     return None
+
+
+def _described(series: Series, spike: _Spike, restarts: list[int]) -> Finding:
+    row, value = spike.row, float(series.values[spike.row])
+    words = f"jumped from {spike.level:.4g} to {value:.4g} at {step_at(series, row)}"
+    if _follows_restart(series, restarts, row):
+        words += ", just after a restart"
+    if spike.noise > 1e-6 * (value - spike.level):
+        words += f", which is {(value - spike.level) / spike.noise:,.0f} times its noise"
+    words += (
+        f". It peaked at {series.values[spike.peak]:.4g}, and " if spike.peak > row else ". It "
+    )
+    if spike.back is None:
+        return finding(series, SPIKE, row, words + "has not come back")
+    return finding(series, SPIKE, row, f"{words}came back at {step_at(series, spike.back)}", True)
 
 
 def _follows_restart(series: Series, restarts: list[int], row: int) -> bool:

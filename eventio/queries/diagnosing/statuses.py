@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import math
 import time
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -11,18 +12,22 @@ import numpy as np
 
 from eventio.arrays import Array
 from eventio.errors import InputError, NoMatchWarning, Reason, warn
+from eventio.file_names import has_lost_its_process, time_in
 from eventio.kinds.ending import FAILED, FINISHED, STOPPED
 from eventio.kinds.scalar import Scalar
 from eventio.model.attempts import ending_of
+from eventio.model.leading import leading_curves
 from eventio.model.metrics import is_loss
 from eventio.model.selection import NameFilter, Names
 from eventio.model.series import Series
 from eventio.model.snapshot import Snapshot
 from eventio.model.training import Training
 from eventio.pickling import Upgradable, public
-from eventio.queries.diagnosing.diagnosis import Diagnoser, standing_series
+from eventio.queries.diagnosing import totals
+from eventio.queries.diagnosing.alarms import present_findings
+from eventio.queries.diagnosing.diagnosis import Diagnoser, folded, standing_series
 from eventio.queries.diagnosing.findings import Finding, Rules
-from eventio.queries.diagnosing.pace import pace_of, quiet_after, total_in
+from eventio.queries.diagnosing.pace import pace_of, quiet_after
 from eventio.text import describe, no_such
 
 RUNNING, QUIET = "running", "quiet"
@@ -30,6 +35,7 @@ STATES = FAILED, QUIET, RUNNING, STOPPED, FINISHED
 NOT_READ = Reason.UNREADABLE, Reason.NOT_TFRECORD
 
 _TREND_POINTS = 10
+_ABANDONED_SECONDS = 24 * 3600  # of silence, after which nobody waits for a training
 
 
 @public
@@ -37,9 +43,9 @@ _TREND_POINTS = 10
 class RunStatus(Upgradable):
     """How one training is doing. What the log does not tell is None.
 
-    `state` is "finished", "failed", "running" or "quiet". `error` is the type of the exception
-    that a failed one ended in. `metrics` has the last value of each chosen tag. `jobs` are its
-    folders, and `parent` is the training that it was forked from.
+    `state` is "finished", "stopped", "failed", "running" or "quiet". `error` says why it failed or
+    stopped, usually as the type of an exception. `metrics` has the last value of each chosen tag.
+    `jobs` are its folders, and `parent` is the training that it was forked from.
     """
 
     run: str
@@ -58,7 +64,6 @@ class RunStatus(Upgradable):
     jobs: list[str]
     parent: str | None
     _trends: dict[str, Array] = field(default_factory=dict, compare=False, repr=False)
-    _is_starting: bool = field(default=False, compare=False, repr=False)
 
 
 class _Known(NamedTuple):
@@ -67,6 +72,8 @@ class _Known(NamedTuple):
     training: Training
     status: RunStatus
     last_time: float
+    all_findings: list[Finding]
+    is_complete: bool  # whether it has reached its total
 
 
 class Monitor:
@@ -98,16 +105,43 @@ class Monitor:
         now = time.time()
         return sorted((_at(x.status, x.last_time, now) for x in self._known.values()), key=_urgency)
 
+    def alarms(self, status: RunStatus) -> dict[str, Finding]:
+        """Return what is wrong with a training at present, as a finding for each rule."""
+        known = self._known[status.run]
+        if known.training.history.is_starting and status.state == RUNNING:
+            return {}  # it may be about to repair what is found
+        return present_findings(known.training, known.all_findings, status.state == RUNNING)
+
+    def have_all_ended(self, statuses: list[RunStatus]) -> bool:
+        """Whether no training can go on.
+
+        One that has long been quiet is not waited for, unless there is nothing else to wait for.
+        """
+        open_ended = [x for x in statuses if not self._has_ended(x)]
+        return len(open_ended) < len(statuses) and all(
+            x.state == QUIET and (x.seconds_since_last or math.inf) > _ABANDONED_SECONDS
+            for x in open_ended
+        )
+
+    def _has_ended(self, status: RunStatus) -> bool:
+        """Whether a training is known to be over. A quiet one may only be in a long pause."""
+        if status.state != QUIET:
+            return status.state != RUNNING
+        known = self._known[status.run]
+        files = [file.name for x in known.training.history.current for _, file in x.files]
+        return known.is_complete or all(map(has_lost_its_process, files))
+
     def _examine(self, training: Training) -> _Known:
         history, scalars = training.history, standing_series(training, Scalar.kind)
-        ending = ending_of(history.current)
         step, rate = pace_of(history.current, self._losses or is_loss)
-        total, shown = self._total or total_in(training.hparams, step), self._shown(scalars)
+        total = self._total or totals.total_of(training.hparams, scalars, step)
         seconds_left = max(total - step, 0) / rate if total and rate and step is not None else None
+        state, error = self._outcome(training, scalars, step, total)
+        shown, findings = self._shown(scalars), self._diagnoser.all_findings(training, scalars)
         status = RunStatus(
             run=training.name,
-            state=ending.outcome if ending else RUNNING,
-            error=(ending.error or None) if ending else None,
+            state=state,
+            error=error,
             step=step,
             total=total,
             seconds_since_last=None,
@@ -117,22 +151,36 @@ class Monitor:
             restarts=len(history.restarted),
             unreadable=any(x.reason in NOT_READ for run in training.members for x in run.damage),
             metrics={series.tag: float(series.values[-1]) for series in shown},
-            findings=self._diagnoser.findings(training, scalars),
+            findings=folded(findings),
             jobs=list(training.lineage.jobs),
             parent=training.lineage.parent,
-            _is_starting=history.is_starting,
             _trends={series.tag: _trend(series.values) for series in shown},
         )
-        created = (file.created for run in training.members for file in run.files)
-        return _Known(training, status, max(*created, *(x.last_time for x in history.current)))
+        # A file that is still empty has only its name to tell when it was made.
+        empty = (file for run in training.members for file in run.files if not file.size)
+        times = [*(time_in(file.name) for file in empty), *(x.last_time for x in history.current)]
+        is_complete = bool(total and step is not None and step >= total - 1)
+        return _Known(training, status, max(times, default=0), findings, is_complete)
+
+    def _outcome(
+        self, training: Training, scalars: list[Series], step: int | None, total: int | None
+    ) -> tuple[str, str | None]:
+        """Return the state but for the clock, and why. An orderly end may have come too early."""
+        if (ending := ending_of(training.history.current)) is None:
+            return RUNNING, None
+        if ending.outcome == FINISHED and not ending.is_stated and total and scalars:
+            if self._total:
+                is_short = totals.falls_short_of(total, scalars)
+            else:
+                is_short = totals.is_short(training.hparams, scalars, step or 0, total)
+            if is_short and training.sees_all_scalars:
+                return STOPPED, None
+        return ending.outcome, ending.error or None
 
     def _shown(self, scalars: list[Series]) -> list[Series]:
-        """Return the chosen metrics. By default a training loss and a held-out one come first."""
         if self._metrics:
             return [series for series in scalars if series.is_named(self._metrics)]
-        losses = list(filter(self._diagnoser.is_loss, scalars))
-        losses.sort(key=lambda x: (x.metric.is_aside, -len(x), x.metric.is_held_out, len(x.tag)))
-        return losses[:1] + sorted(losses[1:], key=lambda x: not x.metric.is_held_out)
+        return leading_curves(scalars, self._diagnoser.is_loss, prefers_losses=bool(self._losses))
 
 
 def warn_of_unknown_tags(names: Names, snapshot: Snapshot) -> None:

@@ -12,7 +12,7 @@ from eventio.model.selection import Names
 from eventio.model.table import Table
 from eventio.model.training import Training
 from eventio.queries.cells import Cell, CellRule
-from eventio.queries.comparison import series_by_training
+from eventio.queries.comparison import divergences, series_by_training
 from eventio.queries.grouping import Group
 from eventio.queries.tags import directions, tags_of
 from eventio.showing.report.privacy import HIDDEN, Scrubber
@@ -105,27 +105,28 @@ class Rows:
         tags = sorted(leading_first(list(known)), key=lambda tag: tag not in named)
         tags = tags[: max(MOST_METRICS, len(named))]
         signs = {tag: named.get(tag) or metric_of(tag).direction for tag in tags}
-        series = series_by_training(table)
+        series, diverged = series_by_training(table), divergences(table)
         best, last = (
-            [rule.cells(series.get(name, {}), tags) for name in self.trainings]
+            [rule.cells(series.get(name, {}), tags, diverged.get(name)) for name in self.trainings]
             for rule in (CellRule(signs, None, None), CellRule({}, None, None))
         )
-        columns = []
+        columns, lost = [], [name in diverged for name in self.trainings]
         for tag in tags:
             name = scrubber.name(tag)
             if sign := signs[tag]:
-                entries = _with_best([_result(cells[tag], scrubber) for cells in best], sign)
+                entries = _with_best([_result(cells[tag], scrubber) for cells in best], sign, lost)
                 columns.append(Column(name, "lowest" if sign > 0 else "highest", entries))
             columns.append(Column(name, "last", [_result(cells[tag], scrubber) for cells in last]))
         return columns
 
 
-def _with_best(entries: list[Entry], sign: int) -> list[Entry]:
-    numbers = [entry.number for entry in entries if entry.number is not None]
-    if len(numbers) < 2:
+def _with_best(entries: list[Entry], sign: int, diverged: list[bool]) -> list[Entry]:
+    numbers = [None if lost else x.number for x, lost in zip(entries, diverged, strict=True)]
+    known = [number for number in numbers if number is not None]
+    if not known or sum(entry.number is not None for entry in entries) < 2:
         return entries
-    best = min(numbers, key=lambda number: sign * number)
-    return [entry._replace(is_best=entry.number == best) for entry in entries]
+    best = min(known, key=lambda number: sign * number)
+    return [x._replace(is_best=y == best) for x, y in zip(entries, numbers, strict=True)]
 
 
 def colour(number: int) -> str:

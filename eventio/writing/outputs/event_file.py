@@ -54,7 +54,7 @@ class _Opened:
     reopened_at: int = -1  # its size when it was reopened
 
     def __del__(self, close: Callable[[int], None] = os.close) -> None:  # `os` may have gone
-        # The garbage collector may finalize this before the writer, which then opens the file again.
+        # The garbage collector may finalize this before the writer, which then reopens the file.
         fd, self.fd = self.fd, -1
         if fd >= 0:
             try:  # noqa: SIM105

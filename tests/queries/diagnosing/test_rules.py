@@ -10,7 +10,6 @@ import pytest
 import eventio
 from eventio import Rules, SummaryWriter, proto
 from eventio.model import metrics
-from eventio.queries.diagnosing import spikes
 from tests.support import ROOT, event, tensor, write_log
 
 NAN, INF = math.nan, math.inf
@@ -81,25 +80,164 @@ def test_a_spike_is_an_episode(found):
     values = noisy(at1500=9, at1503=12, at1504=5, at2900=3)
     assert found({"loss": values}) == [("spike", "loss", x, True) for x in (1500, 2900)]
     values[2000:] += 5
-    assert found({"loss": values})[1:] == [("spike", "loss", 2000, False)]
+    assert found({"loss": values})[1:] == [("diverged", "loss", 2000, False)]
 
 
-def test_the_threshold_is_as_numpy_has_it(found):
-    values = noisy().astype(np.float32).astype(float)
-    past = values[1000:2000]
-    for sigmas, expected in ((6.99, 0), (7.01, 1)):
-        values[2000] = past.mean() + sigmas * past.std()
-        assert len(found({"grad_norm": values})) == expected
-    assert found({"grad_norm": values}, spike_sigmas=8) == []
+def descent(size, seed=0):
+    """A language model's loss, from 10.8 to about 2.6."""
+    return (
+        2.5 + 8.3 / (1 + np.arange(size) / 20) + np.random.default_rng(seed).normal(0, 0.02, size)
+    )
 
 
-@pytest.mark.parametrize("window", [2, 7, 100, 5000])
-def test_the_history_outlives_a_vast_value(window):
-    values = noisy(500, at50=1e30)
-    pasts = [values[max(row - window, 0) : row] for row in range(1, 500)]
-    means, deviations = spikes._history(values, window)
-    assert means[1:] == pytest.approx([x.mean() for x in pasts])
-    assert deviations[1:] == pytest.approx([x.std() for x in pasts], rel=1e-6, abs=1e-6)
+@pytest.mark.parametrize("step", [25, 70, 400, 2999])
+@pytest.mark.parametrize("height", [15.8, 1e30])
+def test_the_first_descent_hides_no_spike(found, step, height):
+    values = descent(3000)
+    values[step] = height
+    assert found({"loss": values}) == [("spike", "loss", step, step < 2999)]
+
+
+def test_a_vast_spike_hides_no_later_one(found):
+    assert [x[2] for x in found({"loss": noisy(at500=1e30, at560=4)})] == [500, 560]
+
+
+def test_the_options_on_spikes(found):
+    curves = {"loss": noisy(at2000=3.5)}
+    assert (len(found(curves)), found(curves, spike_sigmas=20)) == (1, [])
+    curves["loss"][1000:1400] += np.random.default_rng(1).normal(0, 0.3, 400)
+    assert 2000 in [x[2] for x in found(curves)]
+    assert 2000 not in [x[2] for x in found(curves, spike_window=1000)]
+
+
+def test_coming_back_is_to_the_level_that_the_curve_had(found):
+    values = descent(500)
+    values[400:] += 0.9 + 12 * np.exp(-np.arange(100) / 5)
+    assert found({"loss": values}) == [("spike", "loss", 400, False)]
+    values = noisy(4000)
+    values[300:2000] += 1.5
+    values[1800] = 20
+    assert found({"loss": values}) == [("spike", "loss", x, True) for x in (300, 1800)]
+
+
+def test_many_spikes_do_not_flood(tmp_path, cli):
+    values = noisy(30_000)
+    values[300::300] += np.linspace(9, 3, 99)
+    with SummaryWriter(tmp_path) as writer:
+        writer.add_series("loss", values)
+    findings = eventio.diagnose(tmp_path)
+    assert (len(findings), findings[-1].step) == (10, 29_700)
+    assert "89 smaller spikes" in findings[-1].message
+    assert len(cli("status", tmp_path)[1].splitlines()) == 6
+
+
+def test_hard_batches_after_the_gradient_has_settled(found):
+    norms = np.geomspace(1, 1e-4, 2000) * noisy(2000)
+    norms[1900] = 0.5
+    assert found({"grad_norm": norms}) == []
+    norms[1900] = 20
+    assert found({"grad_norm": norms}) == [("spike", "grad_norm", 1900, True)]
+
+
+NOISE = np.random.default_rng(1).normal(0, 0.02, 500)
+DIVERGING = {
+    "at once": (np.r_[descent(500), 10 + NOISE], 500),
+    "to a plateau": (np.r_[descent(500), 7 + 9 * 0.9 ** np.arange(500) + NOISE], 500),
+    "slowly": (np.r_[descent(500), np.linspace(2.8, 7, 500) + NOISE], 670),
+    "from the start": (1.1 ** np.arange(200), 10),
+    "by epoch": ([2, 1.2, 0.9, 0.7, 0.6, 0.55, 0.5, 0.48, 0.47, 2.3, 2.31, 2.3, 2.3], 9),
+    "to zero": (np.r_[descent(50), np.zeros(5)], 50),
+    "to zero from a small loss": (np.r_[descent(50) / 300, np.zeros(50)], 50),
+}
+
+
+@pytest.mark.parametrize("case", DIVERGING)
+def test_diverged(found, case):
+    values, step = DIVERGING[case]
+    assert found({"train/loss": values}) == [
+        ("diverged", "train/loss", pytest.approx(step, abs=8), False)
+    ]
+
+
+RISE = np.r_[descent(500), np.linspace(2.8, 7, 500) + NOISE]
+NOT_DIVERGING = {
+    "on its way back": {"loss": np.r_[descent(500), 2.8 + 9 * 0.99 ** np.arange(100)]},
+    "near zero": {"loss": np.r_[np.geomspace(1, 1e-4, 900), np.linspace(1e-4, 1e-3, 100)]},
+    "rounded to zero": {"loss": np.geomspace(1, 1e-6, 500).round(4)},
+    "a hinge": {"loss": np.linspace(1, -1, 100).clip(0)},
+    "negative": {"nll": np.linspace(1, -2, 500) + NOISE},
+    "a reward leads": {"train/loss": RISE, "rollout/ep_rew_mean": RISE},
+    "a critic": {"losses/qf1_loss": RISE},
+    "a generator": {"G/loss": RISE},
+    "one term": {"loss": descent(1000), "aux_loss": RISE},
+    "annealed": {"loss": RISE, "kl_weight": np.linspace(0, 1, 1000)},
+    "held out": {"val/loss": RISE},
+}
+
+
+@pytest.mark.parametrize("case", NOT_DIVERGING)
+def test_not_diverged(found, case):
+    assert "diverged" not in [x[0] for x in found(NOT_DIVERGING[case])]
+
+
+def test_noise_alone_seldom_passes_for_trouble(tmp_path):
+    random = np.random.default_rng(0)
+    for run in range(300):
+        with SummaryWriter(tmp_path / str(run)) as writer:
+            size, spread = [15, 40, 200, 2000][run % 4], [0.05, 0.3, 0.8][run % 3]
+            writer.add_series("loss", descent(size) * random.lognormal(0, spread, size))
+    assert len(eventio.diagnose(tmp_path)) <= 3
+
+
+def test_a_loss_that_was_zero_from_the_start(found):
+    assert found({"loss": [0] * 30}) == []
+    rules = [x[0] for x in found({"loss": [0] * 30, "grad_norm": [NAN] * 30})]
+    assert rules == ["non-finite", "diverged"]
+
+
+@pytest.mark.parametrize(
+    ("overflows", "expected"),
+    [
+        ([*range(15), 200, 201, 299], []),
+        (range(100, 120), [(100, True)]),
+        (range(290, 300), [(290, False)]),
+        (range(300), [(0, False)]),
+    ],
+)
+def test_overflows_of_mixed_precision(found, overflows, expected):
+    norms = noisy(300)
+    norms[list(overflows)] = INF
+    assert [x[2:] for x in found({"grad_norm": norms})] == expected
+
+
+def every(period, pause):
+    return 1 + pause * (np.arange(3000) % period == 0)
+
+
+@pytest.mark.parametrize(
+    ("seconds", "expected"),
+    [
+        (np.r_[np.ones(1000), np.full(500, 5)], [(1000, False)]),
+        (np.r_[np.ones(1000), np.full(2000, 3)], [(1000, False)]),
+        (np.r_[np.ones(1000), np.full(500, 5), np.ones(1000)], [(1000, True)]),
+        (every(500, 900) * np.r_[np.ones(2200), np.full(800, 4)], [(2200, False)]),
+        (np.r_[np.ones(1000), np.full(500, 1.8)], []),
+        (np.r_[np.ones(1000), np.full(20, 5), np.ones(1000)], []),
+        (np.r_[np.full(100, 0.01), np.ones(2000)], []),  # a replay buffer is filled first
+        *((every(period, pause), []) for period in (2, 25, 45, 70, 500) for pause in (60, 900)),
+    ],
+)
+def test_slowdown(tmp_path, seconds, expected):
+    with SummaryWriter(tmp_path) as writer:
+        writer.add_series("loss", descent(len(seconds)), walltimes=1.7e9 + seconds.cumsum())
+    assert brief(eventio.diagnose(tmp_path)) == [
+        ("slowdown", "loss", pytest.approx(step, abs=2), is_over) for step, is_over in expected
+    ]
+
+
+def test_the_score_on_real_trainings(shared):
+    done = subprocess.run([sys.executable, shared / "trainings/score.py"], capture_output=True)
+    assert done.returncode == 0, done.stdout
 
 
 def test_what_is_no_spike(found, tmp_path):
@@ -150,6 +288,21 @@ def test_overfit(found):
     assert found({"train/loss": FALLING, "val/loss": [*RISING[:-1], 0.51]}) == []
     by_batch = {"train_loss_step": np.repeat(FALLING, 50), "val_loss": RISING}
     assert found(by_batch) == [("overfit", "val_loss", 2, False)]
+
+
+@pytest.mark.parametrize(
+    ("training", "held_out"),
+    [
+        (
+            ["loss_metrics/global_max_loss", "loss_metrics/global_avg_loss"],
+            "validation_metrics/loss",
+        ),
+        (["train/loss"], "eval/loss"),
+    ],
+)
+def test_overfit_under_the_names_of_frameworks(found, training, held_out):
+    curves = {**dict.fromkeys(training, FALLING), held_out: RISING, "train/train_loss": [0.5]}
+    assert found(curves) == [("overfit", held_out, 2, False)]
 
 
 def test_overfit_across_folders(tmp_path):

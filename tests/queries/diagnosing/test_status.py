@@ -15,7 +15,7 @@ import pytest
 import eventio
 from eventio import SummaryWriter
 from eventio.queries.diagnosing.statuses import Monitor
-from tests.support import posix_only, scalar, wait_for, write_log
+from tests.support import posix_only, python, scalar, wait_for, write_log
 
 
 @pytest.fixture
@@ -135,9 +135,114 @@ def test_quiet_follows_the_rhythm(tmp_path, pauses, silence, state):
     assert eventio.status(tmp_path, stale=100)[0].state == "quiet"
 
 
-def test_a_file_that_has_just_been_made_is_not_quiet(tmp_path):
-    write_log(tmp_path, [])
-    assert states(tmp_path) == {".": ("running", 0)}
+@pytest.mark.parametrize(("age", "state"), [(0, "running"), (10**8, "quiet")])
+def test_an_empty_file_is_as_old_as_its_name(tmp_path, age, state):
+    (tmp_path / f"events.out.tfevents.{int(time.time() - age)}.host").touch()
+    assert states(tmp_path) == {".": (state, 0)}
+
+
+@pytest.mark.parametrize(
+    ("settings", "steps", "outcome", "expected"),
+    [
+        ({"max_steps": 1000}, range(30), None, ("stopped", 1000)),
+        ({"max_steps": 1000}, range(30), "finished", ("finished", 1000)),
+        ({"max_steps": 1000}, range(0, 1000, 100), None, ("finished", 1000)),
+        ({"total_timesteps": 1000}, range(1024), None, ("finished", 1000)),
+        ({"max_steps": 1000, "epochs": 10}, range(10), None, ("finished", 1000)),
+        ({"num_steps": 128}, range(30), None, ("finished", 128)),
+        ({"num_train_timesteps": 1000, "num_timesteps": 1000}, range(30), None, ("finished", None)),
+    ],
+)
+def test_an_orderly_end_short_of_the_total(tmp_path, unclosed, settings, steps, outcome, expected):
+    writer = unclosed(tmp_path, steps)
+    writer.add_hparams(settings)
+    writer.close(outcome=outcome)
+    assert [(x.state, x.total) for x in eventio.status(tmp_path)] == [expected]
+
+
+def test_done_stops_at_the_total(tmp_path, unclosed, cli):
+    unclosed(tmp_path, range(30))
+    assert " 100% " in cli("status", tmp_path, "--total", 20)[1]
+
+
+@pytest.mark.parametrize(
+    ("tag", "epoch"), [("train/epoch", lambda x: x / 40), ("epoch", lambda x: x // 40)]
+)
+def test_the_total_of_a_training_by_epochs(tmp_path, unclosed, tag, epoch):
+    writer = unclosed(tmp_path, steps := range(10, 101, 10))
+    writer.add_hparams({"max_steps": -1, "num_train_epochs": 5})
+    writer.add_series(tag, list(map(epoch, steps)), steps)
+    assert eventio.status(tmp_path)[0].total == 200
+
+
+@pytest.mark.parametrize(
+    ("tags", "expected"),
+    [
+        ("aux_loss loss val/aux_loss val/loss val/acc", "loss val/loss"),
+        (
+            "m/global_max_loss m/global_avg_loss validation/loss",
+            "m/global_avg_loss validation/loss",
+        ),
+        ("loss loss_vs_samples val_loss_vs_samples val_acc", "loss val_acc"),
+        (
+            "losses/value_loss charts/episodic_return eval/mean_reward",
+            "charts/episodic_return eval/mean_reward",
+        ),
+        (
+            "Episode/rew_pose Train/mean_reward/time Train/mean_reward Loss/surrogate",
+            "Train/mean_reward",
+        ),
+        ("train/loss train/rewards/chosen eval/loss", "train/loss eval/loss"),
+        ("D/loss G/loss lr", "D/loss G/loss"),
+    ],
+)
+def test_the_default_metrics(tmp_path, unclosed, tags, expected):
+    writer = unclosed(tmp_path, [2], "train/train_loss")
+    for tag in tags.split():
+        writer.add_series(tag, [3, 2, 1])
+    assert list(eventio.status(tmp_path)[0].metrics) == expected.split()
+
+
+def test_fail_on_is_about_the_present(tmp_path, unclosed, cli):
+    def code(rule):
+        return cli("status", tmp_path, "--fail-on", rule)[0]
+
+    values = [2 + step % 3 / 50 for step in range(100)]
+    with SummaryWriter(tmp_path) as writer:
+        writer.add_series("loss", [*values, 50, math.nan, *values])
+    assert (code("spike"), code("non-finite"), code("diverged")) == (1, 1, 0)
+    writer = unclosed(tmp_path)
+    writer.add_series("loss", values)
+    assert (code("spike"), code("non-finite"), len(eventio.diagnose(tmp_path))) == (0, 0, 2)
+    writer.add_series("loss", [math.nan, *values])
+    assert (code("spike"), code("non-finite")) == (0, 1)
+    writer.add_series("loss", [x + 8 for x in values])
+    assert "spike" not in [x.rule for x in eventio.diagnose(tmp_path) if not x.recovered]
+    assert (code("spike"), code("diverged")) == (1, 1)
+
+
+def test_a_loss_that_stays_nan_has_diverged(tmp_path, unclosed, cli):
+    writer = unclosed(tmp_path, range(9))
+    writer.add_series("loss", [math.nan] * 2)
+    assert cli("status", tmp_path, "--fail-on", "diverged")[0] == 0
+    writer.add_series("loss", [math.nan] * 3)
+    assert cli("status", tmp_path, "--fail-on", "diverged")[0] == 1
+
+
+@posix_only
+def test_when_no_training_can_go_on(tmp_path, unclosed):
+    def have_all_ended():
+        monitor = Monitor(1e-6, None, None, eventio.Rules())
+        return monitor.have_all_ended(monitor.statuses(eventio.Logs(tmp_path).snapshot))
+
+    write_log(tmp_path / "long ago", [scalar("a", 0, 1, 1e9)])
+    assert not have_all_ended()
+    fail(unclosed(tmp_path / "failed", range(3)))
+    unclosed(tmp_path / "stopped", range(3)).close(outcome="stopped")
+    python("w = eventio.SummaryWriter(args[0]); os._exit(0)", tmp_path / "killed")
+    assert have_all_ended()
+    unclosed(tmp_path / "in a pause", range(3))
+    assert not have_all_ended()
 
 
 def test_pace_is_that_of_the_last_minutes(tmp_path, unclosed):
@@ -178,12 +283,14 @@ def test_the_command(runs, cli):
     assert (code, header.split()[:4], tally) == (
         0,
         ["run", "state", "step", "done"],
-        "2 runs: 1 running, 1 finished, 1 with findings",
+        "2 runs: 1 running, 1 stopped, 1 with findings",
     )
-    assert done.split()[:4] == ["done", "finished", "9", "50%"]
+    assert done.split()[:4] == ["done", "stopped", "9", "50%"]
     assert trouble.startswith("[red]") and "non-finite" in trouble and "\x1b" not in out
     assert sentence.endswith("'loss' is NaN from step 3 on, and has not recovered")
-    first, _ = json.loads(cli("status", runs, "--json")[1], parse_constant=pytest.fail)
+    first, _ = json.loads(
+        cli("status", runs, "--json", "--tag", "loss")[1], parse_constant=pytest.fail
+    )
     assert (first["metrics"], first["findings"][0]["step"]) == ({"loss": "NaN"}, 3)
 
 
@@ -203,7 +310,8 @@ def test_the_command(runs, cli):
         (["--spike-sigmas", "-1"], 2),
     ],
 )
-def test_exit_codes(runs, cli, options, code):
+def test_exit_codes(runs, cli, options, code, monkeypatch):
+    monkeypatch.setattr("eventio.cli.status._LINGER_SECONDS", 0)
     assert cli("status", runs, *options)[0] == code
 
 

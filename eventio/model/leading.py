@@ -1,0 +1,83 @@
+"""The curves by which a person would judge a training.
+
+Most trainings have a loss that should fall, and often a held-out one. In reinforcement learning and
+in a GAN the losses chase a moving target and may well rise, so there the reward leads, if any.
+"""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Callable, Collection, Iterable
+
+from eventio.model.metrics import Role, metric_of, words
+from eventio.model.series import Series
+
+IsLoss = Callable[[Series], bool]
+
+# Words that leave a loss or a reward the whole one, and not one of its terms.
+_OF_THE_WHOLE = re.compile(
+    "loss(es)?|total|overall|avg|mean|global|metrics|lm|rew(ard)?s?|returns?|ep(isode|isodic)?"
+    "|cumulative|charts|rollout|env(ironment)?|runners|ray|tune"
+)
+_NOT_THE_LEVEL = re.compile(r"\b(max|min|std|var|ppl|perplexity)\b")
+
+
+def is_named_as_loss(series: Series) -> bool:
+    return series.metric.is_loss
+
+
+def can_lead(curves: Iterable[Series]) -> list[Series]:
+    """Leave out summaries of one point, and repeats of a curve along another axis."""
+    return [x for x in curves if len(x) > 1 and not x.metric.repeats_another]
+
+
+def is_reinforcement_learning(curves: Iterable[Series]) -> bool:
+    return any(series.metric.is_reward for series in curves)
+
+
+@functools.lru_cache(1 << 12)
+def _plainness(tag: str) -> tuple[bool, int]:
+    """Return a key that sorts `loss` before `aux_loss`, and both before `max_loss`."""
+    own_words = [x for x in metric_of(tag).stem.split() if not _OF_THE_WHOLE.fullmatch(x)]
+    return bool(_NOT_THE_LEVEL.search(words(tag))), len(own_words)
+
+
+def _best_of(curves: Iterable[Series], twin: Series | None = None) -> Series | None:
+    """Return the curve that has the twin's stem, or else the plainest and most often logged."""
+
+    def rank(series: Series) -> tuple[object, ...]:
+        is_twin = twin is not None and series.metric.stem == twin.metric.stem
+        return not is_twin, *_plainness(series.tag), -len(series), len(series.tag)
+
+    return min(curves, key=rank, default=None)
+
+
+def training_loss(curves: Iterable[Series], is_loss: IsLoss = is_named_as_loss) -> Series | None:
+    return _best_of(can_lead(x for x in curves if is_loss(x) and not x.metric.is_held_out))
+
+
+def held_out_loss(
+    curves: Iterable[Series], twin: Series | None, is_loss: IsLoss = is_named_as_loss
+) -> Series | None:
+    return _best_of(can_lead(x for x in curves if is_loss(x) and x.metric.is_held_out), twin)
+
+
+def leading_curves(
+    curves: Collection[Series], is_loss: IsLoss, *, prefers_losses: bool
+) -> list[Series]:
+    """Return at most two curves: one of the training itself, and a held-out one."""
+    scores = can_lead(x for x in curves if x.metric.role is Role.SCORE)
+    rewards = [x for x in scores if x.metric.is_reward and not prefers_losses]
+    losses = can_lead(filter(is_loss, curves))
+    chosen: list[Series] = []
+    for is_held_out in (False, True):
+        twin = chosen[0] if chosen else None
+        for candidates in [rewards] if rewards else [losses, scores]:
+            fitting = (x for x in candidates if x.metric.is_held_out == is_held_out)
+            if (best := _best_of(fitting, twin)) is not None:
+                chosen.append(best)
+                break
+    if len(chosen) == 1 and chosen[0].metric.chases_a_target:  # then its opponent matters too
+        chosen += filter(None, [_best_of(x for x in losses if x is not chosen[0])])
+    return chosen
