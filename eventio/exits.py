@@ -12,7 +12,7 @@ import functools
 import sys
 import threading
 from collections.abc import Callable
-from types import CodeType
+from types import CodeType, FrameType
 from typing import Any, NamedTuple
 
 
@@ -20,6 +20,7 @@ class ExitCall(NamedTuple):
     succeeded: bool  # whether its code was 0 or None
     handled: type[BaseException] | None  # the exception that the caller was handling
     callers: list[CodeType]
+    main_instruction: int = -1  # at which the outermost frame then stood
 
 
 latest: ExitCall | None = None
@@ -29,12 +30,12 @@ def is_success(code: object) -> bool:
     return code is None or (isinstance(code, int) and code == 0)
 
 
-def running_code() -> list[CodeType]:
-    """Return the code of each function that is running on this thread, the innermost first."""
-    frame: Any = sys._getframe(1)
+def running_frames() -> list[FrameType]:
+    """Return the frame of each function that has led to the caller, the innermost first."""
+    frame: FrameType | None = sys._getframe(1).f_back
     found = []
     while frame:
-        found.append(frame.f_code)
+        found.append(frame)
         frame = frame.f_back
     return found
 
@@ -47,8 +48,10 @@ def _remembering(exit_function: Callable[..., Any]) -> Any:
         try:
             return exit_function(*arguments, **keywords)
         except SystemExit as request:
-            if threading.current_thread() is threading.main_thread():
-                latest = ExitCall(is_success(request.code), handled, running_code())
+            is_main = threading.current_thread() is threading.main_thread()
+            if is_main and (frames := running_frames()):
+                callers, instruction = [x.f_code for x in frames], frames[-1].f_lasti
+                latest = ExitCall(is_success(request.code), handled, callers, instruction)
             raise
 
     return wrapper

@@ -105,8 +105,7 @@ def status(
       eventio status runs --stale 10m --fail-on quiet,failed,diverged --json
     """
     fail_names = _fail_names(fail_on or [])
-    steps = int(total) if total is not None and 1 <= total < 2**63 else total
-    monitor = Monitor(_seconds(stale), steps, metrics or None, thresholds.rules)  # type: ignore[arg-type]
+    monitor = Monitor(_seconds(stale), total, metrics or None, thresholds.rules)  # type: ignore[arg-type]
     if watch:
         logs = awaited_logs(paths or ["."], joining.added_to(common.reading))
     else:

@@ -9,7 +9,7 @@ from typing import Any
 from eventio.kinds.ending import FINISHED, STOPPED
 from eventio.text import no_such
 from eventio.writing.ending import stated
-from eventio.writing.verdicts import WELL
+from eventio.writing.verdicts import FINISHED_NORMALLY
 from eventio.writing.writer import SummaryWriter
 
 
@@ -45,4 +45,4 @@ def note_end_of_training(writer: SummaryWriter, *, is_early: bool) -> None:
 
 
 def note_start_of_training(writer: SummaryWriter) -> None:
-    writer._eventio.ending.if_orderly = WELL
+    writer._eventio.ending.if_orderly = FINISHED_NORMALLY

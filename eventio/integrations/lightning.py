@@ -215,7 +215,7 @@ class LightningLogger(pl.loggers.TensorBoardLogger):
 
 def _failure(error: BaseException | None) -> verdicts.Verdict:
     verdict = verdicts.of_exception(error) if error else verdicts.Verdict(FAILED)
-    return verdicts.Verdict(STOPPED) if verdict == verdicts.WELL else verdict
+    return verdicts.Verdict(STOPPED) if verdict == verdicts.FINISHED_NORMALLY else verdict
 
 
 class _FollowsTrainer(pl.Callback):

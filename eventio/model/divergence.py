@@ -1,6 +1,6 @@
 """Whether a training has diverged. `status`, `compare`, `top` and the report all ask here.
 
-It has if a loss ends in NaN or infinity, or if its main loss does one of these:
+It has if its main loss ends in NaN or infinity, or does one of these:
 
     2.6  2.5  9.8  10.4  10.1  10.2 ...     it goes far above its best and stays there
     2.6  2.5  2.9   3.4   4.1   4.9 ...     the same, slowly
@@ -20,27 +20,30 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eventio.arrays import Array, all_true, median
+from eventio.arrays import Array, median
 from eventio.model import leading
 from eventio.model.metrics import Role, words
-from eventio.model.series import Series, passes, take
+from eventio.model.series import Series, passes, standing, switched_on, take
 
 _FAR_ABOVE = 0.5  # of the best level
 _FAR_ABOVE_IF_HELD_OUT = 9  # since anything less may be overfitting
+_REAL_FALL, _MOST_OF_IT = 0.25, 0.75  # losing most of a real fall is far too, as back to chance
 _NOISE_WIDTHS = 4  # by which the rise must also exceed the curve's noise
 _FIRST_SHARE = 0.1  # of the values; the loss must be back above the level it had after these
 _LEAST_UNDONE = 0.02  # of all that the loss has fallen
 _VAST = 1000  # times the best level, which counts however little that is of the whole fall
-_STILL_FALLING = 0.2  # of the rise, between the last two quarters of the time since
+_STILL_FALLING, _LONG_STAY = 0.2, 200  # of the rise, in the last quarter of so many values
 _ROUNDING = 1e-6
-_FEWEST_VALUES = 10
+_FEWEST_VALUES = 8
 _SHORTEST_STAY, _LONGEST_STAY, _STAY_SHARE = 3, 50, 0.05  # in values, and as a share of them
 _ZEROS = 3  # in a row
 _BEFORE_ZEROS = 10  # values
 _ROUNDED_AWAY = 1e-3  # Transformers has rounded losses to four decimals
 _SETS_THE_GOAL = re.compile(
-    r"\b(beta|lambda|anneal\w*|curriculum|difficulty|stage|(kl\w*|loss) (weight|coef\w*))\b"
+    r"\b(beta(?! [12])|lambda|curriculum|difficulty|stage"
+    r"|(kl\w*|loss) (weight|coef\w*|anneal\w*))\b"
 )
+_GOAL_MOVES_BY = 0.1  # of its setting, at the least
 
 
 class Divergence(NamedTuple):
@@ -54,9 +57,27 @@ class Divergence(NamedTuple):
 
 def divergence_of(curves: Collection[Series]) -> Divergence | None:
     """Return how a training has diverged, if it has, given its scalars."""
-    losses = [series for series in curves if series.metric.is_loss]
-    found = next(filter(None, map(end_in_nan, losses)), None)
-    return found or (of_main_loss(curves) if losses else None)
+    if not any(series.metric.is_loss for series in curves):
+        return None
+    return next(iter(main_losses_in_nan(curves)), None) or of_main_loss(curves)
+
+
+def main_losses_in_nan(
+    curves: Collection[Series], is_loss: leading.IsLoss = leading.is_named_as_loss
+) -> list[Divergence]:
+    """Return the training loss and the held-out one, if they end in NaN or infinity.
+
+    A single term may be NaN for want of samples, and so may an evaluation that never had a number.
+    """
+    losses = list(filter(is_loss, curves))
+    if not any(series.has_diverged for series in losses):
+        return []
+    training = leading.training_loss(losses, is_loss)
+    held_out = leading.held_out_loss(losses, training, is_loss)
+    if training and held_out and not np.isfinite(held_out.values).any():
+        held_out = None
+    main = list(filter(None, [training, held_out])) or losses
+    return list(filter(None, map(end_in_nan, main)))
 
 
 def end_in_nan(series: Series) -> Divergence | None:
@@ -68,46 +89,52 @@ def end_in_nan(series: Series) -> Divergence | None:
 
 
 def of_main_loss(
-    curves: Collection[Series], is_loss: leading.IsLoss = leading.is_named_as_loss
+    curves: Collection[Series], is_named_loss: leading.IsLoss | None = None
 ) -> Divergence | None:
-    """Return how the main loss has risen or dropped to zero for good, if it has."""
+    """Return how the main loss has risen or dropped to zero for good, if it has.
+
+    If the user has named the losses, they are taken to be ones that should fall.
+    """
+    is_loss = is_named_loss or leading.is_named_as_loss
     loss = leading.training_loss(curves, is_loss) or leading.held_out_loss(curves, None, is_loss)
-    if loss is None or loss.metric.chases_a_target:
+    if loss is None or len(loss := standing(loss)) < _ZEROS:
         return None
-    if loss.abandoned is not None:
-        loss = take(loss, ~loss.abandoned)
-    loss = passes(loss)[-1] if len(loss) else loss  # of several folds, the latest
-    if len(loss) < _ZEROS:
-        return None
-    found = _drop_to_zero(loss, curves) if loss.values[-1] == 0 else _lasting_rise(loss)
-    if not found or leading.is_reinforcement_learning(curves):
-        return None
-    return found if found.is_zero or not _has_goal_moved(curves, found) else None
+    loss, found = passes(loss)[-1], None  # of several folds, the latest
+    if loss.values[-1] == 0:
+        zeros_from = int(np.flatnonzero(loss.values).max(initial=-1)) + 1
+        found = _drop_to_zero(loss, zeros_from, curves)
+        if len(loss) - zeros_from < _ZEROS:
+            loss = take(loss, slice(zeros_from))
+    found = found or _lasting_rise(loss)
+    return None if found and not is_named_loss and _does_goal_move(curves, found) else found
 
 
-def _has_goal_moved(curves: Collection[Series], rise: Divergence) -> bool:
-    """Whether the weight of a term, or the stage of a curriculum, went up as the loss did."""
-    row = int(rise.series.steps.searchsorted(rise.step))
-    before = rise.series.steps[row * 4 // 5]
+def _does_goal_move(curves: Collection[Series], found: Divergence) -> bool:
+    """Whether the loss chases a target, or a term's weight or a curriculum rose as it did."""
+    loss = found.series
+    if loss.metric.chases_a_target or leading.is_reinforcement_learning(curves):
+        return True
+    shortly_before = loss.steps[int(loss.steps.searchsorted(found.step)) * 4 // 5]
     for series in curves:
-        if _SETS_THE_GOAL.search(words(series.tag)) and not series.metric.is_loss:
-            since = series.values[max(series.steps.searchsorted(before) - 1, 0) :]
-            if since[-1] > since[0]:
+        is_setting = series.metric.role not in (Role.LOSS, Role.TIMING, Role.MACHINE)
+        if is_setting and not found.is_zero and _SETS_THE_GOAL.search(words(series.tag)):
+            then = series.values[max(series.steps.searchsorted(shortly_before) - 1, 0)]
+            if series.values[-1] > then + _GOAL_MOVES_BY * abs(then):
                 return True
     return False
 
 
-def _drop_to_zero(loss: Series, curves: Collection[Series]) -> Divergence | None:
+def _drop_to_zero(loss: Series, row: int, curves: Collection[Series]) -> Divergence | None:
     """A loss that converges also ends at zero, but it falls towards it, or touches it before."""
-    row = int(np.flatnonzero(loss.values).max(initial=-1)) + 1
     before = abs(loss.values[max(row - _BEFORE_ZEROS, 0) : row])
     is_abrupt = False
     if len(before) and before.all():
-        earlier, later = before[: max(len(before) // 2, 1)], before[len(before) // 2 :]
-        is_abrupt = median(later) > max(median(earlier) / 2, _ROUNDED_AWAY)
-    norms = (x for x in curves if x.metric.role is Role.GRADIENT_NORM and len(x) >= _ZEROS)
-    has_no_gradient = any(not np.isfinite(x.values[-_ZEROS:]).any() for x in norms)
-    if len(loss) - row < _ZEROS or not (is_abrupt or has_no_gradient):
+        last = before[-_SHORTEST_STAY:]
+        fall_per_value = (last[0] - last[-1]) / max(len(last) - 1, 1)
+        is_abrupt = median(last) > _ROUNDED_AWAY and last[-1] > 1.1 * fall_per_value
+    others = (x for x in curves if x.metric.role in (Role.GRADIENT_NORM, Role.LOSS))
+    is_nan_beside = any(np.isnan(x.values[-_ZEROS:]).all() for x in others)
+    if len(loss) - row < _ZEROS or not (is_abrupt or is_nan_beside):
         return None
     step = int(loss.steps[row])
     how = f"is exactly 0 from step {step:,} on"
@@ -116,41 +143,53 @@ def _drop_to_zero(loss: Series, curves: Collection[Series]) -> Divergence | None
 
 
 def _lasting_rise(loss: Series) -> Divergence | None:
-    far = _FAR_ABOVE_IF_HELD_OUT if loss.metric.is_held_out else _FAR_ABOVE
-    lowest = loss.values.min()
-    if len(loss) < _FEWEST_VALUES or loss.values[-1] <= lowest + far * abs(lowest):
-        return None  # as for nearly every training, and at little cost
-    finite = np.isfinite(loss.values)
-    loss = loss if all_true(finite) else take(loss, finite)
-    loss = take(loss, slice(int(loss.values.astype(bool).argmax()) if len(loss) else 0, None))
-    if len(loss) < _FEWEST_VALUES:  # leading zeros are those of a term that is switched on later
+    if len(loss) < _FEWEST_VALUES:
+        return None
+    lowest = float(loss.values.min())
+    if loss.values[-1] <= lowest + _REAL_FALL * _MOST_OF_IT * abs(lowest):
+        return None  # as for most trainings, and at little cost
+    if len(loss := switched_on(loss)) < _FEWEST_VALUES:
         return None
 
     # The level is the median of each stretch, and the last stretch ends with the curve.
-    values = loss.values
+    values = loss.values.clip(-1e300, 1e300)
     size = min(max(int(len(values) * _STAY_SHARE), _SHORTEST_STAY), _LONGEST_STAY)
     offset = len(values) % size
     stretches = np.sort(values[offset:].reshape(-1, size), axis=1)
     levels = stretches[:, size // 2]
     at_best = int(levels.argmin())
     best, now = float(levels[at_best]), float(levels[-1])
-    start = median(values[:_SHORTEST_STAY])
-    early = float(levels[min(int(len(levels) * _FIRST_SHARE), at_best)])
-    until_best = values[: offset + (at_best + 1) * size][-4 * size :]
-    noise = median(abs(np.diff(until_best, 2))) / 2 if len(until_best) > 2 else 0
-    if start <= best and noise <= _ROUNDING * abs(best):
+    fall = max(median(values[:_SHORTEST_STAY]), float(levels[0])) - best
+    noise = _noise(values[: offset + (at_best + 1) * size][-4 * size :])
+    if fall <= 0 and noise <= _ROUNDING * abs(best):
         return None  # what has neither fallen nor wavered is a setting or a count, despite its name
-    limit = best + max(far * abs(best), _NOISE_WIDTHS * noise)
-    has_undone_much = now >= early and now - best > _LEAST_UNDONE * (start - best)
+    limit = best + max(_far_above(best, fall, loss.metric.is_held_out), _NOISE_WIDTHS * noise)
+    early = float(levels[min(int(len(levels) * _FIRST_SHARE), at_best)])
+    has_undone_much = now >= early and now - best > _LEAST_UNDONE * fall
     if stretches[-1, size // 4] <= limit or not (has_undone_much or now > _VAST * abs(best) > 0):
         return None
 
     row = _first_row_above(values, limit, offset + int(np.flatnonzero(levels <= limit)[-1]) * size)
-    if _is_falling(values[row:] - best):
+    if _may_be_luck(values[:row], len(values) - row, now - best) or _is_falling(
+        values[row:] - best
+    ):
         return None
     step = int(loss.steps[row])
     how = f"has stayed far above its best level, {best:.4g}, since step {step:,}"
     return Divergence(loss, step, f"{how}, and is now {now:.4g}")
+
+
+def _far_above(best: float, fall: float, is_held_out: bool) -> float:
+    """Return by how much a loss must lie above its best level."""
+    if is_held_out:
+        return _FAR_ABOVE_IF_HELD_OUT * abs(best)
+    is_real = fall > _REAL_FALL * abs(best)
+    return min(_FAR_ABOVE * abs(best), _MOST_OF_IT * fall if is_real else math.inf)
+
+
+def _noise(values: Array) -> float:
+    """Return about the deviation of some values from their trend."""
+    return median(abs(np.diff(values, 2))) / 2 if len(values) > 2 else 0.0
 
 
 def _first_row_above(values: Array, limit: float, start: int) -> int:
@@ -159,7 +198,21 @@ def _first_row_above(values: Array, limit: float, start: int) -> int:
     return min(start + int(balance.argmin()) + 1, len(values) - 1)
 
 
+def _may_be_luck(before: Array, stay: int, rise: float) -> bool:
+    """Whether a few hard batches in a row could make such a rise. A longer stay needs less."""
+    changes = abs(np.diff(before[len(before) // 3 :][-_LONG_STAY:]))
+    large_change = float(np.quantile(changes, 0.9)) if len(changes) else 0.0
+    is_little_known = len(before) < 2 * _FEWEST_VALUES
+    widths = _NOISE_WIDTHS * (2 if is_little_known else 1)
+    return rise < widths * large_change * math.sqrt(_SHORTEST_STAY / stay)
+
+
 def _is_falling(excess: Array) -> bool:
+    """Whether the last quarter lies below the one before. Soon after a jump, a little counts."""
     quarter = math.ceil(len(excess) / 4)
-    before = excess[-2 * quarter : -quarter]
-    return not len(before) or median(excess[-quarter:]) < (1 - _STILL_FALLING) * median(before)
+    if not len(before := excess[-2 * quarter : -quarter]):
+        return True
+    share = _STILL_FALLING * min(max(len(excess) / _LONG_STAY, 0.1), 1)
+    by_chance = 3 * _noise(excess[-2 * quarter - 2 :]) / math.sqrt(quarter)
+    least = min(max(share * median(before), by_chance), _STILL_FALLING * median(before))
+    return median(before) - median(excess[-quarter:]) > least

@@ -72,11 +72,12 @@ def _any_word(alternatives: str) -> re.Pattern[str]:
 
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+")
-_LOSS = _any_word(r"(?!gloss)\w*loss(es)?|nll|xent|cross ?entropy|perplexity|ppl|cost|r?mse")
+_LOSS = _any_word(r"(?!gloss)\w*loss(es)?|nll|xent|b?ce|cross ?entropy|perplexity|ppl|cost|r?mse")
 # Settings, counters and other measures are often named after a loss, or filed among losses.
 _NOT_A_LOSS = _any_word(
-    r"scal(e|er|ing)|weights?|coef\w*|lambda|factor|count(er)?s?|num|time|seconds|ms|lr|rate"
-    r"|best|min|kl|clip\w*|variance|(?<!cross )entropy(?! loss)|acc(uracy)?|alpha|values|threshold"
+    r"scal(e|er|ing)|weights?|coef\w*|lambda|factor|count(er)?s?|num|time|seconds|ms|lr"
+    r"|rate(?! distortion)|clip(?! loss)\w*"
+    r"|best|min|kl|variance|(?<!cross )entropy(?! loss)|acc(uracy)?|alpha|values|threshold"
 )
 _GRADIENT = _any_word("grad(ient)?s?|gradnorm|gnorm")
 _NORM = re.compile(r"norms?\b")

@@ -81,6 +81,20 @@ def take(series: AnySeries, rows: Array | slice) -> AnySeries:
     )
 
 
+def standing(series: AnySeries) -> AnySeries:
+    """Return the points that no restart has abandoned."""
+    return series if series.abandoned is None else take(series, ~series.abandoned)
+
+
+def switched_on(series: AnySeries) -> AnySeries:
+    """Return the finite points, without the leading zeros of a term that is switched on later."""
+    finite = np.isfinite(series.values)
+    series = series if all_true(finite) else take(series, finite)
+    if len(series) and not series.values[0]:
+        return take(series, slice(int(series.values.astype(bool).argmax()), None))
+    return series
+
+
 def by_step(series: AnySeries) -> AnySeries:
     """Return the points sorted by step. Of several at one step, the last is kept."""
     steps = series.steps

@@ -34,7 +34,7 @@ from eventio.writing import verdicts
 from eventio.writing.origin import Origin, remembered_exceptions
 from eventio.writing.outputs import process
 from eventio.writing.outputs.base import Output
-from eventio.writing.verdicts import BY_SIGNAL, NOT_CLOSED, WELL, Verdict
+from eventio.writing.verdicts import BY_SIGNAL, FINISHED_NORMALLY, NOT_CLOSED, Verdict
 
 _MOST_DROPPED = 10_000  # that are remembered; a loop may make a writer for each value
 
@@ -51,14 +51,17 @@ class Ending:
         self, output: Output, origin: Origin, progress: Callable[[], object], *, original: bool
     ) -> None:
         self._output, self._origin, self._progress = output, origin, progress
-        self._original_pid = original and os.getpid()
+        self._original_pid = os.getpid() if original else None
         self._blamed: tuple[Verdict, object] | None = None  # with the progress at that time
         self._progress_after_cell: object = None
+        self._last_cell: Verdict | None = None
         self._newest_when_dropped: int | None = None
         # What an orderly end means. An adapter sets it once its framework says how training ended,
         # so that an evaluation afterwards changes nothing.
-        self.if_orderly = WELL
-        Ending._newest += original
+        self.if_orderly = FINISHED_NORMALLY
+        if original:
+            Ending._newest += 1
+            exits.latest = None  # since the program has gone on
         _endings.add(self)
         _watch_threads_and_cells()
 
@@ -71,7 +74,7 @@ class Ending:
         if stated:
             self._mark(stated, again=True)
         elif self._output.is_open:
-            self._mark(self._known_trouble() or self._by_circumstances())
+            self._mark(self._known_trouble() or self._verdict_without_exception())
         self._output.close()
 
     def _known_trouble(self) -> Verdict | None:
@@ -83,17 +86,18 @@ class Ending:
             found.append(self._blamed[0])
         return next((verdict for verdict in found if verdict.outcome != FINISHED), None)
 
-    def _by_circumstances(self) -> Verdict:
-        if verdicts.is_in_signal_handler(exits.running_code()):
+    def _verdict_without_exception(self) -> Verdict:
+        if verdicts.is_in_signal_handler(x.f_code for x in exits.running_frames()):
             return BY_SIGNAL
-        is_exit_hook = threading.current_thread() is threading.main_thread() and process.has_ended()
-        return process.verdict() if is_exit_hook else WELL
+        return process.verdict_if_ended() or FINISHED_NORMALLY
 
     def __del__(self) -> None:
         if not process or process.exiting or not self._output.is_open:  # modules are emptied last
             return
         trouble = self._known_trouble()
-        self._mark(trouble or (NOT_CLOSED if self.if_orderly is WELL else self.if_orderly))
+        self._mark(
+            trouble or (NOT_CLOSED if self.if_orderly is FINISHED_NORMALLY else self.if_orderly)
+        )
         dropping = sys._getframe().f_back
         if dropping is None:  # the thread's outermost call has ended
             is_orderly = threading.current_thread() is threading.main_thread()
@@ -111,6 +115,8 @@ class Ending:
         at_prompt = getattr(sys, "last_value", None) if hasattr(sys, "ps1") else None
         if at_prompt and self._progress_after_cell is None and self._origin.is_used_in(at_prompt):
             errors.append(at_prompt)
+        if program.outcome == FINISHED and self._last_cell:  # a notebook ends with its last cell
+            program = self._last_cell
         for error in errors:
             self.blame(error)
         maker = self._origin.thread
@@ -122,13 +128,13 @@ class Ending:
 
     def _after_cell(self, error: BaseException | None) -> None:
         before, self._progress_after_cell = self._progress_after_cell, self._progress()
-        if error and (before != self._progress_after_cell or self._origin.is_used_in(error)):
-            verdict = verdicts.of_exception(error)
-            if verdict.outcome != FINISHED:
+        self._last_cell = verdict = verdicts.of_exception(error) if error else FINISHED_NORMALLY
+        if error and verdict.outcome != FINISHED:  # noqa: SIM102
+            if before != self._progress_after_cell or self._origin.is_used_in(error):
                 self.close(verdict)
 
     def _mark(self, verdict: Verdict, *, again: bool = False) -> None:
-        outcome, reason, is_stated = self.if_orderly if verdict == WELL else verdict
+        outcome, reason, is_stated = self.if_orderly if verdict == FINISHED_NORMALLY else verdict
         note = wire.ending_note(
             None if outcome == FINISHED else reason,
             is_stopped=outcome == STOPPED,
@@ -150,12 +156,13 @@ def _open_endings() -> list[Ending]:
 def _amend_dropped(verdict: Verdict, *, is_explained: bool = False) -> None:
     """Let the end of the program, or of a cell, speak for the writers that it dropped.
 
-    A bad end is not the fault of one that others have followed, nor if another is known to be.
+    A bad end is blamed only on those that no newer writer followed, and only if no open writer
+    is known to be its cause.
     """
     while _dropped:
         ending = _dropped.popleft()
         is_suspect = ending._newest_when_dropped == Ending._newest and not is_explained
-        if verdict.outcome == FINISHED or (is_suspect and ending.if_orderly is WELL):
+        if verdict.outcome == FINISHED or (is_suspect and ending.if_orderly is FINISHED_NORMALLY):
             with contextlib.suppress(EventIOError, Warning):
                 ending._mark(verdict)
 
@@ -170,9 +177,10 @@ def _at_exit() -> None:
 
 
 def _after_crash_of_thread(earlier_hook: Callable[[Any], object], crash: Any) -> None:
-    for ending in _open_endings() if crash.exc_value else ():
-        if ending._origin.thread is crash.thread or ending._origin.is_used_in(crash.exc_value):
-            ending.blame(crash.exc_value)
+    for ending in _open_endings():
+        origin, error = ending._origin, crash.exc_value
+        if error and (origin.thread is crash.thread or origin.is_used_in(error)):
+            ending.blame(error)
     earlier_hook(crash)
 
 
@@ -180,7 +188,7 @@ def _after_cell(result: Any) -> None:
     error = result and result.error_in_exec
     for ending in _open_endings():
         ending._after_cell(error)
-    _amend_dropped(verdicts.of_exception(error) if error else WELL)
+    _amend_dropped(verdicts.of_exception(error) if error else FINISHED_NORMALLY)
 
 
 def _watch_threads_and_cells() -> None:

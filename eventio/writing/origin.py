@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import dis
 import gc
+import itertools
 import sys
 import threading
 import traceback
@@ -29,10 +30,10 @@ class Origin:
     def __init__(self, writer: object) -> None:
         self._writer_id, self.thread = id(writer), threading.current_thread()
         calls = list(traceback.walk_stack(sys._getframe(1)))
-        self._lines = {(id(frame), frame.f_code): line for frame, line in calls}
+        self._places = {(id(x), x.f_code): (x.f_lasti, line) for x, line in calls}
         modules = (str(frame.f_globals.get("__name__")) for frame, _ in calls)
         self.is_in_pool = any(name.endswith(_POOL_MODULES) for name in modules)
-        self._handled = _mark_of(sys.exc_info()[1])
+        self._handled = _fingerprint(sys.exc_info()[1])
 
     def passing_exception(self) -> BaseException | None:
         """Return the exception that is passing or being handled, unless the writer is younger.
@@ -40,21 +41,23 @@ class Origin:
         A whole training may run in an `except` block, as when it is tried with a smaller batch.
         """
         error = sys.exc_info()[1]
-        return error if error and _mark_of(error) != self._handled else None
+        return error if error and _fingerprint(error) != self._handled else None
 
     def is_orderly_drop(self, frame: FrameType) -> bool:
-        """Whether the writer that `frame` has just let go of was left behind by no exception.
+        """Whether `frame` has let go of the writer in the ordinary way, and not after an error.
 
-        It was not if the line that made it has just returned, or has run once more. Nor was it if
-        that frame could not have caught one.
+        That is so if the very call that made the writer has returned to the frame. It is also so if
+        the frame has no `except` after that call, which could have swallowed an error.
         """
-        line = self._lines.get((id(frame), frame.f_code))
-        return line is not None and (line == frame.f_lineno or not _catches(frame.f_code))
+        if (place := self._places.get((id(frame), frame.f_code))) is None:
+            return False
+        instruction, line = place
+        return instruction == frame.f_lasti or not _catches_after(frame.f_code, line or 0)
 
     def was_ended_by(self, error: BaseException) -> bool:
         """Whether an exception ended one of the calls that made the writer."""
         ended = [frame for frame, _ in traceback.walk_tb(error.__traceback__)][1:]  # one caught it
-        ours = [x for x in ended if (id(x), x.f_code) in self._lines]
+        ours = [x for x in ended if (id(x), x.f_code) in self._places]
         return self._is_among(value for frame in ours for value in frame.f_locals.values())
 
     def is_used_in(self, error: BaseException) -> bool:
@@ -83,14 +86,21 @@ def remembered_exceptions() -> list[BaseException]:
     return [x for x in gc.get_objects() if issubclass(type(x), BaseException) and x.__traceback__]
 
 
-def _mark_of(error: BaseException | None) -> object:
+def _fingerprint(error: BaseException | None) -> object:
     """Return what tells an exception from a later one, which may well get the same address."""
     trace = error and error.__traceback__
     return id(error), type(error), trace and trace.tb_lasti
 
 
-def _catches(code: CodeType) -> bool:
-    return any(x.opname == "POP_EXCEPT" for x in dis.get_instructions(code))
+def _catches_after(code: CodeType, line: int) -> bool:
+    """Whether some code has an `except` clause below a line."""
+    lines, current = dict(dis.findlinestarts(code)), 0
+    for instruction, following in itertools.pairwise(dis.get_instructions(code)):
+        current = lines.get(following.offset) or current
+        is_bare = (instruction.opname, following.opname) == ("PUSH_EXC_INFO", "POP_TOP")
+        if current > line and (is_bare or following.opname.endswith("EXC_MATCH")):
+            return True
+    return False
 
 
 def _may_hold_a_writer(value: Any) -> bool:

@@ -22,9 +22,11 @@ from eventio.kinds.ending import FAILED, FINISHED, STOPPED
 # Exceptions that end a training on purpose: Ctrl-C, Optuna's `TrialPruned`, Lightning's
 # `SIGTERMException`, and what users call theirs. They go by name, so that nothing is imported.
 _ON_PURPOSE = re.compile(
-    "KeyboardInterrupt|GeneratorExit|Cancell?ed|Prune|SIGTERM|Sigterm|Preempt|EarlyStop|StopTrain"
+    r"KeyboardInterrupt|GeneratorExit|Stop(Async)?Iteration"
+    r"|\w*(Cancell?ed|Pruned|SIGTERM|Sigterm|Preempt(ed|ion)|EarlyStop(ping)?|StopTraining)"
+    r"(Error|Exception)?"
 )
-_HANDLER_PARAMETERS = re.compile(r"\b_*sig\w* _*\w*frame$")
+_HANDLER_PARAMETERS = re.compile(r"\b_*sig(nal)?_?(num(ber)?|no)? _*(stack_?|current_)?frame$")
 
 
 class Verdict(NamedTuple):
@@ -33,13 +35,15 @@ class Verdict(NamedTuple):
     is_stated: bool = False  # by the program or its framework, and not inferred
 
 
-WELL = Verdict(FINISHED)
+FINISHED_NORMALLY = Verdict(FINISHED)
 NOT_CLOSED = Verdict(STOPPED, "not closed")
 BY_SIGNAL = Verdict(STOPPED, "signal")
 
 
 def of_exception(error: BaseException) -> Verdict:
     """Judge the exception that is ending a training."""
+    if type(error).__name__ == "Exit" and vars(error).get("exit_code") == 0:  # of click and typer
+        return FINISHED_NORMALLY
     if not isinstance(error, SystemExit):
         return _of_exception_class(type(error))
     if (verdict := _of_exception_class(type(error))).outcome == STOPPED:
@@ -50,9 +54,7 @@ def of_exception(error: BaseException) -> Verdict:
 
 
 def _of_exception_class(cls: type[BaseException]) -> Verdict:
-    if issubclass(cls, StopIteration | StopAsyncIteration):  # the data has run out
-        return WELL
-    is_on_purpose = any(_ON_PURPOSE.search(base.__name__) for base in cls.__mro__)
+    is_on_purpose = any(_ON_PURPOSE.fullmatch(base.__name__) for base in cls.__mro__)
     return Verdict(STOPPED if is_on_purpose else FAILED, cls.__name__)
 
 
@@ -64,7 +66,7 @@ def _of_exit(call: exits.ExitCall) -> Verdict:
         cause = _of_exception_class(call.handled)
         if cause.outcome == STOPPED or (cause.outcome == FAILED and not call.succeeded):
             return cause
-    return WELL if call.succeeded else Verdict(FAILED, "SystemExit")
+    return FINISHED_NORMALLY if call.succeeded else Verdict(FAILED, "SystemExit")
 
 
 def of_program(main_frame: FrameType | None) -> Verdict:
@@ -72,11 +74,20 @@ def of_program(main_frame: FrameType | None) -> Verdict:
     trace = getattr(sys, "last_traceback", None)
     # A prompt and a test runner leave a traceback there too, but the program has gone on since.
     if trace and not trace.tb_frame.f_back and not hasattr(sys, "ps1") and sys.last_value:
+        if isinstance(sys.last_value, StopIteration):  # which nothing has expected
+            return Verdict(FAILED, "StopIteration")
         return of_exception(sys.last_value)
-    if main_frame and _has_returned(main_frame):
-        return WELL
-    # Nothing tells the code of a `raise SystemExit(...)`.
-    return _of_exit(exits.latest) if exits.latest else NOT_CLOSED
+    if main_frame is None:
+        return NOT_CLOSED
+    instruction = dis.opname[main_frame.f_code.co_code[main_frame.f_lasti]]
+    if instruction.startswith("RETURN"):
+        return FINISHED_NORMALLY
+    # The program has ended in the latest call of `sys.exit`, or in a `finally` around it. If not,
+    # that was caught, and nothing tells the code of the `raise SystemExit(...)` that came later.
+    call = exits.latest
+    if call and (call.main_instruction == main_frame.f_lasti or instruction == "RERAISE"):
+        return _of_exit(call)
+    return NOT_CLOSED
 
 
 def of_child(bootstrap_frame: FrameType, passing: BaseException | None) -> Verdict:
@@ -87,11 +98,7 @@ def of_child(bootstrap_frame: FrameType, passing: BaseException | None) -> Verdi
     succeeded = not bootstrap_frame.f_locals.get("exitcode")
     if exits.latest and exits.latest.succeeded == succeeded:
         return _of_exit(exits.latest)
-    return WELL if succeeded else Verdict(FAILED)
-
-
-def _has_returned(frame: FrameType) -> bool:
-    return dis.opname[frame.f_code.co_code[frame.f_lasti]].startswith("RETURN")
+    return FINISHED_NORMALLY if succeeded else Verdict(FAILED)
 
 
 def is_in_signal_handler(callers: Iterable[CodeType]) -> bool:

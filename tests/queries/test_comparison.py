@@ -189,3 +189,13 @@ def test_a_diverged_training_never_wins(tmp_path, cli, end):
         assert table.select(top=2, maximize="acc").runs == ["sound"]
     _, out, error = cli("compare", tmp_path, "--tag", "acc", "--max", "acc", "--top", 2)
     assert "lost" not in out and "diverged" in error
+
+
+def test_a_term_that_is_nan_does_not_disqualify():
+    good = {
+        "loss": ([3, 1], [0, 1]),
+        "aux_loss": ([1, NAN], [0, 1]),
+        "val_loss": ([NAN] * 2, [0, 1]),
+    }
+    table = table_of(good=good, other={"loss": ([3, 2], [0, 1])})
+    assert table.select(top=1, minimize="loss").runs == ["good"]

@@ -10,7 +10,7 @@ import eventio
 from eventio import SummaryWriter, proto
 from eventio.model.attempts import History
 from eventio.proto.plugins_pb2 import HParamsPluginData
-from eventio.writing.verdicts import WELL
+from eventio.writing.verdicts import FINISHED_NORMALLY
 from tests.support import event, event_files, posix_only, python, steps_in, write_log
 
 both_modes = pytest.mark.parametrize("background", [False, True])
@@ -32,7 +32,15 @@ ENDS = {
     "exit(0)": FINISHED,
     "with writer: sys.exit(0)": FINISHED,
     "writer.close(); {}[0]": FINISHED,
-    "try: next(iter([]))\nexcept StopIteration: writer.close()": FINISHED,
+    "try: next(iter([]))\nexcept StopIteration: writer.close()": ("stopped", "StopIteration"),
+    "next(iter([]))": ("failed", "StopIteration"),
+    "class PruneConfigError(Exception): pass\nraise PruneConfigError": (
+        "failed",
+        "PruneConfigError",
+    ),
+    "(lambda signals, dataframe: writer.close())(1, 2)": FINISHED,
+    "try: sys.exit(0)\nexcept SystemExit: pass\nraise SystemExit(3)": ("stopped", "not closed"),
+    "try: sys.exit(2)\nfinally: print()": ("failed", "SystemExit"),
     "try: sys.exit(1)\nexcept SystemExit: pass": FINISHED,
     "del writer; wait_for_the_marks()": FINISHED,
     "del writer; wait_for_the_marks(); os._exit(0)": ("stopped", "not closed"),
@@ -43,6 +51,11 @@ ENDS = {
     "try:\n with writer: {}[0]\nexcept KeyError: writer.close()": FAILED,
     "try:\n try: {}[0]\n finally: writer.close()\nexcept KeyError: pass": FAILED,
     "import atexit; atexit.register(writer.close); {}[0]": FAILED,
+    "sys.excepthook = lambda *_: writer.close(); {}[0]": FAILED,
+    "class A: __del__ = lambda _: writer.close()\n(lambda a: sys.exit(1))(A())": (
+        "failed",
+        "SystemExit",
+    ),
     "sys.exit(1)": ("failed", "SystemExit"),
     "exit('no data')": ("failed", "SystemExit"),
     "import atexit; atexit.register(writer.close); sys.exit(1)": ("failed", "SystemExit"),
@@ -143,7 +156,7 @@ def test_a_forgotten_writer_is_closed_after_the_next_one(tmp_path, purge_step, i
         writer.add_series("a", [2, 2], [2, 3])
     if in_a_new_file:
         forgotten._eventio.output.start_new_file(".")
-        forgotten._eventio.ending._mark(WELL, again=True)
+        forgotten._eventio.ending._mark(FINISHED_NORMALLY, again=True)
     forgotten.close()
     eventio.rewrite(tmp_path / "run", tmp_path / "copy", rename_tags={"a": "longer"})
     shutil.copytree(tmp_path / "run", tmp_path / "twin")  # small files are scanned together

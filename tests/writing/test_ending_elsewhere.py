@@ -44,6 +44,10 @@ threading.Thread(target=work, daemon=True).start(); began.wait()""",
     "lost future": "futures.ThreadPoolExecutor().submit(train, 'bad', KeyError).exception()",
     "except": "try: train('bad', KeyError)\nexcept KeyError: pass",
     "except as": "try: train('bad', KeyError)\nexcept KeyError as error: print(error)",
+    "in a flat loop": """
+for name in 'bad', 'other':
+    try: writer = start(name); assert name != 'bad'; writer.close()
+    except Exception: pass""",
     "kept in a cycle": """
 def attempt():
     try: train('bad', KeyError)

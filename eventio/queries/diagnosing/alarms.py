@@ -6,28 +6,28 @@ import math
 
 import numpy as np
 
-from eventio.kinds.scalar import Scalar
 from eventio.model.attempts import History
 from eventio.model.contents import Key
-from eventio.model.metrics import is_loss
-from eventio.model.training import Training
-from eventio.queries.diagnosing.findings import DIVERGED, NON_FINITE, Finding
+from eventio.model.divergence import Divergence
+from eventio.queries.diagnosing.findings import DIVERGED, Finding
 
 _SURELY_LOST = 5  # values in a row that are not finite; a live training may skip a few bad batches
 
 
 def present_findings(
-    training: Training, findings: list[Finding], is_live: bool
+    history: History, findings: list[Finding], ends_in_nan: list[Divergence], is_live: bool
 ) -> dict[str, Finding]:
     """Return a finding for each rule that applies. What an earlier attempt got over does not."""
     found: dict[str, Finding] = {}
     for x in findings:
-        if not (x.recovered and x.step < _latest_start(training.history, x.tag)):
+        if not (x.recovered and x.step < _latest_start(history, x.tag)):
             found.setdefault(x.rule, x)
-        if x.rule == NON_FINITE and not x.recovered and is_loss(x.tag):
-            series = training.series(Scalar.kind).get(x.tag)
-            if series and (not is_live or np.count_nonzero(series.steps >= x.step) >= _SURELY_LOST):
-                found.setdefault(DIVERGED, x)
+    for series, step, words, _ in ends_in_nan:
+        if not is_live or np.count_nonzero(series.steps >= step) >= _SURELY_LOST:
+            message = f"{series.tag!r} {words}"
+            found.setdefault(
+                DIVERGED, Finding(series.run, DIVERGED, series.tag, step, message, False)
+            )
     return found
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import math
+import numbers
 from dataclasses import dataclass
 
 from eventio.errors import InputError
@@ -51,7 +52,10 @@ class Rules:
         for field in dataclasses.fields(self):
             value, whole = getattr(self, field.name), field.type == "int"
             above = 1 if field.name in ("spike_window", "explosion", "vanishing") else 0
-            fits = isinstance(value, int if whole else int | float) and above < value <= math.inf
+            fits = (
+                isinstance(value, numbers.Integral if whole else numbers.Real)
+                and above < float(value) <= math.inf
+            )
             if field.type != "Names" and not fits:
                 sort = "a whole number" if whole else "a number"
                 raise InputError(f"{field.name} is {describe(value)}; use {sort} above {above}")

@@ -27,8 +27,8 @@ def find_overfit(losses: list[Series], rules: Rules) -> Iterator[Finding]:
         stem = validation.metric.stem
         if twins := [x for x in losses if x.metric.stem == stem and not x.metric.is_held_out]:
             pairs.append((validation, min(twins, key=len)))  # of several, that by epoch
-    training = leading.training_loss(losses, bool)
-    main = leading.held_out_loss(losses, training, bool)
+    training = leading.training_loss(losses, lambda _: True)
+    main = leading.held_out_loss(losses, training, lambda _: True)
     if training and main and all(main is not validation for validation, _ in pairs):
         pairs.append((main, training))
     for pair in pairs:

@@ -19,8 +19,9 @@ _SLOWER = 2  # times the usual seconds for a step
 _LEAST_SECONDS = 300
 _IN_A_ROW = 5  # stretches
 _SHORTEST, _LONGEST, _STRETCH_SHARE = 4, 50, 0.01  # in values, and as a share of them
-# A pace that held for less of the training was a warm-up, such as filling a replay buffer.
-_USUAL_SHARE = 0.2
+# A pace that held for neither this share of the training nor so long was a warm-up, as when a
+# replay buffer is filled.
+_USUAL_SHARE, _USUAL_SECONDS = 0.2, 1800
 
 
 def find_slowdown(series: Series) -> Iterator[Finding]:
@@ -70,7 +71,8 @@ def _slowdowns(paces: Array, seconds: Array) -> Iterator[tuple[int, int, float]]
         # It lasts while runs of slow stretches follow one another closely.
         starts = first + np.flatnonzero(least_ahead[first:] > _SLOWER * usual)
         stop = int(starts[(np.diff(starts, append=np.inf) > 2 * _IN_A_ROW).argmax()]) + _IN_A_ROW
-        if seconds[first:stop].sum() >= _LEAST_SECONDS and first >= _USUAL_SHARE * stop:
+        was_usual = first >= _USUAL_SHARE * stop or seconds[:first].sum() >= _USUAL_SECONDS
+        if was_usual and seconds[first:stop].sum() >= _LEAST_SECONDS:
             yield first, stop, usual
 
 

@@ -16,7 +16,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from eventio.arrays import Array, all_true, median
-from eventio.model.series import Series, passes, take
+from eventio.model.series import Series, passes, switched_on
 from eventio.queries.diagnosing.findings import SPIKE, Finding, Rules, finding, step_at
 from eventio.text import count
 
@@ -48,11 +48,7 @@ def find_spikes(series: Series, restarts: list[int], rules: Rules) -> Iterator[F
     """Find a curve's spikes. `restarts` has the step at which each restart first logged it."""
     if len(series.values) <= _LEAST_HISTORY:
         return
-    finite = np.isfinite(series.values)
-    series = series if all_true(finite) else take(series, finite)
-    if len(series.values) and not series.values[0]:  # it is switched on later
-        series = take(series, slice(series.values.astype(bool).argmax(), None))
-    parts = passes(series, _LEAST_HISTORY + 1)
+    parts = passes(switched_on(series), _LEAST_HISTORY + 1)
     spikes = [(part, spike) for part in parts for spike in _spikes_in(part.values, rules)]
     if series.metric.is_gradient:
         spikes = [(part, spike) for part, spike in spikes if _is_large_gradient(part, spike)]
@@ -110,7 +106,7 @@ def _spikes_in(values: Array, rules: Rules) -> Iterator[_Spike]:
         level, peak = float(levels[row]), row + int(values[row:calm_from].argmax())
         usual[row:calm_from] = 0
         peaks.append(peak)
-        back = _return(values, peak, level + max(_BACK_WITHIN * abs(level), noise / 2))
+        back = _recovery_row(values, peak, level + max(_BACK_WITHIN * abs(level), noise / 2))
         yield _Spike(row, peak, back, level, noise, float(values[peak] - level) / float(needed))
 
 
@@ -142,7 +138,7 @@ def _calm_from(rises: Array, row: int, high: float) -> int:
     return row + 1
 
 
-def _return(values: Array, peak: int, level: float) -> int | None:
+def _recovery_row(values: Array, peak: int, level: float) -> int | None:
     """Return the first row at which the curve is back at a level, as are most values after it."""
     start, reach = peak + 1, 4 * _CALM
     while start < len(values):
@@ -157,7 +153,7 @@ def _return(values: Array, peak: int, level: float) -> int | None:
 def _described(series: Series, spike: _Spike, restarts: list[int]) -> Finding:
     row, value = spike.row, float(series.values[spike.row])
     words = f"jumped from {spike.level:.4g} to {value:.4g} at {step_at(series, row)}"
-    if _follows_restart(series, restarts, row):
+    if follows_restart(series, restarts, row):
         words += ", just after a restart"
     if spike.noise > 1e-6 * (value - spike.level):
         words += f", which is {(value - spike.level) / spike.noise:,.0f} times its noise"
@@ -169,6 +165,6 @@ def _described(series: Series, spike: _Spike, restarts: list[int]) -> Finding:
     return finding(series, SPIKE, row, f"{words}came back at {step_at(series, spike.back)}", True)
 
 
-def _follows_restart(series: Series, restarts: list[int], row: int) -> bool:
+def follows_restart(series: Series, restarts: list[int], row: int) -> bool:
     starts = series.steps.searchsorted(restarts)
     return bool(((starts > 0) & (starts <= row) & (row < starts + _JUST_AFTER)).any())

@@ -16,6 +16,7 @@ from eventio.file_names import has_lost_its_process, time_in
 from eventio.kinds.ending import FAILED, FINISHED, STOPPED
 from eventio.kinds.scalar import Scalar
 from eventio.model.attempts import ending_of
+from eventio.model.divergence import Divergence
 from eventio.model.leading import leading_curves
 from eventio.model.metrics import is_loss
 from eventio.model.selection import NameFilter, Names
@@ -25,7 +26,11 @@ from eventio.model.training import Training
 from eventio.pickling import Upgradable, public
 from eventio.queries.diagnosing import totals
 from eventio.queries.diagnosing.alarms import present_findings
-from eventio.queries.diagnosing.diagnosis import Diagnoser, folded, standing_series
+from eventio.queries.diagnosing.diagnosis import (
+    Diagnoser,
+    standing_series,
+    without_spikes_of_divergence,
+)
 from eventio.queries.diagnosing.findings import Finding, Rules
 from eventio.queries.diagnosing.pace import pace_of, quiet_after
 from eventio.text import describe, no_such
@@ -73,6 +78,7 @@ class _Known(NamedTuple):
     status: RunStatus
     last_time: float
     all_findings: list[Finding]
+    ends_in_nan: list[Divergence]
     is_complete: bool  # whether it has reached its total
 
 
@@ -85,9 +91,12 @@ class Monitor:
         for name, value in {"stale": stale, "total": total}.items():
             if value is not None and not (isinstance(value, int | float | np.number) and value > 0):
                 raise InputError(f"{name} is {describe(value)}; use a number above 0")
-        self._stale, self._total, self._diagnoser = stale, total, Diagnoser(rules)
+        if total is not None and not 1 <= total < 2**63:
+            raise InputError(f"total is {describe(total)}; use a count of steps")
+        self._stale, self._total = stale, None if total is None else int(total)
+        self._diagnoser = Diagnoser(rules)
         self._metrics = None if metrics is None else NameFilter(metrics, "metrics")
-        self._losses = None if rules.losses is None else NameFilter(rules.losses, "losses")
+        self._losses = self._diagnoser.losses
         self._known: dict[str, _Known] = {}
 
     def warn_if_unmatched(self, snapshot: Snapshot) -> None:
@@ -108,9 +117,11 @@ class Monitor:
     def alarms(self, status: RunStatus) -> dict[str, Finding]:
         """Return what is wrong with a training at present, as a finding for each rule."""
         known = self._known[status.run]
-        if known.training.history.is_starting and status.state == RUNNING:
+        history = known.training.history
+        if history.is_starting and status.state == RUNNING:
             return {}  # it may be about to repair what is found
-        return present_findings(known.training, known.all_findings, status.state == RUNNING)
+        is_live = status.state == RUNNING
+        return present_findings(history, known.all_findings, known.ends_in_nan, is_live)
 
     def have_all_ended(self, statuses: list[RunStatus]) -> bool:
         """Whether no training can go on.
@@ -151,7 +162,7 @@ class Monitor:
             restarts=len(history.restarted),
             unreadable=any(x.reason in NOT_READ for run in training.members for x in run.damage),
             metrics={series.tag: float(series.values[-1]) for series in shown},
-            findings=folded(findings),
+            findings=without_spikes_of_divergence(findings),
             jobs=list(training.lineage.jobs),
             parent=training.lineage.parent,
             _trends={series.tag: _trend(series.values) for series in shown},
@@ -159,8 +170,9 @@ class Monitor:
         # A file that is still empty has only its name to tell when it was made.
         empty = (file for run in training.members for file in run.files if not file.size)
         times = [*(time_in(file.name) for file in empty), *(x.last_time for x in history.current)]
-        is_complete = bool(total and step is not None and step >= total - 1)
-        return _Known(training, status, max(times, default=0), findings, is_complete)
+        is_complete = bool(total and totals.has_reached(total, scalars))
+        ends_in_nan = self._diagnoser.ends_in_nan(scalars) if findings else []
+        return _Known(training, status, max(times, default=0), findings, ends_in_nan, is_complete)
 
     def _outcome(
         self, training: Training, scalars: list[Series], step: int | None, total: int | None
@@ -170,9 +182,9 @@ class Monitor:
             return RUNNING, None
         if ending.outcome == FINISHED and not ending.is_stated and total and scalars:
             if self._total:
-                is_short = totals.falls_short_of(total, scalars)
+                is_short = not totals.has_reached(total, scalars)
             else:
-                is_short = totals.is_short(training.hparams, scalars, step or 0, total)
+                is_short = totals.is_surely_short(training.hparams, scalars, step or 0, total)
             if is_short and training.sees_all_scalars:
                 return STOPPED, None
         return ending.outcome, ending.error or None

@@ -25,8 +25,9 @@ _STEPS = [
 ]
 _DOUBTFUL = _STEPS[-1]
 _EPOCHS = re.compile(f"{_ELSEWHERE}((max|num|n|total)_)?(train_)?epochs", re.IGNORECASE)
+_ROUNDS = re.compile(r".*(epochs|episodes)", re.IGNORECASE)
 _EPOCH_TAG = re.compile(r"(train/)?epoch", re.IGNORECASE)
-_OVERRUN = 1.05
+_OVERRUN, _FAR_BEYOND = 1.05, 2  # times the total
 _NEARLY = 0.98  # of the total, since a last partial batch or rollout is often left out
 _UNLOGGED = 2  # times the distance between points, which the last steps may go without one
 
@@ -81,28 +82,31 @@ def total_of(hparams: Mapping[str, Any], scalars: list[Series], step: int | None
     return promised[0] if promised else None
 
 
-def is_near(total: float, series: Series) -> bool:
+def _is_near(total: float, series: Series) -> bool:
     """Whether a curve has come as close to a total as one does that runs to its end."""
     gap = int(series.steps[-1]) - int(series.steps[-2]) if len(series) > 1 else 1
     return int(series.steps[-1]) + _UNLOGGED * max(gap, 1) >= _NEARLY * total
 
 
-def is_short(hparams: Mapping[str, Any], scalars: list[Series], step: int, total: int) -> bool:
+def is_surely_short(
+    hparams: Mapping[str, Any], scalars: list[Series], step: int, total: int
+) -> bool:
     """Whether a training is surely short of the total in its settings.
 
-    It is not if the name of that setting is doubtful, or if its steps may count the epochs.
+    It is not if the name of that setting is doubtful, or if its steps may count epochs or episodes.
     """
     if _promised_steps(hparams, step) == (total, False):
         return False
-    if any(abs(epochs - step) <= 1 for epochs in _numbers(hparams, _EPOCHS)):
+    if any(abs(rounds - step) <= 1 for rounds in _numbers(hparams, _ROUNDS)):
         return False
-    return falls_short_of(total, scalars)
+    return not has_reached(total, scalars)
 
 
-def falls_short_of(total: float, scalars: list[Series]) -> bool:
-    """Whether no curve has got near a total. One that is logged rarely tells little of that."""
-    own = [x for x in scalars if not x.metric.repeats_another]
+def has_reached(total: float, scalars: list[Series]) -> bool:
+    """Whether any curve has got to a total, or one that is often logged has got near it.
+
+    A curve that goes far beyond counts something else, such as tokens, unless all of them do.
+    """
+    own = [x for x in scalars if x.steps[-1] <= _FAR_BEYOND * total] or scalars
     most = max(map(len, own), default=0)
-    return not any(
-        x.steps[-1] >= total - 1 or (2 * len(x) >= most and is_near(total, x)) for x in own
-    )
+    return any(x.steps[-1] >= total - 1 or (2 * len(x) >= most and _is_near(total, x)) for x in own)

@@ -64,9 +64,15 @@ def _main_frames() -> list[FrameType]:
     return frames
 
 
-def has_ended() -> bool:
-    """Whether the program proper is over, so that only exit hooks and finalizers still run."""
-    return exiting or not threading.main_thread().is_alive()
+def verdict_if_ended() -> verdicts.Verdict | None:
+    """Return how the program has ended, if the caller is one of its exit hooks or finalizers."""
+    if threading.current_thread() is not threading.main_thread():
+        return None
+    if exiting or not threading.main_thread().is_alive():
+        return verdict()
+    # Before that come `sys.excepthook`, and the finalizers of what the last exception has held.
+    is_outside = not (_is_child or hasattr(sys, "ps1") or _main_frame in _main_frames())
+    return found if is_outside and (found := verdict()) != verdicts.NOT_CLOSED else None
 
 
 def verdict() -> verdicts.Verdict:
@@ -101,7 +107,8 @@ def _after_fork() -> None:
         output.after_fork()
 
 
-# The latest hook runs first. That of `weakref`, which closes fsspec's sessions, must come after.
+# The latest hook runs first. That of `weakref`, which closes fsspec's sessions, must come after
+# ours, so a finalizer that does nothing makes `weakref` register it now.
 weakref.finalize(_finish, bool)
 atexit.register(_finish)
 if hasattr(os, "register_at_fork"):

@@ -10,6 +10,8 @@ import pytest
 import eventio
 from eventio import Rules, SummaryWriter, proto
 from eventio.model import metrics
+from eventio.model.divergence import divergence_of
+from eventio.model.series import Series, take
 from tests.support import ROOT, event, tensor, write_log
 
 NAN, INF = math.nan, math.inf
@@ -146,6 +148,9 @@ DIVERGING = {
     "slowly": (np.r_[descent(500), np.linspace(2.8, 7, 500) + NOISE], 670),
     "from the start": (1.1 ** np.arange(200), 10),
     "by epoch": ([2, 1.2, 0.9, 0.7, 0.6, 0.55, 0.5, 0.48, 0.47, 2.3, 2.31, 2.3, 2.3], 9),
+    "back to chance": (np.r_[0.48 + 0.21 * 0.97 ** np.arange(500), [0.693] * 500], 500),
+    "to zero soon": ([5, 4, 2, 1.5] + [0] * 50, 4),
+    "with a last zero": (np.r_[descent(500), 10 + NOISE, 0], 500),
     "to zero": (np.r_[descent(50), np.zeros(5)], 50),
     "to zero from a small loss": (np.r_[descent(50) / 300, np.zeros(50)], 50),
 }
@@ -180,6 +185,13 @@ def test_not_diverged(found, case):
     assert "diverged" not in [x[0] for x in found(NOT_DIVERGING[case])]
 
 
+def test_only_a_moving_goal_excuses_a_rise(found):
+    rising = dict.fromkeys(["adam/beta2", "lr-CosineAnnealing", "time/stage_1"], np.arange(1000))
+    assert [x[0] for x in found({"loss": RISE, **rising})] == ["diverged"]
+    for rules in {"ignore": "reward"}, {"losses": "loss"}:
+        assert [x[0] for x in found({"loss": RISE, "reward": RISE}, **rules)] == ["diverged"]
+
+
 def test_noise_alone_seldom_passes_for_trouble(tmp_path):
     random = np.random.default_rng(0)
     for run in range(300):
@@ -187,6 +199,22 @@ def test_noise_alone_seldom_passes_for_trouble(tmp_path):
             size, spread = [15, 40, 200, 2000][run % 4], [0.05, 0.3, 0.8][run % 3]
             writer.add_series("loss", descent(size) * random.lognormal(0, spread, size))
     assert len(eventio.diagnose(tmp_path)) <= 3
+
+
+@pytest.mark.parametrize("shape", ["exponential", "lognormal", "recovering", "recovering slowly"])
+def test_no_moment_of_a_healthy_training_reads_diverged(shape):
+    def ever_diverges(seed):
+        random, steps = np.random.default_rng(seed), np.arange(150)
+        values = {
+            "exponential": random.exponential(size=150),
+            "lognormal": random.lognormal(0, 0.3, 150),
+            "recovering": np.r_[descent(400, seed), 3 + 5 * np.exp(-steps / 30)],
+            "recovering slowly": np.r_[descent(400, seed), 3 + 5 * np.exp(-steps / 100)],
+        }[shape]
+        whole = Series(".", "loss", np.arange(len(values)), values, values)
+        return any(divergence_of([take(whole, slice(x))]) for x in range(1, len(values)))
+
+    assert sum(map(ever_diverges, range(30))) <= 1
 
 
 def test_a_loss_that_was_zero_from_the_start(found):
@@ -221,6 +249,7 @@ def every(period, pause):
         (np.r_[np.ones(1000), np.full(2000, 3)], [(1000, False)]),
         (np.r_[np.ones(1000), np.full(500, 5), np.ones(1000)], [(1000, True)]),
         (every(500, 900) * np.r_[np.ones(2200), np.full(800, 4)], [(2200, False)]),
+        (np.r_[np.ones(3000), np.full(17_000, 5)], [(3000, False)]),
         (np.r_[np.ones(1000), np.full(500, 1.8)], []),
         (np.r_[np.ones(1000), np.full(20, 5), np.ones(1000)], []),
         (np.r_[np.full(100, 0.01), np.ones(2000)], []),  # a replay buffer is filled first

@@ -156,6 +156,7 @@ def test_an_empty_file_is_as_old_as_its_name(tmp_path, age, state):
 def test_an_orderly_end_short_of_the_total(tmp_path, unclosed, settings, steps, outcome, expected):
     writer = unclosed(tmp_path, steps)
     writer.add_hparams(settings)
+    writer.add_series("throughput", [1, 1], [10**6, 10**7])
     writer.close(outcome=outcome)
     assert [(x.state, x.total) for x in eventio.status(tmp_path)] == [expected]
 
@@ -223,6 +224,7 @@ def test_fail_on_is_about_the_present(tmp_path, unclosed, cli):
 
 def test_a_loss_that_stays_nan_has_diverged(tmp_path, unclosed, cli):
     writer = unclosed(tmp_path, range(9))
+    writer.add_series("grad_norm", [1] + [math.nan] * 20)
     writer.add_series("loss", [math.nan] * 2)
     assert cli("status", tmp_path, "--fail-on", "diverged")[0] == 0
     writer.add_series("loss", [math.nan] * 3)
