@@ -266,7 +266,7 @@ def analyses(folder):
             "tag": run.tags["loss"],
             "attempt": dataclasses.replace(run.attempts[0], first_time=1.0, last_time=2.0),
             "listing": eventio.ls(folder, tags="loss"),
-            "rules": eventio.Rules(spike_sigmas=9),
+            "rules": eventio.Rules(spike_sigmas=9, spike_window=1000),
         }
 
 

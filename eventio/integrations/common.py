@@ -6,7 +6,7 @@ import inspect
 from collections.abc import Mapping
 from typing import Any
 
-from eventio.kinds.ending import FINISHED, STOPPED
+from eventio.kinds.outcomes import FINISHED, STOPPED
 from eventio.text import no_such
 from eventio.writing.ending import stated
 from eventio.writing.verdicts import FINISHED_NORMALLY

@@ -17,7 +17,7 @@ from eventio.integrations.common import (
     note_end_of_training,
     note_start_of_training,
 )
-from eventio.kinds.ending import FAILED, STOPPED
+from eventio.kinds.outcomes import FAILED, STOPPED
 from eventio.lazy import require
 from eventio.pickling import State, public, restored, stored
 from eventio.storage import PathLike, join_path, locate

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from google.protobuf.message import DecodeError
 
+from eventio.kinds.outcomes import FAILED, FINISHED, STOPPED
 from eventio.proto.event_pb2 import Event
 from eventio.proto.note_pb2 import Note, NotedEvent
 
 FORM = "ending"  # the `Entry.form` of an ending; that entry has no step or time
-FINISHED, STOPPED, FAILED = OUTCOMES = "finished", "stopped", "failed"
 
 
 class Ending(NamedTuple):

@@ -17,8 +17,9 @@ from crc32c import crc32c
 from eventio.arrays import to_array
 from eventio.errors import InputError
 from eventio.kinds.base import Value, same
-from eventio.kinds.ending import FAILED, FINISHED, Ending
+from eventio.kinds.ending import Ending
 from eventio.kinds.entry import Entry
+from eventio.kinds.outcomes import FAILED, FINISHED
 from eventio.kinds.tensor_proto import tensor_fields
 from eventio.lazy import loaded_class
 from eventio.limits import Limits

@@ -27,7 +27,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from eventio.kinds.ending import FAILED, STOPPED, Ending
+from eventio.kinds.ending import Ending
+from eventio.kinds.outcomes import FAILED, STOPPED
 from eventio.model import metrics
 from eventio.model.contents import Key, LogFile, Track, tally_of
 from eventio.model.writers import SOON, FilesByPart, Moment, Writer, just_after, writers_of

@@ -29,7 +29,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eventio.arrays import Array
-from eventio.kinds.ending import FAILED
+from eventio.kinds.outcomes import FAILED
 from eventio.model import evidence, job_names
 from eventio.model.attempts import Follows, ending_of
 from eventio.model.contents import Key

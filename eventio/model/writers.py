@@ -21,7 +21,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from eventio.kinds.ending import FAILED, Ending
+from eventio.kinds.ending import Ending
+from eventio.kinds.outcomes import FAILED
 from eventio.kinds.registry import CURVE_KINDS
 from eventio.model.contents import Key, LogFile, Marker, Segment, Track, joined, tally_of
 

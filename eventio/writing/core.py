@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from eventio.errors import InputError
 from eventio.kinds import wire
-from eventio.kinds.ending import OUTCOMES
+from eventio.kinds.outcomes import OUTCOMES
 from eventio.kinds.scalar import to_number
 from eventio.limits import DEFAULT_LIMITS, Limits
 from eventio.pickling import State, restored, stored

@@ -5,8 +5,8 @@
                                     or else "finished"
     open when the program ends      how the program ended, unless an exception that was caught had
                                     ended the training before
-    dropped without being closed    "stopped" at first. If no exception left it behind, the end of
-                                    the program amends that
+    dropped without being closed    "stopped" at first, and then how the program ended. A good end
+                                    does not count if an exception may have left the writer behind
     in use in a cell that raises    what that exception means
 
 `verdicts.py` says what exceptions and exits mean. A later mark of a writer replaces an earlier one.
@@ -28,7 +28,7 @@ from typing import Any
 from eventio import exits
 from eventio.errors import EventIOError
 from eventio.kinds import wire
-from eventio.kinds.ending import FAILED, FINISHED, STOPPED
+from eventio.kinds.outcomes import FAILED, FINISHED, STOPPED
 from eventio.tfrecord.framing import frame
 from eventio.writing import verdicts
 from eventio.writing.origin import Origin, remembered_exceptions
@@ -55,6 +55,7 @@ class Ending:
         self._blamed: tuple[Verdict, object] | None = None  # with the progress at that time
         self._progress_after_cell: object = None
         self._last_cell: Verdict | None = None
+        self._was_dropped_orderly = False
         self._newest_when_dropped: int | None = None
         # What an orderly end means. An adapter sets it once its framework says how training ended,
         # so that an evaluation afterwards changes nothing.
@@ -103,8 +104,8 @@ class Ending:
             is_orderly = threading.current_thread() is threading.main_thread()
         else:  # the garbage collector, which clears weak references first, tells nothing
             is_orderly = self in _endings and self._origin.is_orderly_drop(dropping)
-        if is_orderly and not trouble and self._original_pid == os.getpid():
-            self._newest_when_dropped = Ending._newest
+        if not trouble and self._original_pid == os.getpid():
+            self._was_dropped_orderly, self._newest_when_dropped = is_orderly, Ending._newest
             self._output.release()
             _endings.discard(self)
             _dropped.append(self)
@@ -162,7 +163,11 @@ def _amend_dropped(verdict: Verdict, *, is_explained: bool = False) -> None:
     while _dropped:
         ending = _dropped.popleft()
         is_suspect = ending._newest_when_dropped == Ending._newest and not is_explained
-        if verdict.outcome == FINISHED or (is_suspect and ending.if_orderly is FINISHED_NORMALLY):
+        if verdict.outcome == FINISHED:
+            applies = ending._was_dropped_orderly
+        else:
+            applies = is_suspect and ending.if_orderly is FINISHED_NORMALLY
+        if applies:
             with contextlib.suppress(EventIOError, Warning):
                 ending._mark(verdict)
 

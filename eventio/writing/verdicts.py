@@ -17,7 +17,7 @@ from types import CodeType, FrameType
 from typing import Any, NamedTuple
 
 from eventio import exits
-from eventio.kinds.ending import FAILED, FINISHED, STOPPED
+from eventio.kinds.outcomes import FAILED, FINISHED, STOPPED
 
 # Exceptions that end a training on purpose: Ctrl-C, Optuna's `TrialPruned`, Lightning's
 # `SIGTERMException`, and what users call theirs. They go by name, so that nothing is imported.

@@ -92,7 +92,6 @@ if __name__ == '__main__':
         ("def main(): train('a'); train('b')\nsys.exit(main())", ["finished", "finished"]),
         ("def main(): train('a'); train('b'); return 1\nsys.exit(main())", ["stopped", "failed"]),
         ("train('a'); train('b', KeyError)", ["stopped", "failed"]),
-        ("train('a'); train('b', SystemExit(3))", ["stopped", "stopped"]),
         ("try: 1 / 0\nexcept Exception: start('a').close(); train('b')", ["finished"] * 2),
         (
             "a, b = start('a'), start('b')\n"

@@ -13,7 +13,7 @@ import numpy as np
 from eventio.arrays import Array
 from eventio.errors import InputError, NoMatchWarning, Reason, warn
 from eventio.file_names import has_lost_its_process, time_in
-from eventio.kinds.ending import FAILED, FINISHED, STOPPED
+from eventio.kinds.outcomes import FAILED, FINISHED, STOPPED
 from eventio.kinds.scalar import Scalar
 from eventio.model.attempts import ending_of
 from eventio.model.divergence import Divergence
