@@ -1,52 +1,83 @@
-"""Choosing the points of a curve for any chart: an even sample, and whatever stands out from it.
+"""Choosing the points of a curve for any chart: an even sample, and the peaks that stand out.
 
-A point stands out if it is far from the level around it, as measured by the noise there. It also
-does if it is far beyond the outline of the curve around it, which finds the spikes of a curve that
-swings more than it is noisy.
+The guarantee, for a curve of any shape: a point is kept if it rises above everything else within 1%
+of the curve's length, by half the height that the rest spans there. The same holds for a dip. On a
+short curve, "within 1%" is within 256 points.
 
-Each stretch's extremes would keep the spikes too, but draw noise as a band that no smoothing thins.
+To find such peaks, the curve is cut into columns as a picture is, and each column's top is compared
+with the outline of its block of 16 columns. That is done at every zoom, from columns of a few points
+up to one block for all. It finds more than the guarantee names: wide peaks, peaks
+close together, and low ones on a curve that swings.
+
+Each column's extremes would keep the peaks too, but draw noise as a band that no smoothing thins.
 """
 
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from eventio.arrays import Array, all_true
 from eventio.queries.thinning import evenly
 
 MOST_SPIKES = 2000
 
-_SIGMAS = 5.5  # by which a point stands out
-_FAR = 8  # times as much, and it is no tail of the noise
+_BLOCK = 16  # columns
+_ZOOM = 4  # from one width of columns to the next
+# The guarantee rests on columns whose blocks are 1% of the curve, or 256 points. Narrower ones show
+# only in a zoom. Their outlines waver more, so they pass over more columns and ask for more.
+_VISIBLE_COLUMNS, _LEAST_VISIBLE_WIDTH = 1600, 16
+_PASSED_OVER, _PASSED_OVER_IN_ZOOM = 2, 4  # of a block's highest columns, by its outline
+_IN_ZOOM, _BESIDE = 2.6, 2.5  # times the margin, in a zoom and against another block's outline
+_NEEDLE = 6  # times the usual change from one column to the next
+_WIDE_COLUMNS, _OF_THE_CHART = 256, 0.1  # in so few, a tenth of the whole height always stands out
 _LEAST_SHARE = 1e-5  # of its level; on a curve with no noise, rounding would stand out
-_NEIGHBOURS, _DENSITY = 64, 8  # the noise is judged over so many probes, by so many points of each
-_LEAST_PROBES = 256
-_OUTLINE_MARGIN = 12  # times the outline's own usual deviation
-_OUTLINE_WINDOW, _NOISE_BLOCK = 9, 29  # stretches
-_SHORTEST_STRETCH, _COARSER, _FEWEST_STRETCHES = 16, 4, 32
+_NO_TAIL, _NO_HEAVY_TAIL = 4, 12  # margins, beyond which a peak is no mere tail of the noise
+_ADDED_VARIANCE = 0.1  # by such tails, at the most; more even points make up for them
+_POINTS_PER_PEAK, _POINTS_PER_TAIL, _MOST_GROWTH = 8, 30, 5
 _GOLDEN = (5**0.5 - 1) / 2
-# Each spike brings so many even points, or a heavy tail would pass for the bulk.
-_POINTS_PER_SPIKE, _MOST_GROWTH = 8, 8
+
+
+class _Peaks(NamedTuple):
+    rows: Array
+    scores: Array  # by how many margins each stands out
 
 
 def sample(values: Array, count: int, most_spikes: int = MOST_SPIKES) -> Array:
-    """Return the rows to show, ascending. A spike or a gap keeps its neighbours."""
+    """Return the rows to show, ascending. A peak or a gap keeps its neighbours."""
     if len(values) <= 2 * count:
         return np.arange(len(values))
-    most, finite, extra = most_spikes, np.isfinite(values), []
+    finite, gaps = np.isfinite(values), []
     if all_true(finite):
-        spikes = _spikes(values, count, most)
+        peaks = _peaks(values, most_spikes)
+        count = _even_count(values, peaks, count)
+        spikes = _with_neighbours(peaks.rows, len(values))
     else:
         rows, changes = finite.nonzero()[0], (finite[1:] != finite[:-1]).nonzero()[0]
-        spikes = rows[_spikes(values[rows], count, most)]
-        changes = changes[evenly(len(changes), 2 * most)]
-        extra = [changes, changes + 1]
-    count = min(max(count, _POINTS_PER_SPIKE * len(spikes)), _MOST_GROWTH * count)
-    return np.unique(np.concatenate([_even(len(values), count), spikes.ravel(), *extra]))
+        peaks = _peaks(values[rows], most_spikes)
+        count = _even_count(values[rows], peaks, count)
+        spikes = rows[_with_neighbours(peaks.rows, len(rows))]
+        changes = changes[evenly(len(changes), 2 * most_spikes)]
+        gaps = [changes, changes + 1]
+    return np.unique(np.concatenate([_even(len(values), count), spikes, *gaps]))
+
+
+def _even_count(values: Array, peaks: _Peaks, count: int) -> int:
+    """Return how many even points it takes for the peaks not to pass for the noise."""
+    wanted = float(
+        np.where(peaks.scores < _NO_HEAVY_TAIL, _POINTS_PER_TAIL, _POINTS_PER_PEAK).sum()
+    )
+    if len(tails := peaks.rows[peaks.scores < _NO_TAIL]):
+        usual = values[_even(len(values), count)]
+        with np.errstate(all="ignore"):
+            shown = values[_with_neighbours(tails, len(values))]
+            added = np.square(shown - usual.mean()).sum() / usual.var()
+        wanted = max(wanted, added / _ADDED_VARIANCE)
+    return int(min(max(count, wanted), _MOST_GROWTH * count))
 
 
 def sample_band(
@@ -71,7 +102,7 @@ def sample_band(
 def spike_rows(values: Array, most: int = 200) -> Array:
     """Return the rows that stand out, with their neighbours."""
     finite = np.isfinite(values).nonzero()[0]
-    return finite[_spikes(values[finite], _LEAST_PROBES, most).ravel()]
+    return finite[_with_neighbours(_peaks(values[finite], most).rows, len(finite))]
 
 
 @functools.lru_cache(16)  # since the curves of a log have few different lengths
@@ -85,88 +116,113 @@ def _even(total: int, count: int) -> Array:
     return rows
 
 
-def _spikes(values: Array, count: int, most: int) -> Array:
-    """Return four rows for each spike: before it, its peak, after its peak, and after it."""
-    if len(values) < 6:
-        return np.arange(len(values)).repeat(4).reshape(-1, 4)
-    probes, found = _even(len(values), max(count, _LEAST_PROBES)), []
-    level = _running_median(values[probes].clip(-1e300, 1e300), 5)  # a probe may hit a spike
-    margins = np.maximum(_SIGMAS * _noise(values, len(probes)), _LEAST_SHARE * abs(level))
-    following, sizes = np.append(level[1:], level[-1]), np.diff(probes, append=len(values))
-    for sign, extreme in ((1, np.maximum), (-1, np.minimum)):
-        outline = sign * extreme.reduceat(values, probes).clip(-1e300, 1e300)
-        by_noise = sign * extreme(level, following) + margins
-        limits = sign * np.minimum(by_noise, _outline_limits(outline, len(values)))
-        if (outline > sign * limits).any():
-            rows = (np.greater if sign > 0 else np.less)(values, limits.repeat(sizes)).nonzero()[0]
-            stretch = probes.searchsorted(rows, "right") - 1
-            with np.errstate(all="ignore"):
-                heights = abs(values[rows] - level[stretch])
-                found.append(_peaks(rows, sign * values[rows], heights, margins[stretch] + 1e-300))
-    if not found:
-        return np.empty((0, 4), np.intp)
-    spikes, scores = (np.concatenate(x) for x in zip(*found, strict=True))
-    kept = most
-    if len(spikes) > most:  # the lesser of so many are the noise's own tail
-        kept = min(max(int((scores > _FAR).sum()), most // 8, 1), most)
-    chosen: Array = spikes[scores.argsort()[-kept:]].clip(0, len(values) - 1)
-    return chosen
+def _with_neighbours(rows: Array, total: int) -> Array:
+    around: Array = (rows[:, None] + [-1, 0, 1]).ravel().clip(0, max(total - 1, 0))
+    return around
 
 
-def _outline_limits(outline: Array, points: int) -> Array:
-    """Return for each stretch the height from which a point is far above its neighbours' highest.
+def _peaks(values: Array, most: int) -> _Peaks:
+    """Return the peaks and dips that stand out."""
+    if len(values) < _BLOCK * _ZOOM:
+        ends = np.array([values.argmin(), values.argmax()] if len(values) else [], np.intp)
+        return _Peaks(ends, np.full(len(ends), np.inf))
+    visible = max(len(values) // _VISIBLE_COLUMNS, _LEAST_VISIBLE_WIDTH)
+    zooms = 2 if visible >= _ZOOM**3 else 1
+    width = visible // _ZOOM**zooms
+    tops, depths = _columns(values, width)
+    height, found = tops.max() + depths.max(), []
+    for sign, ours in (1, tops), (-1, depths):
+        columns, scores = _needles(ours)
+        found.append((_top_rows(values, columns, width, sign), scores, np.zeros(len(scores), bool)))
+    while len(tops) >= _BLOCK:
+        # The highest of more points lies further out in the noise, so a smaller margin does.
+        share = 2 / math.log2(width)
+        most_needed = _OF_THE_CHART * height if len(tops) <= _WIDE_COLUMNS else math.inf
+        passed_over = _PASSED_OVER_IN_ZOOM if zooms > 0 else _PASSED_OVER
+        upper, lower = _outlines(tops, passed_over), _outlines(depths, passed_over)
+        margins = np.minimum(share * (upper + lower), most_needed)
+        for sign, ours, outlines in ((1, tops, upper), (-1, depths, lower)):
+            columns, scores = _standing_out(ours, outlines, margins, _IN_ZOOM if zooms > 0 else 1)
+            rows = _top_rows(values, columns, width, sign)
+            found.append((rows, scores, np.full(len(rows), zooms <= 0)))
+        tops, depths = _widened(tops), _widened(depths)
+        width, zooms = width * _ZOOM, zooms - 1
+    rows, scores, is_visible = map(np.concatenate, zip(*found, strict=True))
+    return _most_telling(rows, scores, is_visible, most)
 
-    Ever longer stretches are tried, since a swing's outline is flat only in those that hold it all.
+
+def _columns(values: Array, width: int) -> tuple[Array, Array]:
+    """Return the highest value of each column, and its lowest with the sign turned."""
+    starts = np.arange(0, len(values), width)
+    tops, bottoms = np.maximum.reduceat(values, starts), np.minimum.reduceat(values, starts)
+    return tops.clip(-1e300, 1e300), -bottoms.clip(-1e300, 1e300)
+
+
+def _widened(tops: Array) -> Array:
+    padded = np.concatenate([tops, tops[-1:].repeat(-len(tops) % _ZOOM)])
+    return functools.reduce(np.maximum, padded.reshape(-1, _ZOOM).T)
+
+
+def _outlines(tops: Array, passed_over: int) -> Array:
+    """Return the outline of each block. The last block is the last columns, to be a full one."""
+    whole = tops[: (len(tops) - 1) // _BLOCK * _BLOCK]
+    blocks = np.concatenate([whole, tops[-_BLOCK:]]).reshape(-1, _BLOCK)
+    blocks.sort()
+    return blocks[:, -1 - passed_over]
+
+
+def _standing_out(
+    tops: Array, outlines: Array, margins: Array, caution: float
+) -> tuple[Array, Array]:
+    """Return the columns that rise above an outline, and by how many margins each does.
+
+    A block that holds a change of level has a tall outline, so the two beside it are tried too.
     """
-    limits, size = np.full(len(outline), np.inf), -(-_SHORTEST_STRETCH * len(outline) // points)
-    floor = _running_median(outline, 3)  # which follows any slope, so that none is flagged
-    while len(outline) >= size * _FEWEST_STRETCHES:
-        tops = np.maximum.reduceat(outline, np.arange(0, len(outline), size))
-        usual = _running_median(tops, _OUTLINE_WINDOW)
-        # Second differences, since on a slope most stretches are their own median.
-        deviation = _block_median(abs(np.diff(tops, 2)), _NOISE_BLOCK, len(tops)) / 2.5
-        margin = np.maximum(_OUTLINE_MARGIN * deviation, _LEAST_SHARE * abs(usual))
-        usual, margin = (x.repeat(size)[: len(outline)] for x in (usual, margin))
-        limits = np.minimum(limits, np.maximum(usual, floor) + margin)
-        size *= _COARSER
-    return limits
+    margins = np.maximum(margins, _LEAST_SHARE * abs(outlines)) + 1e-300
+    lowest, beside = outlines + caution * margins, outlines + _BESIDE * caution * margins
+    lowest[1:] = np.minimum(lowest[1:], beside[:-1])
+    lowest[:-1] = np.minimum(lowest[:-1], beside[1:])
+    columns = np.flatnonzero(tops >= lowest.repeat(_BLOCK)[: len(tops)])
+    if not len(columns):
+        return columns, np.empty(0)
+    # A peak must rise above the columns on either side too, as the top of a slope does not.
+    padded = np.concatenate([[-np.inf] * 2, tops, [-np.inf] * 2])
+    before = np.minimum(padded[columns], padded[columns + 1])
+    after = np.minimum(padded[columns + 3], padded[columns + 4])
+    blocks = (columns[:, None] // _BLOCK + [0, -1, 1]).clip(0, len(outlines) - 1)
+    bases = np.maximum(outlines[blocks], np.maximum(before, after)[:, None])
+    with np.errstate(over="ignore"):
+        scores = (tops[columns, None] - bases) / margins[blocks]
+    stands_out = (scores >= caution * np.array([1, _BESIDE, _BESIDE])).any(axis=1)
+    return columns[stands_out], scores[stands_out].max(axis=1)
 
 
-def _running_median(values: Array, width: int) -> Array:
-    windows = values.take(_windows(len(values), width))
-    windows.sort()
-    return windows[:, width // 2]
+def _needles(tops: Array) -> tuple[Array, Array]:
+    """Return the columns that jump far above both neighbours, as one may on the steepest slope."""
+    changes = np.diff(tops, prepend=tops[0])
+    margins = _NEEDLE * _outlines(abs(changes), _PASSED_OVER_IN_ZOOM).repeat(_BLOCK)[: len(tops)]
+    margins = np.maximum(margins, _LEAST_SHARE * abs(tops))[:-1] + 1e-300
+    jumps = np.minimum(changes[:-1], -changes[1:])
+    columns = np.flatnonzero(jumps >= margins)
+    with np.errstate(over="ignore"):
+        return columns, _IN_ZOOM * jumps[columns] / margins[columns]
 
 
-@functools.lru_cache(64)
-def _windows(length: int, width: int) -> Array:
-    """Return the rows of the window around each value, mirrored at the ends."""
-    return sliding_window_view(np.pad(np.arange(length), width // 2, "symmetric"), width).copy()
+def _top_rows(values: Array, columns: Array, width: int, sign: int) -> Array:
+    """Return the row of each column's highest value, or with a `sign` of -1 its lowest."""
+    find = np.ndarray.argmax if sign > 0 else np.ndarray.argmin
+    starts = (columns * width).tolist()
+    return np.array([start + find(values[start : start + width]) for start in starts], np.intp)
 
 
-def _block_median(values: Array, width: int, length: int) -> Array:
-    """Return `length` numbers: for each value the median of its block, and then the last again."""
-    blocks = np.sort(values[: len(values) // width * width].reshape(-1, width))
-    return blocks[:, width // 2].take(np.arange(length) // width, mode="clip")
+def _most_telling(rows: Array, scores: Array, is_visible: Array, most: int) -> _Peaks:
+    """Keep each peak once: the visible ones, those far out, and the highest of the others.
 
-
-def _noise(values: Array, probes: int) -> Array:
-    """Return the noise's deviation at each probe. Second differences leave the trend out."""
-    lag = min(len(values) // probes, _DENSITY)
-    dense = values[_even(len(values), lag * probes)].clip(-1e300, 1e300)
-    bends = abs(dense[2 * lag :] - 2 * dense[lag:-lag] + dense[: -2 * lag])
-    width, hop = min(_NEIGHBOURS * lag, len(bends)), _NEIGHBOURS // 2
-    starts = (np.arange(0, probes, hop) * lag - width // 4).clip(0, len(bends) - width)
-    medians = np.partition(sliding_window_view(bends, width)[starts], width // 2)[:, width // 2]
-    deviations: Array = medians.repeat(hop)[:probes] / 1.65
-    return deviations
-
-
-def _peaks(rows: Array, values: Array, heights: Array, margins: Array) -> tuple[Array, Array]:
-    """Adjacent rows are one spike, up to a further jump: all of a steep descent stands out."""
-    begins = (np.diff(rows, prepend=-2) > 1) | (np.diff(values, prepend=values[0]) > margins)
-    firsts = begins.nonzero()[0]
-    lasts = np.append(firsts[1:], len(rows)) - 1
-    peaks = np.lexsort((heights, begins.cumsum()))[lasts]
-    around = rows[firsts] - 1, rows[peaks], rows[peaks] + 1, rows[lasts] + 1
-    return np.column_stack(around), heights[peaks] / margins[peaks]
+    A heavy tail has thousands that show only in a zoom, and would crowd out the noise.
+    """
+    order = np.argsort(-scores)
+    unique, firsts, inverse = np.unique(rows[order], return_index=True, return_inverse=True)
+    scores, is_visible = scores[order][firsts], np.bincount(inverse, is_visible[order]) > 0
+    sure = int((is_visible | (scores >= _NO_HEAVY_TAIL)).sum())
+    kept = np.lexsort((-scores, ~is_visible))[: min(max(sure, most // 8), most)]
+    return _Peaks(unique[kept], scores[kept])

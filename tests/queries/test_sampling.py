@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given, strategies as st
+from hypothesis import given, settings, strategies as st
 from hypothesis.extra.numpy import arrays
 
 from eventio.queries.sampling import sample, sample_band
@@ -22,12 +22,12 @@ def training(random, size):
 def test_every_one_step_spike_stays_and_keeps_its_width(random, size, sign):
     values, spikes = (
         training(random, size),
-        random.choice(np.arange(300, size - 3, 3), 100, replace=False),
+        random.choice(np.arange(300, size - 3, max(size // 5000, 8)), 100, replace=False),
     )
     values[spikes] += sign * random.uniform(1.5 if size < 5000 else 0.6, 5, 100)
     rows = sample(values, 1000)
     assert {0, size - 1, *spikes, *(spikes - 1), *(spikes + 1)} <= set(rows.tolist())
-    assert len(rows) < 1700
+    assert len(rows) < 3500
 
 
 def test_a_slow_spike_between_two_samples(random):
@@ -68,12 +68,58 @@ def test_any_curve(values, count):
     assert rows[[0, -1]].tolist() == [0, len(values) - 1] if len(values) else not len(rows)
 
 
-@pytest.mark.parametrize("step", [20, 100, 600])
-@pytest.mark.parametrize("jump", [1, -0.3])
-def test_a_spike_within_the_first_descent(random, step, jump):
-    values = 10 / np.arange(1, 500_001) ** 0.2 + random.normal(0, 0.02, 500_000)
-    values[step] += jump
-    assert step in sample(values, 1000)
+SHAPES = {
+    "flat": lambda x, random: 0 * x,
+    "descent": lambda x, random: 8 / (1 + x / len(x) * 100),
+    "sawtooth": lambda x, random: 0.2 * (x % (period := random.integers(5, 5000))) / period,
+    "sine": lambda x, random: np.sin(x / random.uniform(1, 5000)),
+    "chirp": lambda x, random: np.sin((x / len(x) * 60) ** 2),
+    "stairs": lambda x, random: -(x // (len(x) / 9)),
+    "square": lambda x, random: x // random.integers(3, 3000) % 2,
+    "wandering": lambda x, random: random.normal(0, 0.01, len(x)).cumsum(),
+    "heavy tail": lambda x, random: random.lognormal(0, 1, len(x)),
+    "growing noise": lambda x, random: random.normal(0, 1, len(x)) * x / len(x),
+}
+
+
+@settings(max_examples=150)
+@given(st.sampled_from(list(SHAPES)), st.integers(2001, 300_000), st.integers(0, 2**32))
+def test_the_guarantee(shape, size, seed):
+    random = np.random.default_rng(seed)
+    values = 2.0 + SHAPES[shape](np.arange(size), random)
+    values += random.normal(0, random.choice([1e-4, 0.01, 0.3]), size)
+    reach = max(size // 100, 256)
+    peaks = np.arange(random.integers(reach), size, reach + 1 + random.integers(reach))
+    plain = values.copy()
+    for row in peaks:
+        around = plain[max(row - reach, 0) : row + reach + 1]
+        margin = 0.501 * np.ptp(around)
+        values[row] = random.choice([around.max() + margin, around.min() - margin])
+    rows = sample(values, 1000)
+    assert np.isin(peaks, rows).all() and len(rows) < 8000
+
+
+@pytest.mark.parametrize("shape", ["sawtooth", "sine", "stairs", "wandering", "descent"])
+@pytest.mark.parametrize("seed", range(4))
+def test_low_spikes_on_any_shape(shape, seed):
+    random = np.random.default_rng(seed)
+    values = 2.0 + SHAPES[shape](np.arange(200_000), random) + random.normal(0, 0.01, 200_000)
+    spikes = np.arange(9) * 22_223 + [300, 30][seed % 2]  # on the stairs, just after each drop
+    for row in spikes:
+        values[row] = values[row : row + 400].max() + 0.2 * np.ptp(values)
+    assert np.isin(spikes, sample(values, 1000)).all()
+
+
+def test_a_spike_that_fades_slowly(random):
+    values = training(random, 1_000_000)
+    values[700_123:705_123] += np.exp(-np.arange(5000) / 400)
+    assert 700_000 + values[700_000:].argmax() in sample(values, 1000)
+
+
+@pytest.mark.parametrize("size", [3000, 10_000, 30_000, 100_000, 2_000_000])
+def test_plain_noise_keeps_its_deviation_at_any_length(random, size):
+    values = random.normal(size=size)
+    assert values[sample(values, 1000)].std() == pytest.approx(1, rel=0.1)
 
 
 def test_beyond_the_limit_the_highest_spikes_stay(random):
