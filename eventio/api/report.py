@@ -68,6 +68,7 @@ def report(
     maximize: Names = (),
     title: str | None = None,
     media_mb: float = DEFAULT_MEDIA_MB,
+    redact: bool = True,
     rules: Rules = DEFAULT_RULES,
     **keywords: Unpack[ReadKeywords],
 ) -> Report:
@@ -75,7 +76,8 @@ def report(
 
     `by`, `band`, `x`, `grid` and `smooth` are as for `plot`, and `where` as for `select`.
     `minimize` and `maximize` name the table's tags. Images, audio and text take at most `media_mb`
-    megabytes. It needs the `report` extra.
+    megabytes. Credentials and absolute paths are hidden unless `redact` is False. It needs
+    the `report` extra.
     """
     require("plotly", "report")
     if not (isinstance(media_mb, int | float) and media_mb >= 0):
@@ -91,7 +93,7 @@ def report(
     secrets = {
         text for root in roots for text in secrets_in(str(root.given), storage_options or {})
     }
-    scrubber = Scrubber(sorted(secrets, key=len, reverse=True))
+    scrubber = Scrubber(sorted(secrets, key=len, reverse=True), redacts=redact)
     how = Drawing(by, band, x, grid, smooth)
     wishes = Wishes(how, tags, where, minimize, maximize, media_mb, rules)
     contents = gather(snapshot, wishes, _origins(snapshot, roots, scrubber), scrubber)

@@ -82,6 +82,9 @@ def report(
     media_mb: Annotated[
         float, Option(min=0, metavar="N", help="Megabytes for images, audio and text.")
     ] = reporting.DEFAULT_MEDIA_MB,
+    no_redact: Annotated[
+        bool, Option("--no-redact", help="Keep everything, secrets and absolute paths too.")
+    ] = False,
 ) -> None:
     """Write one HTML file to send to a colleague: findings, a table of runs, charts and media.
 
@@ -106,6 +109,7 @@ def report(
             maximize=sweep.maximize,
             title=title,
             media_mb=media_mb,
+            redact=not no_redact,
             **sweep.with_resume(keywords),
         )
     for note in page.notes:

@@ -74,6 +74,8 @@ def gather(snapshot: Snapshot, wishes: Wishes, origins: Origins, scrubber: Scrub
     groups = group_parts(scalars.with_series(drawn), how.by) if how.is_grouped and drawn else {}
     rows = Rows(trainings, groups, origins.labels)
 
+    differing, shared = rows.settings(scrubber)  # first, so that their secrets are known elsewhere
+
     builder = ChartBuilder(rows, groups, scrubber)
     if drawn:
         builder.add_scalars(scalars.with_series(drawn), sorted({x.tag for x in drawn}), how)
@@ -95,7 +97,6 @@ def gather(snapshot: Snapshot, wishes: Wishes, origins: Origins, scrubber: Scrub
         for finding, mark in zip(findings, marks, strict=True)
     ]
 
-    differing, shared = rows.settings(scrubber)
     results = rows.results(scalars, wishes.minimize, wishes.maximize, scrubber)
     galleries = media.galleries_of(runs)
     media.fill(galleries, wishes.media_mb * 1e6, scrubber)

@@ -24,7 +24,7 @@ _NOT_SHOWN = {
     "run_metadata": "traces",
     "tensor": "tensors",
 }
-_MOST_DAMAGE = 10
+_MOST_DAMAGE, _MOST_SECRETS = 10, 50
 
 
 def on_damage(snapshot: Snapshot, runs: Iterable[Run], labels: dict[str, str]) -> Iterator[str]:
@@ -94,7 +94,7 @@ def on_the_rest(runs: Iterable[Run], scrubber: Scrubber) -> Iterator[str]:
     kinds = {kind for run in runs for kind, _ in run.keys}
     if others := [words for kind, words in _NOT_SHOWN.items() if kind in kinds]:
         yield f"The logs also hold {', '.join(others)}, which a report does not show."
-    if scrubber.hid_paths:
-        yield "Absolute paths are cut to their ends."
-    if scrubber.hid_secrets:
-        yield "What looks like a credential is hidden."
+    if paths := scrubber.shortened_paths:
+        yield f"Absolute paths are cut to their ends: {some(paths)}."
+    if secrets := scrubber.hidden_secrets:
+        yield f"These look like credentials, and are hidden: {some(secrets, _MOST_SECRETS)}."

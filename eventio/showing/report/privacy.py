@@ -6,56 +6,46 @@ import collections
 import re
 from collections.abc import Iterable
 
-from eventio.storage.credentials import without_credentials
+from eventio.showing.report.secrets import SecretHider
 from eventio.text import encodable, printable
 
-HIDDEN = "[hidden]"
-
-_NO_SECRET = "pad eos bos unk sep cls mask eot eod start end stop next last first per image special"
-_SECRET_NAME = (
-    r"(?:(?:api|access|account|secret|private|auth|session|wandb|openai|comet)[_ -]?keys?(?:_?id)?"
-    r"|secrets?|passw(?:or)?d|credentials?|authorization|connection_string|webhook(?:_url)?"
-    r"|(?<![a-z])(?:pwd|auth|(?:db|user|smtp)_pass)|"
-    + "".join(f"(?<!{word}[_ -])" for word in _NO_SECRET.split())
-    + "token)"
-)
-_SECRET_SETTING = re.compile(rf"{_SECRET_NAME}\Z|(?:secret|credential)s[./]", re.IGNORECASE)
-_ASSIGNMENT = re.compile(
-    rf"""({_SECRET_NAME}["'*`]{{0,2}}[ \t]*[:=|]\**[ \t]*|--[\w-]{{0,40}}?{_SECRET_NAME}[ \t]+)"""
-    r"""(?!["']?(?:none|null|true|false)\b)"""
-    r"""("[^"\n]+"|'[^'\n]+'|(?:bearer |basic )?[^\s"',;|)}]+)""",
-    re.IGNORECASE,
-)
-_TOKEN = re.compile(
-    r"\b(?:(?:hf|gh[pousr]|github_pat)_\w{20,}|(?:sk|xox[abp]|glpat)-[\w-]{20,}|A[KS]IA[A-Z0-9]{16})"
-    r"|-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*(?:-----END [A-Z ]*-----)?"
-)
-_URL = re.compile(r"(?<![\w+.-])[a-z][\w+.-]{0,20}://[^\s\"'<>|]+", re.IGNORECASE)
 _PART = r"""(?:[^\s/\\"'`<>|,;:=*?()\[\]{}]+(?: [A-Z]\w+(?=[/\\]))?)"""  # or "First Last"
-_ROOT = (
+_TOP_FOLDER = (
     r"/(?:home\d*|Users|root|tmp|mnt|scratch|work|workspace|var|opt|srv|data|gpfs|lustre|nfs|fsx"
-    r"|content|kaggle|projects?|net|media|Volumes)/[^/]+/"
+    r"|content|kaggle|projects?|net|media|Volumes)/"
 )
+_ROOT = f"{_TOP_FOLDER}[^/]+/"
 _PATH = re.compile(
     r"(?:\b(?:file|sqlite|sftp|ssh)://[^\s/]*|(?<![\w./\\~)\]}<*…%])(?<!:(?=//))"
     rf"|(?:(?<=[^:/]/)|(?<=[_*])|(?<=-[A-Z]))(?={_ROOT}))"  # as from f"eval/{path}"
     rf"(?:(?:/+{_PART}){{2,}}|(?:[A-Za-z]:|\\{{2,4}}[\w.-]+(?=\\+\w+\\))(?:[/\\]+{_PART})+)"
 )
+# A web route looks like a path too.
+_ROUTE = re.compile(r"/(api|v[0-9]+|graphql|static|docs|wiki|r)/")
+_METHOD = re.compile(r"\b(GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS) +$")
+_ON_A_DISK = re.compile(f"{_TOP_FOLDER}|/(usr|etc)/")
 _TAG = re.compile(f"(?!{_ROOT})/")  # which may begin with a slash
 
 
 class Scrubber:
-    """Hides credentials, such as the given `secrets`, and shortens paths, keeping them distinct."""
+    """Hides credentials, such as the given `secrets`, and shortens paths, keeping them distinct.
 
-    def __init__(self, secrets: Iterable[str] = ()) -> None:
-        self._secrets = list(secrets)
+    Without `redacts` it keeps both, and only makes text printable.
+    """
+
+    def __init__(self, secrets: Iterable[str] = (), *, redacts: bool = True) -> None:
+        self._hider, self._redacts = SecretHider(list(secrets)), redacts
         self._paths: dict[str, str] = {}
         self._endings = collections.Counter[str]()
-        self.hid_secrets = False
 
     @property
-    def hid_paths(self) -> bool:
-        return bool(self._paths)
+    def hidden_secrets(self) -> list[str]:
+        """What has been hidden, by its name or its sort."""
+        return list(self._hider.hidden)
+
+    @property
+    def shortened_paths(self) -> list[str]:
+        return list(self._paths.values())
 
     def name(self, name: str) -> str:
         """Scrub the name of a tag or a run."""
@@ -63,17 +53,12 @@ class Scrubber:
         return printable(name[:start] + self._scrub(name[start:]))
 
     def hides(self, name: str, value: object) -> bool:
-        """Return whether a hyperparameter is a secret. A small number is a token id or a switch."""
-        text = str(value) if isinstance(value, str | int) else ""
-        is_secret = len(text) > (4 if isinstance(value, int) else 0) and text not in (
-            "None",
-            "False",
-        )
-        self.hid_secrets |= (hidden := bool(is_secret and _SECRET_SETTING.search(name)))
-        return hidden
+        return self._redacts and self._hider.hides_setting(name, value)
 
     def tell_apart(self, values: Iterable[str]) -> None:
         """Shorten paths that end alike so that they still differ, but never keep their root."""
+        if not self._redacts:
+            return
         paths = {x: re.split(r"[/\\]+", x.strip("/\\")) for x in values if _PATH.fullmatch(x)}
         for kept in range(1, min(map(len, paths.values()), default=0)):
             endings = {path: "/".join(parts[-kept:]) for path, parts in paths.items()}
@@ -83,12 +68,16 @@ class Scrubber:
 
     def setting(self, value: str) -> str:
         is_one_path = _PATH.match(value) and not re.search(r"[,;=]|\s[-/]|.{2}:", value)
-        return printable(self.shortened(value) if is_one_path else self.text(value))  # with spaces
+        if is_one_path and not _is_route(value, ""):
+            return printable(self.shortened(self._hider.text(value) if self._redacts else value))
+        return printable(self.text(value))
 
     def text(self, text: str) -> str:
         return self._scrub(encodable(text))
 
     def shortened(self, path: str) -> str:
+        if not self._redacts:
+            return path
         if path not in self._paths:
             ending = re.split(r"[/\\]", path.rstrip("/\\"))[-1]
             self._endings[ending] += 1
@@ -97,9 +86,12 @@ class Scrubber:
         return self._paths[path]
 
     def _scrub(self, text: str) -> str:
-        clean = _URL.sub(lambda url: without_credentials(url[0]), text)
-        for secret in self._secrets:
-            clean = clean.replace(secret, HIDDEN)
-        clean = _ASSIGNMENT.sub(lambda match: match[1] + HIDDEN, _TOKEN.sub(HIDDEN, clean))
-        self.hid_secrets |= clean != text
-        return _PATH.sub(lambda path: self.shortened(path[0]), clean)
+        return _PATH.sub(self._path, self._hider.text(text)) if self._redacts else text
+
+    def _path(self, match: re.Match[str]) -> str:
+        before = match.string[max(match.start() - 12, 0) : match.start()]
+        return match[0] if _is_route(match[0], before) else self.shortened(match[0])
+
+
+def _is_route(path: str, before: str) -> bool:
+    return not _ON_A_DISK.match(path) and bool(_ROUTE.match(path) or _METHOD.search(before))

@@ -15,7 +15,8 @@ from eventio.queries.cells import Cell, CellRule
 from eventio.queries.comparison import divergences, series_by_training
 from eventio.queries.grouping import Group
 from eventio.queries.tags import directions, tags_of
-from eventio.showing.report.privacy import HIDDEN, Scrubber
+from eventio.showing.report.privacy import Scrubber
+from eventio.showing.report.secrets import HIDDEN
 from eventio.text import cell_text
 
 MOST_METRICS = 6

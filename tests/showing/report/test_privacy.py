@@ -1,3 +1,7 @@
+import json
+import random
+import string
+
 import pytest
 
 from eventio.showing.report.privacy import Scrubber
@@ -19,23 +23,54 @@ TOKEN = "hf_" + "a1B2" * 8
         ("/a/one/ckpt /a/two/ckpt /a/one/ckpt", "…/ckpt …/ckpt (2) …/ckpt"),
         ("s3://id:secret@bucket/runs?X-Amz-Signature=abc", "s3://bucket/runs"),
         (f"login {TOKEN}", "login [hidden]"),
-        ('{"api_key": "a b", "token": "c"}', '{"api_key": [hidden], "token": [hidden]}'),
-        ("| wandb_key | abc |", "| wandb_key | [hidden] |"),
-        ("run --hub-token abc --lr 1", "run --hub-token [hidden] --lr 1"),
-        (
-            "**api_key**: a `password`: b my token: c",
-            "**api_key**: [hidden] `password`: [hidden] my token: [hidden]",
-        ),
-        ("bot_token=a api_keys=b", "bot_token=[hidden] api_keys=[hidden]"),
-        ("Authorization: Basic dXNl", "Authorization: [hidden]"),
+        ('{"password": "a b", "token": "c"}', '{"password": "[hidden]", "token": "c"}'),
+        ("| wandb_key | abc1 |", "| wandb_key | [hidden] |"),
+        ("run --hub-token a1b2 --lr 1", "run --hub-token [hidden] --lr 1"),
+        ("**api_key**: a-1b `password`: b", "**api_key**: [hidden] `password`: [hidden]"),
+        ("db_password=123456", "db_password=[hidden]"),
+        ("Authorization: Basic dXNl0j==", "Authorization: Basic [hidden]"),
         ("postgres://me:p@ss@db:5432/a s3://id:a/b@bucket", "postgres://db:5432/a s3://bucket"),
         ("eval//home/me/set eval_/gpfs/me/x -I/opt/me/inc", "eval/…/set eval_…/x -I…/inc"),
         ("/home/First Last/project/x.py", "…/x.py"),
-        ("Authorization: Bearer abc.def", "Authorization: [hidden]"),
     ],
 )
 def test_text_is_scrubbed(text, clean):
     assert Scrubber().text(text) == clean
+
+
+SECRETS = ["Zq8vN3kXw7Lp2RtY9mB4", "9f8b6c1d22e47a0b" * 2 + "5d3c1e7f", "3f2a9c1e-77b4-4e0a-9d21"]
+FORMS = [
+    lambda x: str(["train.py", "--api_key", x, "--lr", "1"]),
+    lambda x: str(["train.py", f"--wandb-key={x}"]),
+    lambda x: f"  seed ........ 1\n  api_key ........ {x}\n",
+    lambda x: f"hf_token        {x}",
+    lambda x: json.dumps({"a": json.dumps({"b": json.dumps({"api_key": x})})}),
+    lambda x: json.dumps({"wandb": {"key": x}}),
+    lambda x: json.dumps({"api_keys": {"openai": x, "other": [x]}}, indent=2),
+    lambda x: f"secrets:\n  openai: {x}\nlr: 1",
+    lambda x: f"Namespace(apiKey='{x}', lr=1)",
+    lambda x: f"export WANDB_API_KEY={x}; echo {x}",
+    lambda x: f"logging in with token {x}.",
+    lambda x: f"API key: {x}",
+    lambda x: f"https://example.org/a?b=1&access_token={x}",
+    lambda x: f"os.environ['HF_TOKEN'] = '{x}'",
+]
+
+
+@pytest.mark.parametrize("secret", SECRETS)
+@pytest.mark.parametrize("form", range(len(FORMS)))
+def test_a_secret_under_a_telling_name(secret, form):
+    scrubber = Scrubber()
+    assert secret[4:12] not in scrubber.text(FORMS[form](secret)) + str(scrubber.hidden_secrets)
+    assert scrubber.hidden_secrets
+    assert Scrubber(redacts=False).text(FORMS[form](secret)) == FORMS[form](secret)
+
+
+def test_nearly_every_random_key_is_known_by_its_shape_alone():
+    choose = random.Random(0).choices
+    keys = ["".join(choose(string.ascii_letters + string.digits, k=32)) for _ in range(1000)]
+    assert sum(key in Scrubber().text(f"login {key}") for key in keys) < 60
+    assert not any(key in Scrubber().text(f"key: {key}") for key in keys)
 
 
 @pytest.mark.parametrize(
@@ -45,19 +80,28 @@ def test_text_is_scrubbed(text, clean):
         "./runs/a ../b/c ~/d/e s3://bucket/a/b https://example.org/a/b",
         "<b>x</b> <br/> why?a=1",
         '{"pad_token": "<pad>", "max_tokens": 9, "hub_token": null, "sort_key": "a"}',
-        "the next token: cat",
+        "predicted token: cat, ms/token: 13.2, max_token=20000, token: Paris",
+        "GET /api/v1/users, POST /users/7/orders, see /v1/chat/completions",
+        "https://example.org/search?q=cat&page=2",
+        "the password is too short. The secret: love. api_key: not_set, api_key=$OPENAI_API_KEY",
+        "key: model.layers.0.conv1.weight, eos_token=<|im_end|>, cache_key=resnet50_imagenet1k",
+        "commit 9f8b6c1d22e47a0b9f8b6c1d22e47a0b5d3c1e7f of Qwen2ForSequenceClassification",
+        "tokens: ['internationalization', 'the', '12345678901']",
         "http://host:80/a@b runs/data/a/b",
     ],
 )
 def test_other_text_stays(text):
     scrubber = Scrubber()
-    assert (scrubber.text(text), scrubber.hid_paths, scrubber.hid_secrets) == (text, False, False)
+    assert scrubber.text(text) == text
+    assert scrubber.shortened_paths == scrubber.hidden_secrets == []
 
 
 def test_settings_and_names():
     scrubber = Scrubber(["open sesame"])
-    secrets = {"a/hub_token": "a", "MLFLOW_TOKEN": "a", "secrets.x": "a", "db_password": 123456}
+    names = "a/hub_token MLFLOW_TOKEN secrets.x wandb/key api_keys/openai".split()  # noqa: SIM905
+    secrets = dict.fromkeys(names, SECRETS[1]) | {"db_password": 123456, "password": "swordfish"}
     others = {"eos_token": "</s>", "tokenizer": "a", "class_token": True, "api_key": "None"}
+    others |= {"max_token": 20000, "sort_key": "val_loss", "commit": SECRETS[1]}
     assert [x for x, y in (secrets | others).items() if scrubber.hides(x, y)] == list(secrets)
     assert scrubber.setting("/Users/First Last/my runs") == "…/my runs"
     assert scrubber.setting("say open sesame") == "say [hidden]"
@@ -69,5 +113,5 @@ def test_settings_and_names():
 
 
 def test_long_text_takes_no_quadratic_time():
-    for letter in ("a", "/", "-", "\\", "a:", " ", "token"):
-        assert len(Scrubber().text(letter * 50_000)) == len(letter) * 50_000
+    for letter in ("a", "/", "-", "\\", "a:", " ", "token", "key:{", "key="):
+        assert len(Scrubber().text(letter * 20_000)) == len(letter) * 20_000

@@ -1,0 +1,217 @@
+"""Finding secrets in text and among settings, by a value's name and by its shape.
+
+The more a name tells, the less the value's shape has to:
+
+    the name is                             the value is hidden
+    a password's: db_password, passphrase   whatever it is, unless it is None or the like
+    a credential's: api_key, hub_token      unless it is a number or plain words
+    a hint: key, token, auth                if it looks made by a machine: 9f8b6c1d22e4
+    any other, or there is none             if it is as random as Zq8vN3kXw7Lp2RtY9mB4, or has a
+                                            well-known form such as hf_...
+
+A name speaks for what is nested under it too, as `api_keys` does for `api_keys/openai`.
+"""
+
+from __future__ import annotations
+
+import enum
+import re
+import urllib.parse
+
+from eventio.model.metrics import words
+from eventio.storage.credentials import without_credentials
+
+HIDDEN = "[hidden]"
+
+
+class Telling(enum.IntEnum):
+    NOTHING = 0
+    HINT = 1
+    CREDENTIAL = 2
+    PASSWORD = 3
+
+
+_SERVICES = (
+    "api|access|account|secret|private|auth|o?auth|bearer|refresh|session|client|license|signing"
+    "|bot|hub|hf|huggingface|wandb|openai|anthropic|comet|neptune|mlflow|github|gitlab|slack|aws"
+)
+_NAMES = {
+    Telling.PASSWORD: re.compile(r"(pass ?(word|wd|phrase)s?|\b(db|user|smtp|admin) (pass|pwd))$"),
+    Telling.CREDENTIAL: re.compile(
+        rf"(\b({_SERVICES}) ?(key|token)s?|secrets?|credentials?|authorization|connection string"
+        r"|webhook|\bdsn)( id| url)?$"
+    ),
+    Telling.HINT: re.compile(r"(keys?|tokens?|\b(auth|pwd|pass|creds?|cookie|sig|signature|sas))$"),
+}
+_NAME_ENDS = re.compile(
+    r"(?:keys?|tokens?|secrets?|pass(?:word|wd|phrase)?s?|pwd|auth(?:orization)?|cred(?:ential)?s?"
+    r"|connection_string|webhook|dsn|cookie)(?:[_-]?(?:id|url))?(?![\w-])",
+    re.IGNORECASE,
+)
+_LONGEST_NAME, _LONGEST_NESTED = 60, 4000  # characters
+# What may stand between a name and its value, in JSON within JSON, Markdown, a table or a dump.
+_BETWEEN = re.compile(
+    r"""[\\"'*`\]]{0,9}(?:(?P<assigns>[ \t]{0,200}(?:=>|[:=|]|\.{2,200})(?:\*\*)?)|,|(?=[ \t]))"""
+    r"[ \t]{0,200}"
+)
+_VALUE = re.compile(
+    r"""(?P<quote>\\{0,7}["'`])(?P<quoted>[^\n]{1,2000}?)(?P=quote)"""
+    r"""|(?:(?:bearer|basic|token) )?(?P<bare>[^\s"'`,;|)}\]\\]{1,600})""",
+    re.IGNORECASE,
+)
+_NESTED = re.compile(r"[{\[(][^}\])]*|\r?\n(?P<indent>[ \t]+|- )[^\n]*(?:\n(?P=indent)[^\n]*)*")
+_WORD = re.compile(r"[\w+/=.~-]{8,}")
+
+_NO_VALUE = re.compile(r"|none|null|nil|true|false|\*+|<.*>|\$\{?\w+\}?|\[hidden\]?", re.IGNORECASE)
+_NUMBER = re.compile(r"[-+]?[0-9][0-9_,.]*(e[-+]?[0-9]+)?%?", re.IGNORECASE)
+_PLAIN_WORD = re.compile(r"[^\W\d_]{1,15}")
+_SYLLABLES = re.compile(r"[A-Z]?(?=[a-z]*[aeiouy])[a-z]{3,}")
+_LETTERS_AND_DIGITS = re.compile(r"[A-Za-z0-9]{8,}")
+_RANDOM_LENGTH = 20
+_WELL_KNOWN = re.compile(
+    r"\b(?:(?:hf|gh[pousr]|github_pat|wandb_v1|gsk|r8)_\w{20,}|(?:sk|xox[abp]|glpat)-[\w-]{20,}"
+    r"|A[KS]IA[A-Z0-9]{16}|AIza[\w-]{30,}|eyJ[\w-]{10,}\.[\w-]{10,}\.[\w-]+)"
+    r"|-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*(?:-----END [A-Z ]*-----)?"
+)
+_LONG_WORD = re.compile(rf"[\w+/-]{{{_RANDOM_LENGTH},}}=*", re.ASCII)
+_URL = re.compile(r"(?<![\w+.-])[a-z][\w+.-]{0,20}://[^\s\"'<>|]+", re.IGNORECASE)
+
+
+def _telling(name: str) -> Telling:
+    text = words(name)
+    return next((x for x, pattern in _NAMES.items() if pattern.search(text)), Telling.NOTHING)
+
+
+def _is_secret(value: str, telling: Telling) -> bool:
+    if _NO_VALUE.fullmatch(value):
+        return False
+    if telling is Telling.CREDENTIAL:
+        return not (_NUMBER.fullmatch(value) or _is_plain(value)) and len(value) > 3
+    return telling is Telling.PASSWORD or (telling is Telling.HINT and _is_machine_made(value))
+
+
+def _is_plain(value: str) -> bool:
+    """Whether a value is only words, as `not set`, `OPENAI_API_KEY` and `auth.json` are."""
+    parts = re.findall(r"[^\W_]+", value)
+    return all(_PLAIN_WORD.fullmatch(x) and _is_spelled(x) for x in parts)
+
+
+def _is_spelled(letters: str) -> bool:
+    return (
+        letters[1:].islower()
+        or letters.isupper()
+        or _share_in_words(letters) > 0.6
+        or len(letters) < 8
+    )
+
+
+def _is_machine_made(value: str) -> bool:
+    """Whether a value has a stretch that is neither a number nor words, unlike `resnet50`."""
+    for stretch in _LETTERS_AND_DIGITS.findall(value):
+        changes = len(re.findall(r"[0-9]+|[^0-9]+", stretch))
+        is_long = len(stretch) >= _RANDOM_LENGTH and not stretch.isdigit()
+        if (changes > 2 or is_long) and (_share_in_words(stretch) < 0.7 or changes > 4):
+            return True
+        if changes == 1 and not stretch.isdigit() and not _is_spelled(stretch):
+            return True
+    return False
+
+
+def _is_random(word: str) -> bool:
+    """Whether a word is a key by its shape alone. A commit's hash has letters of one case only."""
+    for stretch in re.findall(rf"[A-Za-z0-9]{{{_RANDOM_LENGTH},}}", word):
+        is_mixed = all(re.search(x, stretch) for x in ("[A-Z]", "[a-z]", "[0-9]"))
+        if is_mixed and len(set(stretch)) > 14 and _share_in_words(stretch) < 0.45:
+            return True
+    return False
+
+
+def _share_in_words(stretch: str) -> float:
+    return sum(map(len, _SYLLABLES.findall(stretch))) / len(stretch)
+
+
+class SecretHider:
+    """Hides the `known` secrets and those that it finds. `hidden` has their names."""
+
+    def __init__(self, known: list[str]) -> None:
+        self._known, self._found = known, set[str]()
+        self.hidden: dict[str, None] = {}
+
+    def hides_setting(self, name: str, value: object) -> bool:
+        """Return whether a hyperparameter is a secret as a whole."""
+        *parents, _ = levels = re.split(r"[./]", name)
+        inherited = (min(_telling(x), Telling.CREDENTIAL) for x in parents)
+        telling = max([_telling(name), _telling(levels[-1]), *inherited])
+        is_secret = not isinstance(value, bool) and _is_secret(str(value), telling)
+        if is_secret:
+            self._note(name, str(value))
+        return is_secret
+
+    def text(self, text: str) -> str:
+        text = _URL.sub(self._url, text)
+        for secret in filter(text.__contains__, self._known):
+            text = text.replace(secret, self._note("a storage option"))
+        text = _WELL_KNOWN.sub(lambda x: self._note(f"a key that begins {x[0][:3]}"), text)
+        return _LONG_WORD.sub(self._long_word, self._named_values(text))
+
+    def _note(self, name: str, secret: str = "") -> str:
+        """Remember what was hidden, so that it is hidden under an innocent name too."""
+        self.hidden[_LONG_WORD.sub(lambda x: HIDDEN if _is_random(x[0]) else x[0], name)] = None
+        self._found.add(secret)
+        return HIDDEN
+
+    def _long_word(self, match: re.Match[str]) -> str:
+        if match[0] in self._found:
+            return HIDDEN
+        return self._note("a random-looking word") if _is_random(match[0]) else match[0]
+
+    def _url(self, match: re.Match[str]) -> str:
+        """Drop a URL's login. Drop its query too if any part of that is a secret or a signature."""
+        address, mark, query = match[0].partition("?")
+        pairs = urllib.parse.parse_qsl(query[:_LONGEST_NESTED], max_num_fields=_LONGEST_NESTED)
+        is_signed = any(_telling(name) and not _NUMBER.fullmatch(x) for name, x in pairs)
+        clean = without_credentials(match[0])
+        if not is_signed and "@" not in query:
+            clean = without_credentials(address) + mark + query
+        if clean != match[0]:
+            self._note("the login or signature of a URL")
+        return clean
+
+    def _named_values(self, text: str) -> str:
+        spans, block_end = list[tuple[int, int]](), 0
+        for end in _NAME_ENDS.finditer(text):
+            if between := _BETWEEN.match(text, end.end()):
+                before = text[max(end.end() - _LONGEST_NAME, 0) : end.end()]
+                name = " ".join(re.split(r"[^\w./ -]", before)[-1].split(" ")[-2:])
+                at = between.end()
+                block = None
+                if between["assigns"] and at >= block_end and _telling(name):
+                    block = _NESTED.match(text, at, at + _LONGEST_NESTED)
+                block_end = block.end() if block else block_end
+                for start, stop in _secrets_in(block) if block else _secret_after(name, between):
+                    self._note(name.rpartition(" ")[2], text[start:stop])
+                    spans.append((start, stop))
+        pieces, done = list[str](), 0
+        for start, stop in sorted(spans):
+            if start >= done:
+                pieces += text[done:start], HIDDEN
+            done = max(done, stop)
+        return "".join([*pieces, text[done:]])
+
+
+def _secrets_in(block: re.Match[str]) -> list[tuple[int, int]]:
+    """Return where the secrets are in a list or a block that has a telling name."""
+    return [x.span() for x in _WORD.finditer(block.string, *block.span()) if _is_machine_made(x[0])]
+
+
+def _secret_after(name: str, between: re.Match[str]) -> list[tuple[int, int]]:
+    """Return where the value after a name is, if it is a secret."""
+    last_word, at, telling = name.rpartition(" ")[2], between.end(), _telling(name)
+    is_aligned = len(between[0]) > 1 and between[0].isspace()
+    if not (between["assigns"] or is_aligned or last_word.startswith("--")):
+        telling = min(telling, Telling.HINT)  # it may be a sentence: "the password is too short"
+    if not (value := _VALUE.match(between.string, at)):
+        return []
+    group = "quoted" if value["quoted"] else "bare"
+    is_secret = _is_secret(value[group], telling) and not value[group].startswith("--")
+    return [value.span(group)] if is_secret else []
