@@ -66,7 +66,7 @@ $(VENV)/.demo: pyproject.toml $(VENV)/.pip
 
 # Each of these names a dependency group in pyproject.toml.
 $(addprefix $(VENV)/.,test lint peers frameworks fuzz): $(VENV)/.%: pyproject.toml $(VENV)/.pip
-	$(INSTALL) --editable ".[pandas,polars,arrow,plot,stats,view,report,onnx,s3,sftp]" --group test --group $*
+	$(INSTALL) --editable ".[pandas,polars,arrow,plot,view,report,onnx,s3,sftp]" --group test --group $*
 	touch $@
 
 .tools/protoc/.installed:

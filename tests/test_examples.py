@@ -16,8 +16,8 @@ from tests.support import ROOT, python, wait_for
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 FRAMEWORK_PAGES = {"migration.md", "graphs.md"}
 PACKAGES_OF_PAGES = {
-    "analysis.md": ["pandas", "polars", "pyarrow", "matplotlib", "scipy"],
-    "command.md": ["pyarrow", "matplotlib", "plotext", "scipy"],
+    "analysis.md": ["pandas", "polars", "pyarrow", "matplotlib"],
+    "command.md": ["pyarrow", "matplotlib", "plotext"],
     "remote.md": ["fsspec"],
     "viewing.md": ["tensorboard", "plotly", "jinja2"],
 }

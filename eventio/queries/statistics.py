@@ -9,8 +9,8 @@ import numpy as np
 
 from eventio.arrays import Array, all_true
 from eventio.errors import InputError
-from eventio.lazy import require
 from eventio.pickling import Upgradable, public
+from eventio.queries import student
 from eventio.text import no_such
 
 Band = Literal["std", "sem", "ci95", "iqr", "minmax"]
@@ -79,9 +79,9 @@ class Statistics(Upgradable):
         """Return the confidence interval of the mean, by Student's t. It is NaN for one run."""
         if not 0 < confidence < 1:
             raise InputError(f"the confidence is {confidence}; use a share, such as 0.95")
-        inverse = require("scipy.special", "stats").stdtrit
-        factors = inverse(np.arange(-1, self.count.max(initial=0)), (1 + confidence) / 2)
-        margin = factors[self.count] * self.sem
+        counts, places = np.unique(self.count, return_inverse=True)
+        factors = np.array([student.critical_value(confidence, x - 1) for x in counts.tolist()])
+        margin = factors[places] * self.sem
         return self.mean - margin, self.mean + margin
 
     def _numbers(self) -> tuple[Array, Array]:
@@ -96,8 +96,6 @@ class Statistics(Upgradable):
 def check_band(band: str) -> None:
     if band not in BAND_NAMES:
         raise InputError(no_such("band", str(band), BAND_NAMES))
-    if band == "ci95":
-        require("scipy.special", "stats")
 
 
 def band_of(result: Statistics, band: str) -> tuple[Array, Array, Array]:

@@ -9,6 +9,7 @@ from hypothesis import given, strategies as st
 
 import eventio
 from eventio import SummaryWriter
+from eventio.queries import student
 from tests.support import table_of, warns_once
 
 NAN = math.nan
@@ -150,3 +151,13 @@ def test_tags_that_are_reduced_together_give_what_pandas_does(length):
             ours.wall_times,
         ]
         np.testing.assert_allclose(np.transpose(found), expected.reset_index(), atol=1e-12)
+
+
+@pytest.mark.parametrize("freedom", [1, 2, 2.7, 9, 100, 100_000])
+def test_students_t_against_scipy(freedom):
+    t = pytest.importorskip("scipy.stats").t(freedom)
+    for confidence in 0.01, 0.5, 0.95, 0.999:
+        expected = t.ppf((1 + confidence) / 2)
+        assert student.critical_value(confidence, freedom) == pytest.approx(expected, rel=1e-8)
+    for value in 0, 0.3, -2, 30:
+        assert student.two_sided_p(value, freedom) == pytest.approx(2 * t.sf(abs(value)), rel=1e-8)
