@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from eventio.api.tabular import Tabular
 from eventio.pickling import Upgradable, public
 from eventio.queries.comparison import Compared
 from eventio.queries.frames import Columns, repeated
+from eventio.storage import PathLike
 from eventio.text import html_table
 
 _ROWS_IN_NOTEBOOK = 100
@@ -41,6 +44,17 @@ class Comparison(Upgradable, Compared, Tabular):
         from eventio.showing.files import csv_lines
 
         return "".join(csv_lines(self._columns()))
+
+    def plot(
+        self, x: str, y: str, *, ax: Any = None, output: PathLike | None = None, **style: Any
+    ) -> Any:
+        """Draw the tag `y` against the setting `x`, a point for each row, and return the figure.
+
+        An axis is logarithmic where that fits its values. The rest is as for `ScalarTable.plot`.
+        """
+        from eventio.showing import figures, scatter
+
+        return figures.draw_scatter(scatter.of_comparison(self, x, y), ax, output, **style)
 
     def __str__(self) -> str:
         from eventio.showing import comparisons

@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import errno
-import html
 import ipaddress
 import socket
-import sys
 import threading
-import types
+import urllib.parse
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
@@ -16,10 +14,17 @@ from eventio.errors import InputError
 from eventio.lazy import require
 from eventio.loading.loader import Loader
 from eventio.loading.options import Paths, ReadKeywords, ReadOptions, takes_read_keywords
+from eventio.model.selection import NameFilter, Names
 from eventio.pickling import public
+from eventio.queries.axes import is_tag
+from eventio.queries.conditions import Where
 from eventio.queries.grouping import By
+from eventio.queries.smoothing import check_weight
 from eventio.queries.statistics import Band, check_band
 from eventio.showing.charts import Drawing
+from eventio.showing.viewer import notebook
+from eventio.showing.viewer.access import Access, can_tell_users
+from eventio.showing.viewer.choice import Choice
 from eventio.showing.viewer.live_logs import LiveLogs
 from eventio.text import describe
 
@@ -33,8 +38,9 @@ DEFAULT_HOST, DEFAULT_PORT, DEFAULT_POINTS = "127.0.0.1", 6006, 1000
 class Viewer:
     """A TensorBoard that runs at `url`, on threads of this process, until `close`."""
 
-    def __init__(self, url: str, server: Any, logs: LiveLogs) -> None:
+    def __init__(self, url: str, server: Any, logs: LiveLogs, *, is_on_loopback: bool) -> None:
         self.url, self._server, self._logs = url, server, logs
+        self._is_on_loopback = is_on_loopback
         threading.Thread(target=server.serve_forever, name="eventio-server", daemon=True).start()
 
     def wait_until_loaded(self, timeout: float | None = None) -> bool:
@@ -56,7 +62,7 @@ class Viewer:
         return f"Viewer({self.url!r})"
 
     def _repr_html_(self) -> str:
-        return f'<iframe src="{html.escape(self.url)}" width="100%" height="800"></iframe>'
+        return notebook.frame(self.url, is_on_loopback=self._is_on_loopback)
 
 
 @takes_read_keywords()
@@ -66,47 +72,85 @@ def view(
     host: str = DEFAULT_HOST,
     port: int = 0,
     allow_hosts: str | Iterable[str] = (),
+    share: bool = False,
+    path_prefix: str = "",
+    where: Where = None,
+    top: int | None = None,
+    minimize: Names = (),
+    maximize: Names = (),
     by: By = None,
     band: Band | None = None,
+    x: str = "step",
+    smooth: float | None = None,
+    pin: Names = None,
     points: int = DEFAULT_POINTS,
     **keywords: Unpack[ReadKeywords],
 ) -> Viewer:
     """Start TensorBoard on some logs, and return at once. It needs the `view` extra.
 
-    `by` and `band` add each group's mean as a run. A curve is served as `points` even ones and all
-    that stand out; 0 samples nothing. Port 0 is a free one. The rest is as for `Logs`.
+    On loopback it answers only this user, unless `share` is set. `path_prefix` is for a proxy. Port
+    0 is a free one. `where` and `top` choose trainings, and `minimize` and `maximize` put a tag's
+    best value into the table of hyperparameters. `by` and `band` add each group's mean as a run.
+    Scalars are drawn along `x`. The page opens with `smooth` set, and the tags in `pin` pinned. A
+    curve is served as `points` even ones and all that stand out; 0 samples nothing. The rest is as
+    for `Logs`.
     """
     if not isinstance(points, int) or points < 0 or points == 1:
         raise InputError(f"points is {describe(points)}; use a count from 2 up, or 0 for all")
     if band is not None:
         check_band(band)
+    if smooth is not None:
+        check_weight(smooth)
     require("tensorboard", "view")
 
+    choice, prefix = (
+        Choice(where, top, minimize, maximize, by),
+        f"/{path_prefix.strip('/')}".rstrip("/"),
+    )
+    pins, tags = (
+        None if pin is None else NameFilter(pin, "pin"),
+        NameFilter(keywords.get("tags"), "tags"),
+    )
+    if not tags.everything:
+        ranked = (
+            name for names in (minimize, maximize) for name in NameFilter(names or (), "tags").given
+        )
+        keywords["tags"] = [*tags.given, *ranked, *([x] if is_tag(x) else [])]
     options = ReadOptions.of(path, keywords, whole_trainings=True)
-    logs = LiveLogs(Loader(options, refreshable=True), Drawing(by, band))
+    logs = LiveLogs(Loader(options, refreshable=True), Drawing(by, band, x), choice)
     with _listen(host, port) as listener:
         address, port = listener.getsockname()[:2]
         bound = ipaddress.ip_address(address)
         names = [allow_hosts] if isinstance(allow_hosts, str) else list(allow_hosts)
-        welcome = {name.lower() for name in (host, *names)} if bound.is_loopback or names else None
+        access = Access(
+            hosts=_known_hosts(host, port, names, is_on_loopback=bound.is_loopback),
+            owner_only=bound.is_loopback and not share and can_tell_users(listener),
+            expects_proxy=bool(prefix) and not names,
+        )
         logs.start()
         try:
             from eventio.showing.viewer.application import application
-            from eventio.showing.viewer.server import ViewerApp, make_server
+            from eventio.showing.viewer.server import Opening, ViewerApp, make_server
 
-            app = ViewerApp(application(logs, points), logs, welcome, samples=points > 0)
+            tensorboard, opening = application(logs, points), Opening(smooth, pins)
+            app = ViewerApp(tensorboard, logs, access, opening, prefix, samples=points > 0)
             server = make_server(listener, app)
         except BaseException:
             logs.close()
             raise
     name = socket.gethostname() if bound.is_unspecified else f"[{host}]" if ":" in host else host
-    return Viewer(f"http://{name}:{port}/", server, logs)
+    url = f"http://{name}:{port}{urllib.parse.quote(prefix)}/"
+    return Viewer(url, server, logs, is_on_loopback=bound.is_loopback)
 
 
-def do_without_tensorflow() -> None:
-    """Keep TensorBoard from loading TensorFlow. `tf.summary` fails in this process from then on."""
-    if "tensorflow" not in sys.modules:  # TensorBoard takes this module as the word
-        sys.modules.setdefault("tensorboard.compat.notf", types.ModuleType("notf"))
+def _known_hosts(
+    host: str, port: int, allowed: list[str], *, is_on_loopback: bool
+) -> set[str] | None:
+    """Return the names that the viewer answers to beside loopback's, or None for any."""
+    of_proxy = notebook.proxy_hosts(port)
+    if not allowed and (of_proxy is None or not is_on_loopback):
+        return None
+    return {name.lower() for name in (host, *allowed, *(of_proxy or ()))}
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -25,11 +25,15 @@ from eventio.cli.sweep import (
 )
 from eventio.cli.watching import Watch, awaited_logs, keep_drawing
 from eventio.errors import InputError, warn
+from eventio.model.leading import leading_first
 from eventio.model.selection import NameFilter
 from eventio.model.series import Series
-from eventio.showing import charts
-from eventio.showing.terminal import terminal_charts
+from eventio.queries.axes import is_setting
+from eventio.queries.tags import matching, tags_of
+from eventio.showing import charts, scatter
+from eventio.showing.terminal import terminal_charts, terminal_scatter
 from eventio.storage.staging import staged_file
+from eventio.text import some
 
 _MOST_CHARTS = 24
 _LINES_OF_A_CHART = 15  # at the least, with its title and legend
@@ -64,12 +68,13 @@ def plot(
     """Draw scalars, or histograms that --tag names, in the terminal or into a picture.
 
     Grouped runs are drawn as their mean with a band, by default one standard deviation. --min and
-    --max mark a tag's best value.
+    --max mark a tag's best value. With a setting as --x, each training is one point.
 
     \b
     Examples:
       eventio plot runs --tag train/loss --smooth 0.9 --log
       eventio plot runs --tag 'val/*' --by lr --band ci95 --output val.pdf
+      eventio plot runs --x lr --min val/loss
     """
     if output:
         from eventio.showing import figures
@@ -81,10 +86,29 @@ def plot(
     how = charts.Drawing(sweep.grouping, band, x, parse_grid(grid), smooth)
     wanted, axis = NameFilter(common.tag or None, "tags"), axis_tag(x)
 
+    def draw_scatters(table: ScalarTable) -> str:
+        by = sweep.grouping
+        compared = table.compare(minimize=sweep.minimize, maximize=sweep.maximize, by=by)
+        tags = _results(table, common.tag or sweep.ranked)
+        if output and len(tags) > 1:
+            raise InputError(
+                f"a picture has room for one scatter; name one of {some(tags)} with --tag"
+            )
+        options = {name: value for name, value in style.items() if value}
+        if output:
+            with staged_file(output, common.storage_options, overwrite=True, inputs=paths) as draft:
+                compared.plot(x, tags[0], output=draft, **options)
+            return ""
+        room = max(shutil.get_terminal_size().columns, 30), _LINES_OF_A_CHART
+        scatters = (scatter.of_comparison(compared, x, tag) for tag in tags[:_MOST_CHARTS])
+        return "\n\n".join(terminal_scatter(y, charts.Style(**options), room) for y in scatters)
+
     def draw(table: ScalarTable, logs: Logs | None, lines: int | None = None) -> str:
         """Draw the charts, and return the text to print. They must fit into `lines`, if given."""
         table = sweep.best(table, smooth)
         data = table.data.by_training()
+        if is_setting(data, x):
+            return draw_scatters(table.smooth(smooth) if smooth else table)
         shown = [y for y in data.series.values() if y.is_named(wanted)]
         if not common.tag:
             shown = [y for y in shown if axis not in (y.tag, y.own_tag)]
@@ -109,7 +133,8 @@ def plot(
         room = max(columns, 30), max(min(share, 22), 10)
         return "\n\n".join(terminal_charts(drawn, charts.Style(**style), room, uses_colour()))
 
-    needed = common.tag and [*common.tag, *sweep.ranked, *filter(None, [axis])]
+    # The axis may be a setting, and a filter that named it as a tag would be warned of.
+    needed = common.tag and (["*"] if axis else [*common.tag, *sweep.ranked])
     if watch:
         logs = awaited_logs(paths, sweep.with_resume(common.reading) | {"tags": needed or None})
         keep_drawing(
@@ -117,6 +142,12 @@ def plot(
         )
     elif text := draw(*_load(common, sweep, paths, needed)):
         say(text)
+
+
+def _results(table: ScalarTable, named: list[str]) -> list[str]:
+    """Return the tags that are named, or else the main result."""
+    tags = tags_of(table.data.by_training().series.values())
+    return matching(named, tags) if named else leading_first(tags)[:1]
 
 
 def _load(

@@ -2,22 +2,74 @@
 
 from __future__ import annotations
 
+import itertools
+import re
 import time
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Annotated
 
 from typer import Option
 
 from eventio.api import report as reporting, viewer
 from eventio.cli.console import flush, notice, say
-from eventio.cli.options import Common, LogPaths, with_common
-from eventio.cli.sweep import Axis, BandName, Grid, Smoothing, Sweep, parse_grid, tell_of_jobs
+from eventio.cli.options import Common, LogPaths, OptionalLogPaths, with_common
+from eventio.cli.sweep import Axis, BandName, Grid, Smoothing, Sweep, parse_grid
+from eventio.errors import InputError
+from eventio.kinds.registry import CURVE_KINDS
+from eventio.loading.options import Paths
+from eventio.showing import lineages
+from eventio.showing.viewer.live_logs import LiveLogs
+from eventio.showing.viewer.no_tensorflow import do_without_tensorflow
+from eventio.text import some
+
+_NAMED_PATH = re.compile(r"(?![A-Za-z]:\\)([^:/]+):(?!//)(.+)")  # which no drive or URL is
+_OF_A_MODEL = re.compile(r"\.pth?\.tar$|model|checkpoint|ckpt|_steps\.zip$")
+_NOTICE_SECONDS = 5
 
 
-@with_common("kind", "where", "minimize", "maximize", "top")
+@dataclass
+class TensorBoardHabits:
+    """TensorBoard's own spellings of what `view` takes."""
+
+    logdir: Annotated[
+        list[str] | None, Option("--logdir", metavar="PATH", help="A path, as for TensorBoard.")
+    ] = None
+    logdir_spec: Annotated[
+        str | None,
+        Option("--logdir_spec", "--logdir-spec", metavar="NAME:PATH,...", help="Paths with names."),
+    ] = None
+    bind_all: Annotated[
+        bool, Option("--bind_all", "--bind-all", help="Listen on every address, for anyone.")
+    ] = False
+    path_prefix: Annotated[
+        str,
+        Option("--path_prefix", "--path-prefix", metavar="/PATH", help="Serve below this path."),
+    ] = ""
+
+    def paths(self, given: list[str]) -> Paths:
+        paths = [*given, *(self.logdir or ())]
+        if bool(paths) == bool(self.logdir_spec):
+            raise InputError("give the logs either as paths or with --logdir_spec")
+        if not self.logdir_spec:
+            return paths
+        named: dict[str, str] = {}
+        for part in filter(None, self.logdir_spec.split(",")):
+            match = _NAMED_PATH.fullmatch(part)
+            name, path = match.groups() if match else ("", part)
+            if named.setdefault(name, path) != path:
+                raise InputError(
+                    f"--logdir_spec has two paths named {name!r}; use NAME:PATH for each"
+                )
+        return named
+
+
+@with_common("kind")
 def view(
     common: Common,
     sweep: Sweep,
-    paths: LogPaths,
+    habits: TensorBoardHabits,
+    paths: OptionalLogPaths = None,
     host: Annotated[
         str, Option(metavar="ADDRESS", help="Where to listen. Anyone who can reach it can read.")
     ] = viewer.DEFAULT_HOST,
@@ -27,7 +79,17 @@ def view(
     allow_host: Annotated[
         list[str] | None, Option(metavar="NAME", help="Also answer to this name, as of a proxy.")
     ] = None,
+    share: Annotated[
+        bool, Option("--share", help="Also answer the other users of this machine.")
+    ] = False,
     band: BandName = None,
+    x: Axis = "step",
+    smooth: Annotated[
+        float | None, Option(metavar="WEIGHT", help="The smoothing that the page opens with.")
+    ] = None,
+    pin: Annotated[
+        list[str] | None, Option(metavar="GLOB", help="Open with these tags pinned; repeatable.")
+    ] = None,
     points: Annotated[
         int, Option(metavar="N", help="Even points of a curve, beside its spikes; 0 for all.")
     ] = viewer.DEFAULT_POINTS,
@@ -35,21 +97,34 @@ def view(
     """Start TensorBoard with eventio as its reader, until Ctrl-C.
 
     It keeps every spike and every image, reads past damage, and resolves restarts. --by adds each
-    group's mean as a run, and its band under Custom Scalars.
+    group's mean as a run, and its band under Custom Scalars. --min and --max put a tag's best value
+    into the table of hparams.
 
     \b
     Examples:
       eventio view runs
       eventio view runs s3://bucket/old.tgz --by lr --port 0
+      eventio view runs --min val/loss --top 5 --x time --smooth 0.9 --pin 'val/*'
     """
-    viewer.do_without_tensorflow()
+    if habits.bind_all and host != viewer.DEFAULT_HOST:
+        raise InputError("give --host or --bind_all, not both")
+    do_without_tensorflow()
     with (
         common.working() as keywords,
         viewer.view(
-            paths,
-            host=host,
+            habits.paths(paths or []),
+            host="0.0.0.0" if habits.bind_all else host,
             port=port,
             allow_hosts=allow_host or (),
+            share=share,
+            path_prefix=habits.path_prefix,
+            where=sweep.where,
+            top=sweep.top,
+            minimize=sweep.minimize,
+            maximize=sweep.maximize,
+            x=x,
+            smooth=smooth,
+            pin=pin,
             by=sweep.grouping,
             band=band,  # type: ignore[arg-type]
             points=points,
@@ -59,9 +134,29 @@ def view(
         say(f"TensorBoard is at {running.url} (Ctrl-C ends it)")
         flush()
         running.wait_until_loaded()
-        tell_of_jobs(running._logs.snapshot.lineages())
-        while True:
-            time.sleep(3600)
+        _tell_what_is_left_out(running._logs)
+
+
+def _tell_what_is_left_out(logs: LiveLogs) -> None:
+    """Say which jobs are joined and what the page lacks, and again whenever that changes."""
+    told: set[str] = set()
+    edition = None
+    while True:
+        if edition != (edition := logs.edition):
+            for sentence in itertools.filterfalse(told.__contains__, _sentences(logs)):
+                told.add(sentence)
+                notice(sentence)
+        time.sleep(_NOTICE_SECONDS)
+
+
+def _sentences(logs: LiveLogs) -> Iterator[str]:
+    yield from lineages.sentences(logs.snapshot.lineages())
+    own = (x for x in logs.snapshot.trainings.values() if not x.lineage.parent)
+    runs = [run.name for x in own for run in x.runs.values() if run.replaced(CURVE_KINDS).total]
+    if runs:
+        yield f"restarts have replaced points of {some(runs)}; --resume all keeps them"
+    if archives := [x for x in logs.archives if not _OF_A_MODEL.search(x)]:
+        yield f"archives are not opened: {some(sorted(archives))}; name one to see its logs"
 
 
 @with_common("kind", "top")

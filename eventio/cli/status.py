@@ -25,7 +25,8 @@ from eventio.cli.watching import Watch, awaited_logs, can_redraw, looks, screen,
 from eventio.errors import InputError, StorageError
 from eventio.model.training import Lineage
 from eventio.queries.diagnosing.findings import DEFAULT_RULES, RULE_NAMES, Rules
-from eventio.queries.diagnosing.statuses import NOT_READ, QUIET, RUNNING, STATES, Monitor, RunStatus
+from eventio.queries.diagnosing.states import QUIET, RUNNING, STATES
+from eventio.queries.diagnosing.statuses import NOT_READ, Monitor, RunStatus
 from eventio.showing.statuses import StatusTable, to_object
 from eventio.showing.strict_json import to_json
 from eventio.showing.tables import UNLIMITED

@@ -19,7 +19,7 @@ from eventio.model.selection import NameFilter
 from eventio.model.training import Lineage
 from eventio.queries.axes import is_tag
 from eventio.queries.grouping import By
-from eventio.queries.tags import one_tag, tags_of
+from eventio.queries.tags import first_ranked, tags_of
 from eventio.showing import lineages
 from eventio.text import count
 
@@ -80,14 +80,9 @@ class Sweep(Joining):
         return self.added_to(keywords) | {"resume": self.resume.value}
 
     def first_ranked(self, table: ScalarTable) -> str | None:
-        """Return the tag to rank by, which is the first that --min or --max names."""
-        tags = tags_of(table.data.by_training().series.values())
-        for name in self.ranked:
-            if name in tags or name in tags.values():
-                return one_tag(name, tags)
-            if found := list(filter(NameFilter(name, "tags"), [*tags, *tags.values()])):
-                return one_tag(found[0], tags)
-        return None
+        return first_ranked(
+            tags_of(table.data.by_training().series.values()), self.minimize, self.maximize
+        )
 
     def load(self, common: Common, paths: list[str], *also: str | None) -> ScalarTable:
         """Load the trainings that meet the conditions. `also` may name tags needed beyond --tag."""

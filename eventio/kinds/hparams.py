@@ -217,6 +217,11 @@ def amends(entry: Entry) -> bool:
     ).session_start_info.amends
 
 
+def trial(entry: Entry) -> str:
+    content = entry.metadata.plugin_data.content
+    return HParamsPluginData.FromString(content).session_start_info.group_name
+
+
 def ending(entry: Entry) -> Ending | None:
     """Return the outcome that a session end record states, or None if the entry states none.
 

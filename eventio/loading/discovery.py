@@ -50,6 +50,7 @@ class Source:
         self.name = self.roots[0].name + (" and the other paths" if len(self.roots) > 1 else "")
         self.is_local = all(root.store.local for root in self.roots)
         self.sorter = LogSorter(options.limits)
+        self.archives: list[str] = []  # the names of those in the folders, which are not opened
 
     @property
     def folder_name(self) -> str:
@@ -57,16 +58,6 @@ class Source:
         root = self.roots[0]
         parts = re.split(r"[/\\]+", root.path if root.store.local else root.name.rstrip("/"))
         return "".join(parts[-1 - root.is_lone_file :][:1]) or "."
-
-    @property
-    def common_folder(self) -> str:
-        """The local folder from which all runs are named. It is empty if there is none."""
-        tops = set()
-        for root in self.roots:
-            ending = f"{os.sep}{os.path.normpath(root.prefix)}" if root.prefix else ""
-            is_folder = root.store.local and os.path.isdir(root.path) and root.path.endswith(ending)
-            tops.add((root.path.removesuffix(ending) or os.sep) if is_folder else "")
-        return tops.pop() if len(tops) == 1 else ""
 
     def runs(
         self,
@@ -84,7 +75,11 @@ class Source:
         found: list[File] = []
         runs: dict[str, RunFiles] = {}
 
+        self.archives = archives = []
+
         def wanted(name: str) -> bool:
+            if "tfevents" not in name and ARCHIVE.search(name):
+                archives.append(name)
             return "tfevents" in name or (configs and name == PROJECTOR_CONFIG)
 
         def run_of(file: File) -> RunFiles:

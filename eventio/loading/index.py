@@ -59,6 +59,7 @@ class FileIndex(LogFile):
             segments=segments,
             hparams=more.hparams if self.hparams is None else self.hparams,
             amendments=self.amendments | more.amendments,
+            trial=self.trial or more.trial,
             texts=more.texts | self.texts,
             descriptions=more.descriptions | self.descriptions,
             damage=[x for x in self.damage if x.offset < self.resume_at] + more.damage,

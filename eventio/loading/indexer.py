@@ -118,14 +118,14 @@ class Indexer:
                 self.index.briefs[value.kind, value.tag] = shorten(value._brief(), _LONGEST_BRIEF)
 
     def _add_hparams(self, entry: Entry, values: list[Any]) -> None:
-        from eventio.kinds.hparams import amends, ending as ending_in  # decoding has loaded it
+        from eventio.kinds.hparams import amends, ending as ending_in, trial  # which is loaded
 
         if not values:
             self.index.ending = ending_in(entry) or self.index.ending
         elif amends(entry):
             self.index.amendments |= values[0].values
         elif self.index.hparams is None:
-            self.index.hparams = values[0].values
+            self.index.hparams, self.index.trial = values[0].values, trial(entry)
 
     def _add_text(self, entry: Entry) -> None:
         """Keep a tag's first text if it may hold settings, which are read whatever is selected."""

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import heapq
 import os
 import time
 
 from eventio.loading.loader import Loader
+from eventio.storage.local import LocalStore
 
 INTERVAL = 0.8  # seconds between looks, at which a value shows within two
 _REMOTE_INTERVAL = 5
-# A full look finds what the quick one cannot: a log in a folder that had none, or an edit.
+# A full look finds what the quick one cannot: an edit, or a log in one of very many other folders.
 _FULL_INTERVAL = 20
+_MOST_OTHER_FOLDERS = 2000
 
 
 class Watcher:
@@ -37,13 +40,17 @@ class Watcher:
         return changed
 
     def _paths_to_watch(self) -> list[str]:
-        """Return each file, and each folder between it and the top."""
+        """Return each file, each folder between it and the top, and those that have no log yet."""
         paths = dict.fromkeys(root.path for root in self._loader.source.roots)
         for run in self._loader.listed.values():
             for path in (file.path for file in run.logs + run.configs if file.store.local):
                 while path not in paths and path != (folder := os.path.dirname(path)):
                     paths[path], path = None, folder
-        return list(paths)
+        stores = (x.store for x in self._loader.source.roots if isinstance(x.store, LocalStore))
+        others = [folder for x in stores for folder in x.walked_folders if folder not in paths]
+        if len(others) > _MOST_OTHER_FOLDERS:  # as a data set has, which lie deeper
+            others = heapq.nsmallest(_MOST_OTHER_FOLDERS, others, key=lambda x: x.count(os.sep))
+        return [*paths, *others]
 
 
 def _stamp(path: str) -> object:

@@ -147,6 +147,7 @@ class LogFile:
 
     segments: list[Segment] = field(default_factory=lambda: [Segment(None, {}, {})])
     hparams: dict[str, HParam] | None = None  # its first record of them
+    trial: str = ""  # the name that TensorBoard's hparams API gives to all repeats of one trial
     amendments: dict[str, HParam] = field(default_factory=dict)  # from later `add_hparams` calls
     # The step and the first text of each name that may hold settings; see `kinds/text_settings.py`
     texts: dict[str, tuple[int, str]] = field(default_factory=dict)

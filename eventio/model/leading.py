@@ -10,7 +10,7 @@ import functools
 import re
 from collections.abc import Callable, Collection, Iterable
 
-from eventio.model.metrics import Role, metric_of, words
+from eventio.model.metrics import Role, measure_of, metric_of, words
 from eventio.model.series import Series
 
 IsLoss = Callable[[Series], bool]
@@ -20,6 +20,7 @@ _OF_THE_WHOLE = re.compile(
     "loss(es)?|total|overall|avg|mean|global|metrics|lm|rew(ard)?s?|returns?|ep(isode|isodic)?"
     "|cumulative|charts|rollout|env(ironment)?|runners|ray|tune"
 )
+_MANY_ALIKE = 4
 _NOT_THE_LEVEL = re.compile(r"\b(max|min|std|var|ppl|perplexity)\b")
 
 
@@ -81,3 +82,28 @@ def leading_curves(
     if len(chosen) == 1 and chosen[0].metric.chases_a_target:  # then its opponent matters too
         chosen += filter(None, [_best_of(x for x in losses if x is not chosen[0])])
     return chosen
+
+
+def leading_first(tags: Iterable[str]) -> list[str]:
+    """Sort tags for a table with room for few: the main result of each sort, held-out ones first.
+
+    Of several tags that measure the same, as those for each class do, the plainest stands for all.
+    """
+    alike: dict[tuple[str, bool], list[str]] = {}
+    for tag in sorted(tags, key=lambda x: (metric_of(x).repeats_another, *_plainness(x))):
+        alike.setdefault((measure_of(tag), metric_of(tag).is_held_out), []).append(tag)
+    ranks = {}
+    for (_, is_held_out), members in alike.items():
+        plainest = [x for x in members if _plainness(x) == _plainness(members[0])]
+        for number, tag in enumerate(members):
+            metric, is_one_of_many = metric_of(tag), len(plainest) >= _MANY_ALIKE
+            is_main = metric.direction and not (number or is_one_of_many)
+            ranks[tag] = (
+                not metric.direction,
+                metric.repeats_another,
+                not is_main,
+                number,
+                not is_held_out,
+                _plainness(tag),
+            )
+    return sorted(ranks, key=ranks.__getitem__)

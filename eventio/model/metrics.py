@@ -83,7 +83,7 @@ _GRADIENT = _any_word("grad(ient)?s?|gradnorm|gnorm")
 _NORM = re.compile(r"norms?\b")
 _NOT_A_NORM = _any_word("clip|threshold|count(er)?s?|num|time")
 _HIGH_SCORE = _any_word(
-    "acc(uracy)?|rew(ard)?s?|returns?|f 1|auc|auroc|bleu|rouge|m?iou|io u|m ap|dice|psnr|ssim"
+    "acc(uracy)?|rew(ard)?s?|returns?|f 1|auc|auroc|bleu|rouge|m?iou|io u|m ap|m?ap|dice|psnr|ssim"
     "|precision|recall|success"
 )
 _REWARD = _any_word("rew(ard)?s?|returns?")
@@ -151,14 +151,10 @@ def is_training_loss(tag: str) -> bool:
     return metric_of(tag).is_loss and metric_of(tag).follows_the_training
 
 
-def leading_first(tags: list[str]) -> list[str]:
-    """Sort tags for a table with room for few: results first, and of those the held-out ones."""
-
-    def rank(tag: str) -> tuple[bool, bool, bool]:
-        metric = metric_of(tag)
-        return not metric.direction, metric.repeats_another, not metric.is_held_out
-
-    return sorted(tags, key=rank)
+def measure_of(tag: str) -> str:
+    """Return the word for what a result measures, such as "loss" or "accuracy"."""
+    matches = (pattern.search(words(tag)) for pattern in (_LOSS, _HIGH_SCORE, _LOW_SCORE))
+    return next((match[0] for match in matches if match), "")
 
 
 def often_logged(curves: Mapping[Key, Track]) -> list[Key]:

@@ -82,6 +82,12 @@ class Table:
         return list(dict.fromkeys([*self.runs, *self.hparams]))
 
     @property
+    def all_trainings(self) -> list[str]:
+        """In a table by training: also those that have logged only tags which were left out."""
+        spanned = self.trainings_of(self.spans).values()
+        return list(dict.fromkeys([*self.all_runs, *spanned]))
+
+    @property
     def tags(self) -> list[str]:
         return sorted({tag for _, tag in self.series})
 
@@ -123,6 +129,8 @@ class Table:
         chosen = set(runs)
         table = self.with_series(x for x in self.series.values() if x.run in chosen)
         table.hparams = hparams_of_some(runs, self.hparams, self.parts)
+        jobs = set(map(self.job_of, runs))
+        table.spans = {job: spans for job, spans in self.spans.items() if job in jobs}
         if self.joined:  # a job stands for its whole training, and a part for that part
             trainings, ours = self.trainings_of(self.all_runs), self.trainings_of(chosen)
             whole_jobs = {self.job_of(run) for run in chosen}

@@ -8,8 +8,10 @@ import numpy as np
 
 from eventio.arrays import Array, all_true
 from eventio.errors import InputError, UnknownNameError, warn
+from eventio.model.metrics import Role, metric_of
 from eventio.model.names import ancestors
 from eventio.model.series import Series, by_step, changed, passes, take
+from eventio.model.settings import identity
 from eventio.model.table import Table
 from eventio.model.training import Span
 from eventio.text import no_such, some
@@ -20,6 +22,18 @@ _LEAST_FALL = 0.01
 
 def is_tag(x: str) -> bool:
     return x not in ("step", "time")
+
+
+def is_setting(table: Table, x: str) -> bool:
+    """Whether an axis names a hyperparameter of a table by training.
+
+    Many log their rate as a tag too. If they set different rates, it is the setting that is meant.
+    """
+    values = {identity(hparams[x]) for hparams in table.hparams.values() if x in hparams}
+    if not (is_tag(x) and values):
+        return False
+    is_logged = any(x in (y.tag, y.own_tag) for y in table.loaded.values())
+    return not is_logged or (len(values) > 1 and metric_of(x).role is Role.SCHEDULE)
 
 
 def along(table: Table, series: Iterable[Series], x: str) -> list[Series]:

@@ -7,12 +7,14 @@ each group also lists its *mixed* settings, which tables and legends then name.
 
 from __future__ import annotations
 
+import collections
 import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from eventio.errors import InputError, UnknownNameError, warn
 from eventio.model.job_names import captured
+from eventio.model.names import ancestors
 from eventio.model.parts import HParams
 from eventio.model.series import Series
 from eventio.model.settings import identity, may_differ_between_seeds
@@ -27,6 +29,11 @@ _MOST_NAMED = 3
 class Group(NamedTuple):
     runs: list[str]
     mixed: list[str]  # the other settings in which they differ
+    silent: int = 0  # how many more of its trainings have none of the table's series
+
+    @property
+    def size(self) -> int:
+        return len(self.runs) + self.silent
 
 
 def hparam_names(by: By) -> list[str]:
@@ -55,7 +62,22 @@ def group_parts(table: Table, by: By) -> dict[str, Group]:
         elif isinstance(by, re.Pattern) and (match := by.search(run)):
             members.append((run, series.run, captured(match)))
     _tell_of_unmatched(list(one_of_each), {run for run, _, _ in members}, by)
-    return _groups(table, by, members)
+    groups = _groups(table, by, members)
+
+    # A seed that died before it logged a tag is one of the group all the same.
+    sizes = collections.Counter(_group_names(table, _seeds(table), by).values())
+    size_of = {group: sizes[group_of.get(training, "")] for _, training, group in members}
+    return {
+        name: group._replace(silent=max(size_of[name] - len(group.runs), 0))
+        for name, group in groups.items()
+    }
+
+
+def _seeds(table: Table) -> list[str]:
+    """Return the trainings with series, and those without that are no mere folder of others."""
+    around = {folder for run in table.runs for folder in ancestors(run)}
+    others = (name for name in table.all_trainings if name not in around)
+    return list(dict.fromkeys([*table.runs, *others]))
 
 
 def mixed_words(mixed: Sequence[str]) -> str:

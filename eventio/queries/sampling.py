@@ -5,9 +5,9 @@ of the curve's length, by half the height that the rest spans there. The same ho
 short curve, "within 1%" is within 256 points.
 
 To find such peaks, the curve is cut into columns as a picture is, and each column's top is compared
-with the outline of its block of 16 columns. That is done at every zoom, from columns of a few points
-up to one block for all. It finds more than the guarantee names: wide peaks, peaks
-close together, and low ones on a curve that swings.
+with the outline of its block of 16 columns. That is done at every zoom, from narrow columns up
+to one block for all. It finds more than the guarantee names: wide peaks, peaks close together,
+and low ones on a curve that swings.
 
 Each column's extremes would keep the peaks too, but draw noise as a band that no smoothing thins.
 """

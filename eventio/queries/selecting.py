@@ -51,8 +51,7 @@ def best(table: Table, top: int, minimize: str | None, maximize: str | None, by:
     """Return the runs of the best trainings, or with `by` those of the best groups."""
     if not (tag := minimize or maximize) or (minimize and maximize):
         raise InputError("top needs one tag, to minimize or to maximize")
-    if not isinstance(top, int | np.integer) or top < 1:
-        raise InputError(f"top is {describe(top)}; use a count from 1 up")
+    check_top(top)
     trainings = table.by_training()
     tag = one_tag(tag, tags_of(trainings.loaded.values()))
     ranking = compare(trainings, minimize=minimize, maximize=maximize, sort_by=tag, by=by)
@@ -64,3 +63,8 @@ def best(table: Table, top: int, minimize: str | None, maximize: str | None, by:
     return table.of_runs(
         [run for run, x in table.trainings_of(table.all_runs).items() if x in winners]
     )
+
+
+def check_top(top: int) -> None:
+    if not isinstance(top, int | np.integer) or top < 1:
+        raise InputError(f"top is {describe(top)}; use a count from 1 up")

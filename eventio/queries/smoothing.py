@@ -9,9 +9,13 @@ from eventio.model.series import AnySeries, changed
 from eventio.model.table import Table
 
 
-def smooth(series: AnySeries, weight: float) -> AnySeries:
+def check_weight(weight: float) -> None:
     if not 0 <= weight < 1:
         raise InputError(f"the smoothing weight is {weight}; use at least 0 and less than 1")
+
+
+def smooth(series: AnySeries, weight: float) -> AnySeries:
+    check_weight(weight)
     finite = np.isfinite(series.values)
     average = series.values[finite] * (1 - weight)
     # Each round doubles how far back the average reaches, so there is no loop over points.

@@ -49,3 +49,13 @@ def directions(tags: Tags, minimize: Names, maximize: Names) -> dict[str, int]:
             if signs.setdefault(tag, sign) != sign:
                 raise InputError(f"tag {tag!r} is both minimised and maximised; choose one")
     return signs
+
+
+def first_ranked(tags: Tags, minimize: Names, maximize: Names) -> str | None:
+    """Return the tag to rank by, which is the first that is to be minimised or maximised."""
+    for names in minimize, maximize:
+        for name in NameFilter(names or (), "tags").given:
+            known = [*tags, *tags.values()]
+            if found := [name] if name in known else list(filter(NameFilter(name, "tags"), known)):
+                return one_tag(str(found[0]), tags)
+    return None

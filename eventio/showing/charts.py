@@ -33,7 +33,8 @@ from eventio.queries.sampling import MOST_SPIKES, sample_band
 from eventio.queries.smoothing import smooth_table
 from eventio.queries.statistics import BAND_NAMES, band_of
 from eventio.queries.tags import directions, matching, tags_of
-from eventio.text import count, some
+from eventio.showing.labels import short_labels
+from eventio.text import count, printable, some
 
 MARK_SYMBOLS = {RESTART: "◇", FORK: "□"}
 _LARGEST = 1e300  # beyond it, the arithmetic of axes overflows
@@ -87,12 +88,13 @@ class Line:
     marks: list[tuple[float, float, str]] = field(default_factory=list)  # at restarts and a fork
     # Only a group has these.
     counts: Array | None = None  # how many seeds each point is of
-    runs: int = 0
+    runs: int = 0  # how many seeds it has
+    with_tag: int = 0  # and how many of them have logged this tag
     mixed: list[str] = field(default_factory=list)  # the settings in which its seeds differ
 
     @property
     def label(self) -> str:
-        return group_label(self.name, self.runs, self.mixed) if self.runs else self.name
+        return group_label(self.name, [self]) if self.runs else self.name
 
     def best(self, sign: int) -> tuple[float, float]:
         """Return the best point. A group's must be of all its seeds: a lone survivor is no mean."""
@@ -154,7 +156,7 @@ class Charts:
 
     @property
     def x_label(self) -> str:
-        return "seconds since the first point" if self.x == "time" else self.x
+        return axis_words(self.x)
 
     def panels(self, style: Style) -> list[list[Line]]:
         """Return the lines of each chart as far as they can be drawn, and warn of the rest."""
@@ -177,14 +179,44 @@ class Charts:
         tags = {line.full_tag: line.tag for line in self.lines}
         return directions(tags, style.minimize, style.maximize)
 
+    def labels(self) -> dict[str, str]:
+        """Return what a legend calls each run or group."""
+        by_name: dict[str, list[Line]] = {}
+        for line in self.lines:
+            by_name.setdefault(line.name, []).append(line)
+        labels = short_labels(by_name)
+        return {
+            x: group_label(labels[x], y) if y[0].runs else labels[x] for x, y in by_name.items()
+        }
+
+    def shared_name(self) -> str:
+        """Return one name in full if the labels leave out what the names share."""
+        labels = short_labels(dict.fromkeys(line.name for line in self.lines))
+        return next((printable(x) for x, label in labels.items() if label != printable(x)), "")
+
     def numbers(self) -> dict[str, int]:
         """Number the runs or groups, so that each has the same colour in every chart."""
         names = sorted({line.name for line in self.lines}, key=run_order)
         return {name: number for number, name in enumerate(names)}
 
 
-def group_label(name: str, runs: int, mixed: list[str]) -> str:
-    return f"{name} ({', '.join(filter(None, [count(runs, 'run'), mixed_words(mixed)]))})"
+def axis_words(x: str) -> str:
+    return "seconds since the first point" if x == "time" else x
+
+
+def seeds_words(with_tag: int, runs: int) -> str:
+    return count(runs, "run") if with_tag == runs else f"{with_tag} of {count(runs, 'run')}"
+
+
+def group_label(name: str, lines: list[Line]) -> str:
+    """Return a legend's entry for all the lines of one group, with how many seeds they have."""
+    fewest = min(lines, key=lambda line: line.with_tag)
+    words = [seeds_words(fewest.with_tag, fewest.runs)]
+    if (most := max(line.with_tag for line in lines)) > fewest.with_tag:
+        others = {line.tag for line in lines if line.with_tag < most} - {fewest.tag}
+        where = f"{fewest.tag} and others" if others else fewest.tag
+        words = [seeds_words(most, fewest.runs), f"{fewest.with_tag} of {fewest.runs} in {where}"]
+    return f"{name} ({', '.join(filter(None, [*words, mixed_words(fewest.mixed)]))})"
 
 
 def of_scalars(table: Table, tags: Names, how: Drawing) -> Charts:
@@ -282,7 +314,8 @@ def band_line(reduced: Reduced, key: GroupAndTag, band: str) -> Line:
         bands=[(low, high)],
         diverged=key in reduced.diverged and not np.isfinite(middle[-1]),
         counts=result.count,
-        runs=reduced.sizes.get(key) or len(group.runs),
+        runs=group.size,
+        with_tag=reduced.sizes.get(key) or len(group.runs),
         mixed=group.mixed,
     )
 

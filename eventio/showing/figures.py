@@ -14,6 +14,8 @@ from eventio.errors import InputError
 from eventio.lazy import require
 from eventio.model.training import FORK, RESTART
 from eventio.showing.charts import Charts, Line, Style, tick_labels
+from eventio.showing.labels import short_labels
+from eventio.showing.scatter import Scatter
 from eventio.storage import PathLike
 from eventio.storage.staging import staged_file
 from eventio.storage.suffixes import suffix_of
@@ -28,12 +30,15 @@ else:
     )
 
 _PICTURE_SUFFIXES = ".png", ".svg", ".pdf"
+_SIZE = 6.4, 4.2  # inches
+_LONGEST_TICK = 14
 _PICTURE_POINTS = 4000
-_LONGEST_LEGEND = 30
+_LONGEST_LEGEND = 60  # as many as there are looks
 _NARROW = 4.5  # inches, below which a legend inside would cover the curves
+_LEGEND_ROW, _LEGEND_CHARACTERS = 0.19, 14  # inches; and characters in an inch
 _MOST_COUNT_MARKS = 4
 _LABEL_WIDTH = 0.06  # as a share of the line
-_DASHES = "-", "--", "-.", (0, (5, 1, 1, 1, 1, 1))
+_DASHES = "-", "--", "-.", (0, (5, 1, 1, 1, 1, 1)), (0, (9, 2)), (0, (2, 2.5))
 _PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
 # Publishers refuse matplotlib's default, Type 3.
 _TRUETYPE: Any = {"pdf.fonttype": 42, "ps.fonttype": 42}
@@ -61,22 +66,70 @@ def check_picture_name(output: PathLike) -> None:
         raise InputError(f"the output is {str(output)!r}; end it in .png, .svg or .pdf")
 
 
-def draw(charts: Charts, ax: Any = None, output: PathLike | None = None, **options: Any) -> Any:
+def _style(options: dict[str, Any], output: PathLike | None) -> Style:
     known = [field.name for field in dataclasses.fields(Style)]
     for name in options.keys() - known:
         raise TypeError(no_such("keyword", name, [*known, "ax", "output"]))
     if output is not None:
         check_picture_name(output)
-    if ax is not None:
-        options["together"] = True
-    style = Style(**options)
+    return Style(**options)
+
+
+def _written(picture: Any, output: PathLike | None) -> Any:
+    if output is not None:
+        with staged_file(output, overwrite=True) as draft:
+            _save(picture, draft)
+    return picture
+
+
+def draw_scatter(
+    scatter: Scatter, ax: Any = None, output: PathLike | None = None, **options: Any
+) -> Any:
+    style = _style({"log_x": scatter.log_x, "log_y": scatter.log_y} | options, output)
+    picture = (
+        Figure(style.size or _SIZE, dpi=130, layout="constrained")
+        if ax is None
+        else ax.figure.figure
+    )
+    axes = ax or picture.add_subplot()
+    _set_scales(axes, style)
+    sound = [point for point in scatter.points if point.y is not None]
+    _, xs, ys, spreads = zip(*sound, strict=True) if sound else [()] * 4
+    axes.scatter(xs, ys, 28, "C0", alpha=0.8, linewidths=0, zorder=3)
+    if any(spreads):
+        axes.errorbar(xs, ys, spreads, fmt="none", color="C0", linewidth=1)
+    if lost := [point.x for point in scatter.points if point.y is None]:
+        edge = {"transform": axes.get_xaxis_transform(), "clip_on": False}
+        axes.plot(lost, [float(scatter.sign >= 0)] * len(lost), "x", color="C3", **edge)
+    if scatter.sign and sound:
+        best = min(sound, key=lambda point: scatter.sign * (point.y or 0))
+        label = short_labels(point.name for point in scatter.points)[best.name]
+        axes.plot(best.x, best.y, "*", color="black", markersize=9, zorder=5)
+        _note(axes, f"{label}: {best.y:.4g}", (best.x, best.y), "black")
+    _label(axes, scatter.x_label, style, [scatter.y_label], alone=True)
+    if scatter.categories:
+        ticks = short_labels(scatter.categories, _LONGEST_TICK).values()
+        axes.set_xticks(
+            range(len(ticks)), list(ticks), rotation=30 if len(ticks) > 4 else 0, **_PLAIN
+        )
+        axes.set_xlim(style.xlim or (-0.5, len(ticks) - 0.5))
+    elif style.log_x:
+        _label_log_axis(axes.xaxis)
+    if style.title is None:
+        axes.set_title("; ".join(scatter.captions), fontsize="small", pad=10, **_PLAIN)
+    return _written(picture, output)
+
+
+def draw(charts: Charts, ax: Any = None, output: PathLike | None = None, **options: Any) -> Any:
+    style = _style(options if ax is None else options | {"together": True}, output)
     panels, signs, numbers = charts.panels(style), charts.signs(style), charts.numbers()
     columns = min(math.ceil(math.sqrt(len(panels))), 4)
     rows = math.ceil(len(panels) / columns)
-    size = style.size or ((6.4, 4.2) if len(panels) == 1 else (5 * columns, 3.6 * rows + 0.6))
+    size = style.size or (_SIZE if len(panels) == 1 else (5 * columns, 3.6 * rows + 0.6))
     picture = Figure(size, dpi=130, layout="constrained") if ax is None else ax.figure.figure
 
     keys: dict[tuple[int, str], Any] = {}
+    labels = charts.labels()
     for position, lines in enumerate(panels, 1):
         axes = ax or picture.add_subplot(rows, columns, position)
         tags = list(dict.fromkeys(line.tag for line in lines))
@@ -90,20 +143,19 @@ def draw(charts: Charts, ax: Any = None, output: PathLike | None = None, **optio
             }
             if any(what == FORK for _, _, what in line.marks):  # its parent's colour shows over it
                 look["zorder"] = 1.9
-            label = line.label if len(tags) == 1 else f"{line.label}: {line.tag}"
+            label = labels[line.name] if len(tags) == 1 else f"{labels[line.name]}: {line.tag}"
             sample = line.within(style.xlim).sampled(_PICTURE_POINTS)
             keys[number, label] = _draw_line(axes, sample, look)
         for tag in dict.fromkeys(line.full_tag for line in lines if line.full_tag in signs):
             _mark_best(axes, [line for line in lines if line.full_tag == tag], signs[tag])
-        _label(axes, charts, style, tags, alone=len(panels) == 1)
+        _label(axes, charts.x_label, style, tags, alone=len(panels) == 1)
     if style.title and len(panels) > 1:
         picture.suptitle(style.title)
     in_order = {label: keys[number, label] for number, label in sorted(keys)}
-    _add_legend(axes if len(panels) == 1 else None, picture, in_order, charts, columns)
-    if output is not None:
-        with staged_file(output, overwrite=True) as draft:
-            _save(picture, draft)
-    return picture
+    _add_legend(
+        axes if len(panels) == 1 else None, picture, in_order, charts, may_grow=not style.size
+    )
+    return _written(picture, output)
 
 
 def _draw_line(axes: Any, line: Line, look: dict[str, Any]) -> Any:
@@ -141,7 +193,7 @@ def _mark_counts(axes: Any, line: Line, counts: Any, colour: str) -> None:
     for row in np.union1d(lows[: _MOST_COUNT_MARKS - 1], lows[-1:]):
         place = line.x[row], line.y[row]
         axes.plot(*place, "|", color=colour, markersize=10, markeredgewidth=1.5)
-        _note(axes, f"n={counts[row]}", place, colour)
+        _note(axes, f"{counts[row]} of {line.runs}", place, colour)
 
 
 def _mark_best(axes: Any, lines: list[Line], sign: int) -> None:
@@ -158,6 +210,7 @@ def _note(axes: Any, text: str, place: tuple[Any, Any], colour: str) -> None:
         "fontsize": "small",
         "ha": "center",
         "in_layout": False,
+        **_PLAIN,
     }
     axes.annotate(text, place, (0, 7), textcoords="offset points", **look)
 
@@ -168,10 +221,10 @@ def _set_scales(axes: Any, style: Style) -> None:
         axes.set(**{f"{x}scale": "log" for x in "xy" if getattr(style, f"log_{x}")})
 
 
-def _label(axes: Any, charts: Charts, style: Style, tags: list[str], *, alone: bool) -> None:
+def _label(axes: Any, x_label: str, style: Style, tags: list[str], *, alone: bool) -> None:
     names = shorten_name(printable(", ".join(tags)), 60)
     texts = {
-        axes.set_xlabel: (style.xlabel, shorten_name(printable(charts.x_label), 60)),
+        axes.set_xlabel: (style.xlabel, shorten_name(printable(x_label), 60)),
         axes.set_ylabel: (style.ylabel, names if alone else ""),
         axes.set_title: (style.title, "") if alone else (None, names),
     }
@@ -183,35 +236,49 @@ def _label(axes: Any, charts: Charts, style: Style, tags: list[str], *, alone: b
     axes.margins(y=0.08)
     axes.set(**{name: x for name in ("xlim", "ylim") if (x := getattr(style, name))})
     if axes.get_xscale() == "linear":
-        axes.xaxis.set_major_locator(_RoomyLocator(integer=charts.x == "step"))
+        axes.xaxis.set_major_locator(_RoomyLocator(integer=x_label == "step"))
         axes.xaxis.set_major_formatter(_ShortFormatter())
     if style.log_y:
-        low, high = sorted(axes.get_ylim())
-        axes.yaxis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
-        digits = "23456789" if high < 10 * low else "25" if high < 300 * low else ""
-        axes.yaxis.set_minor_formatter(lambda y, _: f"{y:g}" if f"{y:.0e}"[0] in digits else "")
+        _label_log_axis(axes.yaxis)
     axes.grid(alpha=0.3)
 
 
+def _label_log_axis(axis: Any) -> None:
+    low, high = sorted(axis.get_view_interval())
+    axis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
+    digits = "23456789" if high < 10 * low else "25" if high < 300 * low else ""
+    if axis.axis_name == "x" and high > 30 * low:  # where labels need more room
+        digits = ""
+    axis.set_minor_formatter(lambda x, _: f"{x:g}" if f"{x:.0e}"[0] in digits else "")
+
+
 def _add_legend(
-    axes: Any, picture: Any, keys: dict[str, Any], charts: Charts, columns: int
+    axes: Any, picture: Any, keys: dict[str, Any], charts: Charts, *, may_grow: bool
 ) -> None:
-    """Put the legend inside a lone chart if it is short, and otherwise below."""
+    """Put the legend inside a lone chart if it is small. Otherwise the picture grows below."""
     shown = dict(list(keys.items())[:_LONGEST_LEGEND])
-    labels = [shorten_name(printable(label), 64) for label in shown]
-    captions = list(charts.captions)
+    labels = list(map(printable, shown))
+    captions, width = list(charts.captions), picture.get_figwidth()
     if len(shown) < len(keys):
         captions.append(f"{len(shown)} of {len(keys)}")
+    if shared := charts.shared_name():
+        captions.append(shorten_name(f"names such as {shared}", int(width * _LEGEND_CHARACTERS)))
     options = {"fontsize": "small", "title_fontsize": "small", "alignment": "left"}
     blanks = ["…"] * len(shown)  # given here, a label with a leading "_" would be dropped
-    is_roomy = len(shown) <= 8 and picture.get_figwidth() >= _NARROW
+    longest = max(map(len, labels + captions))
+    is_roomy = len(shown) <= 8 and width >= _NARROW and longest < width * _LEGEND_CHARACTERS / 2
     if axes and (is_roomy or not isinstance(picture, Figure)):
         legend = axes.legend(shown.values(), blanks, title="\n".join(captions), **options)
     else:
-        fitting = int(picture.get_figwidth() * 13 / (max(map(len, labels)) + 8))
-        place = {"loc": "outside lower center", "ncols": max(fitting, 1), "frameon": False}
-        title = ("; " if columns > 1 else "\n").join(captions)
-        legend = picture.legend(shown.values(), blanks, title=title, **place, **options)
+        columns = max(int(width * _LEGEND_CHARACTERS / (max(map(len, labels)) + 9)), 1)
+        place = {"loc": "outside lower center", "ncols": columns, "frameon": False}
+        legend = picture.legend(
+            shown.values(), blanks, title="\n".join(captions), **place, **options
+        )
+        if may_grow:
+            rows = math.ceil(len(shown) / columns) + len(captions)
+            picture.set_figheight(picture.get_figheight() + _LEGEND_ROW * max(rows - 2, 0))
+    legend.get_title().set(**_PLAIN)
     for text, label in zip(legend.get_texts(), labels, strict=True):
         text.set(text=label, **_PLAIN)
 

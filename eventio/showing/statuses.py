@@ -11,7 +11,8 @@ from typing import Any
 from rich.text import Text
 
 from eventio.queries.diagnosing.findings import SPIKE, Finding
-from eventio.queries.diagnosing.statuses import STATES, RunStatus
+from eventio.queries.diagnosing.states import STATES
+from eventio.queries.diagnosing.statuses import RunStatus
 from eventio.showing.tables import GAP, UNLIMITED, column_widths, padded
 from eventio.text import count, duration, printable, shorten_name
 

@@ -11,6 +11,8 @@ import numpy as np
 from eventio.arrays import Array
 from eventio.lazy import require
 from eventio.showing.charts import MARK_SYMBOLS, Charts, Line, Style
+from eventio.showing.labels import short_labels
+from eventio.showing.scatter import Scatter
 from eventio.text import printable, shorten_name
 
 _LONGEST_LEGEND = 30
@@ -22,14 +24,9 @@ def terminal_charts(
     charts: Charts, style: Style, size: tuple[int, int], colour: bool
 ) -> Iterator[str]:
     """Yield each chart as text. Users' text stays out of plotext, which would interpret it."""
-    plotext = require("plotext", "plot")
-    plotext.terminal.limit(False, False)
-    numbers, signs = charts.numbers(), charts.signs(style)
+    numbers, signs, labels = charts.numbers(), charts.signs(style), charts.labels()
     for lines in charts.panels(style):
-        figure = plotext.figure
-        figure.clear()
-        figure.theme("colorless")
-        figure.plot_size(*size)
+        plotext, figure = _empty_figure(size)
         tags = list(dict.fromkeys(line.tag for line in lines))
         title = shorten_name(printable(style.title or ", ".join(tags)), size[0])
         keys, xs, ys = [], [], []
@@ -52,7 +49,7 @@ def terminal_charts(
                     figure.draw(figure.signal(x_part.tolist(), y_part.tolist(), marker=marker))
             key = "━" if mark == "braille" else mark
             key = f"\x1b[38;5;{code}m{key}\x1b[0m" if colour else key
-            label = f"{line.label}: {line.tag}" if len(tags) > 1 else line.label
+            label = f"{labels[line.name]}: {line.tag}" if len(tags) > 1 else labels[line.name]
             label += _remarks(line, signs)
             keys.append((key, shorten_name(printable(label), size[0] - 3)))
         if not ys:
@@ -64,6 +61,44 @@ def terminal_charts(
         x_label = printable(style.xlabel or charts.x_label)[: size[0]].center(size[0]).rstrip()
         captions = (caption[: size[0]] for caption in charts.captions)
         yield "\n".join([title, picture, x_label, *_legend(keys, size[0]), *captions])
+
+
+def terminal_scatter(scatter: Scatter, style: Style, size: tuple[int, int]) -> str:
+    """Return a scatter as text. Categories go by their numbers, which a line below explains."""
+    log_x, log_y = style.log_x or scatter.log_x, style.log_y or scatter.log_y
+    xs = np.array([point.x + bool(scatter.categories) for point in scatter.points])
+    ys = np.array([np.nan if point.y is None else point.y for point in scatter.points])
+    is_lost, is_shown = np.isnan(ys), ((xs > 0) | (not log_x)) & ~((ys <= 0) & log_y)
+    title = shorten_name(printable(style.title or scatter.y_label), size[0])
+    if not (is_shown & ~is_lost).any():
+        return f"{title}: no value that can be drawn"
+    xs, ys, is_lost = xs[is_shown], ys[is_shown], is_lost[is_shown]
+    xs, ys = np.log10(xs) if log_x else xs, np.log10(ys) if log_y else ys
+    ys[is_lost] = np.nanmin(ys) if scatter.sign < 0 else np.nanmax(ys)
+    plotext, figure = _empty_figure(size)
+    for rows, mark in (~is_lost, "•"), (is_lost, "×"):
+        if rows.any():
+            marker = plotext.marker(mark, None)
+            figure.draw(figure.signal(xs[rows].tolist(), ys[rows].tolist(), marker=marker))
+    _set_ticks(figure.ruler("x"), xs, log_x)
+    _set_ticks(figure.ruler("y"), ys, log_y)
+    keys = [(f"{n}:", x) for n, x in enumerate(short_labels(scatter.categories).values(), 1)]
+    if keys:
+        figure.ruler("x").ticks(places := list(range(1, len(keys) + 1)), list(map(str, places)))
+    x_label = printable(style.xlabel or scatter.x_label)[: size[0]].center(size[0]).rstrip()
+    legend = _legend(keys, size[0]) if keys else ()
+    picture = figure.build().string(colorless=True).rstrip()
+    return "\n".join([title, picture, x_label, *legend, *scatter.captions])
+
+
+def _empty_figure(size: tuple[int, int]) -> tuple[Any, Any]:
+    plotext = require("plotext", "plot")
+    plotext.terminal.limit(False, False)
+    figure = plotext.figure
+    figure.clear()
+    figure.theme("colorless")
+    figure.plot_size(*size)
+    return plotext, figure
 
 
 def _stretches(x: Array, y: Array, style: Style) -> Iterator[tuple[Array, Array]]:

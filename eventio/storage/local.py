@@ -29,6 +29,7 @@ class LocalStore(Store):
     def __init__(self, given: str = ".") -> None:
         self._given = os.path.normpath(given)
         self._root = os.path.abspath(os.path.expanduser(given))
+        self.walked_folders: list[str] = []  # by the latest walk, whether or not they hold a log
         self._drained: set[str] = set()  # pipes that have been read already
 
     def display(self, path: str) -> str:
@@ -65,6 +66,7 @@ class LocalStore(Store):
         """
         files: list[File] = []
         in_tree: set[str] = set()
+        self.walked_folders = folders = []
 
         def visit(start: _Found, visited: set[str]) -> list[_Found]:
             """Collect the files at and below `start`, and return the links that were met."""
@@ -77,6 +79,7 @@ class LocalStore(Store):
                 visited.add(real)
                 try:
                     if is_folder:
+                        folders.append(path)
                         for child, is_link in _children(place, wanted):
                             (links if is_link else pending).append(child)
                     elif (file := self._file(path, relative[1:])).seekable:

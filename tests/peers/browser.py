@@ -15,6 +15,8 @@ _FLAGS = """
     --disable-quic --no-first-run --disable-background-networking --disable-component-update
     --disable-sync
 """.split()  # noqa: SIM905
+HOST_NAME = "hub.test"  # which the browser takes for loopback, but does not trust as it does that
+_FLAGS += [f"--host-resolver-rules=MAP {HOST_NAME} 127.0.0.1", "--no-proxy-server"]
 _WEBGL = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader"]
 
 

@@ -1,6 +1,7 @@
 """The real TensorBoard, on loopback."""
 
 import contextlib
+import http.client
 import json
 import os
 import subprocess
@@ -87,3 +88,13 @@ def finish(logdir):
     for run in runs:
         SummaryWriter(run).add_scalar("end", 0, 0)
     return [run.relative_to(logdir).as_posix() for run in runs]
+
+
+def ask(viewer, route, **headers):
+    address = urllib.parse.urlsplit(getattr(viewer, "url", viewer))
+    with contextlib.closing(
+        http.client.HTTPConnection(address.hostname, address.port)
+    ) as connection:
+        connection.request("GET", route, headers=headers)
+        response = connection.getresponse()
+        return response.status, response.read()

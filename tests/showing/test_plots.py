@@ -4,13 +4,16 @@ import io
 import itertools
 import json
 import math
+import re
 import warnings
 
 import numpy as np
 import pytest
+from hypothesis import given, strategies as st
 
 import eventio
 from eventio import SummaryWriter
+from eventio.showing.labels import short_labels
 from tests.support import table_of
 
 matplotlib = pytest.importorskip("matplotlib.figure")
@@ -38,7 +41,6 @@ def band_height(figure):
     ],
 )
 def test_bands_say_what_they_are(band, caption, edges):
-    pytest.importorskip("scipy")
     table = table_of(**{f"run{y}": ([y, y], [0, 1]) for y in (1, 2, 6)})
     for figure in (table.plot(band=band), table.reduce().plot("y", band=band)):
         assert band_height(figure) == pytest.approx(edges, abs=1e-4)
@@ -71,7 +73,7 @@ def test_where_the_count_falls():
     for plot in (table.reduce().plot, lambda: table.plot(band="std")):
         with pytest.warns(eventio.DivergenceWarning, match="'x'.*'y'"):
             (axes,) = plot().axes
-        assert [(x.get_text(), x.xy[0]) for x in axes.texts] == [("n=2", 2), ("n=1", 3)]
+        assert [(x.get_text(), x.xy[0]) for x in axes.texts] == [("2 of 3", 2), ("1 of 3", 3)]
         np.testing.assert_array_equal(axes.lines[0].get_ydata(), [3, 4, NAN, NAN])
 
 
@@ -187,4 +189,71 @@ def test_a_band_below_a_log_scale_is_not_narrowed():
 
 def test_counts_that_fall_close_together_get_one_label():
     table = table_of(**{str(n): ([1] * n, range(n)) for n in (80, 81, 100)})
-    assert [x.get_text() for x in table.plot(band="std").axes[0].texts] == ["n=1"]
+    assert [x.get_text() for x in table.plot(band="std").axes[0].texts] == ["1 of 3"]
+
+
+@pytest.mark.parametrize("tags", [None, "val/acc"])
+@pytest.mark.parametrize("by", ["lr", re.compile("(g)/")])
+def test_seeds_that_died_before_a_tag(tmp_path, tags, by):
+    for seed in range(5):
+        with SummaryWriter(tmp_path / f"g/{seed}") as writer:
+            if by == "lr":
+                writer.add_hparams({"lr": 1})
+            writer.add_series("loss", [2, 1])
+            if seed < 2:
+                writer.add_series("val/acc", [0.1, seed])
+    table = eventio.load_scalars(tmp_path, tags=tags)
+    figure = table.plot("val/acc", by=by)
+    assert legend_of(figure)[1][0].endswith(" (2 of 5 runs)")
+    assert [x.get_text() for x in figure.axes[0].texts] == ["2 of 5"]
+    assert legend_of(table.select(runs="g/[01]").plot("val/acc", by=by))[1][0].endswith("(2 runs)")
+    if not tags:
+        assert legend_of(table.plot(by=by))[1][0].endswith(" (5 runs, 2 of 5 in val/acc)")
+
+
+def test_a_legend_of_many_long_names():
+    names = [
+        f"whisper-finetuning/large-v{v}_WeightDecay-{wd}_Augmented_Combined-Data_seed_{n}_date-14-07"
+        for v in (2, 3)
+        for wd in (0.05, 0.1, 3e-05)
+        for n in range(8)
+    ]
+    figure = table_of(**dict.fromkeys(names, ([2, 1], [0, 1]))).plot()
+    title, labels = legend_of(figure)
+    assert (len(set(labels)), labels[0]) == (48, "v2_WeightDecay-3e-05…seed_0")
+    assert "whisper" in title and figure.axes[0].get_lines()[0].get_label() in names
+    figure.draw_without_rendering()
+    legend, chart = figure.legends[0].get_window_extent(), figure.axes[0].get_window_extent()
+    assert not legend.overlaps(chart) and chart.height > 3 * figure.dpi and legend.x0 >= 0
+
+
+@given(st.lists(st.text("ab1_/-#… 2", max_size=90), unique=True, max_size=30))
+def test_labels_are_short_and_distinct(names):
+    labels = short_labels(names)
+    assert len(set(labels.values())) == len(names)
+    assert all(len(label) <= 40 for label in labels.values())
+
+
+def test_a_result_against_a_setting(tmp_path, cli):
+    rates = [1e-4, 1e-3, 1e-2, 0.1, 1]
+    for number, lr in enumerate(rates):
+        with SummaryWriter(tmp_path / f"runs/trial{number}") as writer:
+            writer.add_hparams({"lr": lr, "depth": number + 1, "opt": ["sgd", "adam"][number % 2]})
+            writer.add_series("val/loss", [9, [3, 2, 1, 2, NAN][number], 4 if lr < 1 else NAN])
+            writer.add_series("lr", [lr] * 3)
+    comparison = eventio.load_scalars(tmp_path / "runs").compare(minimize="val/loss")
+    (axes,) = comparison.plot(x="lr", y="val/loss").axes
+    assert axes.collections[0].get_offsets().tolist() == [[1e-4, 3], [1e-3, 2], [1e-2, 1], [0.1, 2]]
+    assert (axes.get_xscale(), axes.get_ylabel()) == ("log", "val/loss (lowest)")
+    assert "diverged" in axes.get_title() and axes.texts[0].get_text() == "trial2: 1"
+    assert comparison.plot("depth", "val/loss").axes[0].get_xscale() == "linear"
+    ticks = comparison.plot("opt", "val/loss").axes[0].get_xticklabels()
+    assert [x.get_text() for x in ticks] == ["adam", "sgd"]
+    with pytest.raises(eventio.UnknownNameError, match="depth"):
+        comparison.plot("dept", "val/loss")
+
+    pytest.importorskip("plotext")
+    for more in [], ["--tag", "val/loss"], ["--x", "opt", "--tag", "val/*"]:
+        code, out, error = cli("plot", tmp_path / "runs", "--x", "lr", *more)
+        assert (code, error, out.count("×"), "val/loss (last)" in out) == (0, "", 2, True)
+    assert cli("plot", tmp_path / "runs", "--x", "lr", "-o", tmp_path / "search.png")[0] == 0

@@ -64,7 +64,9 @@ def find_spikes(series: Series, restarts: list[int], rules: Rules) -> Iterator[F
 def _is_large_gradient(series: Series, spike: _Spike) -> bool:
     """Once a loss is near zero, a hard batch lifts its gradient far, but only to its old size."""
     earlier = series.values[: spike.row : max(spike.row // 1000, 1)]
-    return bool(series.values[spike.peak] > _LARGE_GRADIENT * np.quantile(earlier, 0.75))
+    old_size = float(np.quantile(earlier, 0.75))
+    has_settled = _LARGE_GRADIENT * spike.level < old_size
+    return not has_settled or bool(series.values[spike.peak] > _LARGE_GRADIENT * old_size)
 
 
 def _most_telling(spikes: list[_Spike]) -> list[int]:
@@ -152,11 +154,12 @@ def _recovery_row(values: Array, peak: int, level: float) -> int | None:
 
 def _described(series: Series, spike: _Spike, restarts: list[int]) -> Finding:
     row, value = spike.row, float(series.values[spike.row])
-    words = f"jumped from {spike.level:.4g} to {value:.4g} at {step_at(series, row)}"
+    words = f"jumped to {value:.4g} at {step_at(series, row)}"
     if follows_restart(series, restarts, row):
         words += ", just after a restart"
+    words += f": from {spike.level:.4g}"
     if spike.noise > 1e-6 * (value - spike.level):
-        words += f", which is {(value - spike.level) / spike.noise:,.0f} times its noise"
+        words += f", and by {(value - spike.level) / spike.noise:,.0f} times its noise"
     words += (
         f". It peaked at {series.values[spike.peak]:.4g}, and " if spike.peak > row else ". It "
     )

@@ -12,10 +12,9 @@ import numpy as np
 
 from eventio.arrays import Array
 from eventio.errors import InputError, NoMatchWarning, Reason, warn
-from eventio.file_names import has_lost_its_process, time_in
-from eventio.kinds.outcomes import FAILED, FINISHED, STOPPED
+from eventio.file_names import has_lost_its_process
+from eventio.kinds.outcomes import FAILED
 from eventio.kinds.scalar import Scalar
-from eventio.model.attempts import ending_of
 from eventio.model.divergence import Divergence
 from eventio.model.leading import leading_curves
 from eventio.model.metrics import is_loss
@@ -32,11 +31,9 @@ from eventio.queries.diagnosing.diagnosis import (
     without_spikes_of_divergence,
 )
 from eventio.queries.diagnosing.findings import Finding, Rules
-from eventio.queries.diagnosing.pace import pace_of, quiet_after
+from eventio.queries.diagnosing.states import QUIET, RUNNING, STATES, Progress, progress_of
 from eventio.text import describe, no_such
 
-RUNNING, QUIET = "running", "quiet"
-STATES = FAILED, QUIET, RUNNING, STOPPED, FINISHED
 NOT_READ = Reason.UNREADABLE, Reason.NOT_TFRECORD
 
 _TREND_POINTS = 10
@@ -76,7 +73,7 @@ class _Known(NamedTuple):
 
     training: Training
     status: RunStatus
-    last_time: float
+    progress: Progress
     all_findings: list[Finding]
     ends_in_nan: list[Divergence]
     is_complete: bool  # whether it has reached its total
@@ -112,7 +109,7 @@ class Monitor:
             elif training.history.writers:  # a folder may hold nothing but embeddings
                 self._known[name] = self._examine(training)
         now = time.time()
-        return sorted((_at(x.status, x.last_time, now) for x in self._known.values()), key=_urgency)
+        return sorted((_at(x.status, x.progress, now) for x in self._known.values()), key=_urgency)
 
     def alarms(self, status: RunStatus) -> dict[str, Finding]:
         """Return what is wrong with a training at present, as a finding for each rule."""
@@ -144,19 +141,18 @@ class Monitor:
 
     def _examine(self, training: Training) -> _Known:
         history, scalars = training.history, standing_series(training, Scalar.kind)
-        step, rate = pace_of(history.current, self._losses or is_loss)
-        total = self._total or totals.total_of(training.hparams, scalars, step)
+        progress = progress_of(training, scalars, self._total, self._stale, self._losses or is_loss)
+        (step, rate), total = progress.pace, progress.total
         seconds_left = max(total - step, 0) / rate if total and rate and step is not None else None
-        state, error = self._outcome(training, scalars, step, total)
         shown, findings = self._shown(scalars), self._diagnoser.all_findings(training, scalars)
         status = RunStatus(
             run=training.name,
-            state=state,
-            error=error,
+            state=progress.state,
+            error=progress.error,
             step=step,
             total=total,
             seconds_since_last=None,
-            stale_seconds=self._stale or quiet_after(history.writers),
+            stale_seconds=progress.stale_seconds,
             steps_per_second=rate,
             seconds_left=seconds_left,
             restarts=len(history.restarted),
@@ -167,27 +163,9 @@ class Monitor:
             parent=training.lineage.parent,
             _trends={series.tag: _trend(series.values) for series in shown},
         )
-        # A file that is still empty has only its name to tell when it was made.
-        empty = (file for run in training.members for file in run.files if not file.size)
-        times = [*(time_in(file.name) for file in empty), *(x.last_time for x in history.current)]
         is_complete = bool(total and totals.has_reached(total, scalars))
         ends_in_nan = self._diagnoser.ends_in_nan(scalars) if findings else []
-        return _Known(training, status, max(times, default=0), findings, ends_in_nan, is_complete)
-
-    def _outcome(
-        self, training: Training, scalars: list[Series], step: int | None, total: int | None
-    ) -> tuple[str, str | None]:
-        """Return the state but for the clock, and why. An orderly end may have come too early."""
-        if (ending := ending_of(training.history.current)) is None:
-            return RUNNING, None
-        if ending.outcome == FINISHED and not ending.is_stated and total and scalars:
-            if self._total:
-                is_short = not totals.has_reached(total, scalars)
-            else:
-                is_short = totals.is_surely_short(training.hparams, scalars, step or 0, total)
-            if is_short and training.sees_all_scalars:
-                return STOPPED, None
-        return ending.outcome, ending.error or None
+        return _Known(training, status, progress, findings, ends_in_nan, is_complete)
 
     def _shown(self, scalars: list[Series]) -> list[Series]:
         if self._metrics:
@@ -202,10 +180,8 @@ def warn_of_unknown_tags(names: Names, snapshot: Snapshot) -> None:
             warn(NoMatchWarning(no_such("tag", name, tags)))
 
 
-def _at(status: RunStatus, last_time: float, now: float) -> RunStatus:
-    age = max(now - last_time, 0) if last_time else None
-    silent = status.state == RUNNING and (age is None or age > status.stale_seconds)
-    state = QUIET if silent else status.state
+def _at(status: RunStatus, progress: Progress, now: float) -> RunStatus:
+    age, state = progress.age(now), progress.state_at(now)
     left = status.seconds_left if state == RUNNING else None
     return dataclasses.replace(status, state=state, seconds_since_last=age, seconds_left=left)
 

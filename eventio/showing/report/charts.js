@@ -1,17 +1,24 @@
-// One chart's lines as Plotly's traces.
+// One chart's lines or points as Plotly's traces.
+// A card keeps its `zoom`, the `finding` that it singles out, and whether `isPrinted`.
 
 const MOST_RUNS_WITH_ALL_BANDS = 3;
-const [TRIMMED_SHARE, BLOWN_UP] = [0.05, 1e6];
-const isNumber = Number.isFinite;
+const PRINTED_WIDTH = 660; // pixels, which fit on A4 and on Letter
 
 // Plotly reads tags, entities and %{templates} in its labels.
 const plain = (text) => text.replace(/[&<>%$]/g, (letter) => `&#${letter.charCodeAt(0)};`);
 const number = (x) => (isNumber(x) ? String(Number(x.toPrecision(6))) : "none");
 
-function drawChart(card, lines, data, isShown) {
-  const toggle = (name) => card.querySelector(`[data-switch=${name}]`);
-  const isOn = (name) => toggle(name).ariaPressed === "true";
-  const log = { x: isOn("x"), y: isOn("y") };
+const themeOf = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+
+// Whether a switch is on. Until the user has pressed it, it follows `byDefault`.
+function isOn(card, name, byDefault = false) {
+  const toggle = card.querySelector(`[data-switch=${name}]`);
+  if (toggle && !toggle.wasPressed) toggle.ariaPressed = String(byDefault);
+  return toggle?.ariaPressed === "true";
+}
+
+function drawChart(card, lines, data) {
+  const log = { x: isOn(card, "x"), y: isOn(card, "y") };
   const isHistogram = lines.some((line) => line.bands?.length > 1);
   const crowded = isHistogram && lines.length > MOST_RUNS_WITH_ALL_BANDS;
   const captions = new Set();
@@ -23,16 +30,11 @@ function drawChart(card, lines, data, isShown) {
     );
   }
 
-  if (lines.some((line) => !data.keys[line.key][2].every(isShown))) {
-    captions.add("⚠ a group's line is of all its runs, the filtered ones too");
-  }
+  if (lines.some((line) => line.isMember)) captions.add("a group that is partly hidden is drawn as its runs");
 
   const curves = lines.map((line) => curveOf(line, data, log));
-  const [bulk, whole] = [extent(curves, TRIMMED_SHARE, log), extent(curves, 0, log)];
-  const size = ([low, high]) => high - low;
-  // One run that has blown up would flatten all the others.
-  toggle("trim").ariaPressed ??= String(size(bulk) > 0 && size(whole) > BLOWN_UP * size(bulk));
-  const isTrimmed = isOn("trim") && size(bulk) > 0 && size(bulk) < size(whole);
+  const { whole, trimmed, hasBlownUp } = rangesOf(curves, log, "loss" in card.dataset);
+  const isTrimmed = isOn(card, "trim", hasBlownUp) && size(trimmed) > 0 && size(trimmed) < size(whole);
   if (isTrimmed) captions.add(`trimmed: values reach from ${whole.map(number).join(" to ")}`);
 
   const floor = log.y ? whole[0] : -Infinity;
@@ -47,32 +49,87 @@ function drawChart(card, lines, data, isShown) {
   const caption = card.querySelector(".caption");
   const parts = [...(caption.firstChild === caption.lastChild ? [] : [""]), ...captions];
   caption.lastChild.textContent = parts.join(" · ");
-  if (isTrimmed) for (const trace of traces) trace.y = trace.y.map(tamed(bulk, trace, log));
+  if (isTrimmed) for (const trace of traces) trace.y = trace.y.map(tamed(trimmed, trace, log));
   // Plotly would draw a constant rate of 0.0001 on an axis from -1 to 1.
   const around = !size(whole) && whole[0] && [0.5, 1.5].map((x) => x * whole[0]).sort((a, b) => a - b);
-  const layout = layoutOf(log, isTrimmed ? bulk : around);
-  // Only a new plot forgets the range that a reset goes back to.
-  const plot = card.querySelector(".plot");
-  const draw = plot.hadRange || layout.yaxis.range ? Plotly.newPlot : Plotly.react;
-  plot.hadRange = layout.yaxis.range;
-  return draw(plot, traces, layout, configOf(card));
+  const layout = layoutOf(card, log, isTrimmed ? trimmed : around);
+  // With nothing to draw, as for a loss that is NaN throughout, the axis would not reach the steps.
+  if (!isNumber(whole[0]) && !log.x) layout.xaxis.range ??= extentOf(curves.flatMap((x) => x.x)).map((x, end) => x + end - 0.5);
+  return plot(card, traces, { ...layout, ...notesOf(curves, card.finding, data, log, isTrimmed && trimmed) });
+}
+
+function drawScatter(card, { points, categories, log: fitting, sign }, data, isShown) {
+  const log = { x: isOn(card, "x", fitting.x), y: isOn(card, "y", fitting.y) };
+  const shown = points.filter(([row]) => isShown(row));
+  const [sound, lost] = [true, false].map((has) => shown.filter(([, , y]) => (y !== null) === has));
+  const traceOf = (some, y, words, symbol) => ({
+    x: some.map(([, x]) => x),
+    y: some.map(y),
+    text: some.map(([row, x, y]) => `<b>${words(y)}</b> at ${plain(categories[x] ?? number(x))}<br>${plain(data.keys[row][0])}`),
+    mode: "markers",
+    marker: { symbol, size: 8, opacity: 0.85, color: some.map(([row]) => data.keys[row][1]) },
+    hovertemplate: "%{text}<extra></extra>",
+  });
+  const layout = layoutOf(card, log);
+  Object.assign(layout.xaxis, { exponentformat: "e", minexponent: 5, minorloglabels: "none", zeroline: false });
+  if (categories.length) {
+    const ticktext = categories.map((x) => plain(x.length > 16 ? `…${x.slice(-15)}` : x));
+    Object.assign(layout.xaxis, { tickvals: [...categories.keys()], ticktext });
+    layout.xaxis.range ??= [-0.5, categories.length - 0.5];
+  }
+  // Those that have diverged lie at the bad edge, on an axis of their own.
+  layout.yaxis2 = { overlaying: "y", range: [0, 1], visible: false, fixedrange: true };
+  const atEdge = { ...traceOf(lost, () => Number(sign >= 0), () => "diverged", "x"), yaxis: "y2", cliponaxis: false };
+  return plot(card, [traceOf(sound, ([, , y]) => y, number, "circle"), atEdge], layout);
+}
+
+function plot(card, traces, layout) {
+  const element = card.querySelector(".plot");
+  const isNew = !element.data;
+  const drawn = Plotly.react(element, traces, layout, configOf(card));
+  if (isNew) {
+    element.on("plotly_relayout", (change) => {
+      for (const name of ["x", "y"]) {
+        const range = [0, 1].map((end) => change[`${name}axis.range[${end}]`] ?? element.layout[`${name}axis`].range[end]);
+        if (Object.keys(change).some((key) => key.startsWith(`${name}axis.range`))) card.zoom = { ...card.zoom, [name]: range };
+      }
+    });
+    element.on("plotly_doubleclick", () => resetZoom(card));
+  }
+  return drawn;
+}
+
+function resetZoom(card) {
+  card.zoom = {};
+  card.dispatchEvent(new Event("stale"));
+}
+
+// What is written into a chart: how many of its runs a group's line is of, and the one finding.
+function notesOf(curves, finding, data, log, trimmed) {
+  const along = (name, value) => (log[name] ? Math.log10(value) : value);
+  const [annotations, shapes] = [[], []];
+  for (const { x, y, counts, runs, colour, marks } of curves) {
+    const last = y.findLastIndex((value) => isNumber(value) && !(trimmed && (value < trimmed[0] || value > trimmed[1])));
+    if (counts?.[last] < runs) {
+      const place = { x: along("x", x[last]), y: along("y", y[last]), xanchor: "right", yanchor: "bottom" };
+      annotations.push({ ...place, text: `${counts[last]} of ${runs}`, showarrow: false, font: { color: colour } });
+    }
+    for (const [at, what, row] of (marks ?? []).filter((mark) => mark[3] === finding)) {
+      const line = { color: themeOf("bad"), width: 1.5, dash: "dash" };
+      shapes.push({ type: "line", x0: at, x1: at, yref: "paper", y0: 0, y1: 1, line });
+      const text = `<b>${what}</b> at ${at.toLocaleString("en")}: ${plain(data.keys[row][0])}`;
+      const xanchor = at > (x[0] + x.at(-1)) / 2 ? "right" : "left";
+      const look = { showarrow: false, font: { color: themeOf("bad") }, bgcolor: themeOf("bad-ground") };
+      annotations.push({ x: along("x", at), yref: "paper", y: 1, yanchor: "bottom", xanchor, text, ...look });
+    }
+  }
+  return { annotations, shapes };
 }
 
 // Plotly garbles a shape that reaches very far beyond the axis. Marks stay in sight.
 function tamed([low, high], trace, log) {
   const reach = trace.marker?.symbol ? 0 : log.y ? Infinity : 1000 * (high - low);
   return (y) => Math.min(Math.max(y, low - reach), high + reach);
-}
-
-// The lowest and the highest value, without a share at either end of each line or edge.
-function extent(curves, share, log) {
-  let [low, high] = [Infinity, -Infinity];
-  for (const values of curves.flatMap((curve) => [curve.y, ...curve.bands.flat()])) {
-    const sorted = Float64Array.from(values.filter((y) => (log.y ? y > 0 : isNumber(y)))).sort();
-    const cut = Math.floor(sorted.length * share);
-    if (sorted.length) [low, high] = [Math.min(low, sorted[cut]), Math.max(high, sorted.at(-1 - cut))];
-  }
-  return [low, high];
 }
 
 function curveOf(line, data, log) {
@@ -140,7 +197,7 @@ function hoverOf({ name, y, bands, counts, runs, faint }) {
   const rest = bands.length ? "%{text}" : faint ? ", as logged" : "";
   return {
     text: bands.length ? y.map(details) : undefined,
-    hovertemplate: `${name}<br><b>%{y:.6~g}</b> at %{x:,.10~g}${rest}<extra></extra>`,
+    hovertemplate: `<b>%{y:.6~g}</b> at %{x:,.10~g}${rest}<br>${name}<extra></extra>`,
   };
 }
 
@@ -168,46 +225,49 @@ function marksOf(curve, data, captions) {
   };
   for (const mark of marks) captions.add(meanings[mark.symbol]);
   const [x, y, text, symbol] = ["x", "y", "text", "symbol"].map((key) => marks.map((m) => m[key]));
-  const marker = { symbol, size: 9, color: "white", line: { color: curve.colour, width: 1.6 } };
+  const marker = { symbol, size: 9, color: themeOf("card"), line: { color: curve.colour, width: 1.6 } };
   const hovertemplate = "%{text}<extra></extra>";
   const hoverlabel = { bordercolor: curve.colour };
   return marks.length ? [{ x, y, text, mode: "markers", marker, hovertemplate, hoverlabel }] : [];
 }
 
-function layoutOf(log, yRange) {
+function layoutOf(card, log, yRange) {
   const [low, high] = (yRange || []).map((y) => (log.y ? Math.log10(y) : y));
   const range = yRange ? [low - 0.1 * (high - low), high + 0.1 * (high - low)] : undefined;
   const axis = (name) => ({
     type: log[name] ? "log" : "linear",
-    uirevision: String(log[name]), // a zoom outlasts a filter, but not a change of scale
+    range: card.zoom?.[name]?.slice() ?? (name === "y" ? range : undefined),
     automargin: true,
-    gridcolor: "#eef0f4",
-    zerolinecolor: "#d9dde5",
+    gridcolor: themeOf("grid"),
+    zerolinecolor: themeOf("rule"),
     minorloglabels: "complete",
     exponentformat: name === "x" ? "SI" : "e",
     minexponent: name === "x" ? 3 : 5,
   });
   return {
     xaxis: axis("x"),
-    yaxis: { ...axis("y"), range },
+    yaxis: axis("y"),
+    width: card.isPrinted ? PRINTED_WIDTH : undefined,
+    paper_bgcolor: themeOf("card"),
+    plot_bgcolor: themeOf("card"),
     margin: { l: 46, r: 10, t: 24, b: 22 },
-    font: { family: getComputedStyle(document.body).fontFamily, size: 11, color: "#5b6472" },
+    font: { family: getComputedStyle(document.body).fontFamily, size: 11, color: themeOf("quiet") },
     hovermode: "closest",
-    hoverlabel: { bgcolor: "white", font: { color: "#1c2330" }, align: "left" },
+    hoverlabel: { bgcolor: themeOf("card"), font: { color: themeOf("ink") }, align: "left" },
     showlegend: false,
     // On a phone a swipe scrolls the page, until the zoom button is pressed.
-    dragmode: matchMedia("(pointer: coarse)").matches ? false : "zoom",
-    modebar: { uirevision: true },
+    dragmode: card.querySelector(".plot").layout?.dragmode ?? (matchMedia("(pointer: coarse)").matches ? false : "zoom"),
   };
 }
 
 function configOf(card) {
+  const reset = { name: "Reset axes", icon: Plotly.Icons.home, click: () => resetZoom(card) };
   return {
     responsive: true,
     displaylogo: false,
     showTips: false,
-    doubleClick: "reset",
-    modeBarButtons: [["zoom2d", "pan2d", "resetScale2d", "toImage"]], // none that sends data away
-    toImageButtonOptions: { filename: card.dataset.tag.replace(/[^\p{L}\p{N}]+/gu, "-"), scale: 2 },
+    doubleClick: false,
+    modeBarButtons: [["zoom2d", "pan2d", reset, "toImage"]], // none that sends data away
+    toImageButtonOptions: { filename: (card.dataset.tag ?? card.dataset.setting).replace(/[^\p{L}\p{N}]+/gu, "-"), scale: 2 },
   };
 }

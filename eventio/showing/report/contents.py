@@ -16,6 +16,8 @@ class Chart:
     x_label: str
     captions: list[str]
     lines: list[dict[str, Any]] = field(default_factory=list)  # as `charts.js` takes them
+    members: list[dict[str, Any]] = field(default_factory=list)  # the lines of groups' runs
+    scatter: dict[str, Any] | None = None  # in the place of lines
     points: int = 0
     points_shown: int = 0
 
@@ -26,6 +28,7 @@ class Key(NamedTuple):
     label: str
     colour: str
     rows: list[int]
+    name: str  # in full
 
 
 class Alert(NamedTuple):
@@ -36,6 +39,7 @@ class Alert(NamedTuple):
     message: str
     recovered: bool
     chart: int | None
+    number: int  # which its mark in that chart has too
 
 
 class Album(NamedTuple):
@@ -56,6 +60,9 @@ class Contents:
     columns: list[Column]
     shared_settings: list[Column]
     charts: list[Chart]
+    result: str  # what the scatters show
+    order: list[int]  # of the rows at first
+    sorted_by: Column | None
     alerts: list[Alert]
     albums: list[Album]
     notes: list[str]  # on what was left out or altered

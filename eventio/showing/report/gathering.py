@@ -22,11 +22,11 @@ from eventio.queries.grouping import group_parts
 from eventio.queries.histograms import measure_histograms
 from eventio.showing import lineages
 from eventio.showing.charts import Drawing
-from eventio.showing.report import media, notes
+from eventio.showing.report import media, notes, searches
 from eventio.showing.report.contents import Album, Alert, Contents
 from eventio.showing.report.drawing import ChartBuilder, Mark
 from eventio.showing.report.privacy import Scrubber
-from eventio.showing.report.rows import Rows
+from eventio.showing.report.rows import Rows, best_first
 from eventio.text import count, some
 
 _SETTINGS_FIRST = 4  # any more would push the results out of sight
@@ -72,7 +72,7 @@ def gather(snapshot: Snapshot, wishes: Wishes, origins: Origins, scrubber: Scrub
         if x.is_named(wishes.tags) and axis not in (x.tag, x.own_tag)
     ]
     groups = group_parts(scalars.with_series(drawn), how.by) if how.is_grouped and drawn else {}
-    rows = Rows(trainings, groups, origins.labels)
+    rows = Rows(trainings, groups, origins.labels, scalars)
 
     differing, shared = rows.settings(scrubber)  # first, so that their secrets are known elsewhere
 
@@ -82,7 +82,7 @@ def gather(snapshot: Snapshot, wishes: Wishes, origins: Origins, scrubber: Scrub
     builder.add_histograms(histograms, how.x)
     diagnoser = Diagnoser(wishes.rules)
     findings = [finding for training in trainings for finding in diagnoser.findings(training)]
-    marks = [_mark_of(finding, scalars, histograms) for finding in findings]
+    marks = [_mark_of(x, number, scalars, histograms) for number, x in enumerate(findings)]
     restarts = _restart_marks(snapshot, scalars, histograms)
     builder.mark([*restarts, *filter(None, marks)], scalars, how.x)
     chart_numbers = {name: number for number, name in enumerate(builder.charts)}
@@ -93,14 +93,20 @@ def gather(snapshot: Snapshot, wishes: Wishes, origins: Origins, scrubber: Scrub
             scrubber.name(finding.message),
             finding.recovered,
             chart_numbers.get(mark.chart) if mark else None,
+            number,
         )
-        for finding, mark in zip(findings, marks, strict=True)
+        for number, (finding, mark) in enumerate(zip(findings, marks, strict=True))
     ]
 
-    results = rows.results(scalars, wishes.minimize, wishes.maximize, scrubber)
+    results = rows.results(wishes.minimize, wishes.maximize, scrubber)
+    main = next((x for x in results if x.sign), None)
+    scatters = searches.scatters_of(differing, main) if main else []
+    shown = scatters[: searches.MOST_SCATTERS]
+    builder.charts |= {(searches.KIND, str(n)): chart for n, chart in enumerate(shown)}
+    sorted_by = main if wishes.minimize or wishes.maximize else None
     galleries = media.galleries_of(runs)
     media.fill(galleries, wishes.media_mb * 1e6, scrubber)
-    captions = {run.name: (rows.number_of[run.name], origins.labels[run.name]) for run in runs}
+    captions = {run.name: (rows.number_of[run.name], rows.labels[run.name]) for run in runs}
     contents = Contents(
         title=", ".join(origins.sources[:3]) + ("…" if len(origins.sources) > 3 else ""),
         summary=_summary(origins.sources, trainings, scalars),
@@ -115,6 +121,9 @@ def gather(snapshot: Snapshot, wishes: Wishes, origins: Origins, scrubber: Scrub
         ],
         shared_settings=shared,
         charts=list(builder.charts.values()),
+        result=f"{main.name} ({main.role})" if main else "",
+        order=best_first(sorted_by) if sorted_by else list(range(len(trainings))),
+        sorted_by=sorted_by,
         alerts=alerts,
         albums=[Album(scrubber.name(gallery.tag), gallery, captions) for gallery in galleries],
         notes=[],
@@ -131,16 +140,17 @@ def gather(snapshot: Snapshot, wishes: Wishes, origins: Origins, scrubber: Scrub
         *notes.on_missing_history(snapshot, trainings, origins.labels),
         *notes.on_filters(snapshot, sum(len(x.folder_runs) for x in trainings), scrubber),
         *notes.on_curves(contents, {rows.number_of[x] for x in scalars.runs}, replaced),
+        *notes.on_the_table(rows.left_out, scatters[len(shown) :]),
         *notes.on_media(galleries, wishes.media_mb),
         *notes.on_the_rest(runs, scrubber),
     ]
     return contents
 
 
-def _mark_of(finding: Finding, scalars: Table, histograms: Table) -> Mark | None:
+def _mark_of(finding: Finding, number: int, scalars: Table, histograms: Table) -> Mark | None:
     for kind, table in ((Scalar.kind, scalars), (Histogram.kind, histograms)):
         if series := table.series.get((finding.run, finding.tag)):
-            return Mark(kind, series, finding.step, finding.rule)
+            return Mark(kind, series, finding.step, finding.rule, number)
     return None
 
 

@@ -80,11 +80,31 @@ class Gallery:
         return f"{len(self.slider_positions()):,} of {steps}, for the file's size"
 
     def rounds(self) -> Iterator[list[Frame]]:
-        """Yield all runs' frames at the last position, at the first, then ever finer between."""
-        positions, seen = sorted({x.position for x in self.frames}), set[Frame]()
-        for number in _coarse_to_fine(len(positions)):
+        """Yield all runs' frames at the last position, at the first, then ever finer between.
+
+        The positions that no run skips come first, since only at those can runs be compared.
+        """
+        sharers, seen = collections.Counter(x.position for x in self.frames), set[Frame]()
+        firsts, lasts = (
+            sorted(x.frames[end].position for x in self.by_run.values()) for end in (0, -1)
+        )
+        skipping = {  # how many runs have positions before and after it, but not itself
+            x: bisect.bisect_right(firsts, x) - bisect.bisect_left(lasts, x) - runs
+            for x, runs in sorted(sharers.items())
+        }
+        order = [lasts[-1]]
+        for runs in sorted(set(skipping.values())):
+            alike = [position for position, n in skipping.items() if n == runs]
+            if (
+                not runs
+                and (shared := [x for x in alike if sharers[x] > 1])
+                and len(shared) < len(alike)
+            ):
+                order += (shared[number] for number in _coarse_to_fine(len(shared))[:2])
+            order += (alike[number] for number in _coarse_to_fine(len(alike)))
+        for position in list(dict.fromkeys(order))[:MOST_POSITIONS]:
             latest = (
-                x.frames[max(bisect.bisect(x.frames, positions[number], key=_position) - 1, 0)]
+                x.frames[max(bisect.bisect(x.frames, position, key=_position) - 1, 0)]
                 for x in self.by_run.values()
             )
             if new := [frame for frame in latest if frame not in seen]:

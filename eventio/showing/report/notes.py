@@ -12,7 +12,7 @@ from eventio.model.run import Run
 from eventio.model.snapshot import Snapshot
 from eventio.model.training import Training
 from eventio.showing.report import media
-from eventio.showing.report.contents import Contents
+from eventio.showing.report.contents import Chart, Contents
 from eventio.showing.report.privacy import Scrubber
 from eventio.text import count, some
 
@@ -69,12 +69,19 @@ def on_curves(page: Contents, rows_with_scalars: set[int], replaced: int) -> Ite
     lines = (line for chart in page.charts if chart.kind == Scalar.kind for line in chart.lines)
     drawn = {row for line in lines for row in page.keys[line["key"]].rows}
     if absent := sorted(rows_with_scalars - drawn):
-        labels = some(page.rows[row].label for row in absent)
+        labels = some(page.rows[row].name for row in absent)
         yield f"No chart shows {labels}, for want of a group, or of a curve along the x axis."
     shown, points = sum(x.points_shown for x in page.charts), sum(x.points for x in page.charts)
     if shown < points:
         kept = "an even sample, the ends, and whatever stands out"
         yield f"The charts hold {shown:,} of {points:,} points: {kept}. Zooming adds none."
+
+
+def on_the_table(tags: list[str], scatters: list[Chart]) -> Iterator[str]:
+    if tags:
+        yield f"The table of runs leaves out {count(len(tags), 'tag')}: {some(tags, 3)}."
+    if scatters:
+        yield f"No scatter shows {some(x.tag for x in scatters)}, which go least with the result."
 
 
 def on_media(galleries: list[media.Gallery], media_mb: float) -> Iterator[str]:

@@ -18,12 +18,12 @@ function showStep(album) {
   }
 }
 
-function legendButton([, colour, rows], text) {
+function legendButton([, colour, rows, name], text) {
   const button = document.createElement("button");
   const swatch = Object.assign(document.createElement("i"), { className: "swatch" });
   swatch.style.background = colour;
   button.append(swatch, text);
-  button.title = "Click to hide or show; double-click to show alone";
+  button.title = `${name}\nClick to hide or show; double-click to show alone`;
   return Object.assign(button, { rows });
 }
 
@@ -31,14 +31,30 @@ function legendButton([, colour, rows], text) {
   const data = await unpack(document.getElementById("numbers").textContent);
   const table = document.querySelector("#runs table");
   const [runFilter, tagFilter] = all("#run-filter, #tag-filter");
-  const [rows, cards] = [all("tbody tr", table), all(".card")];
+  const rows = all("tbody tr", table).sort((a, b) => a.dataset.row - b.dataset.row);
+  const [cards, showAll] = [all(".card"), document.getElementById("show-all")];
 
   const legend = data.legend.map(([key, text]) => legendButton(data.keys[key], text));
   document.getElementById("legend").append(...legend);
 
   const [switchedOff, inView, stale] = [new Set(), new Set(), new Set()];
   const isShown = (row) => !rows[row].hidden && !switchedOff.has(Number(row));
-  const linesIn = (card) => data.charts[card.dataset.chart].filter((x) => data.keys[x.key][2].some(isShown));
+  const rowsOf = (line) => data.keys[line.key][2];
+
+  // A group's line is of all its runs. While some are hidden, the others are drawn in its place.
+  function linesIn(card) {
+    const whole = data.charts[card.dataset.chart].filter((line) => rowsOf(line).every(isShown));
+    const drawn = new Set(whole.flatMap(rowsOf));
+    const isAlone = (line) => rowsOf(line).every((row) => isShown(row) && !drawn.has(row));
+    const members = data.members[card.dataset.chart].filter(isAlone);
+    return [...whole, ...members.map((line) => ({ ...line, isMember: true }))];
+  }
+
+  function draw(card) {
+    stale.delete(card);
+    if (card.matches(".scatter")) return drawScatter(card, data.charts[card.dataset.chart], data, isShown);
+    return card.matches(".chart") ? drawChart(card, linesIn(card), data) : showStep(card);
+  }
 
   // One card at a time, so that the page answers meanwhile.
   let isDrawing = false;
@@ -47,8 +63,7 @@ function legendButton([, colour, rows], text) {
     isDrawing = true;
     try {
       for (let card; (card = cards.find((x) => inView.has(x) && stale.has(x))); ) {
-        stale.delete(card);
-        await (card.dataset.chart ? drawChart(card, linesIn(card), data, isShown) : showStep(card));
+        await draw(card);
         await new Promise((resolve) => setTimeout(resolve));
       }
     } finally {
@@ -59,8 +74,9 @@ function legendButton([, colour, rows], text) {
   function filterCards() {
     const words = tagFilter.value.toLowerCase().split(/\s+/);
     for (const card of cards) {
-      const matches = words.every((word) => card.dataset.tag.toLowerCase().includes(word));
-      const hasRuns = card.dataset.chart ? linesIn(card).length : all("figure:not([hidden])", card).length;
+      const matches = words.every((word) => (card.dataset.tag ?? card.dataset.setting).toLowerCase().includes(word));
+      const inIt = () => (card.matches(".chart") ? linesIn(card) : all("figure:not([hidden])", card));
+      const hasRuns = card.matches(".scatter") ? rows.some((_, row) => isShown(row)) : inIt().length;
       card.hidden = !(matches && hasRuns);
     }
     for (const folder of all(".folder")) {
@@ -71,7 +87,7 @@ function legendButton([, colour, rows], text) {
   }
 
   function filterRuns() {
-    const passes = rowFilter(table, runFilter.value);
+    const { passes, troubles } = rowFilter(table, runFilter.value);
     rows.forEach((row, number) => {
       row.hidden = !passes(row);
       row.classList.toggle("off", switchedOff.has(number));
@@ -84,12 +100,40 @@ function legendButton([, colour, rows], text) {
     const shown = rows.filter((_, row) => isShown(row)).length;
     const total = `${rows.length} run${rows.length > 1 ? "s" : ""}`;
     document.getElementById("run-count").textContent = shown < rows.length ? `${shown} of ${total}` : total;
+    const isEmpty = rows.every((row) => row.hidden) && !troubles.length;
+    document.getElementById("filter-trouble").textContent = isEmpty ? "No run meets all of that." : troubles.join(" ");
+    showAll.hidden = shown === rows.length;
     filterCards();
-    cards.forEach((card) => stale.add(card));
+    redraw(cards);
+  }
+
+  function redraw(some) {
+    for (const card of some) stale.add(card);
     drawWhatIsInView();
   }
 
-  function reveal(card, row) {
+  // Back returns to the list of findings, with the filters as they were.
+  function rememberPlace() {
+    const place = { runs: runFilter.value, tags: tagFilter.value, off: [...switchedOff], scrollY };
+    try {
+      history.replaceState(place, "");
+      history.pushState(null, "");
+    } catch {} // a notebook's frame has no history of its own
+  }
+
+  function returnTo(place) {
+    [runFilter.value, tagFilter.value] = [place.runs, place.tags];
+    switchedOff.clear();
+    place.off.forEach((row) => switchedOff.add(row));
+    for (const card of cards) card.finding = undefined;
+    filterRuns();
+    scrollTo(0, place.scrollY);
+  }
+
+  function reveal(card, { row, finding }) {
+    rememberPlace();
+    for (const other of cards) other.finding = other === card ? Number(finding) : undefined;
+    card.zoom = {};
     if (!isShown(row)) switchedOff.clear(), (runFilter.value = "");
     if (card.hidden) tagFilter.value = "";
     filterRuns();
@@ -111,14 +155,37 @@ function legendButton([, colour, rows], text) {
     if (switchedOff.size === rows.length) switchedOff.clear();
     filterRuns();
   });
-  on(all(".toggle"), "click", (button) => {
-    button.ariaPressed = String(button.ariaPressed !== "true");
-    stale.add(button.closest(".card"));
-    drawWhatIsInView();
+  on(all("[data-switch]"), "click", (button) => {
+    const [card, name] = [button.closest(".card"), button.dataset.switch];
+    [button.ariaPressed, button.wasPressed] = [String(button.ariaPressed !== "true"), true];
+    card.zoom = { ...card.zoom, [name === "x" ? "x" : "y"]: undefined };
+    redraw([card]);
+  });
+  on(cards, "stale", (card) => redraw([card]));
+  on([showAll], "click", () => {
+    switchedOff.clear();
+    runFilter.value = "";
+    filterRuns();
+  });
+  on(all("#full-names"), "click", (button) => {
+    const inFull = button.ariaPressed !== "true";
+    button.ariaPressed = String(inFull);
+    for (const x of all("#runs .run > span")) x.textContent = inFull ? x.parentNode.title : x.dataset.label;
+  });
+  on([window], "popstate", (_, { state }) => state && returnTo(state));
+  on([matchMedia("(prefers-color-scheme: dark)")], "change", () => redraw(cards));
+  on([window], "beforeprint", () => {
+    document.documentElement.classList.add("printed");
+    for (const card of cards.filter((x) => !x.hidden)) (card.isPrinted = true), draw(card);
+  });
+  on([window], "afterprint", () => {
+    document.documentElement.classList.remove("printed");
+    for (const card of cards) card.isPrinted = false;
+    redraw(cards);
   });
   on(all(".findings a[href]"), "click", (link, click) => {
     click.preventDefault(); // in a notebook's frame, the link would lead to the notebook
-    reveal(document.querySelector(link.getAttribute("href")), link.parentNode.dataset.row);
+    reveal(document.querySelector(link.getAttribute("href")), link.parentNode.dataset);
   });
   on(all(".figures"), "click", (_, { target }) => {
     if (target.tagName === "IMG") target.closest("figure").classList.toggle("large");

@@ -13,12 +13,12 @@ from typing import Any
 
 from eventio.kinds.histogram import Histogram
 from eventio.lazy import require
-from eventio.model.metrics import is_loss
+from eventio.model.metrics import Role, is_loss, metric_of
 from eventio.showing.report.contents import Album, Chart, Contents
 from eventio.text import count, encodable, natural_key
 from eventio.version import __version__
 
-_SCRIPTS = "data.js", "charts.js", "table.js", "page.js"
+_SCRIPTS = "data.js", "ranges.js", "charts.js", "table.js", "page.js"
 _POLICY = (
     "default-src 'none'; base-uri 'none'; form-action 'none'; img-src data: blob:; "
     "media-src data:; style-src 'unsafe-inline'; script-src"
@@ -55,6 +55,7 @@ def _template() -> Any:
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     environment.filters |= {
         "counted": count,
+        "is_loss": lambda tag: metric_of(tag).role in (Role.LOSS, Role.GRADIENT_NORM),
         "breakable": lambda name: markupsafe.Markup("/<wbr>").join(name.split("/")),
         "moment": lambda seconds: time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(seconds)),
     }
@@ -64,10 +65,13 @@ def _template() -> Any:
 def _sections(page: Contents) -> dict[str, Section]:
     """Sort the cards by their tags' prefixes. Sections with a loss come first, and media last."""
     charts = sorted(
-        enumerate(page.charts), key=lambda x: (x[1].kind == Histogram.kind, natural_key(x[1].tag))
+        ((n, x) for n, x in enumerate(page.charts) if not x.scatter),
+        key=lambda x: (x[1].kind == Histogram.kind, natural_key(x[1].tag)),
     )
     prefixes = _prefixes([chart.tag for _, chart in charts])
     sections: dict[str, Section] = {prefixes[x.tag]: ([], []) for _, x in charts if is_loss(x.tag)}
+    if scatters := [(number, x) for number, x in enumerate(page.charts) if x.scatter]:
+        sections[f"{page.result} against each setting"] = scatters, []
     for number, chart in charts:
         sections.setdefault(prefixes[chart.tag], ([], []))[0].append((number, chart))
     for album in page.albums:

@@ -65,9 +65,10 @@ _WORD = re.compile(r"[\w+/=.~-]{8,}")
 _NO_VALUE = re.compile(r"|none|null|nil|true|false|\*+|<.*>|\$\{?\w+\}?|\[hidden\]?", re.IGNORECASE)
 _NUMBER = re.compile(r"[-+]?[0-9][0-9_,.]*(e[-+]?[0-9]+)?%?", re.IGNORECASE)
 _PLAIN_WORD = re.compile(r"[^\W\d_]{1,15}")
+_PASSPHRASE = re.compile(r"[a-z]+(-[a-z]+)+")
 _SYLLABLES = re.compile(r"[A-Z]?(?=[a-z]*[aeiouy])[a-z]{3,}")
 _LETTERS_AND_DIGITS = re.compile(r"[A-Za-z0-9]{8,}")
-_RANDOM_LENGTH = 20
+_TELLING_LENGTH, _RANDOM_LENGTH = 10, 20
 _WELL_KNOWN = re.compile(
     r"\b(?:(?:hf|gh[pousr]|github_pat|wandb_v1|gsk|r8)_\w{20,}|(?:sk|xox[abp]|glpat)-[\w-]{20,}"
     r"|A[KS]IA[A-Z0-9]{16}|AIza[\w-]{30,}|eyJ[\w-]{10,}\.[\w-]{10,}\.[\w-]+)"
@@ -92,6 +93,8 @@ def _is_secret(value: str, telling: Telling) -> bool:
 
 def _is_plain(value: str) -> bool:
     """Whether a value is only words, as `not set`, `OPENAI_API_KEY` and `auth.json` are."""
+    if _PASSPHRASE.fullmatch(value):
+        return False
     parts = re.findall(r"[^\W_]+", value)
     return all(_PLAIN_WORD.fullmatch(x) and _is_spelled(x) for x in parts)
 
@@ -135,6 +138,7 @@ class SecretHider:
 
     def __init__(self, known: list[str]) -> None:
         self._known, self._found = known, set[str]()
+        self._of_settings: set[str] = set()
         self.hidden: dict[str, None] = {}
 
     def hides_setting(self, name: str, value: object) -> bool:
@@ -145,12 +149,16 @@ class SecretHider:
         is_secret = not isinstance(value, bool) and _is_secret(str(value), telling)
         if is_secret:
             self._note(name, str(value))
+            if len(str(value)) >= _TELLING_LENGTH:  # a shorter one may be any word
+                self._of_settings.add(str(value))
         return is_secret
 
     def text(self, text: str) -> str:
         text = _URL.sub(self._url, text)
         for secret in filter(text.__contains__, self._known):
             text = text.replace(secret, self._note("a storage option"))
+        for secret in filter(text.__contains__, list(self._of_settings)):
+            text = text.replace(secret, HIDDEN)
         text = _WELL_KNOWN.sub(lambda x: self._note(f"a key that begins {x[0][:3]}"), text)
         return _LONG_WORD.sub(self._long_word, self._named_values(text))
 

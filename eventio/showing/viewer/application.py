@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import copy
 import mimetypes
 import sys
 from typing import Any
@@ -17,31 +16,28 @@ from tensorboard.plugins.custom_scalar.custom_scalars_plugin import CustomScalar
 from tensorboard.plugins.distribution.distributions_plugin import DistributionsPlugin
 from tensorboard.plugins.graph.graphs_plugin import GraphsPlugin
 from tensorboard.plugins.histogram.histograms_plugin import HistogramsPlugin
-from tensorboard.plugins.hparams.hparams_plugin import HParamsPlugin
 from tensorboard.plugins.image.images_plugin import ImagesPlugin
 from tensorboard.plugins.mesh.mesh_plugin import MeshPlugin
 from tensorboard.plugins.metrics.metrics_plugin import MetricsPlugin
 from tensorboard.plugins.pr_curve.pr_curves_plugin import PrCurvesPlugin
-from tensorboard.plugins.projector.projector_plugin import ProjectorPlugin
 from tensorboard.plugins.scalar.scalars_plugin import ScalarsPlugin
 from tensorboard.plugins.text.text_plugin import TextPlugin
 
+from eventio.showing.viewer.hparams_plugin import HParamsPlugin
 from eventio.showing.viewer.live_logs import LiveLogs
+from eventio.showing.viewer.projector import ProjectorPlugin
 from eventio.showing.viewer.provider import Provider
-from eventio.showing.viewer.special import HParamsProvider, ProjectorProvider
 
 # The browser is sent all of these at once, for each tag.
 _SAMPLES = {"text": 10_000, "pr_curves": 1000, "mesh": 100}
 
 
-class _WithProvider(TBLoader):
-    def __init__(self, plugin: Any, provider: Provider) -> None:
-        self._plugin, self._provider = plugin, provider
+class _WithLogs(TBLoader):
+    def __init__(self, plugin: Any, logs: LiveLogs) -> None:
+        self._plugin, self._logs = plugin, logs
 
     def load(self, context: Any) -> Any:
-        context = copy.copy(context)
-        context.data_provider = self._provider
-        return self._plugin(context)
+        return self._plugin(context, self._logs)
 
 
 def application(logs: LiveLogs, points: int) -> Any:
@@ -52,16 +48,12 @@ def application(logs: LiveLogs, points: int) -> Any:
     core, parser = CorePluginLoader(), argparse.ArgumentParser()
     core.define_flags(parser)
     flags = parser.parse_args([])
-    flags.logdir = logs.projector_folder
     flags.samples_per_plugin = _SAMPLES | {"scalars": points or sys.maxsize}
     plugins = [
         *(core, MetricsPlugin, ScalarsPlugin, CustomScalarsPlugin, ImagesPlugin, AudioPlugin),
         *(GraphsPlugin, DistributionsPlugin, HistogramsPlugin, TextPlugin, PrCurvesPlugin),
-        _WithProvider(HParamsPlugin, HParamsProvider(logs)),
-        MeshPlugin,
+        *(_WithLogs(HParamsPlugin, logs), MeshPlugin, _WithLogs(ProjectorPlugin, logs)),
     ]
-    if flags.logdir:
-        plugins.append(_WithProvider(ProjectorPlugin, ProjectorProvider(logs)))
     mimetypes.add_type("text/javascript", ".js")  # Windows may have registered it as plain text
     web_files = assets.get_default_assets_zip_provider()
     return TensorBoardWSGIApp(flags, plugins, Provider(logs), web_files)

@@ -10,17 +10,16 @@ import numpy as np
 from eventio.arrays import Array
 from eventio.kinds import custom_scalars
 from eventio.kinds.scalar import Scalar
-from eventio.model.selection import Selection
 from eventio.model.series import Series, take
 from eventio.model.snapshot import Snapshot
 from eventio.model.table import Table
-from eventio.model.training import Training, as_one_training
+from eventio.model.training import Training
 from eventio.queries.grouping import Group, group_parts, mixed_words
 from eventio.queries.reduction import reduce_groups
 from eventio.queries.statistics import BAND_NAMES
-from eventio.showing.charts import Drawing, Line, band_line
-from eventio.showing.viewer.served import SCALARS, Label, Served
-from eventio.text import count, free_name
+from eventio.showing.charts import Drawing, Line, band_line, seeds_words
+from eventio.showing.viewer.served import SCALARS, Label, Served, placed
+from eventio.text import free_name
 
 _LAYOUTS = "custom_scalars"
 _BAND_PARTS = "lower", "upper", "runs"
@@ -46,7 +45,7 @@ def served_groups(
         before = known.get(name)
         is_same = isinstance(before, ServedGroup) and before.trainings == trainings
         served[name] = (
-            before if before and is_same else ServedGroup(group, members, trainings, band)
+            before if before and is_same else ServedGroup(group, members, trainings, band, how.x)
         )
     return served
 
@@ -66,9 +65,9 @@ class ServedGroup(Served):
     start_time = 0.0  # which lists the groups first, side by side, in different colours
 
     def __init__(
-        self, group: Group, members: list[Series], trainings: dict[str, Training], band: str
+        self, group: Group, members: list[Series], trainings: dict[str, Training], band: str, x: str
     ) -> None:
-        self.trainings, self._group, self._band = trainings, group, band
+        self.trainings, self._group, self._band, self._x = trainings, group, band, x
         self._members: dict[str, list[Series]] = {}  # by the tag as it was logged
         for series in members:
             self._members.setdefault(series.own_tag, []).append(series)
@@ -83,13 +82,15 @@ class ServedGroup(Served):
         """For each tag that is served: the members' tag, and which part of its band it is."""
         own = sorted(self._members)
         parts = {_band_tag(tag, part): (tag, part) for tag in own for part in _BAND_PARTS}
-        return parts | {tag: (tag, "") for tag in own}
+        return parts | {name: (tag, "") for tag in own for name in (tag, _middle_tag(tag))}
 
     @functools.cached_property
     def _labels(self) -> dict[str, dict[str, Label]]:
-        seeds = f"over up to {count(len(self._group.runs), 'run')}"
-        words = filter(None, [BAND_NAMES[self._band], seeds, mixed_words(self._group.mixed)])
-        scalars = dict.fromkeys(self._tags, Label(description=", ".join(words)))
+        scalars = {}
+        for tag, (own_tag, _) in self._tags.items():
+            seeds = seeds_words(len(self._members[own_tag]), self._group.size)
+            words = BAND_NAMES[self._band], f"over {seeds}", mixed_words(self._group.mixed)
+            scalars[tag] = Label(description=", ".join(filter(None, words)))
         return {SCALARS: scalars, _LAYOUTS: {custom_scalars.TAG: Label()}}
 
     def labels(self, plugin: str) -> dict[str, Label]:
@@ -114,18 +115,17 @@ class ServedGroup(Served):
         if not seeds:
             return None
         lineages = {name: training.lineage for name, training in self.trainings.items()}
-        reduced = reduce_groups(seeds, {"": self._group}, None, "step", lineages)
+        reduced = reduce_groups(seeds, {"": self._group}, None, self._x, lineages)
         return band_line(reduced, ("", tag), self._band).sampled(max(count, 2))
 
     def _with_points(self, member: Series) -> Series | None:
         training = self.trainings[member.run]
-        wanted = Selection(tags=[member.own_tag, member.tag.removeprefix("hparams/")])
-        found = (x for run in training.runs.values() for x in run.all_series(Scalar.kind, wanted))
-        return as_one_training(training.name, found, training.parts).get(member.tag)
+        series = training.series(Scalar.kind).get(member.tag)
+        return series and placed(series, training, self._x) if self._x != "step" else series
 
     def tensors(self, plugin: str, tag: str, count: int) -> Iterator[tuple[int, float, Array]]:
         charts = {
-            tag: ["Margin", [tag, _band_tag(tag, "lower"), _band_tag(tag, "upper")]]
+            tag: ["Margin", [_middle_tag(tag), _band_tag(tag, "lower"), _band_tag(tag, "upper")]]
             for tag in sorted(self._members)
         }
         yield 0, 0.0, np.array(custom_scalars.serialise({BAND_NAMES[self._band]: charts}), object)
@@ -134,3 +134,8 @@ class ServedGroup(Served):
 def _band_tag(tag: str, part: str) -> str:
     """Return the tag of a band's part. TensorBoard folds its prefix away, after the others."""
     return f"~band/{tag}/{part}"
+
+
+def _middle_tag(tag: str) -> str:
+    """Return the tag of a chart's line. The page takes what follows a "(" for the run's name."""
+    return _band_tag(tag.replace("(", "（").replace(")", "）"), "middle") if "(" in tag else tag

@@ -7,12 +7,15 @@ import threading
 from collections.abc import Mapping
 from concurrent.futures import CancelledError
 
-from eventio.errors import EventIOError, warn
+from eventio.errors import warn
+from eventio.loading.discovery import RunFiles
 from eventio.loading.loader import Loader
 from eventio.loading.watching import INTERVAL, Watcher
-from eventio.model.run import Run
 from eventio.model.snapshot import Snapshot
-from eventio.showing.charts import Drawing
+from eventio.queries.axes import is_tag
+from eventio.queries.tags import matching
+from eventio.showing.charts import Drawing, axis_words
+from eventio.showing.viewer.choice import Choice
 from eventio.showing.viewer.groups import served_groups
 from eventio.showing.viewer.served import Served, ServedRun
 from eventio.text import encodable
@@ -24,20 +27,30 @@ class LiveLogs:
     Both are replaced and never changed. `edition` counts how often, so the page knows to reload.
     """
 
-    def __init__(self, loader: Loader, how: Drawing) -> None:
-        self._loader, self._how = loader, how
+    def __init__(self, loader: Loader, how: Drawing, choice: Choice) -> None:
+        self._loader, self._how, self.choice = loader, how, choice
         self.snapshot = loader.snapshot
         self.served: Mapping[str, Served] = {}  # by the name that TensorBoard shows
-        self.projector_folder = loader.source.common_folder
+        self._unchosen = self.snapshot  # with the trainings that `choice` leaves out
         self.edition = 0
         self.loaded, self._closed = threading.Event(), threading.Event()
         self._trouble = ""
         self._thread = threading.Thread(target=self._follow, name="eventio-view", daemon=True)
 
     @property
-    def folder_runs(self) -> Mapping[str, Run]:
-        """The runs by their own folders, while `snapshot` has a joined training's whole runs."""
-        return self._loader.snapshot.runs
+    def description(self) -> str:
+        """What the page says it shows. TensorBoard itself would call any x axis "Step"."""
+        axis = "" if self._how.x == "step" else f", with {axis_words(self._how.x)} as the step"
+        return self.snapshot.source + axis
+
+    @property
+    def archives(self) -> list[str]:
+        return self._loader.source.archives
+
+    def folders(self) -> dict[str, RunFiles]:
+        """Return the files of the shown runs by their own folders, also of a joined training."""
+        shown = {run for x in self.snapshot.trainings.values() for run in x.folder_runs}
+        return {name: files for name, files in self._loader.listed.items() if name in shown}
 
     def start(self) -> None:
         self._thread.start()
@@ -70,23 +83,26 @@ class LiveLogs:
     def _refresh(self) -> None:
         is_first = not self.loaded.is_set()
         snapshot = self._loader.refresh(early=self._publish_early if is_first else None).whole
-        is_same = snapshot.trainings == self.snapshot.trainings
+        is_same = snapshot.trainings == self._unchosen.trainings
         self._loader.take_changes()
         if is_first or not is_same:
-            runs = self._runs_of(snapshot)
+            shown = self._unchosen = snapshot
+            groups: dict[str, Served] = {}
             try:
-                groups = served_groups(snapshot, self._how, self.served)
-            except EventIOError:
-                self._publish(snapshot, runs)
-                raise
-            self._publish(snapshot, {**groups, **runs})
+                shown = self.choice.applied_to(snapshot)
+                groups = served_groups(shown, self._how, self.served)
+            finally:  # what the options name may be logged only later
+                self._publish(shown, {**groups, **self._runs_of(shown)})
+            if is_first and is_tag(self._how.x) and snapshot.runs:
+                matching(self._how.x, {tag: tag for _, tag in snapshot.selected_tags()})
         if is_first and snapshot.all_runs:
             self._loader.snapshot.warn_if_unmatched(True)
 
     def _publish_early(self, snapshot: Snapshot) -> None:
         if self._closed.is_set():
             raise CancelledError
-        self._publish(snapshot.whole, self._runs_of(snapshot.whole))
+        if not (self.choice.where or self.choice.top):
+            self._publish(snapshot.whole, self._runs_of(snapshot.whole))
 
     def _runs_of(self, snapshot: Snapshot) -> dict[str, Served]:
         """Return the runs to serve, reusing those that have not changed."""
@@ -98,7 +114,7 @@ class LiveLogs:
                 runs[name] = (
                     known
                     if known and is_same
-                    else ServedRun(run, snapshot.trainings[snapshot.job_of(name)])
+                    else ServedRun(run, snapshot.trainings[snapshot.job_of(name)], self._how.x)
                 )
         return runs
 

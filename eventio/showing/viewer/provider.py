@@ -5,20 +5,18 @@ from __future__ import annotations
 import base64
 import contextvars
 import json
-import posixpath
 import sys
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from tensorboard import errors
 from tensorboard.data import provider
 
 from eventio.errors import StorageError
-from eventio.model.parts import SCORES_PREFIX
 from eventio.model.series import Series
 from eventio.showing.viewer.live_logs import LiveLogs
-from eventio.showing.viewer.served import SCALARS, Label, Served, ServedRun
-from eventio.text import encodable, free_name
+from eventio.showing.viewer.served import Label, Served, ServedRun
+from eventio.text import encodable
 
 HPARAMS = "hparams"
 
@@ -27,22 +25,12 @@ ByRunAndTag = dict[str, dict[str, Any]]
 unsampled = contextvars.ContextVar("unsampled", default=False)  # of the request being served
 
 
-class Found(NamedTuple):
-    """A run and a tag as TensorBoard asked for them, and where their values are."""
-
-    run: str
-    tag: str
-    served: Served
-    own_tag: str
-    label: Label
-
-
 class Provider(provider.DataProvider):
     def __init__(self, logs: LiveLogs) -> None:
         self.logs = logs
 
     def experiment_metadata(self, ctx: Any = None, *, experiment_id: str) -> Any:
-        return provider.ExperimentMetadata(data_location=encodable(self.logs.snapshot.source))
+        return provider.ExperimentMetadata(data_location=encodable(self.logs.description))
 
     def list_plugins(self, ctx: Any = None, *, experiment_id: str) -> list[str]:
         plugins = {plugin for served in self.logs.served.values() for plugin in served.plugins}
@@ -130,40 +118,21 @@ class Provider(provider.DataProvider):
         wanted = query.get("run_tag_filter") or provider.RunTagFilter()
         found: ByRunAndTag = {}
         try:
-            for run, name, served, tag, label in self._series(plugin, wanted.runs, wanted.tags):
-                found.setdefault(run, {})[name] = make(run, served, tag, label)
+            for run, served, tag, label in self._series(plugin, wanted.runs, wanted.tags):
+                found.setdefault(run, {})[tag] = make(run, served, tag, label)
         except StorageError as error:  # a file has changed under us, which the next update mends
             raise errors.NotFoundError(str(error)) from None
         return found
 
-    def _series(self, plugin: str, runs: Any, tags: Any) -> Iterator[Found]:
+    def _series(
+        self, plugin: str, runs: Any, tags: Any
+    ) -> Iterator[tuple[str, Served, str, Label]]:
         all_served = self.logs.served
         for run in all_served if runs is None else runs:
-            # The hparams plugin asks for the top run as "./.".
-            if served := all_served.get(run) or all_served.get(posixpath.normpath(run)):
+            if served := all_served.get(run):
                 labels = served.labels(plugin)
                 for tag in labels if tags is None else filter(labels.__contains__, tags):
-                    yield Found(run, tag, served, tag, labels[tag])
-                if plugin == SCALARS and self._shows_scores(runs, tags):
-                    yield from (x for x in self._scores(run) if tags is None or x.tag in tags)
-
-    def _shows_scores(self, runs: Any, tags: Any) -> bool:
-        """Return whether a run also shows the scores in its sub-folders from torch's `add_hparams`.
-
-        It does when they are asked for by name, as the table of hparams does. No listing has them.
-        """
-        return runs is not None and tags is not None
-
-    def _scores(self, run: str) -> Iterator[Found]:
-        all_served, name = self.logs.served, posixpath.normpath(run)
-        training = self.logs.snapshot.trainings.get(name)
-        if not training:
-            return
-        for folder, part in training.parts.items():
-            if part.holds_scores and folder in all_served and name in all_served:
-                for tag, label in all_served[folder].labels(SCALARS).items():
-                    shown = free_name(tag, all_served[name].labels(SCALARS), SCORES_PREFIX)
-                    yield Found(run, shown, all_served[folder], tag, label)
+                    yield run, served, tag, labels[tag]
 
 
 def _count(asked: int) -> int:

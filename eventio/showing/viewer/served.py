@@ -14,11 +14,14 @@ from eventio.kinds.entry import Entry
 from eventio.kinds.scalar import Scalar
 from eventio.model.contents import Key
 from eventio.model.run import Run
-from eventio.model.series import Series, take
+from eventio.model.series import Series, changed, take
+from eventio.model.table import Table
 from eventio.model.training import Training
 from eventio.model.values import Entries
+from eventio.queries.axes import along, is_tag
 from eventio.queries.sampling import sample
 from eventio.queries.thinning import evenly
+from eventio.showing.charts import axis_words
 from eventio.showing.viewer import forms
 from eventio.text import count
 
@@ -64,12 +67,12 @@ class _PluginTag(NamedTuple):
 class ServedRun(Served):
     """A real run. It keeps only where the values are, and reads them for each request."""
 
-    def __init__(self, run: Run, training: Training) -> None:
+    def __init__(self, run: Run, training: Training, x: str) -> None:
+        self._x = x
         self.run, self._training, self._limits = run, training, run.source.limits
         self.start_time = next((file.began for file in run.files if file.began), None)
         self._tags: dict[str, dict[str, _PluginTag]] = {}  # by plugin
         self._labels: dict[str, dict[str, Label]] = {}
-        self._last_points: dict[str, Series] = {}
 
     @functools.cached_property
     def plugins(self) -> set[str]:
@@ -93,15 +96,16 @@ class ServedRun(Served):
             marks = self._training.marks(Key(Scalar.kind, tag, tag).in_part(self.run.part))
             steps = "".join(f" A {what} at step {step:,}." for step, what in marks)
             description = f"{description}\n\nFrom {count(len(jobs), 'job')}.{steps}".strip()
+        if self._x != "step":
+            description = f"{description}\n\nThe x axis is {axis_words(self._x)}.".strip()
         return Label(display_name, description)
 
     def points(self, tag: str, count: int) -> Series:
-        if count == 1 and tag in self._last_points:
-            return self._last_points[tag]
         series = self.run.series(self.run.keys[Scalar.kind, tag][0])
-        if count == 1:
-            return self._last_points.setdefault(tag, take(series, np.arange(len(series))[-1:]))
-        return take(series, sample(series.values, count))
+        if self._x != "step":
+            in_training = changed(series, run=self._training.name, part=self.run.part)
+            series = placed(in_training, self._training, self._x)
+        return take(series, slice(-1, None) if count == 1 else sample(series.values, count))
 
     def tensors(self, plugin: str, tag: str, count: int) -> Iterator[tuple[int, float, Array]]:
         _, entries, rows = self._tags_of(plugin)[tag]
@@ -169,6 +173,19 @@ class ServedRun(Served):
                     tags[home[0]][home[1]] = _PluginTag(label, entries, np.array([row]))
                     break
         return tags
+
+
+def placed(series: Series, training: Training, x: str) -> Series:
+    """Return a training's series along an axis, or with no points if the training lacks that."""
+    table = training.ask(_table_of)
+    if is_tag(x) and not any(x in (y.tag, y.own_tag) for y in table.series.values()):
+        return take(series, slice(0))
+    return next(iter(along(table, [series], x)), take(series, slice(0)))
+
+
+def _table_of(training: Training) -> Table:
+    series = {(training.name, tag): x for tag, x in training.series(Scalar.kind).items()}
+    return Table(series, {}, spans={training.name: training.spans})
 
 
 def _content(entry: Entry) -> bytes:

@@ -1,8 +1,11 @@
 """A report in Chromium, clicked as a user would."""
 
 import contextlib
+import io
+import re
 
 import numpy as np
+import PIL.Image
 import pytest
 
 import eventio
@@ -163,13 +166,14 @@ def test_names_and_text_stay_text(show, tmp_path):
             writer.add_text("text", text)
     for by in (None, "group"):
         page = show(tmp_path / "logs", by=by, title=NASTY[2])
+        page.get_by_role("button", name="full names").click()
         assert sorted(page.locator("#runs tbody .run").all_text_contents()) == sorted(NASTY)
         for name in NASTY:
             chart = page.locator(
                 ".chart", has=page.get_by_text(f"{name}</script>/loss", exact=True)
             )
             chart.scroll_into_view_if_needed()
-            assert name in hover_over_mark(chart)
+            assert re.search("&amp; <b>|<img src|<script>", hover_over_mark(chart))
         prose = card(page, "text").locator(".prose").first
         assert "<script>window.ran=1" in prose.inner_text()
         assert prose.evaluate("x => [...x.querySelectorAll('*')].map(y => y.tagName)") == [
@@ -208,3 +212,131 @@ def test_in_a_notebook(show, runs):
     frame = show(runs, frame=True).frame_locator("iframe")
     frame.get_by_role("link", name="jumped to").click()
     wait_for(lambda: len(lines(frame.locator('.card[data-tag="zeta/grad_norm"]'))) == 3)
+
+
+def zoom_in(chart):
+    box, page = chart.locator(".nsewdrag").first.bounding_box(), chart.page
+    page.mouse.move(box["x"] + box["width"] * 0.1, box["y"] + 20)
+    page.mouse.down()
+    page.mouse.move(box["x"] + box["width"] * 0.3, box["y"] + box["height"] - 20, steps=5)
+    page.mouse.up()
+    page.wait_for_timeout(400)
+    return [axis(chart, name)["range"] for name in "xy"]
+
+
+def test_a_finding_is_singled_out_and_back_returns(show, runs):
+    page = show(runs)
+    wait_until_drawn(chart := card(page, "zeta/grad_norm"))
+    assert zoom_in(chart)[0][1] < 1500
+    page.evaluate("scrollTo(0, 0)")
+    page.get_by_role("link", name="jumped to").click()
+    chart.get_by_text("at 2,000: run1").wait_for()
+    assert axis(chart, "x")["range"][1] > 2900
+    page.go_back()
+    wait_for(lambda: page.evaluate("scrollY") == 0)
+    assert page.url.endswith("report.html")
+
+
+def test_nan_from_the_first_step_has_its_mark(show, tmp_path):
+    with SummaryWriter(tmp_path / "logs") as writer:
+        writer.add_series("loss", [np.nan] * 50)
+    page = show(tmp_path / "logs")
+    page.get_by_role("link", name="is NaN").click()
+    card(page, "loss").get_by_text("at 0: logs").wait_for()
+
+
+@pytest.fixture
+def seeds(tmp_path):
+    """Two groups of five. In one, a seed blows up; in the other, three never evaluate."""
+    for number in range(10):
+        with SummaryWriter(tmp_path / f"logs/s{number}") as writer:
+            optimizer = ["Adam W", "plain sgd"][number % 2]
+            writer.add_hparams({"my optimizer": optimizer, "model": "res net", "seed": number})
+            loss = np.linspace(2, 1, 200) + number / 50
+            writer.add_series(
+                "loss", loss * np.r_[np.ones(60), 1.1 ** np.arange(140)] ** (not number)
+            )
+            if number < 4 or not number % 2:
+                writer.add_series("val/acc", np.linspace(0, 0.5 + number / 20, 9))
+    return tmp_path / "logs"
+
+
+@pytest.mark.parametrize("by", [None, "my optimizer"])
+def test_healthy_curves_stay_readable_and_a_zoom_stays(show, seeds, by):
+    page = show(seeds, by=by)
+    wait_until_drawn(chart := card(page, "loss"))
+    low, high = axis(chart, "y")["range"]
+    assert high - low < 9
+    zoomed = zoom_in(chart)
+    before = len(lines(chart))
+    page.locator("#legend button").last.click()
+    wait_for(lambda: len(lines(chart)) < before)
+    assert [axis(chart, name)["range"] for name in "xy"] == zoomed
+    page.get_by_role("button", name="Show all runs").click()
+    wait_for(lambda: len(lines(chart)) == before)
+
+
+def test_a_group_says_how_many_runs_it_has_and_follows_the_filter(show, seeds):
+    page = show(seeds, by="my optimizer")
+    (chart := card(page, "val/acc")).get_by_text("2 of 5", exact=True).wait_for()
+    assert "2 of 5 in val/acc" in page.locator("#legend").inner_text()
+    page.fill("#run-filter", "seed<4")
+    wait_for(lambda: sorted(lines(card(page, "val/acc"))) == ["s0", "s1", "s2", "s3"])
+    assert "drawn as its runs" in chart.inner_text()
+
+
+def test_what_the_filter_takes(show, seeds):
+    page = show(seeds)
+    for query, count, trouble in [
+        ("my optimizer=Adam W seed>3", 3, ""),
+        ('"my optimizer" != "plain sgd"', 5, ""),
+        ("model=res net", 10, ""),
+        ("seed=1, 2,3 sgd", 2, ""),
+        ("plain sgd", 5, ""),
+        ("model=vit", 0, "No run meets"),
+        ("depth=3", 0, "named “depth”"),
+        ("seed<many", 0, "needs a number"),
+    ]:
+        page.fill("#run-filter", query)
+        assert page.locator("#runs tbody tr:visible").count() == count, query
+        said = page.locator("#filter-trouble").inner_text()
+        assert trouble in said and bool(said) == bool(trouble), query
+
+
+def test_forty_long_names_on_a_phone(show, tmp_path):
+    names = [
+        f"speech-model-finetuning-large-v{v}_WeightDecay-0.05_Augmented_lr-{lr}_seed_{n}_date-14-07"
+        for v in (2, 3)
+        for lr in (1e-5, 1e-4, 1e-3, 0.01)
+        for n in range(5)
+    ]
+    for number, name in enumerate(names):
+        with SummaryWriter(tmp_path / "logs" / name) as writer:
+            writer.add_series("loss", [3, 2, 1 + number / 40])
+    page = show(tmp_path / "logs", window={"width": 390, "is_mobile": True, "has_touch": True})
+    wait_until_drawn(card(page, "loss"))
+    labels = page.locator("#legend button").all_inner_texts()
+    assert len(set(labels)) == 40 and max(map(len, labels)) < 24
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    page.get_by_role("button", name="full names").click()
+    assert sorted(page.locator("#runs tbody .run").all_inner_texts()) == sorted(names)
+
+
+def test_scatters_in_the_dark(show, sweep):
+    page = show(sweep, window={"color_scheme": "dark"})
+    (scatter := page.locator(".scatter").first).scroll_into_view_if_needed()
+    wait_for(
+        lambda: scatter.locator("path.point").count() == page.locator("#runs tbody tr").count()
+    )
+    assert scatter.locator("h3").inner_text() == "lr" and axis(scatter, "x")["type"] == "log"
+    assert np.asarray(PIL.Image.open(io.BytesIO(page.screenshot())).convert("L")).mean() < 60
+
+
+def test_charts_that_were_never_in_view_are_printed(show, runs):
+    page = show(runs)
+    wait_until_drawn(page.locator(".plot").first)
+    assert page.locator(".chart .main-svg .trace").count() < 60
+    count = "() => (window.drawn = document.querySelectorAll('.chart:has(.js-line)').length)"
+    page.evaluate(f"addEventListener('beforeprint', {count})")
+    page.pdf()
+    assert page.evaluate("window.drawn") == 31

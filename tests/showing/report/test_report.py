@@ -1,5 +1,6 @@
 import gzip
 import math
+import re
 
 import numpy as np
 import pytest
@@ -85,7 +86,7 @@ def test_groups_are_as_on_plot(sweep):
     np.testing.assert_allclose(
         [line["y"], *line["bands"][0]], [result.mean, result.min, result.max], rtol=1e-6
     )
-    colours = {label: colour for label, colour, _ in page.keys}
+    colours = {label: colour for label, colour, *_ in page.keys}
     assert colours["lr=0.05"] == colours["lr0.05/seed3"] != colours["lr=0.01"]
 
 
@@ -109,7 +110,10 @@ def test_a_restart_and_a_finding_are_marked_along_another_tag(tmp_path):
     with pytest.warns(eventio.EventIOWarning, match="without the tag"):
         report = eventio.report(tmp_path, x="tokens", tags="loss")
     page = Page(report)
-    assert page.line("loss", "run")["marks"] == [[600, "restart", 1], [700, "non-finite", 1]]
+    assert page.line("loss", "run")["marks"] == [
+        [600, "restart", 1, None],
+        [700, "non-finite", 1, 0],
+    ]
     assert list(page.charts) == ["loss"]
     assert 'href="#chart-0"' in page.body
     assert any("No chart shows 'other'" in note for note in report.notes)
@@ -140,6 +144,56 @@ def test_media_is_thinned_to_the_same_steps_and_says_so(tmp_path):
     assert eventio.report(tmp_path).notes == []
 
 
+def test_thinned_media_keeps_the_steps_that_runs_share(tmp_path):
+    pixels = np.random.default_rng(0).integers(0, 255, (3, 50, 50), np.uint8)
+    for run, every in ("a", 7), ("b", 10):
+        with SummaryWriter(tmp_path / run) as writer:
+            for step in range(0, 400, every):
+                writer.add_image("picture", pixels, step)
+    a, b = Page(eventio.report(tmp_path, media_mb=0.15)).steps("picture")
+    assert set(a) & set(b) == set(range(0, 400, 70))
+
+
+def test_the_main_metrics_lead_and_the_best_run_comes_first(tmp_path):
+    for name, loss in {"a": 2, "b": 1, "lost": math.nan, "c": 3}.items():
+        curves = {f"val/{x}/class_{n}": [0, 1] for x in ("acc", "iou") for n in range(9)}
+        curves |= {"val/loss": [4, loss], "val/accuracy": [0, 1], "train/loss": [0.5, 0.1]}
+        write(
+            tmp_path / name,
+            curves,
+            {"lr": float(np.float32(0.001)), "wd": 0.1 + 0.2 * ord(name[0])},
+        )
+    report = eventio.report(tmp_path, minimize="val/loss")
+    table = Page(report).table
+    assert list(table) == ["b", "a", "c", "lost"]
+    tags = list(dict.fromkeys(x.split()[0] for x in table["a"]))
+    assert (tags[:4], table["a"]["wd"]) == (
+        ["wd", "val/loss", "val/accuracy", "train/loss"],
+        "19.5",
+    )
+    assert ">0.001</dd>" in report.html
+    assert any("leaves out 15 tags" in note for note in report.notes)
+
+
+def test_a_scatter_for_each_setting_by_rank_correlation(tmp_path):
+    random = np.random.default_rng(0)
+    for trial in range(30):
+        lr, noisy, big = 10 ** random.uniform(-5, -1), random.uniform(), trial % 2
+        settings = {"a": noisy, "lr": lr, "model": ["s", "l"][big], "out": f"x{trial}", "same": 1}
+        write(tmp_path / f"trial{trial}", {"val/loss": [19, 9 + np.log10(lr) + 2 * big]}, settings)
+    page = Page(eventio.report(tmp_path))
+    assert re.findall('data-setting="(.*?)"', page.body) == ["lr", "model", "a"]
+
+
+def test_the_command_lists_what_it_hid_or_keeps_it(tmp_path, cli):
+    write(tmp_path / "run", {"loss": [1]}, {"wandb": {"key": (secret := "9f8b6c1d" * 5)}})
+    output = tmp_path / "page.html"
+    error = cli("report", tmp_path / "run", "-o", output)[2]
+    assert "'wandb/key'" in error and secret not in error + output.read_text(encoding="utf-8")
+    cli("report", tmp_path / "run", "-o", output, "--no-redact")
+    assert secret in output.read_text(encoding="utf-8")
+
+
 def test_no_credential_and_no_absolute_path(tmp_path):
     hparams = {"out": str(tmp_path / "out"), "api_key": "open-sesame", "data": "s3://me:pw9@b/x"}
     with SummaryWriter(tmp_path / "run") as writer:
@@ -161,7 +215,7 @@ def test_paths_with_no_common_parent_are_not_spelled_out(tmp_path):
     write(tmp_path / "local/run", {"y": [1]})
     write(f"memory://{tmp_path.name[::-1]}/run", {"y": [2]})
     page = Page(eventio.report([tmp_path / "local", f"memory://{tmp_path.name[::-1]}"]))
-    assert "…/local/run" in page.table
+    assert 'title="…/local/run"' in page.body
     assert tmp_path.name not in page.body + str(page.keys)
 
 

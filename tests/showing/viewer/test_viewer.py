@@ -2,7 +2,6 @@
 
 import contextlib
 import gzip
-import http.client
 import json
 import math
 import os
@@ -13,6 +12,7 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 import tracemalloc
 import urllib.error
 import urllib.parse
@@ -23,6 +23,7 @@ import pytest
 import eventio
 from eventio import SummaryWriter, proto
 from eventio.proto.plugins_pb2 import HParamsPluginData
+from tests.peers.server import ask
 from tests.support import (
     NAME,
     event,
@@ -204,29 +205,90 @@ def test_the_projector_sees_new_embeddings(view, tmp_path):
     assert np.frombuffer(vectors, np.float32).tolist() == [1, 0, 0, 1]
 
 
-def ask(viewer, route, **headers):
-    address = urllib.parse.urlsplit(getattr(viewer, "url", viewer))
-    with contextlib.closing(
-        http.client.HTTPConnection(address.hostname, address.port)
-    ) as connection:
-        connection.request("GET", route, headers=headers)
-        response = connection.getresponse()
-        return response.status, response.read()
+def test_the_projector_beside_an_archive_and_with_odd_names(view, tmp_path):
+    for folder in "logs/a#1", "other/b":
+        with SummaryWriter(tmp_path / folder) as writer:
+            writer.add_embedding(np.eye(2), ["x", "y"], tag="a&b#c")
+    server = view(
+        [tmp_path / "logs", shutil.make_archive(tmp_path / "old", "zip", tmp_path / "other")]
+    )
+    assert json.loads(ask(server, "/data/plugins_listing")[1])["projector"]["enabled"]
+    runs = server.get("projector/runs")
+    assert len(runs) == 2
+    for run in runs:  # as the page asks, which escapes no "#" or "&"
+        name = server.get("projector/info", run=run)["embeddings"][0]["tensorName"]
+        query = urllib.parse.quote(f"run={run}&name={name}", safe="=&#")
+        assert ask(server, f"/data/plugin/projector/metadata?{query}") == (200, b"x\ny\n")
 
 
-def test_only_its_own_names_are_answered(tmp_path):
-    welcome = ["localhost:9", "127.0.0.1", "[::1]:6006", "LOCALHOST", "proxy.test"]
-    foreign = ["evil.test", "localhost.evil.test", "127.0.0.1.evil.test:6006", "[", ""]
-    with eventio.view(tmp_path, allow_hosts="proxy.test") as viewer:
-        assert viewer.url.startswith("http://127.0.0.1:") and viewer.url in viewer._repr_html_()
-        codes = [ask(viewer, "/data/runs", Host=host)[0] for host in welcome + foreign]
-    assert codes == [200] * 5 + [403] * 5
-    with pytest.raises(ConnectionError):
-        ask(viewer, "/")
+def trials(folder):
+    for number in range(4):
+        with SummaryWriter(folder / f"t{number}") as writer:
+            writer.add_hparams({"odd": number % 2})
+            writer.add_series("loss", [9, 5 - number], walltimes=[1e9, 1e9 + 60])
+            writer.add_series("tokens", [100, 200], walltimes=[1e9, 1e9 + 60])
+
+
+def test_choosing_trainings_and_an_axis(view, tmp_path):
+    trials(tmp_path)
+    assert list(view(tmp_path, where="odd=1").hparams()) == ["t1", "t3"]
+    server = view(tmp_path, where="odd=0", top=1, minimize="loss", x="tokens", tags="loss")
+    assert list(server.get("scalars/tags")) == ["t2"]
+    assert server.scalars("t2", "loss") == [(100, 9), (200, 3)]
+    assert view(tmp_path, by="odd", x="time").scalars("odd=1/mean", "loss") == [(0, 9), (60, 3)]
+    with pytest.warns(eventio.EventIOWarning, match="did you mean 'tokens'"):
+        view(tmp_path, x="token")
+
+
+def test_a_run_that_starts_in_a_folder_that_was_there(view, tmp_path, monkeypatch):
+    monkeypatch.setattr("eventio.loading.watching._FULL_INTERVAL", math.inf)
+    trials(tmp_path)
+    (tmp_path / "later/deep").mkdir(parents=True)
+    server = view(tmp_path)
+    time.sleep(2)  # until the watcher has settled
+    write_log(tmp_path / "later/deep", [scalar("a", 0, 1)])
+    wait_for(lambda: "later/deep" in server.get("scalars/tags"))
+
+
+def test_the_terminal_says_what_is_left_out(tmp_path):
+    for steps in range(9), range(4, 12):
+        with SummaryWriter(tmp_path / "runs/a") as writer:
+            writer.add_series("loss", [1] * len(steps), steps)
+    shutil.make_archive(tmp_path / "runs/old", "gztar", tmp_path / "runs/a")
+    with started(tmp_path / "runs") as (_, process):
+        assert "replaced points of 'a'" in process.stderr.readline()
+        assert "'old.tar.gz'" in process.stderr.readline()
+
+
+@contextlib.contextmanager
+def started(path):
+    command = [sys.executable, "-m", "eventio", "view", "--logdir", path, "--port", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as x:
+        try:
+            yield re.search(r"http\S+", x.stdout.readline())[0], x
+        finally:
+            x.kill()
+
+
+@pytest.mark.full
+def test_the_command_reads_embeddings_from_a_tensorflow_checkpoint(tmp_path):
+    code = """
+        import tensorflow as tf
+        from tensorboard.plugins import projector
+        tf.train.Checkpoint(embedding=tf.Variable(tf.eye(3))).save(f"{args[0]}/embedding.ckpt")
+        config = projector.ProjectorConfig()
+        config.embeddings.add(tensor_name="embedding/.ATTRIBUTES/VARIABLE_VALUE")
+        projector.visualize_embeddings(args[0], config)
+    """
+    python(code, tmp_path)
+    with started(tmp_path) as (url, _):
+        wait_for(lambda: ask(url, "/data/plugin/projector/runs")[1] == b'["."]', 120)
+        route = "/data/plugin/projector/tensor?run=.&name=embedding/.ATTRIBUTES/VARIABLE_VALUE"
+        assert np.frombuffer(ask(url, route)[1], np.float32).tolist() == np.eye(3).ravel().tolist()
 
 
 def test_a_port_in_use(tmp_path, cli, monkeypatch):
-    monkeypatch.setattr("eventio.api.viewer.do_without_tensorflow", bool)  # later tests need it
+    monkeypatch.setattr("eventio.cli.show.do_without_tensorflow", bool)  # later tests need it
     with socket.create_server(("127.0.0.1", 0)) as taken:
         code, _, error = cli("view", tmp_path, "--port", port := taken.getsockname()[1])
     assert (code, f"port {port} is in use" in error) == (2, True)
