@@ -16,6 +16,8 @@ from eventio.text import describe
 
 Array = npt.NDArray[Any]
 
+HUGE = 1e300  # beyond it, differences and the arithmetic of axes overflow
+
 
 def to_array(value: Any) -> Array:
     """Convert a value to an array with a built-in dtype. It may share memory with the value."""

@@ -24,7 +24,7 @@ from eventio.queries.grouping import By
 from eventio.queries.statistics import Band
 from eventio.showing.charts import Drawing
 from eventio.showing.report import page
-from eventio.showing.report.gathering import Origins, Wishes, gather
+from eventio.showing.report.gathering import Origins, ReportOptions, gather
 from eventio.showing.report.privacy import Scrubber
 from eventio.storage import PathLike
 from eventio.storage.credentials import secrets_in
@@ -95,8 +95,8 @@ def report(
     }
     scrubber = Scrubber(sorted(secrets, key=len, reverse=True), redacts=redact)
     how = Drawing(by, band, x, grid, smooth)
-    wishes = Wishes(how, tags, where, minimize, maximize, media_mb, rules)
-    contents = gather(snapshot, wishes, _origins(snapshot, roots, scrubber), scrubber)
+    asked = ReportOptions(how, tags, where, minimize, maximize, media_mb, rules)
+    contents = gather(snapshot, asked, _origins(snapshot, roots, scrubber), scrubber)
     warn_of_restarts(
         logs.snapshot.runs.values(), [Scalar.kind, Histogram.kind], warned=logs._warned
     )

@@ -26,10 +26,11 @@ from eventio.cli.sweep import (
 from eventio.cli.watching import Watch, awaited_logs, keep_drawing
 from eventio.errors import InputError, warn
 from eventio.model.leading import leading_first
+from eventio.model.metrics import LOWER_IS_BETTER
 from eventio.model.selection import NameFilter
 from eventio.model.series import Series
 from eventio.queries.axes import is_setting
-from eventio.queries.tags import matching, tags_of
+from eventio.queries.tags import directions_so_far, matching, tags_of
 from eventio.showing import charts, scatter
 from eventio.showing.terminal import terminal_charts, terminal_scatter
 from eventio.storage.staging import staged_file
@@ -87,6 +88,10 @@ def plot(
     wanted, axis = NameFilter(common.tag or None, "tags"), axis_tag(x)
 
     def draw_scatters(table: ScalarTable) -> str:
+        if band or grid:
+            raise InputError(
+                f"{x!r} is a setting, so it gives a scatter, which has no band or grid"
+            )
         by = sweep.grouping
         compared = table.compare(minimize=sweep.minimize, maximize=sweep.maximize, by=by)
         tags = _results(table, common.tag or sweep.ranked)
@@ -117,11 +122,10 @@ def plot(
         if logs and common.tag:  # only a tag that is named may be a histogram
             chosen = table if sweep.where or sweep.top else None
             drawn = _with_histograms(drawn, logs, chosen, wanted)
-        for name, globs in {"minimize": sweep.minimize, "maximize": sweep.maximize}.items():
-            is_named = NameFilter(globs or (), name)
-            style[name] = [
-                y.full_tag for y in drawn.lines if is_named(y.full_tag) or is_named(y.tag)
-            ]
+        tags = {line.full_tag: line.tag for line in drawn.lines}
+        signs = directions_so_far(tags, sweep.minimize, sweep.maximize)
+        style["minimize"] = [tag for tag, sign in signs.items() if sign == LOWER_IS_BETTER]
+        style["maximize"] = [tag for tag, sign in signs.items() if sign != LOWER_IS_BETTER]
         if output:
             with staged_file(output, common.storage_options, overwrite=True, inputs=paths) as draft:
                 figures.draw(drawn, output=draft, **style)

@@ -29,7 +29,7 @@ _NOTICE_SECONDS = 5
 
 
 @dataclass
-class TensorBoardHabits:
+class TensorBoardFlags:
     """TensorBoard's own spellings of what `view` takes."""
 
     logdir: Annotated[
@@ -68,7 +68,7 @@ class TensorBoardHabits:
 def view(
     common: Common,
     sweep: Sweep,
-    habits: TensorBoardHabits,
+    flags: TensorBoardFlags,
     paths: OptionalLogPaths = None,
     host: Annotated[
         str, Option(metavar="ADDRESS", help="Where to listen. Anyone who can reach it can read.")
@@ -106,18 +106,18 @@ def view(
       eventio view runs s3://bucket/old.tgz --by lr --port 0
       eventio view runs --min val/loss --top 5 --x time --smooth 0.9 --pin 'val/*'
     """
-    if habits.bind_all and host != viewer.DEFAULT_HOST:
+    if flags.bind_all and host != viewer.DEFAULT_HOST:
         raise InputError("give --host or --bind_all, not both")
     do_without_tensorflow()
     with (
         common.working() as keywords,
         viewer.view(
-            habits.paths(paths or []),
-            host="0.0.0.0" if habits.bind_all else host,
+            flags.paths(paths or []),
+            host="0.0.0.0" if flags.bind_all else host,
             port=port,
             allow_hosts=allow_host or (),
             share=share,
-            path_prefix=habits.path_prefix,
+            path_prefix=flags.path_prefix,
             where=sweep.where,
             top=sweep.top,
             minimize=sweep.minimize,
@@ -134,15 +134,16 @@ def view(
         say(f"TensorBoard is at {running.url} (Ctrl-C ends it)")
         flush()
         running.wait_until_loaded()
-        _tell_what_is_left_out(running._logs)
+        _keep_telling(running._logs)
 
 
-def _tell_what_is_left_out(logs: LiveLogs) -> None:
+def _keep_telling(logs: LiveLogs) -> None:
     """Say which jobs are joined and what the page lacks, and again whenever that changes."""
     told: set[str] = set()
     edition = None
     while True:
-        if edition != (edition := logs.edition):
+        if edition != logs.edition:
+            edition = logs.edition
             for sentence in itertools.filterfalse(told.__contains__, _sentences(logs)):
                 told.add(sentence)
                 notice(sentence)
@@ -151,9 +152,7 @@ def _tell_what_is_left_out(logs: LiveLogs) -> None:
 
 def _sentences(logs: LiveLogs) -> Iterator[str]:
     yield from lineages.sentences(logs.snapshot.lineages())
-    own = (x for x in logs.snapshot.trainings.values() if not x.lineage.parent)
-    runs = [run.name for x in own for run in x.runs.values() if run.replaced(CURVE_KINDS).total]
-    if runs:
+    if runs := list(lineages.replaced_points(logs.snapshot.trainings.values(), CURVE_KINDS)):
         yield f"restarts have replaced points of {some(runs)}; --resume all keeps them"
     if archives := [x for x in logs.archives if not _OF_A_MODEL.search(x)]:
         yield f"archives are not opened: {some(sorted(archives))}; name one to see its logs"

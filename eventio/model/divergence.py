@@ -20,7 +20,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eventio.arrays import Array, median
+from eventio.arrays import HUGE, Array, median
 from eventio.model import leading
 from eventio.model.metrics import Role, words
 from eventio.model.series import Series, passes, standing, switched_on, take
@@ -152,7 +152,7 @@ def _lasting_rise(loss: Series) -> Divergence | None:
         return None
 
     # The level is the median of each stretch, and the last stretch ends with the curve.
-    values = loss.values.clip(-1e300, 1e300)
+    values = loss.values.clip(-HUGE, HUGE)
     size = min(max(int(len(values) * _STAY_SHARE), _SHORTEST_STAY), _LONGEST_STAY)
     offset = len(values) % size
     stretches = np.sort(values[offset:].reshape(-1, size), axis=1)

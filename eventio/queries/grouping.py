@@ -29,11 +29,11 @@ _MOST_NAMED = 3
 class Group(NamedTuple):
     runs: list[str]
     mixed: list[str]  # the other settings in which they differ
-    silent: int = 0  # how many more of its trainings have none of the table's series
+    without_series: int = 0  # how many more of its trainings have none of the table's series
 
     @property
     def size(self) -> int:
-        return len(self.runs) + self.silent
+        return len(self.runs) + self.without_series
 
 
 def hparam_names(by: By) -> list[str]:
@@ -68,7 +68,7 @@ def group_parts(table: Table, by: By) -> dict[str, Group]:
     sizes = collections.Counter(_group_names(table, _seeds(table), by).values())
     size_of = {group: sizes[group_of.get(training, "")] for _, training, group in members}
     return {
-        name: group._replace(silent=max(size_of[name] - len(group.runs), 0))
+        name: group._replace(without_series=max(size_of[name] - len(group.runs), 0))
         for name, group in groups.items()
     }
 

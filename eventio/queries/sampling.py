@@ -2,12 +2,15 @@
 
 The guarantee, for a curve of any shape: a point is kept if it rises above everything else within 1%
 of the curve's length, by half the height that the rest spans there. The same holds for a dip. On a
-short curve, "within 1%" is within 256 points.
+short curve, "within 1%" is within 256 points. A rise of under 1/100,000 of the level counts as
+rounding.
 
-To find such peaks, the curve is cut into columns as a picture is, and each column's top is compared
-with the outline of its block of 16 columns. That is done at every zoom, from narrow columns up
-to one block for all. It finds more than the guarantee names: wide peaks, peaks close together,
-and low ones on a curve that swings.
+To find such peaks, the curve is cut into columns as a picture is, and 16 columns make a block. A
+block's *outline* is the top of its third highest column, which one or two peaks do not move. Its
+*margin* is a share of the distance between its upper and its lower outline. A peak is a column that
+rises a margin above the outline, and its *score* is by how many margins it does. That is done at
+every zoom, from narrow columns up to one block for all. It finds more than the guarantee names:
+wide peaks, peaks close together, and low ones on a curve that swings.
 
 Each column's extremes would keep the peaks too, but draw noise as a band that no smoothing thins.
 """
@@ -21,24 +24,32 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eventio.arrays import Array, all_true
+from eventio.arrays import HUGE, Array, all_true
 from eventio.queries.thinning import evenly
 
 MOST_SPIKES = 2000
 
 _BLOCK = 16  # columns
 _ZOOM = 4  # from one width of columns to the next
-# The guarantee rests on columns whose blocks are 1% of the curve, or 256 points. Narrower ones show
-# only in a zoom. Their outlines waver more, so they pass over more columns and ask for more.
+
+# The guarantee rests on the visible columns, whose blocks are 1% of the curve, or 256 points.
 _VISIBLE_COLUMNS, _LEAST_VISIBLE_WIDTH = 1600, 16
-_PASSED_OVER, _PASSED_OVER_IN_ZOOM = 2, 4  # of a block's highest columns, by its outline
-_IN_ZOOM, _BESIDE = 2.6, 2.5  # times the margin, in a zoom and against another block's outline
+_PASSED_OVER = 2  # so many of a block's highest columns lie above its outline
+# Narrower columns show only in a zoom. Their outlines waver more, so more is asked of a peak.
+_PASSED_OVER_IN_ZOOM = 4
+_IN_ZOOM = 2.6  # margins
+_BESIDE = 2.5  # times as many margins, against the outline of the block beside it
 _NEEDLE = 6  # times the usual change from one column to the next
-_WIDE_COLUMNS, _OF_THE_CHART = 256, 0.1  # in so few, a tenth of the whole height always stands out
+# Once the curve is so few columns, a rise of this share of its whole height always stands out.
+_WIDE_COLUMNS, _OF_THE_CHART = 256, 0.1
 _LEAST_SHARE = 1e-5  # of its level; on a curve with no noise, rounding would stand out
-_NO_TAIL, _NO_HEAVY_TAIL = 4, 12  # margins, beyond which a peak is no mere tail of the noise
-_ADDED_VARIANCE = 0.1  # by such tails, at the most; more even points make up for them
-_POINTS_PER_PEAK, _POINTS_PER_TAIL, _MOST_GROWTH = 8, 30, 5
+
+# A peak with a low score may be only the tail of the noise, and would make the noise look wider.
+# More even points make up for that.
+_NO_TAIL, _NO_HEAVY_TAIL = 4, 12  # scores that normal noise and heavy-tailed noise do not reach
+_ADDED_VARIANCE = 0.1  # the most that such tails may add to the sample's variance
+_POINTS_PER_PEAK, _POINTS_PER_TAIL = 8, 30  # even points
+_MOST_GROWTH = 5  # times the even points that were asked for
 _GOLDEN = (5**0.5 - 1) / 2
 
 
@@ -99,10 +110,10 @@ def sample_band(
     return np.unique(np.concatenate(parts)) if len(parts) > 1 else parts[0]
 
 
-def spike_rows(values: Array, most: int = 200) -> Array:
+def spike_rows(values: Array) -> Array:
     """Return the rows that stand out, with their neighbours."""
     finite = np.isfinite(values).nonzero()[0]
-    return finite[_with_neighbours(_peaks(values[finite], most).rows, len(finite))]
+    return finite[_with_neighbours(_peaks(values[finite], MOST_SPIKES // 10).rows, len(finite))]
 
 
 @functools.lru_cache(16)  # since the curves of a log have few different lengths
@@ -155,7 +166,7 @@ def _columns(values: Array, width: int) -> tuple[Array, Array]:
     """Return the highest value of each column, and its lowest with the sign turned."""
     starts = np.arange(0, len(values), width)
     tops, bottoms = np.maximum.reduceat(values, starts), np.minimum.reduceat(values, starts)
-    return tops.clip(-1e300, 1e300), -bottoms.clip(-1e300, 1e300)
+    return tops.clip(-HUGE, HUGE), -bottoms.clip(-HUGE, HUGE)
 
 
 def _widened(tops: Array) -> Array:

@@ -1,4 +1,7 @@
-"""Student's t distribution, for which SciPy would be a heavy dependency."""
+"""Student's t distribution, for which SciPy would be a heavy dependency.
+
+`degrees` are its degrees of freedom, which need not be whole.
+"""
 
 from __future__ import annotations
 
@@ -8,25 +11,26 @@ import math
 _TINY, _PRECISION, _MOST_TERMS = 1e-300, 1e-15, 10_000
 
 
-def two_sided_p(t: float, freedom: float) -> float:
+def two_sided_p(t: float, degrees: float) -> float:
     """Return the chance of a value at least as far from zero as `t`."""
-    return _incomplete_beta(
-        freedom / 2, 0.5, freedom / (freedom + t * t), t * t / (freedom + t * t)
-    )
+    if math.isnan(t) or not 0 < degrees < math.inf:
+        return math.nan
+    total = degrees + t * t
+    return _incomplete_beta(degrees / 2, 0.5, degrees / total, t * t / total)
 
 
 @functools.lru_cache(1 << 12)
-def critical_value(confidence: float, freedom: float) -> float:
-    """Return the `t` within which that share of the distribution lies. NaN with no freedom."""
-    if not freedom > 0:
+def critical_value(confidence: float, degrees: float) -> float:
+    """Return the `t` within which that share of the distribution lies. NaN with no degrees."""
+    if not 0 < degrees < math.inf:
         return math.nan
     low, high = 0.0, 1.0
-    while two_sided_p(high, freedom) > 1 - confidence:
+    while two_sided_p(high, degrees) > 1 - confidence:
         low, high = high, 2 * high
     while high - low > 1e-13 * high:
         middle = (low + high) / 2
         low, high = (
-            (middle, high) if two_sided_p(middle, freedom) > 1 - confidence else (low, middle)
+            (middle, high) if two_sided_p(middle, degrees) > 1 - confidence else (low, middle)
         )
     return high
 

@@ -26,6 +26,10 @@ def matching(names: Names, tags: Tags) -> list[str]:
     wanted, known = NameFilter(names, "tags"), dict.fromkeys([*tags, *tags.values()])
     for name in wanted.unmatched(known):
         raise UnknownNameError(no_such("tag", name, known))
+    return _named(wanted, tags)
+
+
+def _named(wanted: NameFilter, tags: Tags) -> list[str]:
     return [tag for tag, own_tag in tags.items() if wanted(tag) or wanted(own_tag)]
 
 
@@ -43,9 +47,16 @@ def one_tag(name: str, tags: Tags) -> str:
 
 def directions(tags: Tags, minimize: Names, maximize: Names) -> dict[str, int]:
     """Return which values are better, for each tag that is to be minimised or maximised."""
+    for names in minimize, maximize:
+        matching(names or (), tags)
+    return directions_so_far(tags, minimize, maximize)
+
+
+def directions_so_far(tags: Tags, minimize: Names, maximize: Names) -> dict[str, int]:
+    """Return `directions`, for logs in which a tag that is named may yet appear."""
     signs: dict[str, int] = {}
     for sign, names in ((LOWER_IS_BETTER, minimize), (HIGHER_IS_BETTER, maximize)):
-        for tag in matching(names or (), tags):
+        for tag in _named(NameFilter(names or (), "tags"), tags):
             if signs.setdefault(tag, sign) != sign:
                 raise InputError(f"tag {tag!r} is both minimised and maximised; choose one")
     return signs

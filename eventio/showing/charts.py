@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from eventio.arrays import Array
+from eventio.arrays import HUGE, Array
 from eventio.errors import AlignmentWarning, DivergenceWarning, EventIOWarning, InputError, warn
 from eventio.model.divergence import end_in_nan
 from eventio.model.names import run_order
@@ -37,7 +37,6 @@ from eventio.showing.labels import short_labels
 from eventio.text import count, printable, some
 
 MARK_SYMBOLS = {RESTART: "◇", FORK: "□"}
-_LARGEST = 1e300  # beyond it, the arithmetic of axes overflows
 _MOST_NAMED = 8
 _UNITS = (1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")
 
@@ -108,7 +107,7 @@ class Line:
         """Return the line with NaN for each value that its axes cannot show."""
 
         def shown(values: Array, log: bool) -> Array:
-            return np.where((abs(values) < _LARGEST) & ((values > 0) | (not log)), values, np.nan)
+            return np.where((abs(values) < HUGE) & ((values > 0) | (not log)), values, np.nan)
 
         x = shown(self.x, style.log_x)
         # A band that reaches below a log scale goes down to the axis.

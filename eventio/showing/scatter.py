@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from eventio.arrays import Array
+from eventio.arrays import HUGE, Array
 from eventio.errors import InputError, UnknownNameError
 from eventio.model.metrics import metric_of
 from eventio.model.settings import identity
@@ -104,12 +104,12 @@ def scatter_of(
 ) -> Scatter:
     """Describe trials, each a name, a setting, a result and its spread. NaN has diverged."""
     known = [(name, identity(x), y, s) for name, x, y, s in trials if None not in (x, y)]
-    are_numbers = all(isinstance(x, int | float) and abs(x) < 1e300 for _, x, _, _ in known)
+    are_numbers = all(isinstance(x, int | float) and abs(x) < HUGE for _, x, _, _ in known)
     texts = {identity(x): cell_text(x) for _, x, y, _ in trials if None not in (x, y)}
     order = [] if are_numbers else sorted(texts, key=lambda x: decimal_key(texts[x]))
     place = {value: number for number, value in enumerate(order)}
     points = [
-        Point(name, float(place.get(x, x)), y if abs(y) < 1e300 else None, spread)  # type: ignore[arg-type]
+        Point(name, float(place.get(x, x)), y if abs(y) < HUGE else None, spread)  # type: ignore[arg-type]
         for name, x, y, spread in known
     ]
     categories = [texts[value] for value in order]

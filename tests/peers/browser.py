@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import json
 import os
 import shutil
 
@@ -57,3 +58,13 @@ def wait_until_drawn(element, least=150):
         return (np.ptp(pixels, axis=2) > 25).sum() > least
 
     wait_for(colourful)
+
+
+def downloaded_json(page):
+    """Download the first run of the first chart on the Scalars dashboard."""
+    page.get_by_text("Show data download links").click()
+    page.locator("tf-downloader paper-dropdown-menu").click()
+    page.locator("tf-downloader paper-item").click()
+    with page.expect_download() as download:
+        page.get_by_role("link", name="JSON").click()
+    return json.loads(download.value.path().read_text())

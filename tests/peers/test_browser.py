@@ -1,14 +1,13 @@
 """TensorBoard's dashboards in Chromium, with its own loader and with eventio as its reader."""
 
 import contextlib
-import json
 import runpy
 
 import pytest
 
 import eventio
 from eventio import SummaryWriter
-from tests.peers.browser import chromium, tab, wait_until_drawn
+from tests.peers.browser import chromium, downloaded_json, tab, wait_until_drawn
 from tests.peers.server import finish, tensorboard
 from tests.support import ROOT, wait_for
 
@@ -151,9 +150,4 @@ def test_a_download_from_view_has_every_point(browser, tmp_path):
     with SummaryWriter(tmp_path) as writer:
         writer.add_series("loss", range(5000))
     with viewing(browser, "download", "#scalars", tmp_path) as page:
-        page.get_by_text("Show data download links").click()
-        page.locator("tf-downloader paper-dropdown-menu").click()
-        page.locator("tf-downloader paper-item").click()
-        with page.expect_download() as download:
-            page.get_by_role("link", name="JSON").click()
-        assert len(json.loads(download.value.path().read_text())) == 5000
+        assert len(downloaded_json(page)) == 5000

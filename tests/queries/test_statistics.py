@@ -161,3 +161,8 @@ def test_students_t_against_scipy(freedom):
         assert student.critical_value(confidence, freedom) == pytest.approx(expected, rel=1e-8)
     for value in 0, 0.3, -2, 30:
         assert student.two_sided_p(value, freedom) == pytest.approx(2 * t.sf(abs(value)), rel=1e-8)
+
+
+def test_students_t_at_its_edges():
+    assert student.two_sided_p(np.inf, 3) == 0
+    assert np.isnan([student.two_sided_p(1, 0), student.two_sided_p(np.nan, 3)]).all()

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from eventio.arrays import Array, all_true, median
+from eventio.arrays import HUGE, Array, all_true, median
 from eventio.model.series import Series, passes, switched_on
 from eventio.queries.diagnosing.findings import SPIKE, Finding, Rules, finding, step_at
 from eventio.text import count
@@ -32,7 +32,6 @@ _CALM = 20  # values without a rise, which end a spike
 _BACK_WITHIN = 0.01  # of the level
 _JUST_AFTER = 20  # values since a restart
 _MOST_SPIKES = 10  # findings of one curve
-_LARGEST = 1e300  # so that differences are finite
 
 
 class _Spike(NamedTuple):
@@ -81,7 +80,7 @@ def _most_telling(spikes: list[_Spike]) -> list[int]:
 def _spikes_in(values: Array, rules: Rules) -> Iterator[_Spike]:
     if _never_rises(values):
         return
-    values = values.clip(-_LARGEST, _LARGEST)
+    values = values.clip(-HUGE, HUGE)
     levels = _running_median(values)
     rises = values - levels
     # On a steep descent the median lags behind, and only neighbours show the noise.

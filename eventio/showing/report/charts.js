@@ -71,7 +71,10 @@ function drawScatter(card, { points, categories, log: fitting, sign }, data, isS
     hovertemplate: "%{text}<extra></extra>",
   });
   const layout = layoutOf(card, log);
-  Object.assign(layout.xaxis, { exponentformat: "e", minexponent: 5, minorloglabels: "none", zeroline: false });
+  const [lowest, highest] = extentOf(shown.map(([, x]) => x));
+  const minorloglabels = highest > 100 * lowest ? "none" : "complete";
+  Object.assign(layout.xaxis, { exponentformat: "e", minexponent: 5, minorloglabels, zeroline: false });
+  card.querySelector(".caption").lastChild.textContent = shown.length < points.length ? " · the correlation is of all runs" : "";
   if (categories.length) {
     const ticktext = categories.map((x) => plain(x.length > 16 ? `…${x.slice(-15)}` : x));
     Object.assign(layout.xaxis, { tickvals: [...categories.keys()], ticktext });

@@ -32,7 +32,7 @@ from eventio.text import count, some
 _SETTINGS_FIRST = 4  # any more would push the results out of sight
 
 
-class Wishes(NamedTuple):
+class ReportOptions(NamedTuple):
     """What a report is asked to show, and how."""
 
     how: Drawing
@@ -51,9 +51,11 @@ class Origins(NamedTuple):
     labels: dict[str, str]  # of each run and training
 
 
-def gather(snapshot: Snapshot, wishes: Wishes, origins: Origins, scrubber: Scrubber) -> Contents:
+def gather(
+    snapshot: Snapshot, asked: ReportOptions, origins: Origins, scrubber: Scrubber
+) -> Contents:
     settings = {name: training.hparams for name, training in snapshot.trainings.items()}
-    trainings = [snapshot.trainings[name] for name in meeting(wishes.where, settings)]
+    trainings = [snapshot.trainings[name] for name in meeting(asked.where, settings)]
     runs = [run for training in trainings for run in training.runs.values()]
     if not runs:
         raise InputError(f"there is no run to report on in {snapshot.source}")
@@ -64,12 +66,12 @@ def gather(snapshot: Snapshot, wishes: Wishes, origins: Origins, scrubber: Scrub
     scalars = dataclasses.replace(snapshot.scalars(runs).by_training(), folder="")
     histograms = measure_histograms(snapshot, runs, Selection())
     histograms = dataclasses.replace(histograms.by_training(), folder="")
-    how = wishes.how
+    how = asked.how
     axis = how.x if is_tag(how.x) else None
     drawn = [
         x
         for x in scalars.series.values()
-        if x.is_named(wishes.tags) and axis not in (x.tag, x.own_tag)
+        if x.is_named(asked.tags) and axis not in (x.tag, x.own_tag)
     ]
     groups = group_parts(scalars.with_series(drawn), how.by) if how.is_grouped and drawn else {}
     rows = Rows(trainings, groups, origins.labels, scalars)
@@ -80,7 +82,7 @@ def gather(snapshot: Snapshot, wishes: Wishes, origins: Origins, scrubber: Scrub
     if drawn:
         builder.add_scalars(scalars.with_series(drawn), sorted({x.tag for x in drawn}), how)
     builder.add_histograms(histograms, how.x)
-    diagnoser = Diagnoser(wishes.rules)
+    diagnoser = Diagnoser(asked.rules)
     findings = [finding for training in trainings for finding in diagnoser.findings(training)]
     marks = [_mark_of(x, number, scalars, histograms) for number, x in enumerate(findings)]
     restarts = _restart_marks(snapshot, scalars, histograms)
@@ -98,14 +100,14 @@ def gather(snapshot: Snapshot, wishes: Wishes, origins: Origins, scrubber: Scrub
         for number, (finding, mark) in enumerate(zip(findings, marks, strict=True))
     ]
 
-    results = rows.results(wishes.minimize, wishes.maximize, scrubber)
+    results = rows.results(asked.minimize, asked.maximize, scrubber)
     main = next((x for x in results if x.sign), None)
     scatters = searches.scatters_of(differing, main) if main else []
     shown = scatters[: searches.MOST_SCATTERS]
     builder.charts |= {(searches.KIND, str(n)): chart for n, chart in enumerate(shown)}
-    sorted_by = main if wishes.minimize or wishes.maximize else None
+    sorted_by = main if asked.minimize or asked.maximize else None
     galleries = media.galleries_of(runs)
-    media.fill(galleries, wishes.media_mb * 1e6, scrubber)
+    media.fill(galleries, asked.media_mb * 1e6, scrubber)
     captions = {run.name: (rows.number_of[run.name], rows.labels[run.name]) for run in runs}
     contents = Contents(
         title=", ".join(origins.sources[:3]) + ("…" if len(origins.sources) > 3 else ""),
@@ -129,8 +131,7 @@ def gather(snapshot: Snapshot, wishes: Wishes, origins: Origins, scrubber: Scrub
         notes=[],
         numbers=builder.pack(),
     )
-    own = (run for x in trainings if not x.lineage.parent for run in x.runs.values())
-    replaced = sum(run.replaced([Scalar.kind]).total for run in own)
+    replaced = sum(lineages.replaced_points(trainings, [Scalar.kind]).values())
     contents.notes = [
         *notes.on_damage(snapshot, runs, origins.labels),
         *lineages.sentences(
@@ -141,7 +142,7 @@ def gather(snapshot: Snapshot, wishes: Wishes, origins: Origins, scrubber: Scrub
         *notes.on_filters(snapshot, sum(len(x.folder_runs) for x in trainings), scrubber),
         *notes.on_curves(contents, {rows.number_of[x] for x in scalars.runs}, replaced),
         *notes.on_the_table(rows.left_out, scatters[len(shown) :]),
-        *notes.on_media(galleries, wishes.media_mb),
+        *notes.on_media(galleries, asked.media_mb),
         *notes.on_the_rest(runs, scrubber),
     ]
     return contents

@@ -95,11 +95,9 @@ class Gallery:
         order = [lasts[-1]]
         for runs in sorted(set(skipping.values())):
             alike = [position for position, n in skipping.items() if n == runs]
-            if (
-                not runs
-                and (shared := [x for x in alike if sharers[x] > 1])
-                and len(shared) < len(alike)
-            ):
+            shared = [x for x in alike if sharers[x] > 1]
+            if not runs and 0 < len(shared) < len(alike):
+                # One run goes on alone, so the ends of what the runs share would come late.
                 order += (shared[number] for number in _coarse_to_fine(len(shared))[:2])
             order += (alike[number] for number in _coarse_to_fine(len(alike)))
         for position in list(dict.fromkeys(order))[:MOST_POSITIONS]:

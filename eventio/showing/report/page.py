@@ -55,7 +55,7 @@ def _template() -> Any:
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     environment.filters |= {
         "counted": count,
-        "is_loss": lambda tag: metric_of(tag).role in (Role.LOSS, Role.GRADIENT_NORM),
+        "may_blow_up": lambda tag: metric_of(tag).role in (Role.LOSS, Role.GRADIENT_NORM),
         "breakable": lambda name: markupsafe.Markup("/<wbr>").join(name.split("/")),
         "moment": lambda seconds: time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(seconds)),
     }

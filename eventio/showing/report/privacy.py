@@ -52,8 +52,8 @@ class Scrubber:
         start = 1 if _TAG.match(name) else 0
         return printable(name[:start] + self._scrub(name[start:]))
 
-    def hides(self, name: str, value: object) -> bool:
-        return self._redacts and self._hider.hides_setting(name, value)
+    def hide_if_secret(self, name: str, value: object) -> bool:
+        return self._redacts and self._hider.hide_if_secret(name, value)
 
     def tell_apart(self, values: Iterable[str]) -> None:
         """Shorten paths that end alike so that they still differ, but never keep their root."""
@@ -63,7 +63,9 @@ class Scrubber:
         for kept in range(1, min(map(len, paths.values()), default=0)):
             endings = {path: "/".join(parts[-kept:]) for path, parts in paths.items()}
             if len({*endings.values()}) == len(paths):
-                self._paths = {x: f"…/{y}" for x, y in endings.items() if kept > 1} | self._paths
+                for path, ending in endings.items():
+                    if path not in self._paths:
+                        self._end_with(path, ending)
                 return
 
     def setting(self, value: str) -> str:
@@ -79,11 +81,14 @@ class Scrubber:
         if not self._redacts:
             return path
         if path not in self._paths:
-            ending = re.split(r"[/\\]", path.rstrip("/\\"))[-1]
-            self._endings[ending] += 1
-            number = f" ({self._endings[ending]})" if self._endings[ending] > 1 else ""
-            self._paths[path] = f"…/{ending}{number}"
+            self._end_with(path, re.split(r"[/\\]", path.rstrip("/\\"))[-1])
         return self._paths[path]
+
+    def _end_with(self, path: str, ending: str) -> None:
+        """Shorten a path to an ending, with a number if another path has the same."""
+        self._endings[ending] += 1
+        number = f" ({self._endings[ending]})" if self._endings[ending] > 1 else ""
+        self._paths[path] = f"…/{ending}{number}"
 
     def _scrub(self, text: str) -> str:
         return _PATH.sub(self._path, self._hider.text(text)) if self._redacts else text

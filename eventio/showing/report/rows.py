@@ -107,6 +107,9 @@ class Rows:
     def settings(self, scrubber: Scrubber) -> tuple[list[Column], list[Column]]:
         """Return the hyperparameters that differ, and those that all trainings share."""
         by_row = [training.hparams for training in self.trainings.values()]
+        for hparams in by_row:  # first, since a secret may also be part of another setting
+            for name, value in hparams.items():
+                scrubber.hide_if_secret(name, value)
         differing, shared = list[Column](), list[Column]()
         for name in sorted({name for values in by_row for name in values}):
             cells = [values.get(name) for values in by_row]
@@ -189,7 +192,7 @@ def _digits_that_tell_apart(values: list[Any]) -> int:
 
 
 def _setting(name: str, value: object, digits: int, scrubber: Scrubber) -> Entry:
-    if scrubber.hides(name, value):
+    if scrubber.hide_if_secret(name, value):
         return Entry(HIDDEN)
     if isinstance(value, str):
         return Entry(scrubber.setting(value))

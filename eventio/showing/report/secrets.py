@@ -15,6 +15,7 @@ A name speaks for what is nested under it too, as `api_keys` does for `api_keys/
 from __future__ import annotations
 
 import enum
+import functools
 import re
 import urllib.parse
 
@@ -24,7 +25,7 @@ from eventio.storage.credentials import without_credentials
 HIDDEN = "[hidden]"
 
 
-class Telling(enum.IntEnum):
+class NameSensitivity(enum.IntEnum):
     NOTHING = 0
     HINT = 1
     CREDENTIAL = 2
@@ -32,20 +33,21 @@ class Telling(enum.IntEnum):
 
 
 _SERVICES = (
-    "api|access|account|secret|private|auth|o?auth|bearer|refresh|session|client|license|signing"
+    "api|access|account|secret|private|o?auth|bearer|refresh|session|client|license|signing"
     "|bot|hub|hf|huggingface|wandb|openai|anthropic|comet|neptune|mlflow|github|gitlab|slack|aws"
 )
 _NAMES = {
-    Telling.PASSWORD: re.compile(r"(pass ?(word|wd|phrase)s?|\b(db|user|smtp|admin) (pass|pwd))$"),
-    Telling.CREDENTIAL: re.compile(
+    NameSensitivity.PASSWORD: r"pass ?(word|wd|phrase)s?|\b(db|user|smtp|admin) (pass|pwd)",
+    NameSensitivity.CREDENTIAL: (
         rf"(\b({_SERVICES}) ?(key|token)s?|secrets?|credentials?|authorization|connection string"
-        r"|webhook|\bdsn)( id| url)?$"
+        r"|webhook|\bdsn)( id| url)?"
     ),
-    Telling.HINT: re.compile(r"(keys?|tokens?|\b(auth|pwd|pass|creds?|cookie|sig|signature|sas))$"),
+    NameSensitivity.HINT: r"keys?|tokens?|\b(auth|pwd|pass|creds?|cookie|sig|signature|sas)",
 }
-_NAME_ENDS = re.compile(
-    r"(?:keys?|tokens?|secrets?|pass(?:word|wd|phrase)?s?|pwd|auth(?:orization)?|cred(?:ential)?s?"
-    r"|connection_string|webhook|dsn|cookie)(?:[_-]?(?:id|url))?(?![\w-])",
+# A quick way to the words of a long text that are worth asking `_sensitivity` about.
+_MAY_BE_A_NAME = re.compile(
+    r"(?:key|token|secret|pass|pwd|auth|cred|connection_string|webhook|dsn|cookie)[\w-]{0,30}"
+    r"(?![\w-])",
     re.IGNORECASE,
 )
 _LONGEST_NAME, _LONGEST_NESTED = 60, 4000  # characters
@@ -59,10 +61,17 @@ _VALUE = re.compile(
     r"""|(?:(?:bearer|basic|token) )?(?P<bare>[^\s"'`,;|)}\]\\]{1,600})""",
     re.IGNORECASE,
 )
+# A password may hold any character, so it goes on until something else plainly begins.
+_PASSWORD = re.compile(
+    r"""[^\n]{1,200}?(?=\s*$|\r?\n|\\+[n"]|[,;"'`)}\]]+(?:\s|$)|\s+(?:\||--\w|[\w.*`-]+[:=]))"""
+)
+_ITEM = re.compile(r"""(?P<text>[^\s,:"'\\{\[(-][^\r\n,:"'\\]*)(?P<is_a_key>[\\"']*:)?""")
 _NESTED = re.compile(r"[{\[(][^}\])]*|\r?\n(?P<indent>[ \t]+|- )[^\n]*(?:\n(?P=indent)[^\n]*)*")
 _WORD = re.compile(r"[\w+/=.~-]{8,}")
 
-_NO_VALUE = re.compile(r"|none|null|nil|true|false|\*+|<.*>|\$\{?\w+\}?|\[hidden\]?", re.IGNORECASE)
+_NO_VALUE = re.compile(
+    r"(?i:|none|null|nil|true|false|\*+|\[hidden\]?|<[a-z_ -]+>)|\$\{.*|\$[A-Z][A-Z_]+[0-9]?"
+)
 _NUMBER = re.compile(r"[-+]?[0-9][0-9_,.]*(e[-+]?[0-9]+)?%?", re.IGNORECASE)
 _PLAIN_WORD = re.compile(r"[^\W\d_]{1,15}")
 _PASSPHRASE = re.compile(r"[a-z]+(-[a-z]+)+")
@@ -70,25 +79,33 @@ _SYLLABLES = re.compile(r"[A-Z]?(?=[a-z]*[aeiouy])[a-z]{3,}")
 _LETTERS_AND_DIGITS = re.compile(r"[A-Za-z0-9]{8,}")
 _TELLING_LENGTH, _RANDOM_LENGTH = 10, 20
 _WELL_KNOWN = re.compile(
-    r"\b(?:(?:hf|gh[pousr]|github_pat|wandb_v1|gsk|r8)_\w{20,}|(?:sk|xox[abp]|glpat)-[\w-]{20,}"
-    r"|A[KS]IA[A-Z0-9]{16}|AIza[\w-]{30,}|eyJ[\w-]{10,}\.[\w-]{10,}\.[\w-]+)"
+    r"\b(?:(?:hf|gh[pousr]|github_pat|wandb_v1|gsk|r8)_|(?:sk|xox[abp]|glpat)-)(?P<tail>[\w-]{20,})"
+    r"|\b(?:A[KS]IA[A-Z0-9]{16}|AIza[\w-]{30,}|eyJ[\w-]{10,}\.[\w-]{10,}\.[\w-]+)"
     r"|-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*(?:-----END [A-Z ]*-----)?"
 )
 _LONG_WORD = re.compile(rf"[\w+/-]{{{_RANDOM_LENGTH},}}=*", re.ASCII)
 _URL = re.compile(r"(?<![\w+.-])[a-z][\w+.-]{0,20}://[^\s\"'<>|]+", re.IGNORECASE)
 
 
-def _telling(name: str) -> Telling:
-    text = words(name)
-    return next((x for x, pattern in _NAMES.items() if pattern.search(text)), Telling.NOTHING)
+@functools.lru_cache(1 << 12)
+def _sensitivity(name: str) -> NameSensitivity:
+    """Judge a name by its end. With more words after them, as in `api_key_prod`, it only hints."""
+    text = words(name).rstrip("0123456789 ")
+    for sensitivity, pattern in _NAMES.items():
+        if re.search(f"({pattern})$", text):
+            return sensitivity
+    strong = f"({_NAMES[NameSensitivity.PASSWORD]}|{_NAMES[NameSensitivity.CREDENTIAL]}) "
+    return NameSensitivity.HINT if re.search(strong, text) else NameSensitivity.NOTHING
 
 
-def _is_secret(value: str, telling: Telling) -> bool:
+def _is_secret(value: str, sensitivity: NameSensitivity) -> bool:
     if _NO_VALUE.fullmatch(value):
         return False
-    if telling is Telling.CREDENTIAL:
+    if sensitivity is NameSensitivity.CREDENTIAL:
         return not (_NUMBER.fullmatch(value) or _is_plain(value)) and len(value) > 3
-    return telling is Telling.PASSWORD or (telling is Telling.HINT and _is_machine_made(value))
+    return sensitivity is NameSensitivity.PASSWORD or (
+        sensitivity is NameSensitivity.HINT and _is_machine_made(value)
+    )
 
 
 def _is_plain(value: str) -> bool:
@@ -141,12 +158,12 @@ class SecretHider:
         self._of_settings: set[str] = set()
         self.hidden: dict[str, None] = {}
 
-    def hides_setting(self, name: str, value: object) -> bool:
-        """Return whether a hyperparameter is a secret as a whole."""
+    def hide_if_secret(self, name: str, value: object) -> bool:
+        """Return whether a hyperparameter is a secret. If so, it is hidden elsewhere too."""
         *parents, _ = levels = re.split(r"[./]", name)
-        inherited = (min(_telling(x), Telling.CREDENTIAL) for x in parents)
-        telling = max([_telling(name), _telling(levels[-1]), *inherited])
-        is_secret = not isinstance(value, bool) and _is_secret(str(value), telling)
+        inherited = (min(_sensitivity(x), NameSensitivity.CREDENTIAL) for x in parents)
+        sensitivity = max([_sensitivity(name), _sensitivity(levels[-1]), *inherited])
+        is_secret = not isinstance(value, bool) and _is_secret(str(value), sensitivity)
         if is_secret:
             self._note(name, str(value))
             if len(str(value)) >= _TELLING_LENGTH:  # a shorter one may be any word
@@ -159,7 +176,7 @@ class SecretHider:
             text = text.replace(secret, self._note("a storage option"))
         for secret in filter(text.__contains__, list(self._of_settings)):
             text = text.replace(secret, HIDDEN)
-        text = _WELL_KNOWN.sub(lambda x: self._note(f"a key that begins {x[0][:3]}"), text)
+        text = _WELL_KNOWN.sub(self._well_known, text)
         return _LONG_WORD.sub(self._long_word, self._named_values(text))
 
     def _note(self, name: str, secret: str = "") -> str:
@@ -167,6 +184,13 @@ class SecretHider:
         self.hidden[_LONG_WORD.sub(lambda x: HIDDEN if _is_random(x[0]) else x[0], name)] = None
         self._found.add(secret)
         return HIDDEN
+
+    def _well_known(self, match: re.Match[str]) -> str:
+        """A run may be named as a key begins, as `hf_bert_base_uncased_seed_1` is."""
+        parts = re.split("[_-]", match["tail"] or "")
+        if sum(map(bool, map(_SYLLABLES.fullmatch, parts))) >= 2:
+            return match[0]
+        return self._note(f"a key that begins {match[0][:3]}")
 
     def _long_word(self, match: re.Match[str]) -> str:
         if match[0] in self._found:
@@ -177,7 +201,7 @@ class SecretHider:
         """Drop a URL's login. Drop its query too if any part of that is a secret or a signature."""
         address, mark, query = match[0].partition("?")
         pairs = urllib.parse.parse_qsl(query[:_LONGEST_NESTED], max_num_fields=_LONGEST_NESTED)
-        is_signed = any(_telling(name) and not _NUMBER.fullmatch(x) for name, x in pairs)
+        is_signed = any(_sensitivity(name) and not _NUMBER.fullmatch(x) for name, x in pairs)
         clean = without_credentials(match[0])
         if not is_signed and "@" not in query:
             clean = without_credentials(address) + mark + query
@@ -187,16 +211,17 @@ class SecretHider:
 
     def _named_values(self, text: str) -> str:
         spans, block_end = list[tuple[int, int]](), 0
-        for end in _NAME_ENDS.finditer(text):
+        for end in _MAY_BE_A_NAME.finditer(text):
             if between := _BETWEEN.match(text, end.end()):
                 before = text[max(end.end() - _LONGEST_NAME, 0) : end.end()]
                 name = " ".join(re.split(r"[^\w./ -]", before)[-1].split(" ")[-2:])
                 at = between.end()
                 block = None
-                if between["assigns"] and at >= block_end and _telling(name):
+                if between["assigns"] and at >= block_end and _sensitivity(name):
                     block = _NESTED.match(text, at, at + _LONGEST_NESTED)
                 block_end = block.end() if block else block_end
-                for start, stop in _secrets_in(block) if block else _secret_after(name, between):
+                found = _secrets_in(name, block) if block else _secret_after(name, between)
+                for start, stop in found:
                     self._note(name.rpartition(" ")[2], text[start:stop])
                     spans.append((start, stop))
         pieces, done = list[str](), 0
@@ -207,19 +232,26 @@ class SecretHider:
         return "".join([*pieces, text[done:]])
 
 
-def _secrets_in(block: re.Match[str]) -> list[tuple[int, int]]:
+def _secrets_in(name: str, block: re.Match[str]) -> list[tuple[int, int]]:
     """Return where the secrets are in a list or a block that has a telling name."""
+    if _sensitivity(name) is NameSensitivity.PASSWORD:
+        items = _ITEM.finditer(block.string, *block.span())
+        return [x.span() for x in items if not (x["is_a_key"] or _NO_VALUE.fullmatch(x["text"]))]
     return [x.span() for x in _WORD.finditer(block.string, *block.span()) if _is_machine_made(x[0])]
 
 
 def _secret_after(name: str, between: re.Match[str]) -> list[tuple[int, int]]:
     """Return where the value after a name is, if it is a secret."""
-    last_word, at, telling = name.rpartition(" ")[2], between.end(), _telling(name)
+    last_word, at, sensitivity = name.rpartition(" ")[2], between.end(), _sensitivity(name)
     is_aligned = len(between[0]) > 1 and between[0].isspace()
     if not (between["assigns"] or is_aligned or last_word.startswith("--")):
-        telling = min(telling, Telling.HINT)  # it may be a sentence: "the password is too short"
+        sensitivity = min(
+            sensitivity, NameSensitivity.HINT
+        )  # it may be a sentence: "the password is too short"
     if not (value := _VALUE.match(between.string, at)):
         return []
     group = "quoted" if value["quoted"] else "bare"
-    is_secret = _is_secret(value[group], telling) and not value[group].startswith("--")
+    is_secret = _is_secret(value[group], sensitivity) and not value[group].startswith("--")
+    if is_secret and group == "bare" and sensitivity is NameSensitivity.PASSWORD:
+        return [(_PASSWORD.match(between.string, at) or value).span()]
     return [value.span(group)] if is_secret else []

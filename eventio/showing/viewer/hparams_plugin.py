@@ -15,6 +15,7 @@ from typing import Any
 from google.protobuf import json_format
 from tensorboard import plugin_util
 from tensorboard.plugins.hparams import api_pb2, download_data, hparams_plugin
+from tensorboard.plugins.hparams.error import HParamsError
 from werkzeug.wrappers import Request, Response
 
 from eventio.errors import EventIOError
@@ -27,7 +28,8 @@ from eventio.model.settings import identity
 from eventio.model.training import Training
 from eventio.queries.diagnosing.states import RUNNING, state_now
 from eventio.queries.sampling import sample
-from eventio.queries.tags import Tags, tags_of
+from eventio.queries.tags import Tags, directions_so_far, tags_of
+from eventio.showing.strict_json import to_json
 from eventio.showing.viewer import hparams_rows
 from eventio.showing.viewer.hparams_rows import MetricName, Result, Row
 from eventio.showing.viewer.live_logs import LiveLogs
@@ -40,14 +42,14 @@ _STATUSES = {
     FAILED: api_pb2.STATUS_FAILURE,
     RUNNING: api_pb2.STATUS_RUNNING,
 }
+_BAD_REQUEST = json_format.ParseError, json.JSONDecodeError, re.error, HParamsError, EventIOError
 _INT32 = 2**31 - 1
-_CURVE_POINTS = 1000
 
 
 class HParamsPlugin(hparams_plugin.HParamsPlugin):
     def __init__(self, context: Any, logs: LiveLogs) -> None:
         super().__init__(context)
-        self._logs = logs
+        self._logs, self._points = logs, context.flags.samples_per_plugin["scalars"]
 
     def get_plugin_apps(self) -> dict[str, Any]:
         return {
@@ -68,11 +70,10 @@ class HParamsPlugin(hparams_plugin.HParamsPlugin):
         for training, results in self._results(with_metrics=True).items():
             if encodable(training.name) == asked.session_name and name in results:
                 series = training.series(Scalar.kind)[results[name].tag]
-                series = take(series, sample(series.values, _CURVE_POINTS))
+                series = take(series, sample(series.values, self._points))
                 columns = series.wall_times, series.steps, series.values
-                times, steps, values = (column.tolist() for column in columns)
-                points = list(zip(times, steps, map(_in_json, values), strict=True))
-        return respond(json.dumps(points))
+                points = list(zip(*(column.tolist() for column in columns), strict=True))
+        return respond(to_json(points))
 
     def _serve_download(self, asked: Any, request: Request) -> Response:
         table = self._experiment(True, 0), self._session_groups(asked)
@@ -92,7 +93,8 @@ class HParamsPlugin(hparams_plugin.HParamsPlugin):
     def _results(self, *, with_metrics: bool) -> dict[Training, dict[MetricName, Result]]:
         if not with_metrics:
             return {training: {} for training in self._trainings()}
-        signs = tuple(self._logs.choice.signs(self._tags()).items())
+        choice = self._logs.choice
+        signs = tuple(directions_so_far(self._tags(), choice.minimize, choice.maximize).items())
         return {x: x.ask(hparams_rows.results_of, signs) for x in self._trainings()}
 
     def _experiment(self, with_metrics: bool, limit: int) -> Any:
@@ -139,7 +141,7 @@ def _route(message: Any, serve: Callable[[Any, Request], Response]) -> Any:
         text = request.data if request.method == "POST" else request.args.get("request", "")
         try:
             return serve(json_format.Parse(text, message()), request)
-        except (json_format.ParseError, re.error, EventIOError) as error:
+        except _BAD_REQUEST as error:
             return refuse(str(error))
 
     return answer
@@ -155,11 +157,6 @@ def _wants_metrics(asked: Any) -> bool:
 
 def _as_json(message: Any) -> Response:
     return respond(plugin_util.proto_to_json(message))
-
-
-def _in_json(number: float) -> float | str:
-    """Spell what is not finite as text, since a browser's parser refuses it otherwise."""
-    return number if math.isfinite(number) else json.dumps(number)
 
 
 def _values(results: dict[MetricName, Result]) -> list[Any]:

@@ -31,7 +31,7 @@ class LiveLogs:
         self._loader, self._how, self.choice = loader, how, choice
         self.snapshot = loader.snapshot
         self.served: Mapping[str, Served] = {}  # by the name that TensorBoard shows
-        self._unchosen = self.snapshot  # with the trainings that `choice` leaves out
+        self._before_choice = self.snapshot  # with the trainings that `choice` leaves out
         self.edition = 0
         self.loaded, self._closed = threading.Event(), threading.Event()
         self._trouble = ""
@@ -83,13 +83,14 @@ class LiveLogs:
     def _refresh(self) -> None:
         is_first = not self.loaded.is_set()
         snapshot = self._loader.refresh(early=self._publish_early if is_first else None).whole
-        is_same = snapshot.trainings == self._unchosen.trainings
+        is_same = snapshot.trainings == self._before_choice.trainings
         self._loader.take_changes()
         if is_first or not is_same:
-            shown = self._unchosen = snapshot
+            shown = self._before_choice = snapshot
             groups: dict[str, Served] = {}
             try:
-                shown = self.choice.applied_to(snapshot)
+                shown = self.choice.meeting_conditions(shown)
+                shown = self.choice.best(shown)
                 groups = served_groups(shown, self._how, self.served)
             finally:  # what the options name may be logged only later
                 self._publish(shown, {**groups, **self._runs_of(shown)})

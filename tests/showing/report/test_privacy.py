@@ -4,6 +4,7 @@ import string
 
 import pytest
 
+import eventio
 from eventio.showing.report.privacy import Scrubber
 
 TOKEN = "hf_" + "a1B2" * 8
@@ -27,6 +28,15 @@ TOKEN = "hf_" + "a1B2" * 8
         ("| wandb_key | abc1 |", "| wandb_key | [hidden] |"),
         ("run --hub-token a1b2 --lr 1", "run --hub-token [hidden] --lr 1"),
         ("**api_key**: a-1b `password`: b", "**api_key**: [hidden] `password`: [hidden]"),
+        ("password: correct horse battery\nlr: 1", "password: [hidden]\nlr: 1"),
+        ("password=a;b|c lr=1", "password=[hidden] lr=1"),
+        ("Args(password=a b, lr=1)", "Args(password=[hidden], lr=1)"),
+        ("password=$ecret99 passwd=<Tr0ub4dor>", "password=[hidden] passwd=[hidden]"),
+        (
+            "passwords:\n  - swordfish\n  - b c\nlr: 1",
+            "passwords:\n  - [hidden]\n  - [hidden]\nlr: 1",
+        ),
+        ('{"passwords": {"db": "fish"}}', '{"passwords": {"db": "[hidden]"}}'),
         ("db_password=123456", "db_password=[hidden]"),
         ("Authorization: Basic dXNl0j==", "Authorization: Basic [hidden]"),
         ("postgres://me:p@ss@db:5432/a s3://id:a/b@bucket", "postgres://db:5432/a s3://bucket"),
@@ -52,6 +62,8 @@ FORMS = [
     lambda x: f"export WANDB_API_KEY={x}; echo {x}",
     lambda x: f"logging in with token {x}.",
     lambda x: f"API key: {x}",
+    lambda x: f"WANDB_API_KEY_2={x}",
+    lambda x: f"secret_key_base: {x}",
     lambda x: f"https://example.org/a?b=1&access_token={x}",
     lambda x: f"os.environ['HF_TOKEN'] = '{x}'",
 ]
@@ -88,6 +100,9 @@ def test_nearly_every_random_key_is_known_by_its_shape_alone():
         "commit 9f8b6c1d22e47a0b9f8b6c1d22e47a0b5d3c1e7f of Qwen2ForSequenceClassification",
         "tokens: ['internationalization', 'the', '12345678901']",
         "http://host:80/a@b runs/data/a/b",
+        "hf_bert_base_uncased_seed_1_a1b2c3d4 sk-learn-random-forest-baseline",
+        "password_length=12 api_key_file=keys.json tokenizer=gpt2 hub_token=<HUB_TOKEN>",
+        "password: ${oc.env:DB_PASSWORD}",
     ],
 )
 def test_other_text_stays(text):
@@ -102,7 +117,9 @@ def test_settings_and_names():
     secrets = dict.fromkeys(names, SECRETS[1]) | {"db_password": 123456, "password": "swordfish"}
     others = {"eos_token": "</s>", "tokenizer": "a", "class_token": True, "api_key": "None"}
     others |= {"max_token": 20000, "sort_key": "val_loss", "commit": SECRETS[1]}
-    assert [x for x, y in (secrets | others).items() if scrubber.hides(x, y)] == list(secrets)
+    assert [x for x, y in (secrets | others).items() if scrubber.hide_if_secret(x, y)] == list(
+        secrets
+    )
     assert scrubber.setting("/Users/First Last/my runs") == "…/my runs"
     assert scrubber.setting("say open sesame") == "say [hidden]"
     scrubber.tell_apart(sets := ["/data/cifar/train", "/data/mnist/train"])
@@ -115,3 +132,21 @@ def test_settings_and_names():
 def test_long_text_takes_no_quadratic_time():
     for letter in ("a", "/", "-", "\\", "a:", " ", "token", "key:{", "key="):
         assert len(Scrubber().text(letter * 20_000)) == len(letter) * 20_000
+
+
+def test_paths_of_different_settings_stay_apart():
+    scrubber, paths = (
+        Scrubber(),
+        ["/a/cifar/train", "/a/mnist/train", "/b/cifar/train", "/b/x/train"],
+    )
+    scrubber.tell_apart(paths[:2])
+    scrubber.tell_apart(paths[2:])
+    assert len(set(map(scrubber.setting, paths))) == 4
+
+
+def test_a_secret_is_hidden_in_the_settings_before_it_too(tmp_path):
+    pytest.importorskip("plotly")
+    with eventio.SummaryWriter(tmp_path) as writer:
+        writer.add_hparams({"command": f"login {SECRETS[2]}", "wandb_key": SECRETS[2]})
+        writer.add_scalar("loss", 1)
+    assert SECRETS[2] not in eventio.report(tmp_path).html

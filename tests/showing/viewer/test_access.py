@@ -10,7 +10,7 @@ import urllib.parse
 import pytest
 
 import eventio
-from eventio.cli.show import TensorBoardHabits
+from eventio.cli.show import TensorBoardFlags
 from eventio.showing.viewer import access
 from tests.peers.server import ask
 
@@ -105,5 +105,5 @@ def test_tensorboards_own_options(cli, monkeypatch):
     cli("view", "--logdir_spec", "a:/data/a,b:s3://bucket/b")
     named = {"a": "/data/a", "b": "s3://bucket/b"}
     assert asked == [(["runs"], "0.0.0.0", "/x"), (named, "127.0.0.1", "")]
-    assert TensorBoardHabits(logdir_spec="gs://bucket/a").paths([]) == {"": "gs://bucket/a"}
+    assert TensorBoardFlags(logdir_spec="gs://bucket/a").paths([]) == {"": "gs://bucket/a"}
     assert cli("view")[0] == 2

@@ -2,9 +2,11 @@
 
 import json
 import math
+import urllib.error
 
 import pytest
 
+import eventio
 from eventio import SummaryWriter
 from eventio.proto.plugins_pb2 import HParamsPluginData
 from tests.support import event, scalar, tensor, write_log
@@ -64,6 +66,17 @@ def test_the_best_value_and_the_download(server):
     request = json.dumps({"allowedStatuses": ANY_STATUS, "sliceSize": 1})
     query = {"request": request, "format": "json", "columnsVisibility": "[true, true, true]"}
     assert server.get("hparams/download_data", **query)["rows"] == [[10, pytest.approx(0.297), 0.5]]
+
+
+@pytest.mark.parametrize("query", [{"format": "pdf"}, {"format": "csv", "columnsVisibility": "["}])
+def test_a_bad_download_is_refused(server, query):
+    with pytest.raises(urllib.error.HTTPError, match="400"):
+        server.get("hparams/download_data", request="{}", **query)
+
+
+def test_a_tag_that_is_not_there_yet_leaves_the_condition_in_force(view, server, tmp_path):
+    with pytest.warns(eventio.EventIOWarning, match="accuracy"):
+        assert names(view(tmp_path, where={"clip": 2.0}, maximize="accuracy")) == "c"
 
 
 def test_the_repeats_of_a_trial_share_a_row(view, tmp_path):

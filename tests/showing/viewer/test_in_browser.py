@@ -1,7 +1,6 @@
 """The viewer in Chromium: while a run writes, behind a proxy, and with odd names."""
 
 import contextlib
-import json
 import re
 import shutil
 import subprocess
@@ -12,7 +11,7 @@ import pytest
 
 import eventio
 from eventio import SummaryWriter
-from tests.peers.browser import HOST_NAME, chromium, tab, wait_until_drawn
+from tests.peers.browser import HOST_NAME, chromium, downloaded_json, tab, wait_until_drawn
 from tests.peers.server import ask
 from tests.support import free_ports, wait_for
 
@@ -202,10 +201,5 @@ def test_behind_a_proxy_under_a_host_name(browser, tmp_path, monkeypatch, keeps_
     ):
         page.goto(f"{url}#scalars")
         wait_until_drawn(page.locator("tf-scalar-card vz-line-chart2").first)
-        page.get_by_text("Show data download links").click()
-        page.locator("tf-downloader paper-dropdown-menu").click()
-        page.locator("tf-downloader paper-item").click()
-        with page.expect_download() as download:
-            page.get_by_role("link", name="JSON").click()
-        assert len(json.loads(download.value.path().read_text())) == 5000
+        assert len(downloaded_json(page)) == 5000
         assert [x for x in page.strays if HOST_NAME in x and "/font-roboto/" not in x] == []
