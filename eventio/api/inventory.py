@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING
 from eventio.errors import Damage, DamageHandler
 from eventio.kinds.registry import EMBEDDING
 from eventio.kinds.scalar import Scalar
-from eventio.loading.loader import Loader, ReadRun
+from eventio.loading.loader import Loader
 from eventio.loading.options import Paths, ReadKeywords, ReadOptions, takes_read_keywords
 from eventio.loading.projector import load_all
+from eventio.loading.run_reader import ReadRun
 from eventio.model.selection import Kinds
 from eventio.pickling import public
 from eventio.text import natural_key

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 from eventio.limits import Limits
 from eventio.loading.discovery import RunFiles
@@ -17,7 +17,7 @@ from eventio.model.job_names import Join
 from eventio.model.jobs import Target
 from eventio.model.metrics import metric_of
 from eventio.model.names import TOP, ancestors
-from eventio.model.run import Run
+from eventio.model.run import Run, RunOutline
 from eventio.storage import File, read_ahead
 
 _OPENING_SIZE = 2048  # holds a file's link, and mostly its first scalars
@@ -72,7 +72,9 @@ class JobFinder:
     limits: Limits
     _openings: dict[str, tuple[object, LogFile | None]] = dataclasses.field(default_factory=dict)
 
-    def further_runs(self, known: Mapping[str, Run], listed: Mapping[str, RunFiles]) -> set[str]:
+    def further_runs(
+        self, known: Mapping[str, Run | RunOutline], listed: Mapping[str, RunFiles]
+    ) -> set[str]:
         if self.join is False or not known:
             return set()
         if listed.keys() <= known.keys():
@@ -108,19 +110,21 @@ class JobFinder:
             self._openings[name] = state(file), opening
         return {name: self._openings[name][1] for name in files}
 
-    def _linked(self, known: Mapping[str, Run], openings: Mapping[str, LogFile | None]) -> set[str]:
+    def _linked(
+        self, known: Mapping[str, Run | RunOutline], openings: Mapping[str, LogFile | None]
+    ) -> set[str]:
         """Return the folders that a known run links to, and the runs that link to a known one."""
         wanted, homes = set(), {x for name in known for x in (name, next(ancestors(name), name))}
         for name, opening in openings.items():
-            files: Iterable[LogFile | None] = known[name].files if name in known else [opening]
-            for link in (file.link for file in files if file and file.link):
+            links = known[name].links if name in known else [opening and opening.link]
+            for link in filter(None, links):
                 folder = resolve_link(self.roots, name, link.path).folder
                 if folder and (name in known or folder in homes):
                     wanted |= {name, folder}
         return wanted
 
     def _namesakes_if_starts_differ(
-        self, known: Mapping[str, Run], openings: Mapping[str, LogFile | None]
+        self, known: Mapping[str, Run | RunOutline], openings: Mapping[str, LogFile | None]
     ) -> set[str]:
         """Return the known runs' namesakes, if any among them begins later than another."""
         members: dict[str, list[str]] = {x: [] for run in known for x in job_names.families(run)}

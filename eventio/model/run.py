@@ -16,7 +16,7 @@ from eventio.kinds.base import Value
 from eventio.kinds.registry import CURVE_KINDS, EMBEDDING, KINDS
 from eventio.kinds.scalar import Scalar
 from eventio.kinds.text_settings import settings_in
-from eventio.model.contents import Key, LogFile, Segment, Track, hparams_in
+from eventio.model.contents import Key, Link, LogFile, Segment, Track, hparams_in
 from eventio.model.parts import HParams
 from eventio.model.restarts import Fate, Restarts
 from eventio.model.selection import Selection, within
@@ -56,6 +56,16 @@ class Replaced(NamedTuple):
 
     total: int = 0
     unmarked: int = 0
+
+
+class RunOutline(NamedTuple):
+    """What decides a run's place among the others. It stands in for a `Run` that is not held."""
+
+    own_hparams: HParams | None
+    curve_tags: Collection[str]
+    has_curves: bool
+    links: Sequence[Link]
+    may_hold_a_restart: bool
 
 
 @dataclass(eq=False)
@@ -102,6 +112,17 @@ class Run:
             for key, track in segment.tracks.items()
             if key.kind in CURVE_KINDS
         )
+
+    @property
+    def links(self) -> list[Link]:
+        return [file.link for file in self.files if file.link]
+
+    @property
+    def may_hold_a_restart(self) -> bool:
+        return len(self.segments) > 1
+
+    def outline(self) -> RunOutline:
+        return RunOutline._make(getattr(self, name) for name in RunOutline._fields)
 
     def all_tags(self) -> set[KindAndTag]:
         """Return the kinds and tags that the run holds, whether or not a filter selects them."""
