@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import dataclasses
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from eventio.api.tabular import Tabular
+from eventio.api.tabular import KeyedTable
 from eventio.errors import InputError, UnknownNameError
 from eventio.model.selection import Names
 from eventio.pickling import State, public, restored, stored
@@ -27,7 +27,7 @@ _ROWS_IN_NOTEBOOK = 30
 
 
 @public
-class Reduction(Tabular, Mapping[GroupAndTag, Statistics]):
+class Reduction(KeyedTable[Statistics]):
     """`reduction[group, tag]` is a `Statistics`."""
 
     def __init__(self, reduced: Reduced) -> None:

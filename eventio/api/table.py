@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from eventio.api.comparison import Comparison
 from eventio.api.reduction import Reduction
 from eventio.api.series import Series, for_users
-from eventio.api.tabular import table_from, table_state
+from eventio.api.tabular import KeyedTable, table_from, table_state
 from eventio.errors import UnknownNameError
 from eventio.model.parts import HParamsByRun
 from eventio.model.selection import Names
@@ -29,7 +29,7 @@ _ROWS_IN_NOTEBOOK = 30
 
 
 @public
-class ScalarTable(Mapping[tuple[str, str], Series]):
+class ScalarTable(KeyedTable[Series]):
     """The scalars of many runs. `table[run, tag]` is a `Series`."""
 
     def __init__(self, curves: Iterable[Series], hparams: HParamsByRun, superseded: int) -> None:
@@ -108,6 +108,9 @@ class ScalarTable(Mapping[tuple[str, str], Series]):
 
     def __len__(self) -> int:
         return len(self.data.series)
+
+    def _columns(self) -> frames.Columns:
+        return frames.table_columns(self.data, wide=False, with_hparams=False)
 
     def to_pandas(self, *, wide: bool = False, hparams: bool = False) -> Any:
         """Return a dataframe with the columns run, tag, step, wall_time and value.

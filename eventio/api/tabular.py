@@ -1,9 +1,11 @@
-"""What the public tables share: conversion to dataframes, and their form in a pickle."""
+"""What the public tables share: conversion to dataframes, look-up, and their form in a pickle."""
 
 from __future__ import annotations
 
 import dataclasses
-from typing import Any
+from collections.abc import ItemsView, Iterator, KeysView, Mapping, ValuesView
+from importlib.util import find_spec
+from typing import Any, Generic, TypeVar, cast
 
 from eventio.model.parts import Part
 from eventio.model.series import Series
@@ -11,6 +13,9 @@ from eventio.model.table import SeriesByName, Table
 from eventio.model.training import Lineage
 from eventio.pickling import State
 from eventio.queries import frames
+
+Key = tuple[str, str]
+Item = TypeVar("Item")
 
 
 class Tabular:
@@ -27,6 +32,54 @@ class Tabular:
 
     def to_arrow(self) -> Any:
         return frames.to_arrow(self._columns())
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        """Hand the rows of `to_arrow` to any library that reads Arrow's stream protocol."""
+        has_only_polars = not find_spec("pyarrow") and find_spec("polars")
+        frame = self.to_polars() if has_only_polars else self.to_arrow()
+        return frame.__arrow_c_stream__(requested_schema)
+
+
+class KeyedTable(Tabular, Generic[Item]):
+    """A table whose items are looked up by two names, with the methods of a read-only dict.
+
+    It must not inherit from `Mapping`. Polars takes any `Mapping` for a dict of columns, and would
+    never ask for its Arrow stream.
+    """
+
+    __reversed__ = None  # or Python would try to index it by numbers
+
+    def __getitem__(self, key: Key) -> Item:
+        raise NotImplementedError
+
+    def __iter__(self) -> Iterator[Key]:
+        raise NotImplementedError
+
+    def __len__(self) -> int:
+        raise NotImplementedError
+
+    def __contains__(self, key: object) -> bool:
+        return self.get(cast(Key, key)) is not None
+
+    def get(self, key: Key, default: Any = None) -> Item | Any:
+        try:
+            return self[key]
+        except KeyError:
+            return default
+
+    def keys(self) -> KeysView[Key]:
+        return KeysView(cast(Mapping[Key, Item], self))
+
+    def values(self) -> ValuesView[Item]:
+        return ValuesView(cast(Mapping[Key, Item], self))
+
+    def items(self) -> ItemsView[Key, Item]:
+        return ItemsView(cast(Mapping[Key, Item], self))
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, KeyedTable | Mapping):
+            return NotImplemented
+        return dict(self.items()) == dict(other.items())
 
 
 def table_state(table: Table) -> State:
