@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -15,7 +16,7 @@ from eventio.kinds.wall_time import array_to_seconds
 from eventio.model.names import run_order
 from eventio.model.parts import HParamsByRun
 from eventio.model.series import Series
-from eventio.text import count, describe, no_such
+from eventio.text import count, describe, no_such, some
 
 
 class Names(NamedTuple):
@@ -29,6 +30,8 @@ class Names(NamedTuple):
 
 
 _OWN_NAMES = Names("run", "tag", "step", "wall_time", "value")
+# Words that trainers use for their step, the likeliest first.
+_STEP_WORDS = "step", "iter", "update", "batch_idx", "epoch", "episode", "round", "frame", "token"
 
 
 class _Column(NamedTuple):
@@ -134,12 +137,45 @@ def _holds_several_runs(series: Series) -> bool:
     return bool(((steps[1:] == steps[:-1]) & (values[1:] != values[:-1])).any())
 
 
+def _how_to_name_the_step(columns: dict[str, _Column]) -> str:
+    """Say that there is no column "step", and which of the columns could serve as one."""
+    counts = [name for name, column in columns.items() if _could_be_steps(column)]
+    likely = [
+        name
+        for word in _STEP_WORDS
+        for name in counts
+        if re.search(f"{word}(s|ation|ations)?([^a-z]|$)", name.lower())
+    ]
+    likely = likely or [name for name in counts if _rises(columns[name])]
+    advice = "no column 'step'; name the column of steps with {}, or count the rows with step=None"
+    if likely := list(dict.fromkeys(likely)):
+        return advice.format(f"step={likely[0]!r}") + f"; likely ones are {some(likely)}"
+    return advice.format("step=") + (f"; there is {some(columns, 8)}" if columns else "")
+
+
+def _could_be_steps(column: _Column) -> bool:
+    try:
+        _steps(column)
+    except InputError:
+        return False
+    return not column.empty.all()
+
+
+def _rises(column: _Column) -> bool:
+    """Return whether a column counts up, as one of steps does. A clock is no such column."""
+    steps = _steps(column)[~column.empty]
+    is_clock = re.search("time(?!step)|date|sec", column.name.lower())
+    return not is_clock and steps[-1] > steps[0] and bool((steps[1:] >= steps[:-1]).all())
+
+
 def read_frame(
     frame: Any, names: Names, hparam_names: Sequence[str]
 ) -> tuple[list[Series], HParamsByRun]:
     columns = _columns_of(frame)
     renamed = (x for x, own in zip(names, _OWN_NAMES, strict=True) if x != own)
-    for name in (names.step, *renamed, *hparam_names):
+    if names.step == _OWN_NAMES.step and names.step not in columns:
+        raise UnknownNameError(_how_to_name_the_step(columns))
+    for name in (*renamed, *hparam_names):
         if name is not None and name not in columns:
             raise UnknownNameError(no_such("column", name, columns))
     is_long = names.tag in columns and names.value in columns
