@@ -22,6 +22,11 @@ def printable(text: str) -> str:
     return text if text.isprintable() else _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
+def printable_lines(text: str) -> str:
+    """Make exact data, such as a CSV file, safe for a terminal. Its line breaks stay."""
+    return "\n".join(map(printable, re.split("\r?\n", text)))
+
+
 def encodable(value: object) -> str:
     """Return `str(value)` with lone surrogates escaped, since UTF-8 cannot encode them."""
     return str(value).encode(errors="backslashreplace").decode()

@@ -32,7 +32,7 @@ from eventio.showing.strict_json import to_json
 from eventio.storage import locate
 from eventio.storage.staging import check_vacant, staged_file
 from eventio.storage.suffixes import suffix_of
-from eventio.text import count, shorten, some
+from eventio.text import count, printable_lines, shorten, some
 
 Force = Annotated[bool, Option("--force", help="Replace the output file if it exists.")]
 
@@ -114,7 +114,8 @@ def compare(
 def _spelled(comparison: Comparison, format_: Format | None, digits: int | None, tty: bool) -> str:
     match format_:
         case Format.csv:
-            return comparison.to_csv().removesuffix("\n")
+            exact = comparison.to_csv().removesuffix("\n")
+            return printable_lines(exact) if tty else exact
         case Format.markdown:
             return comparison.to_markdown(digits).rstrip()
         case Format.latex:

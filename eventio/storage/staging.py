@@ -13,6 +13,7 @@ from eventio.errors import InputError
 from eventio.storage import SCRATCH_PREFIX, PathLike, StorageOptions, Store, locate
 from eventio.storage.remote import RemoteStore
 from eventio.storage.suffixes import check_suffix
+from eventio.text import printable_lines
 
 _LOG_MARK, _DRAFT_MARK = "tfevents", "tf~draft~"
 
@@ -40,13 +41,22 @@ def staged_file(
         if isinstance(store, RemoteStore):
             store.upload(str(draft), path)
         elif in_place:
-            with draft.open("rb") as source, open(path, "wb") as target:
-                shutil.copyfileobj(source, target)
+            _write_through(draft, path)
         else:
             os.makedirs(os.path.dirname(path), exist_ok=True)
             with contextlib.suppress(OSError):
                 shutil.copymode(path, draft)
             os.replace(draft, path)
+
+
+def _write_through(draft: Path, path: str) -> None:
+    """Copy a file into a link, a pipe or a device. A terminal gets nothing that it would act on."""
+    with draft.open("rb") as source, open(path, "wb") as target:
+        if not target.isatty():
+            return shutil.copyfileobj(source, target)
+        for line in source:
+            target.write(printable_lines(line.decode(errors="backslashreplace")).encode())
+    return None
 
 
 def _is_plain_file(path: str) -> bool:

@@ -386,3 +386,40 @@ def test_progress_bar_shows_on_a_terminal_only(cli, sweep, monkeypatch):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     monkeypatch.setenv("TERM", "xterm")
     assert " kB" in cli("ls", sweep)[2]
+
+
+@posix_only
+@pytest.mark.parametrize("output", [(), ("--output", "/dev/stdout")])
+def test_a_csv_is_exact_except_on_a_terminal(cli, writer, tmp_path, output):
+    writer.add_series(NASTY, [1, 2])
+    arguments = "compare", tmp_path, "--format", "csv"
+    assert in_terminal(*arguments, *output)[0] == f'"run","{SHOWN}","{SHOWN} step"'
+    assert cli(*arguments)[1].startswith(f'"run","{NASTY}"')
+
+
+@posix_only
+def test_no_command_or_format_sends_controls_to_a_terminal(cli, tmp_path, monkeypatch):
+    nasty = "a\x1b]0;title\x07\x9b2J\r\x7f\u202e"
+    for number in range(2):
+        with SummaryWriter(tmp_path / "logs" / f"{nasty}{number}") as writer:
+            writer.add_hparams({nasty: f"{nasty}{number}", f"{nasty}b": number})
+            writer.add_series(f"{nasty}loss", [1, 2, math.nan])
+            writer.add_text(nasty, nasty)
+            writer.add_graph(Graph([Node(nasty, nasty)]))
+            writer.add_run_metadata(RunMetadata([OpStats(nasty, 0, 1)]), f"{nasty}trace")
+    (tmp_path / "logs" / f"events.out.tfevents.1.{nasty}").write_text("not a log" * 9)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(type(sys.stdout), "isatty", lambda _: True)
+    monkeypatch.setenv("NO_COLOR", "1")
+    plain = ["ls", "cat", "check", "status", "compare", "graph", "rewrite --dry-run -o new"]
+    lines = [*plain, *(f"{x} --json" for x in plain), "graph --dot -", "graph --trace -"]
+    lines += [f"compare --format {x}" for x in ("csv", "markdown", "latex")]
+    lines += ["reduce -o reduced", "reduce --by-pattern (.*) -o each", "export -o exported"]
+    lines += ["plot"] if importlib.util.find_spec("plotext") else []
+    for line in lines:
+        code, out, err = cli(*line.split(), "logs")
+        assert (line, code, set(out + err) & set(nasty[1:]) - set("]0;title2J")) == (
+            line,
+            1 if "check" in line else 0,
+            set(),
+        )
