@@ -72,7 +72,12 @@ class LightningLogger(pl.loggers.TensorBoardLogger):
         **writer_options: Any,
     ) -> None:
         log_graph, default_hp_metric, prefix, sub_dir = by_position(
-            lightning_order, log_graph, default_hp_metric, prefix, sub_dir
+            lightning_order,
+            LightningLogger.__init__,
+            log_graph=log_graph,
+            default_hp_metric=default_hp_metric,
+            prefix=prefix,
+            sub_dir=sub_dir,
         )
         self._save_dir, self._name, self._version = _expanded(save_dir), name or "", version
         self._sub_dir = None if sub_dir is None else os.fspath(sub_dir)

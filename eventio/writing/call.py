@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import inspect
 from collections.abc import Callable
 from typing import Any, cast
 
@@ -58,11 +59,31 @@ class Call:
             run.write(record())
 
 
-def by_position(extra: tuple[Any, ...], *keywords: Any) -> tuple[Any, ...]:
-    """Return the values of keywords that the imitated library also takes by position."""
+def one_of(names: str, first: Any, second: Any) -> Any:
+    """Return an argument that can be given in two ways, and refuse both at once."""
+    if first is None:
+        return second
+    if second is not None:
+        raise InputError(f"{names} are the same argument; give one")
+    return first
+
+
+def one_step(global_step: Any, step: Any) -> Any:
+    """Return whichever of `global_step` and its alias `step` was given."""
+    return global_step if step is None else one_of("global_step and step", global_step, step)
+
+
+def by_position(extra: tuple[Any, ...], function: Any, **keywords: Any) -> tuple[Any, ...]:
+    """Return the values of a function's keywords that the imitated library takes by position too.
+
+    As in any call, one that is given both ways is an error.
+    """
     if len(extra) > len(keywords):
         raise TypeError(f"{len(extra) - len(keywords)} positional arguments too many")
-    return extra + keywords[len(extra) :]
+    for name in list(keywords)[: len(extra)]:
+        if keywords[name] != inspect.signature(function).parameters[name].default:
+            raise TypeError(f"{name} is given both by position and by keyword")
+    return extra + tuple(keywords.values())[len(extra) :]
 
 
 def renaming(**names: str) -> Callable[[Method], Method]:
@@ -71,18 +92,15 @@ def renaming(**names: str) -> Callable[[Method], Method]:
     def decorate(method: Method) -> Method:
         @functools.wraps(method)
         def renamed(*arguments: Any, **keywords: Any) -> Any:
-            return method(*arguments, **{names.get(key, key): x for key, x in keywords.items()})
+            for alias in names.keys() & keywords.keys():
+                name = names[alias]
+                both = f"{name} and {alias}"
+                keywords[name] = one_of(both, keywords.get(name), keywords.pop(alias))
+            return method(*arguments, **keywords)
 
         return cast(Method, renamed)
 
     return decorate
-
-
-def one_step(global_step: Any, step: Any) -> Any:
-    """Return whichever of `global_step` and its alias `step` was given, and refuse both."""
-    if step is not None and global_step is not None:
-        raise InputError("global_step and step are the same argument; give one")
-    return global_step if step is None else step
 
 
 def to_tag(tag: Any) -> str:

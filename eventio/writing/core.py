@@ -15,7 +15,7 @@ from eventio.limits import DEFAULT_LIMITS, Limits
 from eventio.pickling import State, restored, stored
 from eventio.storage import PathLike, StorageOptions, locate
 from eventio.text import encodable, no_such
-from eventio.writing.call import by_position
+from eventio.writing.call import by_position, one_of
 from eventio.writing.earlier_job import EarlierJob
 from eventio.writing.ending import stated
 from eventio.writing.interruptions import settle
@@ -46,7 +46,11 @@ class WriterCore:
         comet_config: Mapping[str, Any] | None = None,
     ) -> None:
         write_to_disk, logdir, comet_config = by_position(
-            tensorboardx_order, write_to_disk, logdir, comet_config
+            tensorboardx_order,
+            WriterCore.__init__,
+            write_to_disk=write_to_disk,
+            logdir=logdir,
+            comet_config=comet_config,
         )
         if comet_config and not comet_config.get("disabled", False):
             raise InputError(
@@ -54,7 +58,9 @@ class WriterCore:
             )
         if resume_from is not None and fork_from is not None:
             raise InputError("give resume_from to go on with a training, or fork_from, not both")
-        given = log_dir or logdir or default_log_dir(comment)
+        if log_dir != logdir:  # a subclass may pass its folder on under both names
+            log_dir = one_of("log_dir and logdir", log_dir or None, logdir or None)
+        given = log_dir or default_log_dir(comment)
         store, root = locate(given, storage_options)
         store.check_writable()
         filename_suffix = encodable(filename_suffix or "")

@@ -262,9 +262,41 @@ def test_oddities_that_torch_accepts(writer, tmp_path):
     ]
 
 
-def test_log_refuses_two_steps(writer):
-    with pytest.raises(eventio.InputError, match="give one"):
-        writer.log({"a": 1}, 1, step=2)
+def test_every_method_refuses_two_steps(writer, tmp_path):
+    refusing = set()
+    for name, method in inspect.getmembers(writer, inspect.ismethod):
+        parameters = inspect.signature(method).parameters
+        if "global_step" in parameters:
+            needed = [x for x in parameters.values() if x.default is x.empty]
+            arguments = {x.name: "a" for x in needed if x.kind is x.POSITIONAL_OR_KEYWORD}
+            with pytest.raises(eventio.InputError, match="global_step and step are the same"):
+                method(**arguments, global_step=0, step=2)
+            refusing.add(name)
+    assert refusing >= {"log", "add_scalar", "add_hparams", "add_embedding"}
+    assert not list(eventio.read(tmp_path))
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x: x.log({"a": 1}, 1, step=2),
+        lambda x: x.add_hparams({"lr": 1}, run_name="a", name="b"),
+        lambda x: x.add_hparams({"lr": 1}, {}, "a", name="b"),
+        lambda x: x.add_hparams({"lr": 1}, {}, "a", 1, global_step=2),
+        lambda x: x.add_scalar("a", 1, 0, None, "A", display_name="B"),
+        lambda x: x.add_scalar("a", 1, 0, None, "", "A", summary_description="B"),
+        lambda x: x.add_onnx_graph(prototxt="a", onnx_model_file="b"),
+        lambda x: x.add_video(
+            "a", np.zeros((1, 2, 3, 5, 3)), 0, 4, 1, "NTHWC", dataformats="NTCHW"
+        ),
+        lambda x: SummaryWriter(x.log_dir, logdir=f"{x.log_dir}/b"),
+        lambda x: SummaryWriter(x.log_dir, "", None, 10, 120, "", True, write_to_disk=False),
+    ],
+)
+def test_an_argument_that_is_given_twice_is_refused(writer, tmp_path, call):
+    with pytest.raises((eventio.InputError, TypeError), match=r"give one|given both"):
+        call(writer)
+    assert (len(list(tmp_path.iterdir())), list(eventio.read(tmp_path))) == (1, [])
 
 
 def test_step_is_another_name_for_global_step(writer, tmp_path):

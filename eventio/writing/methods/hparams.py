@@ -13,7 +13,7 @@ from eventio.kinds import scalar, wire
 from eventio.kinds.base import same
 from eventio.text import describe, digest, folder_path, shorten
 from eventio.writing import late
-from eventio.writing.call import Call, one_step
+from eventio.writing.call import Call, one_of, one_step
 from eventio.writing.core import WriterCore
 from eventio.writing.interruptions import at_any_time
 from eventio.writing.outputs.base import TOP_RUN
@@ -47,7 +47,11 @@ class ExperimentMethods(WriterCore):
         """
         # tensorboardX has a name and a step in the third and fourth places.
         if isinstance(third := hparam_domain_discrete, str):
-            run_name, global_step = third, global_step if run_name is None else run_name
+            run_name, global_step = (
+                third,
+                one_of("the fourth and global_step", run_name, global_step),
+            )
+        run_name = one_of("run_name and name", run_name, name)
         global_step = one_step(global_step, step)
         state, values = self._eventio, late.hparams.flatten(hparam_dict)
         if metric_dict is not None and not hasattr(metric_dict, "items"):
@@ -58,7 +62,7 @@ class ExperimentMethods(WriterCore):
             with state.call(tag) as call:
                 metrics[call.tag] = scalar.to_float(metric, call.warn)
 
-        run = _home_for(state, _run_named(state, str(run_name or name or "")), values, metrics)
+        run = _home_for(state, _run_named(state, str(run_name or "")), values, metrics)
         repeated = run.experiment.hparams is not None
         rescored, changed = run.experiment.rescored(values, metrics), run.experiment.changes(values)
         _write_settings(run, values, step)

@@ -166,7 +166,9 @@ class MediaMethods(WriterCore):
     ) -> None:
         """Log NTCHW or NTHWC, with or without N, as an animated GIF."""
         global_step = one_step(global_step, step)
-        (dataformats,) = by_position(tensorboardx_order, dataformats)
+        (dataformats,) = by_position(
+            tensorboardx_order, MediaMethods.add_video, dataformats=dataformats
+        )
         with self._eventio.call(tag, global_step, walltime) as call:
             array = late.pixels.arrange(vid_tensor, dataformats, "NTHWC", call.warn)
             late.drawing.check_video(array, call.run.limits)

@@ -20,7 +20,7 @@ from eventio.locality import NotLocalError
 from eventio.text import describe, folder_path
 from eventio.tfrecord.framing import ALL_ONES, FOOTER, MASK_DELTA, frame
 from eventio.writing import cuda, late
-from eventio.writing.call import Call, one_step
+from eventio.writing.call import Call, one_of, one_step
 from eventio.writing.interruptions import at_any_time
 from eventio.writing.methods.media import MediaMethods
 from eventio.writing.run_state import HPARAMS_STEP_LIMIT
@@ -83,9 +83,13 @@ class ScalarMethods(MediaMethods):
             return state.run.write(header + payload + footer)
 
         if isinstance(new_style, str):  # tensorboardX has its two descriptions in these places
-            display_name, new_style = new_style, False
+            display_name = one_of("the fifth and display_name", new_style, display_name or None)
+            new_style = False
         if isinstance(double_precision, str):
-            summary_description, double_precision = double_precision, False
+            summary_description = one_of(
+                "the sixth and summary_description", double_precision, summary_description or None
+            )
+            double_precision = False
         return _add_any_scalar(
             self,
             (tag, global_step, walltime),
