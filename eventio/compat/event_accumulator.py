@@ -46,13 +46,14 @@ _OWN_WAYS = {
 
 
 class _Record:
-    """A dataclass that also acts as a tuple: TensorBoard's events have been both."""
+    """A dataclass that also acts as a tuple: TensorBoard's events have been both.
 
-    def __iter__(self) -> Iterator[Any]:
-        return iter(vars(self).values())
+    It unpacks through `__getitem__`. With `__iter__`, pandas would take it for a plain list, and
+    number a frame's columns.
+    """
 
     def __getitem__(self, index: int) -> Any:
-        return list(self)[index]
+        return list(vars(self).values())[index]
 
 
 @dataclass(unsafe_hash=True)

@@ -1,6 +1,7 @@
 """`EventAccumulator` and `summary_iterator`, against the originals."""
 
 import dataclasses
+import pickle
 
 import pytest
 
@@ -75,6 +76,38 @@ def test_our_own_logs_with_restarts(original, tmp_path, purge):
     for path in (tmp_path, event_files(tmp_path)[0]):
         found = everything(compat, path, purge_orphaned_data=purge)
         assert found == everything(original, path, purge_orphaned_data=purge)
+
+
+def test_events_make_the_same_dataframes(original, tmp_path):
+    pandas = pytest.importorskip("pandas")
+    write_every_kind(tmp_path)
+    guidance = original.STORE_EVERYTHING_SIZE_GUIDANCE
+    ours, theirs = (
+        x.EventAccumulator(str(tmp_path), guidance).Reload() for x in (compat, original)
+    )
+    for name, getter in GETTERS.items():
+        tag = ours.Tags()[name][0]
+        found, expected = (pandas.DataFrame(getattr(x, getter)(tag)) for x in (ours, theirs))
+        assert list(found) == list(expected)
+        assert list(found)[:2] == ["wall_time", "step"]
+        assert found.map(plain).equals(expected.map(plain))
+
+
+def test_events_act_as_tuples_and_pickle(writer, tmp_path):
+    writer.add_scalar("a", 0.5, 3, 7.0)
+    writer.add_histogram("b", [1, 2])
+    accumulator = compat.EventAccumulator(tmp_path).Reload()
+    (event,) = events = accumulator.Scalars("a")
+    assert (tuple(event), event[-1], event[1:]) == ((7.0, 3, 0.5), 0.5, [3, 0.5])
+    assert list(zip(*events, strict=True)) == [(7.0,), (3,), (0.5,)]
+    ((_, _, (least, most, *_)),) = accumulator.Histograms("b")
+    assert (least, most) == (1, 2)
+    assert pickle.loads(pickle.dumps(events)) == events
+    stored_by_0_2_0 = (
+        b"ceventio.compat.event_accumulator\nScalarEvent\n)\x81"
+        b"(Vwall_time\nF7.0\nVstep\nI3\nVvalue\nF0.5\ndb."
+    )
+    assert pickle.loads(stored_by_0_2_0) == event
 
 
 def test_constants(original):
