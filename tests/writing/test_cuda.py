@@ -48,3 +48,34 @@ def test_other_tensors_on_a_gpu(torch, tmp_path, background):
         writer.log({"h": torch.ones(2, device="cuda")}, torch.tensor(7, device="cuda"))
     found = [(x.kind, x.step) for x in eventio.read(tmp_path)]
     assert found == [("scalar", 0), ("scalar", 1), ("histogram", 7)]
+
+
+@pytest.mark.parametrize("on_the_same_stream", [False, True])
+def test_values_arrive_while_a_graph_is_captured(torch, tmp_path, on_the_same_stream):
+    number, graph = torch.zeros((), device="cuda"), torch.cuda.CUDAGraph()
+    capturing = torch.cuda.Stream()
+    with eventio.SummaryWriter(tmp_path, background=True) as writer:
+        writer.add_scalar("a", number.add_(1), 0)  # which loads the kernels
+        writer.flush()
+        with torch.cuda.stream(capturing if on_the_same_stream else torch.cuda.Stream()):
+            torch.cuda._sleep(2_000_000_000)
+            for step in range(1, 4):
+                writer.add_scalar("a", number.add_(1), step)
+        with torch.cuda.stream(capturing):
+            graph.capture_begin()
+            number.add_(10)
+            writer.flush()  # so the thread waits for the values, and writes them, in the capture
+            graph.capture_end()
+        graph.replay()
+        writer.add_scalar("a", number, 4)
+        assert torch.ones(1).pin_memory().item() == 1  # at which torch looks at its own events
+    assert eventio.load_scalars(tmp_path)[".", "a"].values.tolist() == [1, 2, 3, 4, 14]
+
+
+def test_values_from_inference_mode_and_from_outside_it(torch, tmp_path):
+    with eventio.SummaryWriter(tmp_path, background=True) as writer:
+        for step, is_inference in enumerate([True, False, True]):
+            with torch.inference_mode(is_inference), torch.device("cuda"):
+                writer.add_scalar("a", torch.full((1, 1), step, dtype=torch.int16), step)
+            writer.flush()
+    assert eventio.load_scalars(tmp_path)[".", "a"].values.tolist() == [0, 1, 2]
