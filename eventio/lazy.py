@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from eventio.errors import EventIOError, MissingExtraError
+from eventio.locks import lending
 
 
 class ImportUnderWay(EventIOError, ImportError):
@@ -66,9 +67,13 @@ def catch_up() -> None:
 
 @contextlib.contextmanager
 def _turn_to_import() -> Iterator[bool]:
-    taken = _importing.acquire(blocking=threading.get_ident() not in own_threads)
+    taken = _importing.acquire(blocking=False)
     try:
-        yield taken and not _under_way
+        if taken or threading.get_ident() in own_threads:
+            yield taken and not _under_way
+        else:
+            with lending(), _importing:
+                yield not _under_way
     finally:
         if taken:
             _importing.release()

@@ -8,7 +8,6 @@ import functools
 import math
 import os
 import struct
-import threading
 import time
 from collections.abc import Callable, Container
 from typing import TYPE_CHECKING, Any
@@ -18,6 +17,7 @@ from eventio.kinds import scalar, wire
 from eventio.kinds.wall_time import to_seconds
 from eventio.lazy import loaded_class
 from eventio.limits import Limits, check_size
+from eventio.locks import lendable_lock, locked
 from eventio.pickling import State
 from eventio.storage import File
 from eventio.text import describe
@@ -34,12 +34,6 @@ if TYPE_CHECKING:
 # From this step on, TensorBoard's table of hyperparameters fails.
 HPARAMS_STEP_LIMIT = 1 << 31
 NO_STEP = wire.STEP_MIN - 1
-
-# Two threads must not be given the same step.
-_stepping = threading.RLock()
-if hasattr(os, "register_at_fork"):  # its holder may be a thread that the child does not have
-    os.register_at_fork(after_in_child=lambda: globals().update(_stepping=threading.RLock()))
-
 
 # A lone scalar's packer, its record's header, and what lies between its step and its number.
 Packer = tuple[Callable[..., bytes], bytes, bytes]
@@ -74,6 +68,8 @@ class TagState:
 
 
 class RunState:
+    _lock = lendable_lock()  # two threads must not be given the same step
+
     def __init__(self, name: str, output: Output, limits: Limits) -> None:
         self.name, self.limits = name, limits
         self.tracks: dict[str, TagState] = {}
@@ -160,11 +156,7 @@ class RunState:
         if step is None:
             self.consult()
         track = self.track(tag, kind)
-        with _stepping:
-            if step is None:
-                step = 0 if track.highest == NO_STEP else min(track.highest + 1, wire.STEP_MAX)
-            if step > track.highest:
-                track.highest = step
+        step = self._take_step(track, step)
         if kind == scalar.Scalar.kind:
             self.experiment.note_point(track.tag, step)
             if step >= HPARAMS_STEP_LIMIT:
@@ -172,12 +164,20 @@ class RunState:
                 self.warn_of_large_step()
         return track, step
 
+    @locked
+    def _take_step(self, track: TagState, step: int | None) -> int:
+        if step is None:
+            step = 0 if track.highest == NO_STEP else min(track.highest + 1, wire.STEP_MAX)
+        if step > track.highest:
+            track.highest = step
+        return step
+
+    @locked
     def next_step(self, track: TagState) -> int | None:
         """Take a known scalar's next step quickly, or return None if `place` is needed."""
-        with _stepping:
-            if self._consulted and 0 <= (step := track.highest + 1) < HPARAMS_STEP_LIMIT:
-                track.highest = step
-                return step
+        if self._consulted and 0 <= (step := track.highest + 1) < HPARAMS_STEP_LIMIT:
+            track.highest = step
+            return step
         return None
 
     def warn_of_large_step(self) -> None:
@@ -225,6 +225,10 @@ class RunState:
             note = wire.earlier_files_note(late.survey.unnoted_sizes(files, self.limits))
         marker = wire.start_event(time.time(), step)
         self.write(frame(marker) + frame(marker + note))
+
+
+if hasattr(os, "register_at_fork"):  # the lock's holder may be a thread that the child lacks
+    os.register_at_fork(after_in_child=lambda: setattr(RunState, "_lock", lendable_lock()))
 
 
 def _exact_integer(step: Any) -> int | None:

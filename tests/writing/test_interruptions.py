@@ -275,3 +275,103 @@ def test_a_handler_at_each_line_of_exit(tmp_path, background):
     returned = list(map(int, python(code, tmp_path).stdout.split()))
     assert (steps_in(tmp_path, tags="inner"), len(returned) > 10) == (returned, True)
     assert steps_in(tmp_path, tags="outer") == [0, 1]
+
+
+# Each holder calls its argument in the middle of its work, as a handler or a finalizer would.
+HOLDERS = f"""{INTERRUPTING}
+import faulthandler
+from eventio.writing.outputs import process
+
+faulthandler.dump_traceback_later(60, exit=True)
+direct, other = (eventio.SummaryWriter(f"{{args[0]}}/{{x}}") for x in "ab")
+queued, second = (eventio.SummaryWriter(f"{{args[0]}}/{{x}}", background=True) for x in "cd")
+
+def within(function, outer, inner):
+    def interrupt(frame, event, argument):
+        if event == "call" and frame.f_code.co_name == function:
+            sys.setprofile(None)
+            inner()
+
+    sys.setprofile(interrupt)
+    outer()
+
+def file(call):
+    within("write", lambda: direct.add_scalar("outer", 1, 0), call)
+
+def other_file(call):
+    within("write", lambda: other.add_scalar("outer", 1, 0), call)
+
+def steps(call):
+    within("_take_step", lambda: other.add_scalar("outer", 1, 0), call)
+
+def imports(call):
+    interrupting("numpy._utils", call)
+    other.add_histogram("outer", [1], 0)
+
+def queue(call, writer=queued):
+    writer._eventio.output._ask(call)
+    writer.add_scalar("outer", 1, 0)
+
+def other_queue(call):
+    queue(call, second)
+
+def log_and_flush(writer):
+    writer.add_scalar("inner", 1, 0)
+    writer.flush()
+
+NEEDS = {{
+    file: lambda: log_and_flush(direct),
+    other_file: lambda: log_and_flush(other),
+    steps: lambda: log_and_flush(other),
+    imports: lambda: other.add_image("inner", [[1]], 0),
+    queue: lambda: log_and_flush(queued),
+    other_queue: lambda: log_and_flush(second),
+}}
+
+def cross(first, second):
+    both_hold = threading.Barrier(2)
+    thread = threading.Thread(
+        target=lambda: (go.wait(), second(lambda: (both_hold.wait(), NEEDS[first]()))), daemon=True
+    )
+    thread.start()
+    return lambda: (go.set(), first(lambda: (both_hold.wait(), NEEDS[second]())), thread.join())
+
+go = threading.Event()
+"""
+
+
+@pytest.mark.parametrize("when", ["running", "exiting"])
+@pytest.mark.parametrize(
+    "holders",
+    ["file, other_file", "file, steps", "file, imports", "file, queue", "queue, other_queue"],
+)
+def test_two_interrupted_threads_each_need_what_the_other_holds(tmp_path, holders, when):
+    start = "run()" if when == "running" else "process.before_exit.insert(0, run)"
+    python(f"{HOLDERS}\nrun = cross({holders})\n{start}", tmp_path)
+    assert tags_in(tmp_path) == ["inner", "inner", "outer", "outer"]
+
+
+def test_a_thread_that_starts_only_at_exit_takes_no_later_value_with_it(tmp_path):
+    """From Python 3.13 on, a queue hands a job straight to a thread that waits for one."""
+    code = """
+        import _thread, atexit, time
+
+        def start_late():
+            from eventio.writing.outputs import background
+            background._LINGER = 60
+            start(*delayed[0])
+            time.sleep(0.2)
+
+        class Trainer:
+            def __del__(self):
+                writer.add_scalar("a", 1.0, 1)
+
+        atexit.register(start_late)  # which runs after the writer's own hook
+        start, delayed = _thread.start_new_thread, []
+        _thread.start_new_thread = lambda *arguments: delayed.append(arguments)
+        writer, trainer = eventio.SummaryWriter(args[0], background=True), Trainer()
+        writer.add_scalar("a", 1.0, 0)
+        _thread.start_new_thread = start
+    """
+    assert python(code, tmp_path).stderr == ""
+    assert steps_in(tmp_path) == [0, 1]

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from eventio.errors import EventIOError, StorageError
 from eventio.lazy import own_threads
+from eventio.locks import PATIENCE, lending, locked
 from eventio.storage import File
 from eventio.writing.outputs import process
 from eventio.writing.outputs.base import Output, Submit
@@ -62,8 +63,8 @@ class Background(Output):
 
     def _start_afresh(self) -> None:
         self._queue: queue.SimpleQueue[_Job | _Request] = queue.SimpleQueue()
-        self._workers: set[int] = set()
-        self._turn = threading.RLock()
+        self._workers: set[int] = set()  # the threads that drain the queue, or wait to
+        self._lock = threading.RLock()  # of the one that drains it
         self._awake = False
         self._accepted = self._done = 0
         self._unwritten: dict[str, bytearray] = {}  # by run; it stays here while the disk fails
@@ -102,9 +103,10 @@ class Background(Output):
         self._raise_error()
         if run in self._failing:
             self.flush()  # a run accepts nothing new until its backlog has been written
-        while self._accepted - self._done > _QUEUE_BYTES and not self._queue.empty():
-            self._wake()
-            time.sleep(0.001)
+        with lending():
+            while self._accepted - self._done > _QUEUE_BYTES and not self._queue.empty():
+                self._wake()
+                time.sleep(0.001)
 
     def _note_change(self) -> None:
         self._wake()
@@ -117,9 +119,7 @@ class Background(Output):
         if not self._awake:
             process.watch_for_exit()
         if process.exiting:
-            if sys.is_finalizing():  # the thread is stopped wherever it was
-                self._turn = threading.RLock()
-            self._take_turn(wait=0)
+            self._work_at_exit()
         elif not self._awake:
             try:
                 self._awake = True
@@ -138,6 +138,22 @@ class Background(Output):
             self._take_turn(wait=0)  # whatever came from callers who still saw it awake
             own_threads.discard(threading.get_ident())
 
+    def _work_at_exit(self) -> None:
+        """Drain the queue on the caller's thread, since no other can be counted on any more."""
+        if sys.is_finalizing():  # the thread is stopped wherever it was
+            self._lock = threading.RLock()
+        if not process.may_wait():
+            if not self._workers:  # or else one of those will find the job
+                self._take_turn(wait=0)
+        elif threading.current_thread() is threading.main_thread():
+            self._take_turn(wait=0)
+        else:  # the main thread may wait for this one, which therefore must not wait in turn
+            try:
+                own_threads.add(threading.get_ident())
+                self._take_turn(wait=0)
+            finally:
+                own_threads.discard(threading.get_ident())
+
     def _take_turn(self, wait: float) -> None:
         """Drain the queue, one thread at a time, since racing callers may have started two.
 
@@ -147,19 +163,20 @@ class Background(Output):
         while thread not in self._workers:
             try:
                 self._workers.add(thread)
-                with self._turn:
-                    self._drain(wait)
+                self._drain(wait)
             finally:
                 self._workers.discard(thread)
             if self._queue.empty():
                 return
 
+    @locked
     def _drain(self, wait: float) -> None:
         batched = 0
         while True:
             try:
-                # On Python 3.10, a timeout of 0 now and then waits for ever.
-                job = self._queue.get(block=wait > 0, timeout=wait)
+                # At exit no thread lingers: from Python 3.13 on, the queue would hand it a job
+                # even after the interpreter has stopped it. On 3.10, a timeout of 0 can hang.
+                job = self._queue.get(block=wait > 0 and not process.exiting, timeout=wait)
             except queue.Empty:
                 return
             if isinstance(job, _Request):
@@ -214,10 +231,12 @@ class Background(Output):
         self._wake()
         if not request.awaited:
             return
-        while not request.done.acquire(timeout=1):
-            if not self._workers:  # we have interrupted the thread's start
-                self._awake = False
-                self._wake()
+        if not request.done.acquire(timeout=PATIENCE):
+            with lending():
+                while not request.done.acquire(timeout=1):
+                    if not self._workers:  # we have interrupted the thread's start
+                        self._awake = False
+                        self._wake()
         self._raise_error()
         if request.error:
             raise request.error

@@ -6,12 +6,12 @@ import contextlib
 import errno
 import os
 import sys
-import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from time import monotonic
 
 from eventio.errors import StorageError, warn
+from eventio.locks import lendable_lock, locked
 from eventio.storage.base import storage_error
 from eventio.tfrecord.framing import whole_records_size
 
@@ -76,7 +76,7 @@ class EventFile:
         self, folder: str, next_name: Callable[[], str], header: Callable[[], bytes], mount: Mount
     ) -> None:
         self.folder, self._next_name, self._header = folder, next_name, header
-        self._mount, self._lock = mount, threading.RLock()
+        self._mount, self._lock = mount, lendable_lock()
         self._opened = _Opened(_CLOSED, "", None)
         self._token = object()
         self._check_at = self._paused_from = 0.0
@@ -88,75 +88,78 @@ class EventFile:
         opened = self._opened
         return opened.path if opened.token is self._token else None
 
+    @locked
     def write(self, records: bytes) -> None:
-        with self._lock:
-            opened, now = self._opened, monotonic()
-            if (
-                now >= self._check_at
-                or opened.token is not self._token
-                or opened.fd == _CLOSED
-                or (now >= self._paused_from and not os.access(opened.path, os.F_OK))
-            ):
-                opened = self.open()
-            self._paused_from = now + _PAUSE
-            try:
-                written = os.write(opened.fd, records)
-            except OSError as error:
-                failure = self._failure(error, kept=0)
-                if error.errno not in _NO_ROOM and _has_never_appended(opened):
-                    self._mount.appends = False
-                    return self.write(records)
-                raise failure from error
-            if written < len(records):
-                self._finish(opened, records, written)
+        opened, now = self._opened, monotonic()
+        if (
+            now >= self._check_at
+            or opened.token is not self._token
+            or opened.fd == _CLOSED
+            or (now >= self._paused_from and not os.access(opened.path, os.F_OK))
+        ):
+            opened = self.open()
+        self._paused_from = now + _PAUSE
+        try:
+            written = os.write(opened.fd, records)
+        except OSError as error:
+            failure = self._failure(error, kept=0)
+            if error.errno not in _NO_ROOM and _has_never_appended(opened):
+                self._mount.appends = False
+                return self.write(records)
+            raise failure from error
+        if written < len(records):
+            self._finish(opened, records, written)
         return None
 
+    @locked
     def open(self) -> _Opened:
         """Make sure that a file is open, and that it is still in its folder."""
-        with self._lock:
-            try:
-                while not (opened := self._current(goes_on=True)):
-                    self._create()
-            except OSError as error:
-                raise self._failure(error, kept=0) from error
-            self._check_at = monotonic() + _CHECK_INTERVAL
-            if self._was_deleted:
-                self._was_deleted = False
-                warn(f"the log in {self.folder} was deleted; logging goes on in a new file")
-            return opened
+        try:
+            while not (opened := self._current(goes_on=True)):
+                self._create()
+        except OSError as error:
+            raise self._failure(error, kept=0) from error
+        self._check_at = monotonic() + _CHECK_INTERVAL
+        if self._was_deleted:
+            self._was_deleted = False
+            warn(f"the log in {self.folder} was deleted; logging goes on in a new file")
+        return opened
 
     def check(self, *, sync: bool = False) -> None:
         """Notice a deletion now, and not at some later write."""
-        with self._lock:
-            try:
-                if (opened := self._current(goes_on=False)) and sync:
-                    _sync_file(opened.fd)
-                    for folder in list(self._unsynced_folders):
-                        _sync_folder(folder)
-                    self._unsynced_folders = {}
-            except OSError as error:
-                raise self._failure(error, kept=0) from error
+        self._check(sync)
 
+    @locked
+    def _check(self, sync: bool) -> None:
+        try:
+            if (opened := self._current(goes_on=False)) and sync:
+                _sync_file(opened.fd)
+                for folder in list(self._unsynced_folders):
+                    _sync_folder(folder)
+                self._unsynced_folders = {}
+        except OSError as error:
+            raise self._failure(error, kept=0) from error
+
+    @locked
     def release(self) -> None:
         """Give up the descriptor, and reopen the same file at the next write."""
-        with self._lock:
-            opened = self._opened
-            self._opened = _Opened(_CLOSED, opened.path, opened.token)
+        opened = self._opened
+        self._opened = _Opened(_CLOSED, opened.path, opened.token)
 
     def abandon(self) -> None:
         """Start a new file at the next write."""
         self._token = object()
         self.release()
 
+    @locked
     def close(self) -> None:
-        with self._lock:
-            try:
-                self.check(sync=True)
-            finally:
-                self.abandon()
+        try:
+            self.check(sync=True)
+        finally:
+            self.abandon()
 
     def after_fork(self) -> None:
-        self._lock = threading.RLock()  # its holder may be a thread that the child does not have
+        self._lock = lendable_lock()  # its holder may be a thread that the child does not have
         self.abandon()
 
     def _current(self, *, goes_on: bool) -> _Opened | None:
