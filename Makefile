@@ -21,7 +21,7 @@ test: $(VENV)/.test
 test-all: $(VENV)/.frameworks
 	$(PYTEST) $(ARGS)
 
-# PYTHON names the interpreter: 3.10 for the oldest dependencies, and 3.13 for the newest.
+# PYTHON names the interpreter: 3.10 for the oldest dependencies, and 3.14 for the newest.
 test-oldest:
 	$(MAKE) core-tests VENV=.venv-oldest PINS="--constraint tests/oldest.txt"
 
