@@ -2,20 +2,27 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from eventio.api.logs import warn_of_restarts
-from eventio.errors import InputError, refuse_if_damaged
+from eventio.api.logs import warn_of_replaced
+from eventio.errors import InputError, StorageError, refuse_if_damaged
 from eventio.kinds.base import Value
 from eventio.kinds.scalar import Scalar
+from eventio.loading.batches import Batches
 from eventio.loading.loader import Loader
 from eventio.loading.options import Paths, ReadKeywords, ReadOptions, takes_read_keywords
 from eventio.loading.projector import load_all
+from eventio.model.parts import HParams
+from eventio.model.run import Replaced, Run
 from eventio.model.selection import Kinds, kind_names
+from eventio.model.snapshot import Snapshot
+from eventio.model.table import Table
+from eventio.model.training import Training
 from eventio.pickling import public
-from eventio.queries.frames import table_columns
+from eventio.queries.frames import Columns, Whole, table_columns
 from eventio.showing.files import TABLE_WRITERS, write_csv, write_files
 from eventio.storage import PathLike, locate
 from eventio.storage.staging import check_vacant, staged_file, staged_folder
@@ -60,36 +67,79 @@ def export(
         check_vacant(*locate(output, options.storage_options), TABLE_WRITERS)
     elif Scalar.kind not in kinds:
         raise InputError(f"a {suffix} file holds scalars; for other kinds, name a folder")
-    loader, selection = Loader(options), options.selection
+    loader = Loader(options)
     inputs = [root.given for root in loader.source.roots]
     with (
         staged_file(output, options.storage_options, overwrite=overwrite, inputs=inputs)
         if write_table
         else staged_folder(output, options.storage_options)
     ) as draft:
-        snapshot = loader.refresh(required=True)
-        runs = list(snapshot.runs.values())
-
-        def other_values() -> Iterator[Value]:
-            for run in runs:
-                yield from run.stored_values()
-                yield from load_all(run.embeddings, loader.report)
-
-        table = snapshot.scalars(runs)
+        batches = Batches(loader, _contents_of)
+        runs = {name: x for of_training in batches.results.values() for name, x in of_training}
+        runs = {name: runs[name] for name in loader.listed if name in runs}
         report = ExportReport(
-            points=sum(map(len, table.series.values())),
-            files=0 if write_table else write_files(other_values(), draft),
-            superseded=sum(run.replaced(selection.kinds).total for run in runs),
+            points=sum(x.points for x in runs.values()),
+            files=0 if write_table else write_files(_other_values(batches), draft),
+            superseded=sum(x.replaced.total for x in runs.values()),
         )
-        if not (report.points or report.files or any(run.all_tags() for run in runs)):
-            refuse_if_damaged(snapshot.source, snapshot.damage)
-        warn_of_restarts(runs, selection.kinds)
-        snapshot.warn_if_unmatched(bool(report.points or report.files))
+        if not (report.points or report.files or any(x.has_tags for x in runs.values())):
+            refuse_if_damaged(loader.source.name, batches.damage)
+        warn_of_replaced({name: x.replaced.unmarked for name, x in runs.items()})
+        batches.warn_if_unmatched(bool(report.points or report.files))
+        selection = options.selection
         is_filtered = not (selection.runs.everything and selection.tags.everything)
-        if write_table and is_filtered and not table.series:
+        if write_table and is_filtered and not report.points:
             raise InputError("no scalars match; `eventio ls` shows what the logs hold")
+        whole = Whole(
+            sorted({tag for x in runs.values() for tag in x.scalar_tags}),
+            {name: x.settings for name, x in runs.items() if x.points},
+        )
+        pieces = _pieces(batches, whole, wide, hparams)
         if write_table:
-            write_table(table_columns(table, wide, hparams), draft)
+            write_table(pieces, draft)
         elif Scalar.kind in kinds:
-            write_csv(table_columns(table, wide, hparams), draft / "scalars.csv")
+            write_csv(pieces, draft / "scalars.csv")
     return report
+
+
+class _Contents(NamedTuple):
+    """What must be known of each run before the first row can be written."""
+
+    scalar_tags: list[str]
+    points: int
+    settings: HParams
+    replaced: Replaced
+    has_tags: bool
+
+
+def _contents_of(snapshot: Snapshot, training: Training) -> list[tuple[str, _Contents]]:
+    found = []
+    for name, run in training.runs.items():
+        lengths = {series.tag: len(series) for series in run.all_series(Scalar.kind)}
+        replaced = run.replaced(snapshot.selection.kinds)
+        settings, has_tags = snapshot.settings(name), bool(run.all_tags())
+        found.append(
+            (name, _Contents([*lengths], sum(lengths.values()), settings, replaced, has_tags))
+        )
+    return found
+
+
+def _other_values(batches: Batches[Any]) -> Iterator[Value]:
+    if batches.loader.options.selection.kinds != {Scalar.kind}:
+        for run in itertools.chain.from_iterable(batches.runs_again()):
+            yield from run.stored_values()
+            yield from load_all(run.embeddings, batches.loader.report)
+
+
+def _pieces(batches: Batches[Any], whole: Whole, wide: bool, hparams: bool) -> Iterator[Columns]:
+    """Yield the table's columns for some runs at a time. Even an empty table has one piece."""
+
+    def columns_of(runs: list[Run]) -> Columns:
+        table = Table({}, {})
+        for run in runs:
+            table.add_scalars(run)
+        if not (whole.settings.keys() >= {*table.runs} and {*whole.tags} >= {*table.tags}):
+            raise StorageError(f"{batches.loader.source.name} was replaced while it was exported")
+        return table_columns(table, wide, hparams, whole)
+
+    return map(columns_of, batches.runs_again() if whole.tags else [[]])

@@ -9,7 +9,7 @@ import threading
 from collections.abc import Collection, ItemsView, Iterable, Iterator, Mapping, Sequence, ValuesView
 from dataclasses import dataclass
 from types import MappingProxyType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
 from eventio.api.histograms import HistogramTable
 from eventio.api.table import ScalarTable
@@ -205,9 +205,12 @@ def as_logs(path: Paths | Logs, keywords: ReadKeywords) -> Logs:
         return path
     logs = Logs.of_trainings(path, keywords)
     if not logs:
-        what = "no such run" if logs.snapshot.all_runs else "no logs"
-        raise LogNotFoundError(f"{what} in {logs.snapshot.source}")
+        refuse_no_logs(logs.snapshot.source, has_other_runs=bool(logs.snapshot.all_runs))
     return logs
+
+
+def refuse_no_logs(source: str, *, has_other_runs: bool) -> NoReturn:
+    raise LogNotFoundError(f"{'no such run' if has_other_runs else 'no logs'} in {source}")
 
 
 @takes_read_keywords()
@@ -271,7 +274,12 @@ def warn_of_restarts(
     restarted = (run for run in runs if run.restarts and run.name not in warned)
     unmarked = {run.name: x for run in restarted if (x := run.replaced(kinds, wanted).unmarked)}
     warned.update(unmarked)
-    if unmarked:
+    warn_of_replaced(unmarked)
+
+
+def warn_of_replaced(unmarked: Mapping[str, int]) -> None:
+    """Give that warning, given how many such values each run has."""
+    if unmarked := {run: points for run, points in unmarked.items() if points}:
         first, *others = unmarked
         more = f" and {count(len(others), 'more run')}" if others else ""
         what = f"{count(sum(unmarked.values()), 'point')} in run {first!r}{more}"

@@ -25,7 +25,8 @@ from eventio.cli.sweep import (
     tell_of_restarts,
 )
 from eventio.errors import InputError, warn
-from eventio.queries.comparison import top_rows
+from eventio.queries.comparison import compare as compare_table, top_rows
+from eventio.queries.summaries import Summarizer
 from eventio.showing import comparisons
 from eventio.showing.charts import divergences
 from eventio.showing.strict_json import to_json
@@ -84,18 +85,21 @@ def compare(
         raise InputError(
             f"--output is {output!r}; end it in {', '.join(_FORMATS)}, or give --format"
         )
-    table = sweep.load(common, paths, sort, at)
+    summarizer = Summarizer(sweep.minimize, sweep.maximize, sort, at, last)
+    table, summaries = sweep.load_summaries(common, paths, summarizer, smooth)
     if not (sort := sort or sweep.first_ranked(table)) and sweep.top:
         raise InputError("--top needs a tag to rank by: give --min TAG, --max TAG or --sort")
-    table = table.smooth(smooth) if smooth else table
-    comparison = table.select(tags=common.tag and common.tag + sweep.ranked).compare(
+    compared = compare_table(
+        table.select(tags=common.tag and common.tag + sweep.ranked).data,
         minimize=sweep.minimize,
         maximize=sweep.maximize,
         sort_by=sort,
         by=sweep.grouping,
         at=at,
         last=last,
+        summaries=summaries,
     )
+    comparison = Comparison(**vars(compared))
     if sweep.top:
         comparison.rows = top_rows(comparison, comparison.rows, sweep.top)
     rows = comparison.rows

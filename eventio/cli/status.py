@@ -17,7 +17,8 @@ import typer
 from rich.text import Text
 from typer import Option
 
-from eventio.api.logs import as_logs
+from eventio.api.logs import Logs
+from eventio.api.status import examine_once
 from eventio.cli.console import flush, notice, say, uses_colour
 from eventio.cli.options import Common, Joining, Json, OptionalLogPaths, with_common
 from eventio.cli.sweep import tell_of_jobs
@@ -25,8 +26,15 @@ from eventio.cli.watching import Watch, awaited_logs, can_redraw, looks, screen,
 from eventio.errors import InputError, StorageError
 from eventio.model.training import Lineage
 from eventio.queries.diagnosing.findings import DEFAULT_RULES, RULE_NAMES, Rules
+from eventio.queries.diagnosing.monitor import Monitor, have_all_ended
 from eventio.queries.diagnosing.states import QUIET, RUNNING, STATES
-from eventio.queries.diagnosing.statuses import NOT_READ, Monitor, RunStatus
+from eventio.queries.diagnosing.statuses import (
+    NOT_READ,
+    Examination,
+    Examiner,
+    RunStatus,
+    statuses_now,
+)
 from eventio.showing.statuses import StatusTable, to_object
 from eventio.showing.strict_json import to_json
 from eventio.showing.tables import UNLIMITED
@@ -106,43 +114,53 @@ def status(
       eventio status runs --stale 10m --fail-on quiet,failed,diverged --json
     """
     fail_names = _fail_names(fail_on or [])
-    monitor = Monitor(_seconds(stale), total, metrics or None, thresholds.rules)  # type: ignore[arg-type]
+    examiner = Examiner(_seconds(stale), total, metrics or None, thresholds.rules)  # type: ignore[arg-type]
     if watch:
         logs = awaited_logs(paths or ["."], joining.added_to(common.reading))
+        match = _watch(logs, Monitor(examiner), fail_names, as_json)
+        damage = logs.snapshot.damage
     else:
         with common.working() as keywords:
-            logs = as_logs(paths or ".", joining.added_to(keywords))
-        monitor.warn_if_unmatched(logs.snapshot)
-    told: dict[str, Lineage] = {}
-    table = StatusTable(logs.snapshot.folder)
+            verdicts = examine_once(paths or ".", joining.added_to(keywords), examiner)
+        tell_of_jobs(verdicts.lineages)
+        statuses, damage = statuses_now(verdicts.by_training.values()), verdicts.damage
+        with _display(StatusTable(verdicts.folder), False, as_json) as show:
+            show(statuses)
+        match = _first_match(statuses, verdicts.by_training, fail_names)
+    if match:
+        notice(match)
+        raise typer.Exit(1)
+    unread = [x for x in damage if x.reason in NOT_READ]
+    if fail_names and unread:
+        raise StorageError(f"no verdict, since {count(len(unread), 'path')} cannot be read")
 
-    with _display(table, watch, as_json) as show:
-        due = 0.0
+
+def _watch(logs: Logs, monitor: Monitor, fail_names: set[str], as_json: bool) -> str | None:
+    """Show the statuses as they change. Return the match with --fail-on, if that ends the watch."""
+    told: dict[str, Lineage] = {}
+    due = 0.0
+    with _display(StatusTable(logs.snapshot.folder), True, as_json) as show:
         for changed in looks(logs):
             if not changed and time.time() < due:
                 continue
             joined = logs.snapshot.lineages()
             tell_of_jobs({name: x for name, x in joined.items() if told.get(name) != x})
             told = joined
-            statuses = monitor.statuses(logs.snapshot)
+            examinations = monitor.examinations(logs.snapshot)
+            statuses = statuses_now(examinations.values())
             due = time.time() + _seconds_to_next_change(statuses)
             has_reader = show(statuses)
-            match = next(filter(None, (_match(x, fail_names, monitor) for x in statuses)), None)
-            if match or not watch or not (has_reader or fail_names):
+            if match := _first_match(statuses, examinations, fail_names):
+                return match
+            if not (has_reader or fail_names):
                 break
-            if not monitor.have_all_ended(statuses):
-                continue
-            # The next training of a sweep may be about to begin.
-            age = min(x.seconds_since_last or math.inf for x in statuses)
-            if age >= _LINGER_SECONDS:
-                break
-            due = time.time() + _LINGER_SECONDS - age
-    if match:
-        notice(match)
-        raise typer.Exit(1)
-    unread = [x for x in logs.snapshot.damage if x.reason in NOT_READ]
-    if fail_names and unread:
-        raise StorageError(f"no verdict, since {count(len(unread), 'path')} cannot be read")
+            if have_all_ended(statuses, examinations):
+                # The next training of a sweep may be about to begin.
+                age = min(x.seconds_since_last or math.inf for x in statuses)
+                if age >= _LINGER_SECONDS:
+                    break
+                due = time.time() + _LINGER_SECONDS - age
+    return None
 
 
 def _seconds(text: str | None) -> float | None:
@@ -160,13 +178,17 @@ def _fail_names(texts: list[str]) -> set[str]:
     return names
 
 
-def _match(status: RunStatus, fail_names: set[str], monitor: Monitor) -> str | None:
+def _first_match(
+    statuses: list[RunStatus], examinations: dict[str, Examination], fail_names: set[str]
+) -> str | None:
     """Return why a run matches --fail-on, or None. An unreadable run does not count as quiet."""
-    if status.state in fail_names and not (status.state == QUIET and status.unreadable):
-        return f"run {status.run!r} is {status.state}"
-    alarms = monitor.alarms(status) if status.findings and fail_names else {}
-    found = (x for rule, x in alarms.items() if rule in fail_names)
-    return next((f"run {x.run!r}: {x.rule}: {x.message}" for x in found), None)
+    for status in statuses:
+        if status.state in fail_names and not (status.state == QUIET and status.unreadable):
+            return f"run {status.run!r} is {status.state}"
+        for rule, finding in examinations[status.run].alarms(status.state).items():
+            if rule in fail_names:
+                return f"run {finding.run!r}: {finding.rule}: {finding.message}"
+    return None
 
 
 def _seconds_to_next_change(statuses: list[RunStatus]) -> float:

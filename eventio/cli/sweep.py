@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any
 
 from typer import Option
 
 from eventio.api.logs import load_table
+from eventio.api.summaries import load_summaries
 from eventio.api.table import ScalarTable
 from eventio.cli.console import notice
 from eventio.cli.options import Common, Joining, Resume, ResumeOption
@@ -19,6 +20,7 @@ from eventio.model.selection import NameFilter
 from eventio.model.training import Lineage
 from eventio.queries.axes import is_tag
 from eventio.queries.grouping import By
+from eventio.queries.summaries import Summarizer, Summary
 from eventio.queries.tags import first_ranked, tags_of
 from eventio.showing import lineages
 from eventio.text import count
@@ -87,12 +89,27 @@ class Sweep(Joining):
     def load(self, common: Common, paths: list[str], *also: str | None) -> ScalarTable:
         """Load the trainings that meet the conditions. `also` may name tags needed beyond --tag."""
         with common.working() as keywords:
-            if any(also) or self.ranked:
-                keywords["tags"] = None
-            options = ReadOptions.of(
-                paths, self.with_resume(keywords), "scalar", whole_trainings=True
-            )
-            table = load_table(options)
+            table = load_table(self._options(paths, keywords, also))
+        return self._told_and_chosen(table)
+
+    def load_summaries(
+        self, common: Common, paths: list[str], summarizer: Summarizer, smooth: float
+    ) -> tuple[ScalarTable, dict[str, Summary]]:
+        """Like `load`, but keep only the last points and a summary of each training."""
+        with common.working() as keywords:
+            options = self._options(paths, keywords, (summarizer.sort_by, summarizer.at))
+            shown = common.tag + self.ranked if common.tag else None
+            table, summaries = load_summaries(options, summarizer, shown, smooth)
+        return self._told_and_chosen(table), summaries
+
+    def _options(
+        self, paths: list[str], keywords: ReadKeywords, also: Iterable[str | None]
+    ) -> ReadOptions:
+        if any(also) or self.ranked:
+            keywords = keywords | {"tags": None}
+        return ReadOptions.of(paths, self.with_resume(keywords), "scalar", whole_trainings=True)
+
+    def _told_and_chosen(self, table: ScalarTable) -> ScalarTable:
         tell_of_restarts(table.superseded)
         tell_of_jobs(table.data.lineages)
         if not table:

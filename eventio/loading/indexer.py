@@ -53,6 +53,7 @@ class Request:
     limits: Limits
     columns: bool = True  # of the selected series
     refreshable: bool = False  # also keep a fingerprint, descriptions and histograms' magnitudes
+    magnitudes: bool = False  # keep those in any case, for the rules
     briefs: bool = False  # a few words on each tag's last selected value
     classifier: type[Classifier] = Classifier
     decodes: bool = True  # False keeps only the steps and times of the selected values
@@ -99,7 +100,7 @@ class Indexer:
             count = -1
         elif entry.kind == "hparams":
             self._add_hparams(entry, values)
-        elif entry.kind == "histogram" and request.refreshable:
+        elif entry.kind == "histogram" and (request.refreshable or request.magnitudes):
             rows.columns.values[row] = values[0]._magnitude()  # type: ignore[union-attr]
         self.add_briefs(values)
         if selected and request.columns and entry.kind != Scalar.kind:

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from eventio.errors import Damage, JobWarning, damage_handler, warn
@@ -22,8 +22,10 @@ from eventio.loading.other_jobs import JobFinder, resolve_link
 from eventio.loading.relatives import with_relatives
 from eventio.loading.run_reader import ReadRun, RunReader
 from eventio.model.names import run_order
+from eventio.model.parts import same_settings
 from eventio.model.run import Run
-from eventio.model.snapshot import Snapshot, same_settings
+from eventio.model.snapshot import Snapshot
+from eventio.model.training import Lineage
 from eventio.storage import File
 
 _GROWTH = 1.25  # of the number of runs, between two early snapshots of a first load
@@ -91,11 +93,16 @@ class Loader:
         for run in snapshot.runs.values():
             if run.damage:
                 self.report_new(run.name, run.damage)
-        for problem in snapshot.problems.values():
-            if problem not in self._told:
+        self.warn_of_jobs(snapshot.problems, (x.lineage for x in snapshot.trainings.values()))
+        return snapshot
+
+    def warn_of_jobs(self, problems: Mapping[str, str], selected: Iterable[Lineage]) -> None:
+        """Warn once of each job of the selected trainings that lacks its history."""
+        jobs = {job for lineage in selected for job in lineage.jobs} if problems else ()
+        for job, problem in problems.items():
+            if job in jobs and problem not in self._told:
                 self._told.add(problem)
                 warn(JobWarning(problem))
-        return snapshot
 
     def _is_published(self, runs: dict[str, Run]) -> bool:
         """Whether the snapshot already has the very runs and listing that were just found."""

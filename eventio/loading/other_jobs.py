@@ -116,8 +116,8 @@ class JobFinder:
         """Return the folders that a known run links to, and the runs that link to a known one."""
         wanted, homes = set(), {x for name in known for x in (name, next(ancestors(name), name))}
         for name, opening in openings.items():
-            links = known[name].links if name in known else [opening and opening.link]
-            for link in filter(None, links):
+            in_opening = [opening.link] if opening and opening.link else []
+            for link in known[name].links if name in known else in_opening:
                 folder = resolve_link(self.roots, name, link.path).folder
                 if folder and (name in known or folder in homes):
                     wanted |= {name, folder}

@@ -13,13 +13,14 @@ from eventio.errors import EventIOError, InputError, warn
 from eventio.storage import File, read_ahead
 from eventio.text import describe
 
+Task = TypeVar("Task")
 Result = TypeVar("Result")
 Work = Callable[[Iterable[File]], Iterable[Result]]
 
 # A task is large enough to outweigh its round trip, and small enough to share the work out.
 _TASK_BYTES = 8 << 20
 _TASK_FILES = 128
-_FEWEST_TASKS = 16
+FEWEST_TASKS = 16
 
 _LEAST_BYTES, _LEAST_MEAN_BYTES = 4 << 20, 256 << 10  # for threads
 _LARGEST_SHARE = 0.7  # a larger task does better with the threads to itself
@@ -29,17 +30,30 @@ def map_files(
     work: Work[Result], files: list[File], executor: Executor | None, *, whole_runs: bool = False
 ) -> Iterator[Result]:
     """Apply `work` to consecutive groups of the files, and give what it yields in order."""
-    progress.expect(sum(file.size for file in files))
-    if executor is None or any(map(is_pipe, files)):
-        tasks = list(_tasks(files, whole_runs)) if _threads_pay(files) else []
+    if executor is not None and not any(map(is_pipe, files)):
+        tasks = list(_tasks(files, whole_runs))
         sizes = [sum(file.size for file in task) for task in tasks]
-        if not sizes or max(sizes) > _LARGEST_SHARE * sum(sizes):
-            return iter(work(read_ahead(files)))
-        results = threads.in_order(functools.partial(_do, work), tasks, threads.available())
-        return itertools.chain.from_iterable(results)
+        done = map_tasks(functools.partial(_do, work), tasks, sizes, executor)
+        return itertools.chain.from_iterable(done)
+    progress.expect(sum(file.size for file in files))
+    tasks = list(_tasks(files, whole_runs)) if _threads_pay(files) else []
+    sizes = [sum(file.size for file in task) for task in tasks]
+    if not sizes or max(sizes) > _LARGEST_SHARE * sum(sizes):
+        return iter(work(read_ahead(files)))
+    results = threads.in_order(functools.partial(_do, work), tasks, threads.available())
+    return itertools.chain.from_iterable(results)
+
+
+def map_tasks(
+    work: Callable[[Task], Result], tasks: list[Task], sizes: list[int], executor: Executor | None
+) -> Iterator[Result]:
+    """Give the result of each task in order, given how many bytes each one reads."""
+    progress.expect(sum(sizes))
+    if executor is None:
+        return (_do_here(work, task) for task in tasks)
     if not hasattr(executor, "submit"):
         raise InputError(f"executor is a concurrent.futures.Executor, not {describe(executor)}")
-    return _on_executor(executor, work, list(_tasks(files, whole_runs)))
+    return _on_executor(executor, work, tasks, sizes)
 
 
 def is_pipe(file: File) -> bool:
@@ -63,7 +77,7 @@ def reads_ahead(file: File, start: int = 0) -> bool:
 
 
 def _tasks(files: list[File], whole_runs: bool) -> Iterator[list[File]]:
-    most_files = min(_TASK_FILES, -(-len(files) // _FEWEST_TASKS))
+    most_files = min(_TASK_FILES, -(-len(files) // FEWEST_TASKS))
     task: list[File] = []
     for _, unit in itertools.groupby(files, lambda file: file.folder if whole_runs else id(file)):
         task += unit
@@ -75,40 +89,48 @@ def _tasks(files: list[File], whole_runs: bool) -> Iterator[list[File]]:
 
 
 def _do(work: Work[Result], files: list[File]) -> list[Result]:
+    return list(work(read_ahead(files)))
+
+
+def _do_here(work: Callable[[Task], Result], task: Task) -> Result:
+    with progress.already_expected():
+        return work(task)
+
+
+def _do_as_worker(work: Callable[[Task], Result], task: Task) -> Result:
     token = threads.is_worker.set(True)
     try:
-        return list(work(read_ahead(files)))
+        return work(task)
     finally:
         threads.is_worker.reset(token)
 
 
 def _on_executor(
-    executor: Executor, work: Work[Result], tasks: list[list[File]]
+    executor: Executor, work: Callable[[Task], Result], tasks: list[Task], sizes: list[int]
 ) -> Iterator[Result]:
     """Run the tasks on the executor. One that fails there, as by a killed worker, runs here."""
-    futures: dict[int, Future[list[Result]]] = {}
+    futures: dict[int, Future[Result]] = {}
     failures: list[Exception] = []
 
-    def results(number: int) -> list[Result]:
+    def result(number: int) -> Result:
         try:
             if number in futures:
                 outcome = futures.pop(number).result()
-                progress.advance(sum(file.size for file in tasks[number]))
+                progress.advance(sizes[number])
                 return outcome
         except EventIOError:
             raise
         except Exception as error:
             failures.append(error)
-        return _do(work, tasks[number])
+        return _do_here(work, tasks[number])
 
     try:
         try:
             for number, task in enumerate(tasks):
-                futures[number] = executor.submit(_do, work, task)
+                futures[number] = executor.submit(_do_as_worker, work, task)
         except RuntimeError as error:  # a pool that is broken already
             failures.append(error)
-        for number in range(len(tasks)):
-            yield from results(number)
+        yield from map(result, range(len(tasks)))
     finally:
         for future in futures.values():
             future.cancel()

@@ -22,6 +22,7 @@ from __future__ import annotations
 
 import enum
 import functools
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -163,9 +164,11 @@ class History:
 
     def _step_after_baseline(self, writer: Writer, key: Key, stride: float) -> int:
         """Return the writer's first step on a curve, passing over one that a jump follows."""
-        if (columns := self.columns(writer, key)) is None:
+        if not writer.has_columns(key):
+            self.missing.add(key)
             return writer.curves[key].first_step
-        first, *following = dict.fromkeys(columns[0][:_LEADING_ROWS])
+        steps = itertools.chain.from_iterable(x.columns()[0] for x in writer.tracks[key])
+        first, *following = dict.fromkeys(itertools.islice(steps, _LEADING_ROWS))
         next_gap = following[1] - following[0] if len(following) > 1 else 0
         if following and following[0] - first > _BASELINE_JUMP * max(stride, next_gap):
             return following[0]

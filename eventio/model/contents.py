@@ -108,6 +108,23 @@ def joined(tracks: Sequence[Track]) -> Track:
     return whole
 
 
+def last_rows(tracks: Sequence[Track], count: int) -> Track:
+    """Return the last rows of several tracks in a row, without copying the earlier ones.
+
+    Only the columns and `rows` of the result are right, and not the rest of its tally.
+    """
+    tails: list[Track] = []
+    for track in reversed(tracks):
+        rows = min(count, track.rows)
+        columns = (
+            memoryview(x).cast("B")[-8 * rows :] for x in (track.steps, track.times, track.numbers)
+        )
+        tails.append(Track(0, 0, 0, rows, track.last_number, *columns))
+        if not (count := count - rows):
+            break
+    return joined(tails[::-1])
+
+
 class Marker(NamedTuple):
     """A START marker, which `purge_step` writes."""
 

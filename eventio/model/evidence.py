@@ -73,7 +73,7 @@ class Start(NamedTuple):
 def may_be_a_resume(job: Training) -> bool:
     """Whether any curve begins late. This quick look spares most jobs all the rest."""
     tracks = [track for run in job.members for _, x in run.segments for track in x.tracks.values()]
-    longest = max(tracks, key=lambda track: track.rows, default=None)
+    longest = max(tracks, key=lambda x: (x.rows, x.steps is not None), default=None)
     if longest is None or longest.rows == 1:
         return any(track.first_step > 1 for track in tracks)
     if any(x.first_step > 1 and x.first_step > _FRESH_STRIDES * x.stride > 0 for x in tracks):

@@ -23,7 +23,7 @@ from __future__ import annotations
 
 import collections
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -72,15 +72,22 @@ class Chain(NamedTuple):
 class Ties:
     """The ties among some jobs. `problems` has a sentence on each tie that could not be made."""
 
-    def __init__(self, jobs: Mapping[str, Training], join: Join, resolve: Resolver) -> None:
+    def __init__(
+        self,
+        jobs: Mapping[str, Training],
+        join: Join,
+        resolve: Resolver,
+        known: Mapping[str, Tie] | None = None,
+    ) -> None:
+        """Find the ties, unless they are `known` already."""
         self._jobs, self._resolve = jobs, resolve
-        self._ties: dict[str, Tie] = {}
+        self.by_job = dict(known or {})
         self._resumed_by: dict[str, list[str]] = collections.defaultdict(list)
         self._families: dict[str, list[str]] | None = None
         self._extents: dict[tuple[str, Key], Array] = {}  # by family, with the end as a last column
         self.problems: dict[str, str] = {}  # by job
         self.examined: set[str] = set()  # the jobs whose curves had a say
-        if join is False:
+        if join is False or known is not None:
             return
         groups = self._groups(join) if isinstance(join, re.Pattern) else {}
         is_alone = len(jobs) == 1
@@ -96,8 +103,8 @@ class Ties:
                 self._follow_pattern(name, groups[name])
             else:
                 self._follow_evidence(name)
-        for name in [name for name in self._ties if self._only_looked_back(name)]:
-            self._ties[name] = Tie(self._ties[name].earlier, Follows.FORKS)
+        for name in [name for name in self.by_job if self._only_looked_back(name)]:
+            self.by_job[name] = Tie(self.by_job[name].earlier, Follows.FORKS)
 
     def _began(self, name: str) -> float:
         return self._jobs[name].lifetime[0]
@@ -123,7 +130,7 @@ class Ties:
             folder = self._job_that_reached(folder, name, start)
             went_on = self._began(folder) < self._began(name) < self._jobs[folder].lifetime[1]
             if link.is_fork or (went_on and self._last_step(folder) > self._last_step(name)):
-                self._ties[name] = Tie(folder, Follows.FORKS)
+                self.by_job[name] = Tie(folder, Follows.FORKS)
             else:
                 self._resume(name, folder, start)
 
@@ -141,7 +148,7 @@ class Ties:
 
     def _only_looked_back(self, name: str) -> bool:
         """Whether an unlinked job went back into a finished one, and finished well short of it."""
-        earlier, follows = self._ties[name]
+        earlier, follows = self.by_job[name]
         if self._jobs[name].link or name not in self._resumed_by.get(earlier, ())[-1:]:
             return False
         is_last = follows is Follows.RESUMES and not self._resumed_by.get(name)
@@ -162,7 +169,7 @@ class Ties:
             earlier = group[place - 1]
             if name not in self._ancestry(earlier):
                 follows = Follows.RESUMES if self._came_after(name, earlier) else Follows.BESIDE
-                self._ties[name] = Tie(earlier, follows)
+                self.by_job[name] = Tie(earlier, follows)
 
     def _follow_evidence(self, name: str) -> None:
         job = self._jobs[name]
@@ -200,10 +207,10 @@ class Ties:
         is_between = (ends > self._jobs[earlier].lifetime[1]) & (ends < self._began(name))
         for other in (self._families[family][row] for row in np.flatnonzero(is_between)):
             job = self._jobs[other]
-            is_free = not (job.link or other in self._ties) and self._came_after(other, earlier)
+            is_free = not (job.link or other in self.by_job) and self._came_after(other, earlier)
             fits = is_free and could_be_one_training(job.hparams, self._jobs[name].hparams)
             if fits and evidence.died_at_its_start(job, start):
-                self._ties[other] = Tie(earlier, Follows.RESUMES)
+                self.by_job[other] = Tie(earlier, Follows.RESUMES)
 
     def _candidates(self, name: str, start: Start) -> list[str]:
         """Return the namesakes that had ended when a job began and cover its step, latest first."""
@@ -265,17 +272,19 @@ class Ties:
             )
         ]
         for rival in rivals:
-            self._ties[rival] = Tie(earlier, Follows.FORKS)
+            self.by_job[rival] = Tie(earlier, Follows.FORKS)
         left_it = is_evident and self._have_parted(earlier, name, start, _REPEATED_OF_PARENT)
         # A retry of one of the forks goes on with that fork.
         retried = [
-            x for x in siblings if x not in rivals and self._ties[x].follows is Follows.FORKS
+            x for x in siblings if x not in rivals and self.by_job[x].follows is Follows.FORKS
         ]
         if retried:
-            self._ties[name] = Tie(retried[-1], Follows.RESUMES)
+            self.by_job[name] = Tie(retried[-1], Follows.RESUMES)
             self._resumed_by[retried[-1]].append(name)
         else:
-            self._ties[name] = Tie(earlier, Follows.FORKS if rivals or left_it else Follows.RESUMES)
+            self.by_job[name] = Tie(
+                earlier, Follows.FORKS if rivals or left_it else Follows.RESUMES
+            )
             siblings.append(name)
 
     def _with_successors(self, name: str) -> list[str]:
@@ -283,18 +292,18 @@ class Ties:
         found = [name]
         for job in found:
             later = self._resumed_by.get(job, ())
-            found += [x for x in later if self._ties[x].follows is not Follows.FORKS]
+            found += [x for x in later if self.by_job[x].follows is not Follows.FORKS]
         return found
 
     def _ancestry(self, name: str) -> list[str]:
         """Return a job, the one that it is tied to, and so on."""
         names = [name]
-        while tie := self._ties.get(names[-1]):
+        while tie := self.by_job.get(names[-1]):
             names.append(tie.earlier)
         return names
 
     def _first_job(self, name: str) -> str:
-        while (tie := self._ties.get(name)) and tie.follows is not Follows.FORKS:
+        while (tie := self.by_job.get(name)) and tie.follows is not Follows.FORKS:
             name = tie.earlier
         return name
 
@@ -306,17 +315,60 @@ class Ties:
             return max(map(self._began, ancestry)), len(ancestry)
 
         own_jobs: dict[str, list[str]] = {}
-        for name in sorted(self._ties, key=in_order):
+        for name in sorted(self.by_job, key=in_order):
             jobs = own_jobs.setdefault(first := self._first_job(name), [first])
             if name != first:
                 jobs.append(name)
         chains = {}
         for first, names in own_jobs.items():
-            ancestry, tie = self._ancestry(first), self._ties.get(first)
+            ancestry, tie = self._ancestry(first), self.by_job.get(first)
             jobs_and_ties = [
-                (self._jobs[x], self._ties[x].follows if x in self._ties else Follows.BESIDE)
+                (self._jobs[x], self.by_job[x].follows if x in self.by_job else Follows.BESIDE)
                 for x in [*ancestry[:0:-1], *names]
             ]
             parent = self._first_job(tie.earlier) if tie else None
             chains[first] = Chain(jobs_and_ties, names, parent, ancestry[-1])
         return chains
+
+
+def late_curve(job: Training) -> Key | None:
+    """Return a job's main curve if it may begin so late that the job goes on from another."""
+    if not job.ask(evidence.may_be_a_resume):
+        return None
+    start = job.ask(evidence.start_of)
+    return start.key if start else next(iter(job.history.missing), None)
+
+
+def jobs_in_question(
+    jobs: Collection[str],
+    late: Collection[str],
+    links: Mapping[str, str],
+    join: Join,
+    resolve: Resolver,
+) -> set[str]:
+    """Return the jobs that `Ties` would look at, given those with a `late_curve` or a link."""
+    if join is False:
+        return set()
+    found = {*links, *(resolve(name, path).folder for name, path in links.items())}
+    if join:
+        found.update(name for name in jobs if join.search(name))
+    members: dict[str, list[str]] = {
+        family: [] for name in late if name not in links for family in job_names.families(name)
+    }
+    if members:
+        for name in jobs:
+            for family in members.keys() & job_names.families(name):
+                members[family].append(name)
+    found.update(name for names in members.values() if len(names) > 1 for name in names)
+    return {name for name in jobs if name in found}
+
+
+def sharing_history(ties: Mapping[str, Tie]) -> list[list[str]]:
+    """Return the tied jobs in groups, each of which goes back to one first job."""
+    groups: dict[str, list[str]] = {}
+    for name in ties:
+        origin = name
+        while origin in ties:
+            origin = ties[origin].earlier
+        groups.setdefault(origin, [origin]).append(name)
+    return list(groups.values())

@@ -28,7 +28,7 @@ from typing import NamedTuple, Protocol
 
 from eventio.kinds.hparams import HParam, differing
 from eventio.model.metrics import HELD_OUT_WORDS, TRAINING_WORDS
-from eventio.model.names import TOP, ancestors, parent, path_from
+from eventio.model.names import TOP, ancestors, parent, path_from, run_order
 
 HParams = dict[str, HParam]
 HParamsByRun = dict[str, HParams]
@@ -180,6 +180,19 @@ def _conflict(settings: Iterable[HParams | None]) -> bool:
             return True
         seen |= hparams
     return False
+
+
+def members_of_jobs(runs: Iterable[str], parts: Mapping[str, Part]) -> dict[str, list[str]]:
+    """Return the runs of each job, which is a folder with its parts. The runs come in order."""
+    members: dict[str, list[str]] = {}
+    for run in runs:
+        members.setdefault(parts[run].training if run in parts else run, []).append(run)
+    return {job: members[job] for job in sorted(members, key=run_order)} if parts else members
+
+
+def same_settings(a: HParams, b: HParams) -> bool:
+    """Compare hyperparameters such that NaN equals NaN, and 1 differs from True."""
+    return a is b or repr(a) == repr(b)
 
 
 def own_hparams(runs: Mapping[str, Outline], parts: Mapping[str, Part]) -> HParamsByRun:

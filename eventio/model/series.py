@@ -15,6 +15,8 @@ from eventio.model.names import below
 
 AnySeries = TypeVar("AnySeries", bound="Series")
 
+_LAST_ROW = np.array([-1])
+
 
 @dataclass(slots=True, eq=False, repr=False)
 class Series:
@@ -79,6 +81,11 @@ def take(series: AnySeries, rows: Array | slice) -> AnySeries:
         wall_times=series.wall_times[rows],
         abandoned=abandoned if abandoned is not None and abandoned.any() else None,
     )
+
+
+def last_point(series: AnySeries) -> AnySeries:
+    """Return the last point as a copy, which does not keep the others in memory."""
+    return take(series, _LAST_ROW)
 
 
 def standing(series: AnySeries) -> AnySeries:

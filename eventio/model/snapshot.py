@@ -10,21 +10,24 @@ import dataclasses
 import functools
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from eventio.errors import Damage
 from eventio.kinds.scalar import Scalar
 from eventio.model.contents import Key
 from eventio.model.job_names import Join
-from eventio.model.jobs import Resolver, Ties
+from eventio.model.jobs import Resolver, Target, Tie, Ties
 from eventio.model.joined import JoinedTraining
-from eventio.model.names import run_order
+from eventio.model.names import ancestors, run_order
 from eventio.model.parts import (
     HParams,
     HParamsByRun,
     Part,
     find_parts,
     hparams_of_some,
+    members_of_jobs,
     own_hparams,
+    same_settings,
     settings_of,
     settings_of_training,
 )
@@ -32,6 +35,14 @@ from eventio.model.run import KindAndTag, Run
 from eventio.model.selection import Selection
 from eventio.model.table import Table
 from eventio.model.training import Lineage, Training
+
+
+class Layout(NamedTuple):
+    """How runs make up trainings, as it was decided with more runs in view than are at hand."""
+
+    parts: Mapping[str, Part]
+    hparams: HParamsByRun
+    ties: Mapping[str, Tie] | None  # None if they are still to be found
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +53,7 @@ class Snapshot:
     folder: str  # what to call the run "."
     join: Join
     resolve: Resolver
+    layout: Layout | None = None  # None if the runs at hand decide
 
     runs: Mapping[str, Run] = field(default_factory=dict)  # the selected ones, in order
     trainings: Mapping[str, Training] = field(default_factory=dict)  # those that they belong to
@@ -50,9 +62,8 @@ class Snapshot:
     all_runs: Collection[str] = ()  # selected or not
     listing_damage: Sequence[Damage] = ()  # of paths that belong to no run
 
-    jobs: Mapping[str, Training] = field(
-        default_factory=dict
-    )  # each job folder that was read, alone
+    jobs: Mapping[str, Training] = field(default_factory=dict)  # each that was read, alone
+    ties: Mapping[str, Tie] = field(default_factory=dict)  # by the later job
     joined: Mapping[str, JoinedTraining] = field(default_factory=dict)  # by each of their own jobs
     examined: Collection[str] = ()  # the jobs whose curves had a say in that
     problems: Mapping[str, str] = field(default_factory=dict)  # why a job lacks its history
@@ -61,22 +72,19 @@ class Snapshot:
         self, read: Mapping[str, Run], all_runs: Collection[str], listing_damage: Sequence[Damage]
     ) -> Snapshot:
         """Return the next snapshot, given the selected runs and their relatives as they are now."""
-        parts = find_parts(read)
-        hparams = own_hparams(read, parts)
-        members: dict[str, list[Run]] = {}
-        for name, run in read.items():
-            members.setdefault(parts[name].training if name in parts else name, []).append(run)
-
+        layout = self.layout
+        parts = layout.parts if layout else find_parts(read)
+        hparams = layout.hparams if layout else own_hparams(read, parts)
         jobs = {}
-        for name in sorted(members, key=run_order) if parts else members:
-            names = [run.name for run in members[name]]
+        for name, names in members_of_jobs(read, parts).items():
             selected = [x for x in names if self.selection.has_run(x, name, name in all_runs)]
             own_parts = {x: parts[x] for x in names if x in parts}
             settings = settings_of_training(names, hparams)
-            jobs[name] = self._job(name, members[name], own_parts, settings, selected)
+            jobs[name] = self._job(name, [read[x] for x in names], own_parts, settings, selected)
         runs = {name: run for job in jobs.values() for name, run in job.runs.items()}
 
-        ties, joined = Ties(jobs, self.join, self.resolve), dict[str, JoinedTraining]()
+        ties = Ties(jobs, self.join, self.resolve, layout.ties if layout else None)
+        joined: dict[str, JoinedTraining] = {}
         for name, chain in ties.chains().items():
             training = self.joined.get(name)
             if not (training and training.chain == chain):
@@ -84,9 +92,6 @@ class Snapshot:
             joined |= dict.fromkeys(chain.own_jobs, training)
         whole = (joined.get(name, job) for name, job in jobs.items())
         trainings = {training.name: training for training in whole if training.runs}
-        selected_jobs = (
-            {job for x in trainings.values() for job in x.lineage.jobs} if ties.problems else ()
-        )
         return dataclasses.replace(
             self,
             runs={name: runs[name] for name in read if name in runs},
@@ -98,7 +103,23 @@ class Snapshot:
             jobs=jobs,
             joined=joined,
             examined=ties.examined,
-            problems={job: text for job, text in ties.problems.items() if job in selected_jobs},
+            ties=ties.by_job,
+            problems=ties.problems,
+        )
+
+    def for_some_runs(self, runs: Collection[str], layout: Layout | None) -> Snapshot:
+        """Return an empty snapshot for some of the runs, which is small enough to send elsewhere.
+
+        It has their share of the layout. Without a layout, it takes each job alone.
+        """
+        if layout:
+            parts = {run: layout.parts[run] for run in runs if run in layout.parts}
+            around = {folder for run in runs for folder in (run, *ancestors(run))}
+            hparams = {run: layout.hparams[run] for run in around if run in layout.hparams}
+            jobs, ties = members_of_jobs(runs, parts), layout.ties or {}
+            layout = Layout(parts, hparams, {job: ties[job] for job in jobs if job in ties})
+        return Snapshot(
+            self.selection, self.keeps_replaced, self.source, self.folder, False, _nowhere, layout
         )
 
     def _job(
@@ -168,7 +189,7 @@ class Snapshot:
 
     def selected_tags(self) -> set[KindAndTag]:
         """Return the selected kinds and tags, both as logged and as their trainings have them."""
-        return _with_parts((run, run.keys) for run in self.runs.values())
+        return tags_in_trainings((run, run.keys) for run in self.runs.values())
 
     def empty_table(self, runs: Collection[str]) -> Table:
         """Return a table for some runs that has all but their series."""
@@ -220,21 +241,20 @@ class Snapshot:
     def warn_if_unmatched(self, any_value: bool, wanted: Selection | None = None) -> None:
         """Warn of the names in the reader's filters, or in further ones, that match nothing."""
         if wanted is None and self.selection.has_filters:
-            tags = _with_parts((run, run.all_tags()) for run in self.runs.values())
+            tags = tags_in_trainings((run, run.all_tags()) for run in self.runs.values())
             self.selection.warn_if_unmatched([*self.all_runs, *self.jobs], tags, any_value)
         elif wanted and wanted.has_filters:
-            tags = _with_parts((run, run.keys) for run in self.select_runs(wanted))
+            tags = tags_in_trainings((run, run.keys) for run in self.select_runs(wanted))
             wanted.warn_if_unmatched(
                 [*self.runs, *(x for x, job in self.jobs.items() if job.runs)], tags, any_value
             )
 
 
-def same_settings(a: HParams, b: HParams) -> bool:
-    """Compare hyperparameters such that NaN equals NaN, and 1 differs from True."""
-    return a is b or repr(a) == repr(b)
+def _nowhere(job: str, link: str) -> Target:
+    return Target(None, link)
 
 
-def _with_parts(tags_of_runs: Iterable[tuple[Run, Iterable[KindAndTag]]]) -> set[KindAndTag]:
+def tags_in_trainings(tags_of_runs: Iterable[tuple[Run, Iterable[KindAndTag]]]) -> set[KindAndTag]:
     """Return the kinds and tags, and also those that a part's tags have in their training."""
     found = set()
     for run, tags in tags_of_runs:

@@ -72,7 +72,8 @@ class CellRule:
         if diverged and diverged.is_zero and (tag := diverged.series.tag) in curves:
             curves = curves | {tag: _with_nan_for_zeros(curves[tag], diverged)}
         step = None
-        if self.at is not None and (leader := curves.get(self.at)):
+        if self.at is not None:
+            leader = curves[self.at]
             step = int(leader.steps[best_index(leader.values, self.signs[self.at])])
         is_plain = not (of_run or self.last) and self.at is None
         cells = dict.fromkeys(tags, Cell(None, None))
@@ -98,8 +99,6 @@ class CellRule:
     def _cell(self, series: Series, sign: int | None, step: int | None) -> Cell:
         values, rows, note = series.values, slice(-(self.last or 1), None), None
         if self.at is not None and series.tag != self.at:
-            if step is None:
-                return Cell(None, None, f"{series.run!r} has no {self.at!r}")
             if not len(earlier := series.steps[series.steps <= step]):
                 return Cell(None, None, f"{series.run!r} has no {series.tag!r} by step {step:,}")
             index = int(np.flatnonzero(series.steps == earlier.max())[-1])

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -16,10 +15,10 @@ from eventio.model.divergence import Divergence, divergence_of
 from eventio.model.names import run_order
 from eventio.model.selection import Names
 from eventio.model.series import Series
-from eventio.model.table import Table
+from eventio.model.table import SeriesByName, Table
 from eventio.queries.cells import Cell, CellRule
 from eventio.queries.grouping import By, Group, group_trainings, hparam_names
-from eventio.queries.smoothing import smooth
+from eventio.queries.summaries import Summarizer, Summary
 from eventio.queries.tags import directions, one_tag, tags_of
 from eventio.text import free_name, no_such, some
 
@@ -50,26 +49,34 @@ def compare(
     by: By = None,
     at: str | None = None,
     last: int | None = None,
+    summaries: Mapping[str, Summary] | None = None,
 ) -> Compared:
-    """See `ScalarTable.compare`."""
+    """See `ScalarTable.compare`. With the `summaries`, each series may be only its last point."""
+    summarizer = Summarizer(minimize, maximize, sort_by, at, last)
     table = table.by_training()
     tags, known = table.tags, tags_of(table.loaded.values())
     sort_by, at = (name and one_tag(name, known) for name in (sort_by, at))
     if at is not None and at not in known:
         raise UnknownNameError(no_such("tag", at, known))
     rule = CellRule(directions(known, minimize, maximize), at, last)
-    series = series_by_training(table, smoothed=(at, sort_by))
+    series = series_by_training(table, table.loaded)
+    if summaries is None:
+        shown = series_by_training(table, table.series)
+        summaries = {x: summarizer.summary(series[x], shown[x], table.smoothing) for x in series}
     groups = None if by is None else group_trainings(table, by)
     hidden = [sort_by] if sort_by and sort_by in known and sort_by not in tags else []
 
     columns, sort_columns, grouped_by = _leading_columns(table, list(series), groups, by)
     result = Compared([], [], grouped_by=grouped_by, folder=table.folder or ".")
-    diverged = divergences(table)
+    diverged = dict.fromkeys(name for name in series if summaries[name].divergence)
     result.diverged = dict.fromkeys(diverged, True)
     if groups is not None:
         lost = {name: [run in diverged for run in x.runs] for name, x in groups.items()}
         result.diverged = {name: all(flags) for name, flags in lost.items() if any(flags)}
-    cells = {x: rule.cells(own, tags + hidden, diverged.get(x)) for x, own in series.items()}
+    cells = {
+        name: {tag: summaries[name].cell(tag, at, own.get(tag)) for tag in tags + hidden}
+        for name, own in series.items()
+    }
     taken = {*columns, *tags}
     for tag in tags + hidden:
         if groups is None:
@@ -118,26 +125,16 @@ def top_rows(ranking: Compared, rows: list[dict[str, Any]], top: int) -> list[di
 
 def divergences(table: Table) -> dict[str, Divergence]:
     """Return how each training has diverged that has. Smoothing and selecting change nothing."""
-    curves: dict[str, list[Series]] = {name: [] for name in table.all_runs}
-    for (name, _), series in table.loaded.items():
-        if name in curves:
-            curves[name].append(series)
-    return {name: found for name, own in curves.items() if (found := divergence_of(own))}
+    curves = series_by_training(table, table.loaded)
+    return {name: found for name, own in curves.items() if (found := divergence_of(own.values()))}
 
 
-def series_by_training(table: Table, smoothed: Iterable[str | None] = ()) -> SeriesByTraining:
-    """Return each training's series, with those that `select` has left out.
-
-    Those may still have a say, as a loss that diverged does. The ones named are smoothed as the
-    table is.
-    """
+def series_by_training(table: Table, series: SeriesByName) -> SeriesByTraining:
+    """Sort a table's series, or all that it had when it was loaded, by training and tag."""
     found: SeriesByTraining = {name: {} for name in sorted(table.all_runs, key=run_order)}
-    for (name, tag), series in (table.as_loaded or {}).items():
+    for (name, tag), one in series.items():
         if name in found:
-            weights = table.smoothing if tag in smoothed else ()
-            found[name][tag] = functools.reduce(smooth, weights, series)
-    for (name, tag), series in table.series.items():
-        found[name][tag] = series
+            found[name][tag] = one
     return found
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from eventio.arrays import Array
 from eventio.lazy import require
+from eventio.model.parts import HParams
 from eventio.model.series import Series, by_step
 from eventio.model.table import Table
 from eventio.text import encodable, free_name
@@ -131,12 +132,27 @@ def rows(columns: Columns) -> Iterator[tuple[Any, ...]]:
     return zip(*map(cells, columns.values()), strict=True)
 
 
-def table_columns(table: Table, wide: bool, with_hparams: bool) -> Columns:
-    columns, runs, counts = _wide(table) if wide else _long(table)
+class Whole(NamedTuple):
+    """What decides the columns of a table that is written a piece at a time."""
+
+    tags: list[str]
+    settings: dict[str, HParams]  # of each run that has points, in order
+
+
+def table_columns(
+    table: Table, wide: bool, with_hparams: bool, whole: Whole | None = None
+) -> Columns:
+    """Return a table's columns. If it is a piece of a `whole`, they have that one's types."""
+    columns, runs, counts = (
+        _wide(table, whole.tags if whole else table.tags) if wide else _long(table)
+    )
     if with_hparams:
-        settings = [table.settings(run) for run in runs]
-        for name in sorted({name for values in settings for name in values}):
-            cells = [values.get(name) for values in settings]
+        settings = whole.settings if whole else {run: table.settings(run) for run in table.runs}
+        # The other runs take part with no rows, since their settings have a say in the types.
+        in_rows = [*runs, *settings]
+        counts = np.append(counts, np.zeros(len(settings), np.intp))
+        for name in sorted({name for values in settings.values() for name in values}):
+            cells = [settings[run].get(name) for run in in_rows]
             columns[free_name(name, columns, "hparams/")] = repeated(cells, counts)
     return columns
 
@@ -155,14 +171,14 @@ def _long(table: Table) -> tuple[Columns, list[str], Array]:
     return columns, runs, counts
 
 
-def _wide(table: Table) -> tuple[Columns, list[str], Array]:
+def _wide(table: Table, tags: list[str]) -> tuple[Columns, list[str], Array]:
     by_run: dict[str, list[Series]] = {}
     for series in table.series.values():
         by_run.setdefault(series.run, []).append(by_step(series))
     steps = [_all_steps(curves) for curves in by_run.values()]
     counts = np.array([len(run_steps) for run_steps in steps], np.intp)
     size = int(counts.sum())
-    values = {tag: Gappy(np.zeros(size), np.ones(size, bool)) for tag in table.tags}
+    values = {tag: Gappy(np.zeros(size), np.ones(size, bool)) for tag in tags}
     for curves, run_steps, stop in zip(by_run.values(), steps, counts.cumsum(), strict=True):
         for series in curves:
             rows = run_steps.searchsorted(series.steps) + (stop - len(run_steps))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import contextlib
 import importlib.util
 import io
 import itertools
@@ -37,12 +38,23 @@ def defuse(text: str) -> str:
     return "'" + text if is_formula else text
 
 
-def write_csv(columns: Columns, path: Path) -> None:
+def write_csv(pieces: Iterable[Columns], path: Path) -> None:
+    """Write a table that comes in pieces with the same columns, as the other writers do too."""
     if importlib.util.find_spec("pyarrow"):  # ten times as fast
-        require("pyarrow.csv").write_csv(frames.to_arrow(_defused(columns)), str(path))
+        _write_with_arrow(require("pyarrow.csv").CSVWriter, map(_defused, pieces), path)
         return
     with path.open("w", encoding="utf-8", newline="") as stream:
-        stream.writelines(csv_lines(columns))
+        for number, columns in enumerate(pieces):
+            stream.writelines(itertools.islice(csv_lines(columns), 1 if number else 0, None))
+
+
+def _write_with_arrow(writer_class: Any, pieces: Iterable[Columns], path: Path) -> None:
+    with contextlib.ExitStack() as stack:
+        writer = None
+        for table in map(frames.to_arrow, pieces):
+            writer = writer or stack.enter_context(writer_class(str(path), table.schema))
+            writer.write_table(table)
+            del table  # before the next one is made
 
 
 def csv_lines(columns: Columns) -> Iterator[str]:
@@ -68,14 +80,15 @@ def _as_pyarrow_spells(cell: Any) -> str:
     return np.format_float_scientific(cell, trim="-", exp_digits=1)
 
 
-def write_jsonl(columns: Columns, path: Path) -> None:
+def write_jsonl(pieces: Iterable[Columns], path: Path) -> None:
     with path.open("w", encoding="utf-8") as stream:
-        for row in frames.rows(columns):
-            stream.write(to_json(dict(zip(columns, row, strict=True))) + "\n")
+        for columns in pieces:
+            for row in frames.rows(columns):
+                stream.write(to_json(dict(zip(columns, row, strict=True))) + "\n")
 
 
-def write_parquet(columns: Columns, path: Path) -> None:
-    require("pyarrow.parquet", "arrow").write_table(frames.to_arrow(columns), str(path))
+def write_parquet(pieces: Iterable[Columns], path: Path) -> None:
+    _write_with_arrow(require("pyarrow.parquet", "arrow").ParquetWriter, pieces, path)
 
 
 TABLE_WRITERS = {".csv": write_csv, ".jsonl": write_jsonl, ".parquet": write_parquet}
@@ -97,7 +110,8 @@ def write_files(values: Iterable[Value], folder: Path) -> int:
             row = value.run, value.tag, value.kind, value.step, value.wall_time, name
             for column, cell in zip(index.values(), row, strict=True):
                 column.append(cell)
-    write_csv({name: frames.repeated(cells) for name, cells in index.items()}, folder / "index.csv")
+    columns = {name: frames.repeated(cells) for name, cells in index.items()}
+    write_csv([columns], folder / "index.csv")
     return len(index["file"])
 
 

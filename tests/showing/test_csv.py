@@ -18,7 +18,7 @@ def test_the_same_bytes_with_and_without_pyarrow(tmp_path_factory, name, rows):
     cells = ([float(x) if isinstance(x, float) else x for x in row] for row in rows)
     columns = {f"{name}{n}": repeated(x) for n, x in enumerate(zip(*cells, strict=True))}
     folder = tmp_path_factory.mktemp("csv")
-    write_csv(columns, folder / "with")
+    write_csv([columns, columns], folder / "with")
     with mock.patch.object(importlib.util, "find_spec", return_value=None):
-        write_csv(columns, folder / "without")
+        write_csv([columns, columns], folder / "without")
     assert (folder / "without").read_bytes() == (folder / "with").read_bytes()

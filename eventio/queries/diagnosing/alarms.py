@@ -22,13 +22,18 @@ def present_findings(
     for x in findings:
         if not (x.recovered and x.step < _latest_start(history, x.tag)):
             found.setdefault(x.rule, x)
-    for series, step, words, _ in ends_in_nan:
-        if not is_live or np.count_nonzero(series.steps >= step) >= _SURELY_LOST:
+    for end in ends_in_nan:
+        if not is_live or is_surely_lost(end):
+            series, step, words, _ = end
             message = f"{series.tag!r} {words}"
             found.setdefault(
                 DIVERGED, Finding(series.run, DIVERGED, series.tag, step, message, False)
             )
     return found
+
+
+def is_surely_lost(end_in_nan: Divergence) -> bool:
+    return bool(np.count_nonzero(end_in_nan.series.steps >= end_in_nan.step) >= _SURELY_LOST)
 
 
 def _latest_start(history: History, tag: str) -> float:

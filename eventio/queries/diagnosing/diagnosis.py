@@ -43,11 +43,13 @@ class Diagnoser:
         scalars = standing_series(training, Scalar.kind)
         return without_spikes_of_divergence(self.all_findings(training, scalars))
 
-    def all_findings(self, training: Training, scalars: list[Series]) -> list[Finding]:
-        """Return every finding on the standing scalars, the spikes of a divergence included."""
-        scalars, histograms = map(
-            self._watched, (scalars, standing_series(training, Histogram.kind))
-        )
+    def all_findings(
+        self, training: Training, scalars: list[Series], histograms: list[Series] | None = None
+    ) -> list[Finding]:
+        """Return every finding on the standing series, the spikes of a divergence included."""
+        if histograms is None:
+            histograms = standing_series(training, Histogram.kind)
+        scalars, histograms = self._watched(scalars), self._watched(histograms)
         found = list(self._apply_rules(training, scalars, histograms))
         if diverged := divergence.of_main_loss(scalars, self.is_loss if self.losses else None):
             found.append(_as_finding(diverged, found, _restarts_of(training, diverged.series)))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eventio.arrays import Array
-from eventio.model.contents import Key, Track, tally_of
+from eventio.model.contents import Key, Track, last_rows, tally_of
 from eventio.model.metrics import main_curves
 from eventio.model.writers import Writer
 
@@ -86,6 +86,7 @@ def quiet_after(writers: list[Writer]) -> float:
 
 def _tail(writer: Writer, key: Key) -> tuple[Array, Array] | None:
     """Return a writer's latest steps and times of a series, unless a filter has left it out."""
-    if (columns := writer.columns(key)) is None:
+    if not writer.has_columns(key):
         return None
-    return np.asarray(columns[0])[-_RHYTHM_POINTS:], np.asarray(columns[1])[-_RHYTHM_POINTS:]
+    steps, times = last_rows(writer.tracks[key], _RHYTHM_POINTS).columns()
+    return np.asarray(steps), np.asarray(times)

@@ -31,6 +31,11 @@ class Progress(NamedTuple):
     last_time: float  # zero if it records no times
     stale_seconds: float
 
+    @property
+    def seconds_left(self) -> float | None:
+        (step, rate), total = self.pace, self.total
+        return max(total - step, 0) / rate if total and rate and step is not None else None
+
     def age(self, now: float) -> float | None:
         return max(now - self.last_time, 0) if self.last_time else None
 

@@ -3,24 +3,21 @@
 from __future__ import annotations
 
 import dataclasses
-import math
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
 from eventio.arrays import Array
-from eventio.errors import InputError, NoMatchWarning, Reason, warn
-from eventio.file_names import has_lost_its_process
+from eventio.errors import InputError, Reason
 from eventio.kinds.outcomes import FAILED
 from eventio.kinds.scalar import Scalar
-from eventio.model.divergence import Divergence
 from eventio.model.leading import leading_curves
 from eventio.model.metrics import is_loss
-from eventio.model.selection import NameFilter, Names
+from eventio.model.selection import Name, NameFilter, Names
 from eventio.model.series import Series
-from eventio.model.snapshot import Snapshot
 from eventio.model.training import Training
 from eventio.pickling import Upgradable, public
 from eventio.queries.diagnosing import totals
@@ -32,12 +29,11 @@ from eventio.queries.diagnosing.diagnosis import (
 )
 from eventio.queries.diagnosing.findings import Finding, Rules
 from eventio.queries.diagnosing.states import QUIET, RUNNING, STATES, Progress, progress_of
-from eventio.text import describe, no_such
+from eventio.text import describe
 
 NOT_READ = Reason.UNREADABLE, Reason.NOT_TFRECORD
 
 _TREND_POINTS = 10
-_ABANDONED_SECONDS = 24 * 3600  # of silence, after which nobody waits for a training
 
 
 @public
@@ -68,19 +64,30 @@ class RunStatus(Upgradable):
     _trends: dict[str, Array] = field(default_factory=dict, compare=False, repr=False)
 
 
-class _Known(NamedTuple):
-    """A status but for the clock, and the training that it was made from."""
+class Examination(NamedTuple):
+    """All that a training's log says of it. It holds none of the log, and only the clock lacks."""
 
-    training: Training
     status: RunStatus
     progress: Progress
-    all_findings: list[Finding]
-    ends_in_nan: list[Divergence]
+    alarms_if_running: dict[str, Finding]
+    alarms_otherwise: dict[str, Finding]
     is_complete: bool  # whether it has reached its total
+    current_files: list[str]
+
+    def status_at(self, now: float) -> RunStatus:
+        age, state = self.progress.age(now), self.progress.state_at(now)
+        left = self.status.seconds_left if state == RUNNING else None
+        return dataclasses.replace(
+            self.status, state=state, seconds_since_last=age, seconds_left=left
+        )
+
+    def alarms(self, state: str) -> dict[str, Finding]:
+        """Return what is wrong with the training at present, as a finding for each rule."""
+        return self.alarms_if_running if state == RUNNING else self.alarms_otherwise
 
 
-class Monitor:
-    """Gives the statuses of one snapshot after another, and examines only what has changed."""
+class Examiner:
+    """Examines one training at a time. The arguments are those of `eventio.status`."""
 
     def __init__(
         self, stale: float | None, total: int | None, metrics: Names, rules: Rules
@@ -90,71 +97,35 @@ class Monitor:
                 raise InputError(f"{name} is {describe(value)}; use a number above 0")
         if total is not None and not 1 <= total < 2**63:
             raise InputError(f"total is {describe(total)}; use a count of steps")
-        self._stale, self._total = stale, None if total is None else int(total)
-        self._diagnoser = Diagnoser(rules)
+        self.stale, self._total = stale, None if total is None else int(total)
+        self.diagnoser = Diagnoser(rules)
         self._metrics = None if metrics is None else NameFilter(metrics, "metrics")
-        self._losses = self._diagnoser.losses
-        self._known: dict[str, _Known] = {}
+        self._losses = self.diagnoser.losses
+        self.is_loss = self._losses or is_loss
 
-    def warn_if_unmatched(self, snapshot: Snapshot) -> None:
-        for names in filter(None, [self._losses, self._metrics]):
-            warn_of_unknown_tags(names.given, snapshot)
+    @property
+    def named_tags(self) -> list[Name]:
+        """The tags that the user has named, which had better exist."""
+        return [name for x in (self._losses, self._metrics) if x for name in x.given]
 
-    def statuses(self, snapshot: Snapshot) -> list[RunStatus]:
-        """Return each training's status as of now, with those in trouble first."""
-        before, self._known = self._known, {}
-        for name, training in snapshot.trainings.items():
-            if name in before and before[name].training is training:
-                self._known[name] = before[name]
-            elif training.history.writers:  # a folder may hold nothing but embeddings
-                self._known[name] = self._examine(training)
-        now = time.time()
-        return sorted((_at(x.status, x.progress, now) for x in self._known.values()), key=_urgency)
-
-    def alarms(self, status: RunStatus) -> dict[str, Finding]:
-        """Return what is wrong with a training at present, as a finding for each rule."""
-        known = self._known[status.run]
-        history = known.training.history
-        if history.is_starting and status.state == RUNNING:
-            return {}  # it may be about to repair what is found
-        is_live = status.state == RUNNING
-        return present_findings(history, known.all_findings, known.ends_in_nan, is_live)
-
-    def have_all_ended(self, statuses: list[RunStatus]) -> bool:
-        """Whether no training can go on.
-
-        One that has long been quiet is not waited for, unless there is nothing else to wait for.
-        """
-        open_ended = [x for x in statuses if not self._has_ended(x)]
-        return len(open_ended) < len(statuses) and all(
-            x.state == QUIET and (x.seconds_since_last or math.inf) > _ABANDONED_SECONDS
-            for x in open_ended
-        )
-
-    def _has_ended(self, status: RunStatus) -> bool:
-        """Whether a training is known to be over. A quiet one may only be in a long pause."""
-        if status.state != QUIET:
-            return status.state != RUNNING
-        known = self._known[status.run]
-        files = [file.name for x in known.training.history.current for _, file in x.files]
-        return known.is_complete or all(map(has_lost_its_process, files))
-
-    def _examine(self, training: Training) -> _Known:
-        history, scalars = training.history, standing_series(training, Scalar.kind)
-        progress = progress_of(training, scalars, self._total, self._stale, self._losses or is_loss)
-        (step, rate), total = progress.pace, progress.total
-        seconds_left = max(total - step, 0) / rate if total and rate and step is not None else None
-        shown, findings = self._shown(scalars), self._diagnoser.all_findings(training, scalars)
+    def examine(self, training: Training) -> Examination | None:
+        """Return None for a training without a writer: a folder may hold nothing but embeddings."""
+        history = training.history
+        if not history.writers:
+            return None
+        scalars = standing_series(training, Scalar.kind)
+        progress = progress_of(training, scalars, self._total, self.stale, self.is_loss)
+        shown, findings = self._shown(scalars), self.diagnoser.all_findings(training, scalars)
         status = RunStatus(
             run=training.name,
             state=progress.state,
             error=progress.error,
-            step=step,
-            total=total,
+            step=progress.pace.step,
+            total=progress.total,
             seconds_since_last=None,
             stale_seconds=progress.stale_seconds,
-            steps_per_second=rate,
-            seconds_left=seconds_left,
+            steps_per_second=progress.pace.steps_per_second,
+            seconds_left=progress.seconds_left,
             restarts=len(history.restarted),
             unreadable=any(x.reason in NOT_READ for run in training.members for x in run.damage),
             metrics={series.tag: float(series.values[-1]) for series in shown},
@@ -163,27 +134,26 @@ class Monitor:
             parent=training.lineage.parent,
             _trends={series.tag: _trend(series.values) for series in shown},
         )
-        is_complete = bool(total and totals.has_reached(total, scalars))
-        ends_in_nan = self._diagnoser.ends_in_nan(scalars) if findings else []
-        return _Known(training, status, progress, findings, ends_in_nan, is_complete)
+        if_running, otherwise = {}, {}
+        if findings:
+            ends_in_nan = self.diagnoser.ends_in_nan(scalars)
+            otherwise = present_findings(history, findings, ends_in_nan, is_live=False)
+            if not history.is_starting:  # then it may be about to repair what is found
+                if_running = present_findings(history, findings, ends_in_nan, is_live=True)
+        is_complete = bool(progress.total and totals.has_reached(progress.total, scalars))
+        files = [file.name for writer in history.current for _, file in writer.files]
+        return Examination(status, progress, if_running, otherwise, is_complete, files)
 
     def _shown(self, scalars: list[Series]) -> list[Series]:
         if self._metrics:
             return [series for series in scalars if series.is_named(self._metrics)]
-        return leading_curves(scalars, self._diagnoser.is_loss, prefers_losses=bool(self._losses))
+        return leading_curves(scalars, self.diagnoser.is_loss, prefers_losses=bool(self._losses))
 
 
-def warn_of_unknown_tags(names: Names, snapshot: Snapshot) -> None:
-    if names:
-        tags = sorted({tag for _, tag in snapshot.selected_tags()})
-        for name in NameFilter(names, "tags").unmatched(tags):
-            warn(NoMatchWarning(no_such("tag", name, tags)))
-
-
-def _at(status: RunStatus, progress: Progress, now: float) -> RunStatus:
-    age, state = progress.age(now), progress.state_at(now)
-    left = status.seconds_left if state == RUNNING else None
-    return dataclasses.replace(status, state=state, seconds_since_last=age, seconds_left=left)
+def statuses_now(examinations: Iterable[Examination]) -> list[RunStatus]:
+    """Return each training's status as of now, with those in trouble first."""
+    now = time.time()
+    return sorted((x.status_at(now) for x in examinations), key=_urgency)
 
 
 def _urgency(status: RunStatus) -> tuple[int, int]:

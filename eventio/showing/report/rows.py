@@ -140,7 +140,7 @@ class Rows:
         room = max(MOST_METRICS, len(named))
         tags, self.left_out = tags[:room], list(map(scrubber.name, tags[room:]))
         signs = {tag: named.get(tag) or metric_of(tag).direction for tag in tags}
-        series = series_by_training(self._table)
+        series = series_by_training(self._table, self._table.loaded | self._table.series)
         best, last = (
             [rule.cells(series.get(x, {}), tags, self._diverged.get(x)) for x in self.trainings]
             for rule in (CellRule(signs, None, None), CellRule({}, None, None))

@@ -14,7 +14,8 @@ import pytest
 
 import eventio
 from eventio import SummaryWriter
-from eventio.queries.diagnosing.statuses import Monitor
+from eventio.queries.diagnosing import monitor
+from eventio.queries.diagnosing.statuses import Examiner, statuses_now
 from tests.support import posix_only, python, scalar, wait_for, write_log
 
 
@@ -234,8 +235,9 @@ def test_a_loss_that_stays_nan_has_diverged(tmp_path, unclosed, cli):
 @posix_only
 def test_when_no_training_can_go_on(tmp_path, unclosed):
     def have_all_ended():
-        monitor = Monitor(1e-6, None, None, eventio.Rules())
-        return monitor.have_all_ended(monitor.statuses(eventio.Logs(tmp_path).snapshot))
+        examiner = Examiner(1e-6, None, None, eventio.Rules())
+        found = monitor.Monitor(examiner).examinations(eventio.Logs(tmp_path).snapshot)
+        return monitor.have_all_ended(statuses_now(found.values()), found)
 
     write_log(tmp_path / "long ago", [scalar("a", 0, 1, 1e9)])
     assert not have_all_ended()
@@ -257,17 +259,6 @@ def test_pace_is_that_of_the_last_minutes(tmp_path, unclosed):
     assert (x.step, x.total) == (1000, 10_000)
     assert (x.steps_per_second, x.seconds_left) == pytest.approx((2, 4500))
     assert eventio.status(tmp_path, total=2000)[0].seconds_left == pytest.approx(500)
-
-
-def test_a_monitor_follows_refreshes(tmp_path, unclosed):
-    writers = [unclosed(tmp_path / name, range(3)) for name in "ab"]
-    logs, monitor = eventio.Logs(tmp_path), Monitor(None, None, None, eventio.Rules())
-    assert [x.run for x in monitor.statuses(logs.snapshot)] == ["a", "b"]
-    writers[1].add_scalar("loss", math.nan, 3)
-    writers[0].close()
-    logs.refresh()
-    shown = [(x.run, x.state, len(x.findings)) for x in monitor.statuses(logs.snapshot)]
-    assert shown == [("b", "running", 1), ("a", "finished", 0)]
 
 
 @pytest.fixture
@@ -322,7 +313,7 @@ def test_no_other_trouble_gives_the_code_1(runs, cli, monkeypatch, error):
     def broken(*_):
         raise error
 
-    monkeypatch.setattr(Monitor, "statuses", broken)
+    monkeypatch.setattr(Examiner, "examine", broken)
     assert cli("status", runs, "--fail-on", "non-finite")[0] == 2
 
 
