@@ -178,7 +178,7 @@ def _with_histograms(
         more = charts.of_histograms(histograms, tags, drawn.x)
         captions = (drawn.captions if drawn.lines else []) + more.captions
         cautions = drawn.cautions + more.cautions
-        return charts.Charts(drawn.x, drawn.lines + more.lines, captions, cautions)
+        return charts.Charts(drawn.x, drawn.lines + more.lines, captions, cautions, drawn.absent)
     if not drawn.lines:
         raise InputError("no scalars or histograms match; `eventio ls` shows what the logs hold")
     return drawn

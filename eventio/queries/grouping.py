@@ -65,12 +65,17 @@ def group_parts(table: Table, by: By) -> dict[str, Group]:
     groups = _groups(table, by, members)
 
     # A seed that died before it logged a tag is one of the group all the same.
-    sizes = collections.Counter(_group_names(table, _seeds(table), by).values())
+    sizes = group_sizes(table, by)
     size_of = {group: sizes[group_of.get(training, "")] for _, training, group in members}
     return {
         name: group._replace(without_series=max(size_of[name] - len(group.runs), 0))
         for name, group in groups.items()
     }
+
+
+def group_sizes(table: Table, by: By) -> collections.Counter[str]:
+    """Count each group's trainings, whether or not they have any of the table's series."""
+    return collections.Counter(_group_names(table, _seeds(table), by).values())
 
 
 def _seeds(table: Table) -> list[str]:

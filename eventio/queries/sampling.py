@@ -50,6 +50,7 @@ _NO_TAIL, _NO_HEAVY_TAIL = 4, 12  # scores that normal noise and heavy-tailed no
 _ADDED_VARIANCE = 0.1  # the most that such tails may add to the sample's variance
 _POINTS_PER_PEAK, _POINTS_PER_TAIL = 8, 30  # even points
 _MOST_GROWTH = 5  # times the even points that were asked for
+_AT_REST, _MANY_EVENTS = 0.8, 100  # a share of the values, and a count of the others
 _GOLDEN = (5**0.5 - 1) / 2
 
 
@@ -75,6 +76,44 @@ def sample(values: Array, count: int, most_spikes: int = MOST_SPIKES) -> Array:
         changes = changes[evenly(len(changes), 2 * most_spikes)]
         gaps = [changes, changes + 1]
     return np.unique(np.concatenate([_even(len(values), count), spikes, *gaps]))
+
+
+def sample_for_smoothing(values: Array, count: int) -> Array:
+    """Return the rows for a page that smooths what it is given, as TensorBoard does.
+
+    A flag or a sparse reward rests at one value. Its events mean something by their rate, which
+    keeping all of them would multiply. So if there are many, only the guarantee picks any out.
+    """
+    rows = sample(values, count)
+    if len(rows) == len(values):
+        return rows
+    usual = values[_even(len(values), count)]
+    rest = np.median(usual)
+    if np.mean(usual == rest) < _AT_REST or not all_true(np.isfinite(values[rows])):
+        return rows
+    events = np.flatnonzero(values != rest)
+    if len(events) <= _MANY_EVENTS:
+        return rows
+    picked = [x for x in _extremes_of_blocks(values) if _is_guaranteed(values, x)]
+    spikes = _with_neighbours(np.array(picked, np.intp), len(values))
+    return np.union1d(_even(len(values), _MOST_GROWTH * count), spikes)
+
+
+def _reach(values: Array) -> int:
+    return max(len(values) // 100, 256)
+
+
+def _extremes_of_blocks(values: Array) -> list[int]:
+    width = _reach(values)
+    blocks = np.arange(-(-len(values) // width))
+    return [row for sign in (1, -1) for row in _top_rows(values, blocks, width, sign).tolist()]
+
+
+def _is_guaranteed(values: Array, row: int) -> bool:
+    start = max(row - _reach(values), 0)
+    others = np.delete(values[start : row + _reach(values) + 1], row - start).clip(-HUGE, HUGE)
+    rise = max(values[row] - others.max(), others.min() - values[row])
+    return bool(rise > 0 and rise >= np.ptp(others) / 2)
 
 
 def _even_count(values: Array, peaks: _Peaks, count: int) -> int:

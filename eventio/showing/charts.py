@@ -10,7 +10,7 @@ A chart shows one tag as it was logged, so the parts of a training are lines sid
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -19,14 +19,14 @@ import numpy as np
 from eventio.arrays import HUGE, Array
 from eventio.errors import AlignmentWarning, DivergenceWarning, EventIOWarning, InputError, warn
 from eventio.model.divergence import end_in_nan
-from eventio.model.names import run_order
+from eventio.model.names import ancestors, run_order
 from eventio.model.selection import Names
 from eventio.model.series import Series
 from eventio.model.table import Table
 from eventio.model.training import FORK, RESTART
 from eventio.queries.axes import along, is_tag
 from eventio.queries.cells import best_index, sentence_on
-from eventio.queries.grouping import By, mixed_words
+from eventio.queries.grouping import By, group_sizes, mixed_words
 from eventio.queries.histograms import BAND_QUANTILES, MEASURES
 from eventio.queries.reduction import GroupAndTag, Reduced, reduce
 from eventio.queries.sampling import MOST_SPIKES, sample_band
@@ -37,7 +37,7 @@ from eventio.showing.labels import short_labels
 from eventio.text import count, printable, some
 
 MARK_SYMBOLS = {RESTART: "◇", FORK: "□"}
-_MOST_NAMED = 8
+_MOST_NAMED, _MOST_ABSENCES = 8, 3
 _UNITS = (1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")
 
 
@@ -148,6 +148,14 @@ class Charts:
     lines: list[Line]
     captions: list[str] = field(default_factory=list)  # what the lines and bands are
     cautions: list[EventIOWarning] = field(default_factory=list)  # for whoever draws them
+    absent: dict[str, dict[str, int]] = field(default_factory=dict)  # see `_absent_groups`
+
+    def all_captions(self) -> list[str]:
+        """Return the captions, and a word on the groups that have no line in some chart."""
+        words = [printable(absence_words(tag, x)) for tag, x in self.absent.items()]
+        if len(words) > _MOST_ABSENCES:
+            words[_MOST_ABSENCES:] = ["and groups are missing from further charts"]
+        return self.captions + words
 
     @property
     def tags(self) -> list[str]:
@@ -229,6 +237,7 @@ def of_scalars(table: Table, tags: Names, how: Drawing) -> Charts:
         table = smooth_table(table, how.smooth)
     if how.is_grouped:
         charts = _of_groups(reduce(table, how.by, how.grid, how.x), None, how.band or "std")
+        charts.absent = _absent_groups(charts.lines, group_sizes(table, how.by))
     elif how.grid is not None:
         raise InputError("a grid aligns the runs of a group; also give by or band")
     else:
@@ -242,6 +251,21 @@ def of_scalars(table: Table, tags: Names, how: Drawing) -> Charts:
         charts.captions.append(f"each run smoothed by {how.smooth:g}")
     charts.cautions[:0] = divergences(table.series.values())
     return charts
+
+
+def _absent_groups(lines: list[Line], sizes: Mapping[str, int]) -> dict[str, dict[str, int]]:
+    """Return for each tag the groups of which no training has logged it, with their sizes."""
+    drawn: dict[str, set[str]] = {}
+    for line in lines:  # a part's line is named `<group>/<part>`
+        drawn.setdefault(line.tag, set()).update((line.name, *ancestors(line.name)))
+    absent = {tag: {x: n for x, n in sizes.items() if x not in drawn[tag]} for tag in sorted(drawn)}
+    return {tag: groups for tag, groups in absent.items() if groups}
+
+
+def absence_words(tag: str, sizes: Mapping[str, int]) -> str:
+    (first, size), *others = sizes.items()
+    more = f", and none of {count(len(others), 'more group')}" if others else ""
+    return f"{tag}: 0 of {count(size, 'run')} of {first}{more}"
 
 
 def _marks(table: Table, placed: Series) -> Iterator[tuple[float, float, str]]:

@@ -86,6 +86,8 @@ def draw_scatter(
     scatter: Scatter, ax: Any = None, output: PathLike | None = None, **options: Any
 ) -> Any:
     style = _style({"log_x": scatter.log_x, "log_y": scatter.log_y} | options, output)
+    if scatter.categories:
+        style = dataclasses.replace(style, log_x=False)
     picture = (
         Figure(style.size or _SIZE, dpi=130, layout="constrained")
         if ax is None
@@ -105,7 +107,9 @@ def draw_scatter(
         best = min(sound, key=lambda point: scatter.sign * (point.y or 0))
         label = short_labels(point.name for point in scatter.points)[best.name]
         axes.plot(best.x, best.y, "*", color="black", markersize=9, zorder=5)
-        _note(axes, f"{label}: {best.y:.4g}", (best.x, best.y), "black")
+        is_on_the_right = 2 * sum(x < best.x for x in xs) > len(xs)
+        side = "right" if is_on_the_right else "left"
+        _note(axes, f"{label}: {best.y:.4g}", (best.x, best.y), "black", side)
     _label(axes, scatter.x_label, style, [scatter.y_label], alone=True)
     if scatter.categories:
         ticks = short_labels(scatter.categories, _LONGEST_TICK).values()
@@ -116,7 +120,8 @@ def draw_scatter(
     elif style.log_x:
         _label_log_axis(axes.xaxis)
     if style.title is None:
-        axes.set_title("; ".join(scatter.captions), fontsize="small", pad=10, **_PLAIN)
+        captions = scatter.captions_on(style.log_x, style.log_y)
+        axes.set_title("; ".join(captions), fontsize="small", pad=10, **_PLAIN)
     return _written(picture, output)
 
 
@@ -204,11 +209,11 @@ def _mark_best(axes: Any, lines: list[Line], sign: int) -> None:
         _note(axes, f"{place[1]:.4g}", place, "black")
 
 
-def _note(axes: Any, text: str, place: tuple[Any, Any], colour: str) -> None:
+def _note(axes: Any, text: str, place: tuple[Any, Any], colour: str, side: str = "center") -> None:
     look: dict[str, Any] = {
         "color": colour,
         "fontsize": "small",
-        "ha": "center",
+        "ha": side,
         "in_layout": False,
         **_PLAIN,
     }
@@ -258,7 +263,7 @@ def _add_legend(
     """Put the legend inside a lone chart if it is small. Otherwise the picture grows below."""
     shown = dict(list(keys.items())[:_LONGEST_LEGEND])
     labels = list(map(printable, shown))
-    captions, width = list(charts.captions), picture.get_figwidth()
+    captions, width = charts.all_captions(), picture.get_figwidth()
     if len(shown) < len(keys):
         captions.append(f"{len(shown)} of {len(keys)}")
     if shared := charts.shared_name():

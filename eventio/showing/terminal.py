@@ -59,13 +59,14 @@ def terminal_charts(
         _set_ticks(figure.ruler("y"), np.concatenate(ys), style.log_y)
         picture = figure.build().string(colorless=not colour).rstrip()
         x_label = printable(style.xlabel or charts.x_label)[: size[0]].center(size[0]).rstrip()
-        captions = (caption[: size[0]] for caption in charts.captions)
+        captions = (caption[: size[0]] for caption in charts.all_captions())
         yield "\n".join([title, picture, x_label, *_legend(keys, size[0]), *captions])
 
 
 def terminal_scatter(scatter: Scatter, style: Style, size: tuple[int, int]) -> str:
     """Return a scatter as text. Categories go by their numbers, which a line below explains."""
-    log_x, log_y = style.log_x or scatter.log_x, style.log_y or scatter.log_y
+    log_x = (style.log_x or scatter.log_x) and not scatter.categories
+    log_y = style.log_y or scatter.log_y
     xs = np.array([point.x + bool(scatter.categories) for point in scatter.points])
     ys = np.array([np.nan if point.y is None else point.y for point in scatter.points])
     is_lost, is_shown = np.isnan(ys), ((xs > 0) | (not log_x)) & ~((ys <= 0) & log_y)
@@ -88,7 +89,7 @@ def terminal_scatter(scatter: Scatter, style: Style, size: tuple[int, int]) -> s
     x_label = printable(style.xlabel or scatter.x_label)[: size[0]].center(size[0]).rstrip()
     legend = _legend(keys, size[0]) if keys else ()
     picture = figure.build().string(colorless=True).rstrip()
-    return "\n".join([title, picture, x_label, *legend, *scatter.captions])
+    return "\n".join([title, picture, x_label, *legend, *scatter.captions_on(log_x, log_y)])
 
 
 def _empty_figure(size: tuple[int, int]) -> tuple[Any, Any]:

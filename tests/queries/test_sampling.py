@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings, strategies as st
 from hypothesis.extra.numpy import arrays
 
-from eventio.queries.sampling import sample, sample_band
+from eventio.queries.sampling import sample, sample_band, sample_for_smoothing
 
 
 @pytest.fixture
@@ -141,3 +141,18 @@ def test_spikes_of_a_curve_that_swings_more_than_it_is_noisy(random, period):
     spikes = random.choice(200_000, 10, replace=False)
     values[spikes] = 3
     assert set(spikes) <= set(sample(values, 1000))
+
+
+@pytest.mark.parametrize("rate", [0.01, 0.08])
+def test_a_flag_keeps_its_rate_where_the_page_smooths(random, rate):
+    values = (random.random(100_000) < rate).astype(float)
+    values[[30_000, 70_000]] = 5, -3
+    rows = sample_for_smoothing(values, 1000)
+    assert {30_000, 70_000} <= set(rows.tolist())
+    assert values[rows].mean() == pytest.approx(rate, rel=0.3)
+
+
+def test_a_few_events_are_all_kept_where_the_page_smooths(random):
+    values, events = np.zeros(100_000), random.choice(100_000, 40, replace=False)
+    values[events] = 1
+    assert np.isin(events, sample_for_smoothing(values, 1000)).all()

@@ -257,3 +257,30 @@ def test_a_result_against_a_setting(tmp_path, cli):
         code, out, error = cli("plot", tmp_path / "runs", "--x", "lr", *more)
         assert (code, error, out.count("×"), "val/loss (last)" in out) == (0, "", 2, True)
     assert cli("plot", tmp_path / "runs", "--x", "lr", "-o", tmp_path / "search.png")[0] == 0
+
+
+@pytest.fixture
+def decays(tmp_path):
+    for number, decay in enumerate([0, 1e-4, 1e-2, 1] * 2):
+        with SummaryWriter(tmp_path / str(number)) as writer:
+            writer.add_hparams({"decay": decay, "shift": number - 1})
+            writer.add_series("loss", [9, 1 + number % 4])
+            if decay < 1:
+                writer.add_series("val/acc", [0.1, 0.5])
+    return eventio.load_scalars(tmp_path)
+
+
+def test_a_group_with_no_line_is_named(decays):
+    (axes,) = decays.plot("val/acc", by="decay").axes
+    legend = axes.get_legend() or axes.figure.legends[0]
+    assert "val/acc: 0 of 2 runs of decay=1" in legend.get_title().get_text()
+
+
+def test_zero_has_a_place_in_a_scatter_or_is_told_of(decays):
+    (axes,) = decays.compare().plot("decay", "loss", log_x=True).axes
+    assert [x.get_text() for x in axes.get_xticklabels()] == ["0", "0.0001", "0.01", "1"]
+    assert (axes.get_xscale(), axes.get_title()) == ("linear", "rank correlation 1.00")
+    (axes,) = decays.compare().plot("shift", "loss", log_x=True).axes
+    assert "2 not shown on a log axis" in axes.get_title()
+    with pytest.raises(eventio.UnknownNameError, match="group by it too"):
+        decays.compare(by="decay").plot("shift", "loss")

@@ -74,7 +74,9 @@ function drawScatter(card, { points, categories, log: fitting, sign }, data, isS
   const [lowest, highest] = extentOf(shown.map(([, x]) => x));
   const minorloglabels = highest > 100 * lowest ? "none" : "complete";
   Object.assign(layout.xaxis, { exponentformat: "e", minexponent: 5, minorloglabels, zeroline: false });
-  card.querySelector(".caption").lastChild.textContent = shown.length < points.length ? " · the correlation is of all runs" : "";
+  const placeless = shown.filter(([, x, y]) => (log.x && x <= 0) || (log.y && y !== null && y <= 0)).length;
+  const remarks = [shown.length < points.length && "the correlation is of all runs", placeless && `${placeless} not shown on a log axis`];
+  card.querySelector(".caption").lastChild.textContent = ["", ...remarks.filter(Boolean)].join(" · ");
   if (categories.length) {
     const ticktext = categories.map((x) => plain(x.length > 16 ? `…${x.slice(-15)}` : x));
     Object.assign(layout.xaxis, { tickvals: [...categories.keys()], ticktext });

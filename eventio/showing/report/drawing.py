@@ -95,7 +95,11 @@ class ChartBuilder:
         for line in drawn.lines:
             if (name := (kind, line.tag)) not in self.charts:
                 tag, x_label = map(self._scrubber.name, (line.tag, drawn.x_label))
-                self.charts[name] = Chart(kind, tag, x_label, drawn.captions)
+                captions = list(drawn.captions)
+                if absent := drawn.absent.get(line.tag):
+                    sizes = {self._scrubber.name(group): n for group, n in absent.items()}
+                    captions.append(charts.absence_words(tag, sizes))
+                self.charts[name] = Chart(kind, tag, x_label, captions)
             runs = self._groups[line.name].runs if line.runs else [line.name]
             key = self._key(line, runs)
             page_line = _PageLine(self.charts[name], line, key, faint, [], are_members)

@@ -31,7 +31,7 @@ def scatters_of(settings: list[Column], result: Column) -> list[Chart]:
         if (
             len(scatter.points) >= _FEWEST_TRIALS
             and values > 1
-            and len(scatter.categories) < len(scatter.points)
+            and (scatter.is_ordered or len(scatter.categories) < len(scatter.points))
         ):
             scatters.append(scatter)
     scatters.sort(key=lambda x: 0 if math.isnan(x.correlation) else -abs(x.correlation))

@@ -36,53 +36,78 @@ _SERVICES = (
     "api|access|account|secret|private|o?auth|bearer|refresh|session|client|license|signing"
     "|bot|hub|hf|huggingface|wandb|openai|anthropic|comet|neptune|mlflow|github|gitlab|slack|aws"
 )
+_LOGINS = "db|user|admin|root|smtp|mail|ftp|proxy|ssh|(my ?|pg ?)?sql|pg|postgres|redis|mongo(db)?"
 _NAMES = {
-    NameSensitivity.PASSWORD: r"pass ?(word|wd|phrase)s?|\b(db|user|smtp|admin) (pass|pwd)",
+    NameSensitivity.PASSWORD: rf"pass ?(word|wd|phrase)s?|\b({_LOGINS}) (pass|pwd)",
     NameSensitivity.CREDENTIAL: (
         rf"(\b({_SERVICES}) ?(key|token)s?|secrets?|credentials?|authorization|connection string"
         r"|webhook|\bdsn)( id| url)?"
     ),
-    NameSensitivity.HINT: r"keys?|tokens?|\b(auth|pwd|pass|creds?|cookie|sig|signature|sas)",
+    NameSensitivity.HINT: (
+        r"keys?|tokens?|\b(auth|pwd|pass|creds?|cookie|sig|signature|sas|pat|jwt|login|session ?id)"
+    ),
 }
 # A quick way to the words of a long text that are worth asking `_sensitivity` about.
 _MAY_BE_A_NAME = re.compile(
-    r"(?:key|token|secret|pass|pwd|auth|cred|connection_string|webhook|dsn|cookie)[\w-]{0,30}"
-    r"(?![\w-])",
+    r"(?:key|token|secret|pass|pwd|auth|cred|connection_string|webhook|dsn|cookie|jwt|login"
+    r"|sessionid|_pat)[\w-]{0,30}(?![\w-])",
     re.IGNORECASE,
 )
 _LONGEST_NAME, _LONGEST_NESTED = 60, 4000  # characters
 # What may stand between a name and its value, in JSON within JSON, Markdown, a table or a dump.
+_ASSIGNS = (
+    r"[ \t]{0,200}(?:=>|->|==|[:=|│┃]|[.-]{2,200}(?=[ \t])|\.{2,200})(?:\*\*)?|\t"
+    r"|</t[dh]>\s{0,40}<td>"
+)
 _BETWEEN = re.compile(
-    r"""[\\"'*`\]]{0,9}(?:(?P<assigns>[ \t]{0,200}(?:=>|[:=|]|\.{2,200})(?:\*\*)?)|,|(?=[ \t]))"""
+    rf"""[\\"'*`\]]{{0,9}}(?:(?P<assigns>{_ASSIGNS})|,(?:\s{{0,40}}(?=\\*["']))?|(?=[ \t]))"""
     r"[ \t]{0,200}"
 )
+# However a name and a long key are laid out, nothing but signs and such words lie between them.
+_KEY_NEARBY = re.compile(
+    r"(?:\W|(?<![\w-])(?:value|default|str|string|is|b|td|code|SecretStr|Api-Key)(?![\w-])){1,120}?"
+    r"(?P<key>\w[\w+/=-]{15,600})"
+)
+_OPENS_A_PAIR = re.compile(r"""\(\\*["'][\w./-]+$""")  # as in ('password', 'hunter2')
 _VALUE = re.compile(
     r"""(?P<quote>\\{0,7}["'`])(?P<quoted>[^\n]{1,2000}?)(?P=quote)"""
-    r"""|(?:(?:bearer|basic|token) )?(?P<bare>[^\s"'`,;|)}\]\\]{1,600})""",
+    r"""|(?:(?:bearer|basic|token) )?(?P<bare>[^\s"'`,;|)}\]\\│]{1,600})""",
     re.IGNORECASE,
 )
 # A password may hold any character, so it goes on until something else plainly begins.
 _PASSWORD = re.compile(
-    r"""[^\n]{1,200}?(?=\s*$|\r?\n|\\+[n"]|[,;"'`)}\]]+(?:\s|$)|\s+(?:\||--\w|[\w.*`-]+[:=]))"""
+    r"""[^\n]{1,200}?(?=\s*$|\r?\n|\\+[n"]|[,;"'`)}\]]+(?:\s|$)|</td>"""
+    r"""|\s+(?:[|│┃]|--\w|[\w.*`-]+[:=]))"""
 )
 _ITEM = re.compile(r"""(?P<text>[^\s,:"'\\{\[(-][^\r\n,:"'\\]*)(?P<is_a_key>[\\"']*:)?""")
-_NESTED = re.compile(r"[{\[(][^}\])]*|\r?\n(?P<indent>[ \t]+|- )[^\n]*(?:\n(?P=indent)[^\n]*)*")
+_NESTED = re.compile(
+    r"[{\[(](?:[^{\[(}\])]+|[{\[(][^}\])]*[}\])]?)*"  # brackets, with one more pair inside
+    r"|\r?\n(?P<indent>[ \t]+|- )[^\n]*(?:\n(?P=indent)[^\n]*)*"
+)
 _WORD = re.compile(r"[\w+/=.~-]{8,}")
 
 _NO_VALUE = re.compile(
-    r"(?i:|none|null|nil|true|false|\*+|\[hidden\]?|<[a-z_ -]+>)|\$\{.*|\$[A-Z][A-Z_]+[0-9]?"
+    r"(?i:|none|null|nil|true|false|str|required|\*+|\[hidden\]?|<[a-z_ -]+>)|\$\{.*|\$[A-Z][A-Z_]+[0-9]?"
 )
 _NUMBER = re.compile(r"[-+]?[0-9][0-9_,.]*(e[-+]?[0-9]+)?%?", re.IGNORECASE)
 _PLAIN_WORD = re.compile(r"[^\W\d_]{1,15}")
 _PASSPHRASE = re.compile(r"[a-z]+(-[a-z]+)+")
+_MORE_WORDS = re.compile(r" [a-z]+ [a-z]")
 _SYLLABLES = re.compile(r"[A-Z]?(?=[a-z]*[aeiouy])[a-z]{3,}")
 _LETTERS_AND_DIGITS = re.compile(r"[A-Za-z0-9]{8,}")
 _TELLING_LENGTH, _RANDOM_LENGTH = 10, 20
 _WELL_KNOWN = re.compile(
     r"\b(?:(?:hf|gh[pousr]|github_pat|wandb_v1|gsk|r8)_|(?:sk|xox[abp]|glpat)-)(?P<tail>[\w-]{20,})"
     r"|\b(?:A[KS]IA[A-Z0-9]{16}|AIza[\w-]{30,}|eyJ[\w-]{10,}\.[\w-]{10,}\.[\w-]+)"
+    r"|(?<=/bot)[0-9]{6,}:[\w-]{30,}"
     r"|-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*(?:-----END [A-Z ]*-----)?"
 )
+# Where a password stands by its place alone: in a connection string, and after curl's --user.
+_BY_PLACE = re.compile(
+    r"""(?:(?<=;)(?i:pwd)="""
+    r"""|\bcurl\b[^\n]{0,200}? (?:-u|--user) ["']?[^\s:]+:)([^\s;"']+)"""
+)
+_HEX = re.compile("[0-9a-f]+|[0-9A-F]+")
 _LONG_WORD = re.compile(rf"[\w+/-]{{{_RANDOM_LENGTH},}}=*", re.ASCII)
 _URL = re.compile(r"(?<![\w+.-])[a-z][\w+.-]{0,20}://[^\s\"'<>|]+", re.IGNORECASE)
 
@@ -130,7 +155,8 @@ def _is_machine_made(value: str) -> bool:
     for stretch in _LETTERS_AND_DIGITS.findall(value):
         changes = len(re.findall(r"[0-9]+|[^0-9]+", stretch))
         is_long = len(stretch) >= _RANDOM_LENGTH and not stretch.isdigit()
-        if (changes > 2 or is_long) and (_share_in_words(stretch) < 0.7 or changes > 4):
+        is_jumbled = changes > 2 and (len(stretch) >= 12 or _HEX.fullmatch(stretch))
+        if changes > 4 or ((is_jumbled or is_long) and _share_in_words(stretch) < 0.6):
             return True
         if changes == 1 and not stretch.isdigit() and not _is_spelled(stretch):
             return True
@@ -148,6 +174,16 @@ def _is_random(word: str) -> bool:
 
 def _share_in_words(stretch: str) -> float:
     return sum(map(len, _SYLLABLES.findall(stretch))) / len(stretch)
+
+
+def _signs_a_url(name: str, value: str) -> bool:
+    """Whether a parameter is a secret. In a URL a hint is enough, but not in `sort_key=date`."""
+    sensitivity = _sensitivity(name)
+    if sensitivity is NameSensitivity.HINT and name.endswith("key") and _is_plain(value):
+        return False
+    return sensitivity is NameSensitivity.PASSWORD or bool(
+        sensitivity and not _NUMBER.fullmatch(value)
+    )
 
 
 class SecretHider:
@@ -177,6 +213,7 @@ class SecretHider:
         for secret in filter(text.__contains__, list(self._of_settings)):
             text = text.replace(secret, HIDDEN)
         text = _WELL_KNOWN.sub(self._well_known, text)
+        text = _BY_PLACE.sub(lambda x: x[0].removesuffix(x[1]) + self._note("a password"), text)
         return _LONG_WORD.sub(self._long_word, self._named_values(text))
 
     def _note(self, name: str, secret: str = "") -> str:
@@ -188,7 +225,8 @@ class SecretHider:
     def _well_known(self, match: re.Match[str]) -> str:
         """A run may be named as a key begins, as `hf_bert_base_uncased_seed_1` is."""
         parts = re.split("[_-]", match["tail"] or "")
-        if sum(map(bool, map(_SYLLABLES.fullmatch, parts))) >= 2:
+        is_many_short_parts = len(parts) > 3 and max(map(len, parts)) <= _TELLING_LENGTH
+        if is_many_short_parts or sum(map(bool, map(_SYLLABLES.fullmatch, parts))) >= 2:
             return match[0]
         return self._note(f"a key that begins {match[0][:3]}")
 
@@ -201,10 +239,12 @@ class SecretHider:
         """Drop a URL's login. Drop its query too if any part of that is a secret or a signature."""
         address, mark, query = match[0].partition("?")
         pairs = urllib.parse.parse_qsl(query[:_LONGEST_NESTED], max_num_fields=_LONGEST_NESTED)
-        is_signed = any(_sensitivity(name) and not _NUMBER.fullmatch(x) for name, x in pairs)
+        is_signed = any(_signs_a_url(*pair) for pair in pairs)
         clean = without_credentials(match[0])
         if not is_signed and "@" not in query:
             clean = without_credentials(address) + mark + query
+        if "@" in address and not clean.startswith(address):  # its password may hold "@" and "/"
+            clean = re.sub("(?<=://)[^?]*@", "", clean)
         if clean != match[0]:
             self._note("the login or signature of a URL")
         return clean
@@ -212,18 +252,23 @@ class SecretHider:
     def _named_values(self, text: str) -> str:
         spans, block_end = list[tuple[int, int]](), 0
         for end in _MAY_BE_A_NAME.finditer(text):
+            before = text[max(end.end() - _LONGEST_NAME, 0) : end.end()]
+            name = " ".join(re.split(r"[^\w./ -]", before)[-1].split(" ")[-2:])
+            if not _sensitivity(name):
+                continue
+            found = _key_near(name, text, end.end())
             if between := _BETWEEN.match(text, end.end()):
-                before = text[max(end.end() - _LONGEST_NAME, 0) : end.end()]
-                name = " ".join(re.split(r"[^\w./ -]", before)[-1].split(" ")[-2:])
-                at = between.end()
-                block = None
-                if between["assigns"] and at >= block_end and _sensitivity(name):
+                at, block = between.end(), None
+                if between["assigns"] and at >= block_end:
                     block = _NESTED.match(text, at, at + _LONGEST_NESTED)
                 block_end = block.end() if block else block_end
-                found = _secrets_in(name, block) if block else _secret_after(name, between)
-                for start, stop in found:
-                    self._note(name.rpartition(" ")[2], text[start:stop])
-                    spans.append((start, stop))
+                is_pair = bool(_OPENS_A_PAIR.search(before))
+                found += (
+                    _secrets_in(name, block) if block else _secret_after(name, between, is_pair)
+                )
+            for start, stop in found:
+                self._note(name.rpartition(" ")[2], text[start:stop])
+                spans.append((start, stop))
         pieces, done = list[str](), 0
         for start, stop in sorted(spans):
             if start >= done:
@@ -240,16 +285,23 @@ def _secrets_in(name: str, block: re.Match[str]) -> list[tuple[int, int]]:
     return [x.span() for x in _WORD.finditer(block.string, *block.span()) if _is_machine_made(x[0])]
 
 
-def _secret_after(name: str, between: re.Match[str]) -> list[tuple[int, int]]:
+def _key_near(name: str, text: str, end: int) -> list[tuple[int, int]]:
+    """Return where a long key is that follows a credential's name, as in a tree or in HTML."""
+    near = _sensitivity(name) >= NameSensitivity.CREDENTIAL and _KEY_NEARBY.match(text, end)
+    return [near.span("key")] if near and _is_machine_made(near["key"].partition("=")[0]) else []
+
+
+def _secret_after(name: str, between: re.Match[str], is_pair: bool) -> list[tuple[int, int]]:
     """Return where the value after a name is, if it is a secret."""
     last_word, at, sensitivity = name.rpartition(" ")[2], between.end(), _sensitivity(name)
     is_aligned = len(between[0]) > 1 and between[0].isspace()
-    if not (between["assigns"] or is_aligned or last_word.startswith("--")):
-        sensitivity = min(
-            sensitivity, NameSensitivity.HINT
-        )  # it may be a sentence: "the password is too short"
-    if not (value := _VALUE.match(between.string, at)):
+    if not (value := _VALUE.match(between.string, at)) or "==" in between[0]:
         return []
+    is_assigned = between["assigns"] or is_aligned or is_pair or last_word.startswith("--")
+    is_first_word = _PASSPHRASE.fullmatch(value[0]) and _MORE_WORDS.match(value.string, value.end())
+    if not is_assigned or (is_first_word and sensitivity is NameSensitivity.CREDENTIAL):
+        # It may be a sentence: "the password is too short".
+        sensitivity = min(sensitivity, NameSensitivity.HINT)
     group = "quoted" if value["quoted"] else "bare"
     is_secret = _is_secret(value[group], sensitivity) and not value[group].startswith("--")
     if is_secret and group == "bare" and sensitivity is NameSensitivity.PASSWORD:

@@ -63,8 +63,8 @@ function rowFilter(table, query) {
   };
 
   while ((take(/^[\s,]*/), rest)) {
-    const isCondition = (x) => rest.startsWith(x) && /^\s*([<>=]|!=)/.test(rest.slice(x.length));
-    const name = take(/^(["'])(.+?)\1(?=\s*([<>=]|!=))/)?.[2] ?? names.find(isCondition);
+    const isCondition = (x, text = rest) => text.startsWith(x) && /^\s*([<>=]|!=)/.test(text.slice(x.length));
+    const name = take(/^(["'])(.+?)\1(?=\s*([<>=]|!=))/)?.[2] ?? names.find((x) => isCondition(x));
     if (!fields.has(name)) {
       const word = name ?? takeText([]);
       const searched = [...fields.values()].filter((x) => !rows.some((row) => x(row).matches(".result")));
@@ -78,7 +78,9 @@ function rowFilter(table, query) {
     const [cellOf, sign] = [fields.get(name), take(/^\s*([<>!]?=|[<>])=?\s*/)[1]];
     const known = [...new Set(rows.map((row) => textOf(cellOf(row))))].filter(Boolean).sort(longestFirst);
     const wanted = [takeText(known)];
-    while (take(/^,(\s+(?=[^\s<>=]+(\s*,|\s*$|\s+[^\s<>=!]))|(?=\S))/)) wanted.push(takeText(known));
+    // A comma is followed by a further value, unless another condition begins there.
+    const beginsCondition = () => /^,\s*(["'].+?["']|[^\s,]+?)\s*([<>=]|!=)/.test(rest) || names.some((x) => isCondition(x, rest.replace(/^,\s*/, "")));
+    while (!beginsCondition() && take(/^,\s*(?=\S)/)) wanted.push(takeText(known));
     if (!wanted[0]) continue; // it is still being typed
     if (sign in SIGNS && !isNumber(Number(wanted[0]))) troubles.push(`“${sign}” needs a number.`);
     tests.push((row) => meets(cellOf(row), sign, wanted));

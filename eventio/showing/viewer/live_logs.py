@@ -17,7 +17,7 @@ from eventio.queries.tags import matching
 from eventio.showing.charts import Drawing, axis_words
 from eventio.showing.viewer.choice import Choice
 from eventio.showing.viewer.groups import served_groups
-from eventio.showing.viewer.served import Served, ServedRun
+from eventio.showing.viewer.served import Served, ServedRun, warn_of_runs_without
 from eventio.text import encodable
 
 
@@ -96,6 +96,7 @@ class LiveLogs:
                 self._publish(shown, {**groups, **self._runs_of(shown)})
             if is_first and is_tag(self._how.x) and snapshot.runs:
                 matching(self._how.x, {tag: tag for _, tag in snapshot.selected_tags()})
+                warn_of_runs_without(shown.trainings.values(), self._how.x)
         if is_first and snapshot.all_runs:
             self._loader.snapshot.warn_if_unmatched(True)
 

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import abc
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from eventio.arrays import Array
+from eventio.errors import warn
 from eventio.kinds.entry import Entry
 from eventio.kinds.scalar import Scalar
 from eventio.model.contents import Key
@@ -19,11 +20,11 @@ from eventio.model.table import Table
 from eventio.model.training import Training
 from eventio.model.values import Entries
 from eventio.queries.axes import along, is_tag
-from eventio.queries.sampling import sample
+from eventio.queries.sampling import sample, sample_for_smoothing
 from eventio.queries.thinning import evenly
 from eventio.showing.charts import axis_words
 from eventio.showing.viewer import forms
-from eventio.text import count
+from eventio.text import count, some
 
 SCALARS = forms.PLUGIN_OF_KIND[Scalar.kind]
 
@@ -105,7 +106,9 @@ class ServedRun(Served):
         if self._x != "step":
             in_training = changed(series, run=self._training.name, part=self.run.part)
             series = placed(in_training, self._training, self._x)
-        return take(series, slice(-1, None) if count == 1 else sample(series.values, count))
+        return take(
+            series, slice(-1, None) if count == 1 else sample_for_smoothing(series.values, count)
+        )
 
     def tensors(self, plugin: str, tag: str, count: int) -> Iterator[tuple[int, float, Array]]:
         _, entries, rows = self._tags_of(plugin)[tag]
@@ -178,9 +181,18 @@ class ServedRun(Served):
 def placed(series: Series, training: Training, x: str) -> Series:
     """Return a training's series along an axis, or with no points if the training lacks that."""
     table = training.ask(_table_of)
-    if is_tag(x) and not any(x in (y.tag, y.own_tag) for y in table.series.values()):
+    if is_tag(x) and not _has_tag(training, x):
         return take(series, slice(0))
     return next(iter(along(table, [series], x)), take(series, slice(0)))
+
+
+def warn_of_runs_without(trainings: Iterable[Training], x: str) -> None:
+    if lacking := [y.name for y in trainings if not _has_tag(y, x)]:
+        warn(f"runs without the tag {x!r} have no points until they log it: {some(lacking)}")
+
+
+def _has_tag(training: Training, x: str) -> bool:
+    return any(x in (y.tag, y.own_tag) for y in training.ask(_table_of).series.values())
 
 
 def _table_of(training: Training) -> Table:

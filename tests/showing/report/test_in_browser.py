@@ -292,6 +292,8 @@ def test_what_the_filter_takes(show, seeds):
         ('"my optimizer" != "plain sgd"', 5, ""),
         ("model=res net", 10, ""),
         ("seed=1, 2,3 sgd", 2, ""),
+        ("seed>=1,seed<3", 2, ""),
+        ("seed=1,2,my optimizer=plain sgd", 0, "No run meets"),
         ("plain sgd", 5, ""),
         ("model=vit", 0, "No run meets"),
         ("depth=3", 0, "named “depth”"),

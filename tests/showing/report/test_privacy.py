@@ -40,6 +40,7 @@ TOKEN = "hf_" + "a1B2" * 8
         ("db_password=123456", "db_password=[hidden]"),
         ("Authorization: Basic dXNl0j==", "Authorization: Basic [hidden]"),
         ("postgres://me:p@ss@db:5432/a s3://id:a/b@bucket", "postgres://db:5432/a s3://bucket"),
+        ("postgres://bob:p@ss/w0rd@db/a", "postgres://db/a"),
         ("eval//home/me/set eval_/gpfs/me/x -I/opt/me/inc", "eval/…/set eval_…/x -I…/inc"),
         ("/home/First Last/project/x.py", "…/x.py"),
     ],
@@ -65,6 +66,20 @@ FORMS = [
     lambda x: f"WANDB_API_KEY_2={x}",
     lambda x: f"secret_key_base: {x}",
     lambda x: f"https://example.org/a?b=1&access_token={x}",
+    lambda x: json.dumps(["train.py", "--wandb_api_key", x], indent=2),
+    lambda x: f"│ wandb_api_key │ {x} │",
+    lambda x: f"├── wandb_api_key\n│   └── {x}",
+    lambda x: f"<tr><td>wandb_key</td><td>{x}</td></tr>",
+    lambda x: json.dumps([{"name": "WANDB_API_KEY", "value": x}]),
+    lambda x: f"- name: WANDB_API_KEY\n  value: {x}",
+    lambda x: f"api_key: >-\n  {x}",
+    lambda x: f"Settings(api_key=SecretStr('{x}'))",
+    lambda x: f"api_key: str = b'{x}'",
+    lambda x: f"wandb login {x}",
+    lambda x: f"GITHUB_PAT={x}",
+    lambda x: f"Cookie: a=1; sessionid={x}",
+    lambda x: str({"api_keys": {"a": {"org": "x"}, "b": x}}),
+    lambda x: f"https://api.telegram.org/bot123456789:{x}{x}/sendMessage",
     lambda x: f"os.environ['HF_TOKEN'] = '{x}'",
 ]
 
@@ -76,6 +91,23 @@ def test_a_secret_under_a_telling_name(secret, form):
     assert secret[4:12] not in scrubber.text(FORMS[form](secret)) + str(scrubber.hidden_secrets)
     assert scrubber.hidden_secrets
     assert Scrubber(redacts=False).text(FORMS[form](secret)) == FORMS[form](secret)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "['train.py',\n '--db_password',\n '{}']",
+        "│ db_password │ {} │",
+        "<td>db_password</td><td>{}</td>",
+        "[('db_password', '{}'), ('lr', 0.1)]",
+        "db_password\t{}",
+        "MYSQL_PWD={} REDIS_PASS={}",
+        "Server=x;Uid=sa;Pwd={};",
+        "curl -s -u alice:{} https://example.org",
+    ],
+)
+def test_a_short_password_in_any_layout(form):
+    assert Scrubber().text(form.replace("{}", "hunter2")) == form.replace("{}", "[hidden]")
 
 
 def test_nearly_every_random_key_is_known_by_its_shape_alone():
@@ -102,6 +134,11 @@ def test_nearly_every_random_key_is_known_by_its_shape_alone():
         "http://host:80/a@b runs/data/a/b",
         "hf_bert_base_uncased_seed_1_a1b2c3d4 sk-learn-random-forest-baseline",
         "password_length=12 api_key_file=keys.json tokenizer=gpt2 hub_token=<HUB_TOKEN>",
+        "hf_t5_xl_lr1e-4_bs64_seed_1 metric_key=mAP50to95 cache_key=gpt2xl_wikitext103v1",
+        "https://example.org/search?q=cat&sort_key=date",
+        "The secret: self-attention is all you need",
+        "if password == stored: login()",
+        "api_key: None\ncommit: 9f8b6c1d22e47a0b9f8b6c1d22e47a0b5d3c1e7f",
         "password: ${oc.env:DB_PASSWORD}",
     ],
 )
@@ -130,7 +167,7 @@ def test_settings_and_names():
 
 
 def test_long_text_takes_no_quadratic_time():
-    for letter in ("a", "/", "-", "\\", "a:", " ", "token", "key:{", "key="):
+    for letter in ("a", "/", "-", "\\", "a:", " ", "token", "key:{", "key=", "secret ", "curl "):
         assert len(Scrubber().text(letter * 20_000)) == len(letter) * 20_000
 
 
