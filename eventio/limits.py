@@ -1,7 +1,9 @@
 """Bounds that keep a hostile or broken file from exhausting memory."""
 
+import sys
 from dataclasses import dataclass
 
+from eventio.counts import checked_count, checked_number
 from eventio.errors import InputError
 from eventio.pickling import public
 
@@ -24,8 +26,9 @@ class Limits:
         return max(self.record_bytes, 256 << 20) >> 10
 
     def __post_init__(self) -> None:
-        if self.record_bytes < 1 or self.expansion < 1:
-            raise InputError(f"limits must be positive, not {self}")
+        for name in ("record_bytes", "expansion"):  # either may be given as 1e9, or as infinity
+            number = min(checked_number(name, getattr(self, name), 1), sys.float_info.max)
+            object.__setattr__(self, name, checked_count(name, int(number)))
 
 
 DEFAULT_LIMITS = Limits()

@@ -61,7 +61,10 @@ def describe(value: object) -> str:
         return f"{type(value).__name__} of shape {tuple(shape)}"
     if isinstance(value, int) and value.bit_length() > 256:
         return f"an integer of {value.bit_length()} bits"
-    return shorten(repr(value), 60)
+    try:
+        return shorten(repr(value), 60)
+    except ValueError:  # Python refuses to spell a vast integer in it
+        return f"a {type(value).__name__} that is too long to show"
 
 
 def natural_key(name: str) -> list[str | int]:

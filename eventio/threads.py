@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from eventio import progress
-from eventio.errors import InputError
+from eventio.counts import checked_count
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -24,6 +24,7 @@ Result = TypeVar("Result")
 SETTING = "EVENTIO_THREADS"
 
 _MOST = 4  # any more would mostly wait for the lock
+_MOST_ON_REQUEST = 1024
 
 is_worker = contextvars.ContextVar("is_worker", default=False)  # which starts none of its own
 
@@ -33,9 +34,8 @@ def available() -> int:
     if is_worker.get() or sys.is_finalizing():
         return 1
     if setting := os.environ.get(SETTING):
-        if not setting.isdecimal():
-            raise InputError(f"{SETTING} is {setting!r}; use a count, such as 1 for no threads")
-        return max(int(setting), 1)
+        number = int(setting) if setting.isdecimal() and len(setting) < 20 else setting
+        return max(checked_count(SETTING, number, 0, _MOST_ON_REQUEST), 1)
     cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return max(int(min(cpus or 1, _quota(), _MOST)), 1)
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from eventio.api.stream import NOT_FOR_STREAMS, read
+from eventio.counts import checked_count
 from eventio.kinds.graph import Graph
 from eventio.kinds.run_metadata import OpStats, RunMetadata
 from eventio.loading.options import Paths, ReadKeywords, takes_read_keywords
@@ -61,7 +62,7 @@ def summarize_graphs(
     path: Paths, *, top: int = 10, **keywords: Unpack[ReadKeywords]
 ) -> GraphReport:
     """Summarise each graph and each timed trace. Each ranking has the `top` entries."""
-    report = GraphReport()
+    report, top = GraphReport(), checked_count("top", top, 0)
     for value in read(path, kinds=(Graph, RunMetadata), **keywords):
         if isinstance(value, Graph):
             if not report.largest_graph or len(value.nodes) >= len(report.largest_graph.nodes):

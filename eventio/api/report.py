@@ -8,7 +8,7 @@ import re
 from typing import TYPE_CHECKING, Any
 
 from eventio.api.logs import Logs, as_logs, warn_of_restarts
-from eventio.errors import InputError
+from eventio.counts import checked_number
 from eventio.kinds.histogram import Histogram
 from eventio.kinds.scalar import Scalar
 from eventio.lazy import require
@@ -30,7 +30,6 @@ from eventio.storage import PathLike
 from eventio.storage.credentials import secrets_in
 from eventio.storage.staging import staged_file
 from eventio.storage.suffixes import check_suffix, suffix_of
-from eventio.text import describe
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -80,8 +79,7 @@ def report(
     the `report` extra.
     """
     require("plotly", "report")
-    if not (isinstance(media_mb, int | float) and media_mb >= 0):
-        raise InputError(f"media_mb is {describe(media_mb)}; use a number from 0 up")
+    media_mb = checked_number("media_mb", media_mb, 0)
     if output is not None and suffix_of(output) not in (".html", ".htm"):
         check_suffix(os.fspath(output), [".html"])
     tags = NameFilter(keywords.get("tags"), "tags")

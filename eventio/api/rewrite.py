@@ -11,13 +11,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from eventio.counts import checked_count
 from eventio.errors import InputError, UnknownNameError, damage_handler, refuse_if_damaged
 from eventio.kinds.registry import KINDS
 from eventio.loading.discovery import Source
 from eventio.loading.options import Paths, ReadKeywords, ReadOptions, takes_read_keywords
 from eventio.loading.parallel import map_files
 from eventio.model.selection import Kinds, NameFilter, Names, kind_names
-from eventio.queries.thinning import check_limit
 from eventio.storage import PathLike, Store, locate
 from eventio.storage.staging import check_vacant, staged_folder
 from eventio.text import describe, no_such
@@ -55,7 +55,7 @@ def rewrite(
     if not hasattr(shift_steps, "__index__"):
         raise InputError(f"shift_steps is {describe(shift_steps)}; use an integer")
     if thin is not None:
-        check_limit(thin)
+        thin = checked_count("thin", thin, 2)
     # START markers go only if they are dropped by name: without them, restarts resolve otherwise.
     kept_kinds = (kind_names(kinds) | {"session_log"}) - kind_names(drop_kinds or ())
     plan = Plan(

@@ -6,13 +6,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from eventio.arrays import Array
+from eventio.counts import checked_count
 from eventio.kinds.base import same
 from eventio.model import series as model
 from eventio.model.table import Table
 from eventio.pickling import Upgradable, public
 from eventio.queries.frames import to_pandas
 from eventio.queries.smoothing import smooth
-from eventio.queries.thinning import check_limit, thinned_rows
+from eventio.queries.thinning import thinned_rows
 
 
 @public
@@ -32,7 +33,7 @@ class Series(Upgradable, model.Series):
 
     def thin(self, max_points: int) -> Series:
         """Keep at most so many points: the ends and, from 4 up, each stretch's extremes."""
-        check_limit(max_points)
+        max_points = checked_count("max_points", max_points, 2)
         return model.take(self, thinned_rows(self.values, max_points))
 
     def plot(self, *, x: str = "step", smooth: float = 0, **style: Any) -> Any:

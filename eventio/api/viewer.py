@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import errno
 import ipaddress
+import math
 import socket
 import threading
 import urllib.parse
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
+from eventio.counts import checked_count, checked_number
 from eventio.errors import InputError
 from eventio.lazy import require
 from eventio.loading.loader import Loader
@@ -26,7 +28,6 @@ from eventio.showing.viewer import notebook
 from eventio.showing.viewer.access import Access, can_tell_users
 from eventio.showing.viewer.choice import Choice
 from eventio.showing.viewer.live_logs import LiveLogs
-from eventio.text import describe
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -45,6 +46,9 @@ class Viewer:
 
     def wait_until_loaded(self, timeout: float | None = None) -> bool:
         """Whether all that the logs held at the start has been read."""
+        if timeout is not None:
+            seconds = checked_number("timeout", timeout, -math.inf)
+            timeout = min(max(seconds, 0), threading.TIMEOUT_MAX)
         return self._logs.loaded.wait(timeout)
 
     def close(self) -> None:
@@ -95,8 +99,9 @@ def view(
     curve is served as `points` even ones and all that stand out; 0 samples nothing. The rest is as
     for `Logs`.
     """
-    if not isinstance(points, int) or points < 0 or points == 1:
-        raise InputError(f"points is {describe(points)}; use a count from 2 up, or 0 for all")
+    port = checked_count("port", port, 0, 65535)
+    if (points := checked_count("points", points, 0)) == 1:
+        raise InputError("points is 1; use a count from 2 up, or 0 for all")
     if band is not None:
         check_band(band)
     if smooth is not None:
@@ -157,7 +162,7 @@ def _listen(host: str, port: int) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         return socket.create_server((host, port), family=family)
-    except (OSError, OverflowError, TypeError) as error:
+    except (OSError, TypeError) as error:
         if getattr(error, "errno", None) == errno.EADDRINUSE:
             raise InputError(f"port {port} is in use; name another, or 0 for a free one") from None
         raise InputError(f"cannot listen on {host!r}, port {port}: {error}") from None

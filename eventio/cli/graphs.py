@@ -17,6 +17,7 @@ from eventio.cli.options import (
     parse_storage_options,
     with_common,
 )
+from eventio.counts import checked_count
 from eventio.errors import InputError
 from eventio.kinds.base import Value
 from eventio.kinds.graph import Graph
@@ -148,7 +149,7 @@ def memory(
     print_table(header, allocators, numeric=range(1, 5))
     kernels = [
         (name, f"{x.largest_bytes:,}", f"{x.allocations:,}", x.dtype or "raw", x.shape)
-        for name, x in itertools.islice(report.kernels.items(), top)
+        for name, x in itertools.islice(report.kernels.items(), checked_count("--top", top))
     ]
     say()
     return print_table(

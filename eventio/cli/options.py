@@ -9,8 +9,10 @@ import functools
 import inspect
 import json
 import multiprocessing
+import os
 import re
 import signal
+import sys
 import typing
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -26,6 +28,8 @@ from eventio.limits import DEFAULT_LIMITS, Limits
 from eventio.loading.options import ReadKeywords
 from eventio.model.selection import kind_names
 
+# More processes would only take memory. Windows cannot wait for more than 61.
+_MOST_JOBS = min(4 * (os.cpu_count() or 1), 61 if sys.platform == "win32" else sys.maxsize)
 _PATHS = typer.Argument(metavar="PATH...", help="Files, runs, trees of runs, archives or URLs.")
 LogPaths = Annotated[list[str], _PATHS]
 OptionalLogPaths = Annotated[list[str] | None, _PATHS]
@@ -109,7 +113,7 @@ class Common:
         if self.steps is None:
             return None
         match = re.fullmatch(
-            r"(-?\d+)?(:)?(?(2)(-?\d+)?)", self.steps.replace(",", "").replace("_", "")
+            r"(-?\d{1,99})?(:)?(?(2)(-?\d{1,99})?)", self.steps.replace(",", "").replace("_", "")
         )
         if not match or not match[0]:
             raise InputError(f"--steps is {self.steps!r}; use 100:200, 100:, :200 or 150")
@@ -155,7 +159,7 @@ class Common:
             # Ctrl-C reaches the workers too, and should end them without a traceback each.
             on_start = signal.signal, (signal.SIGINT, signal.SIG_DFL)
             spawn = multiprocessing.get_context("spawn")  # a fork is unsafe beside fsspec's threads
-            with ProcessPoolExecutor(self.jobs, spawn, *on_start) as pool:
+            with ProcessPoolExecutor(min(self.jobs, _MOST_JOBS), spawn, *on_start) as pool:
                 try:
                     yield self.reading | {"executor": pool}
                 except BaseException:

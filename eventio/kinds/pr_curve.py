@@ -17,6 +17,7 @@ from eventio.kinds.tensor_proto import decode_numbers, tensor_fields
 from eventio.limits import Limits
 from eventio.pickling import public
 from eventio.proto.plugins_pb2 import PrCurvePluginData
+from eventio.text import describe
 
 _MOST_THRESHOLDS = 1 << 20
 
@@ -45,7 +46,7 @@ class PRCurve(Value):
 
 def encode(labels: Any, predictions: Any, thresholds: Any, weights: Any, warn: Warn) -> bytes:
     if not 1 <= to_number(thresholds) <= _MOST_THRESHOLDS:
-        raise InputError(f"num_thresholds is {thresholds}; use 1 to {_MOST_THRESHOLDS:,}")
+        raise InputError(f"num_thresholds is {describe(thresholds)}; use 1 to {_MOST_THRESHOLDS:,}")
     count = int(to_number(thresholds))
     scores = to_numbers(predictions)
     truth = _like(scores, to_numbers(labels), "labels")

@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 
 from eventio.arrays import Array
+from eventio.counts import checked_count
 from eventio.errors import InputError
 from eventio.model.series import Series
 from eventio.queries.axes import interpolate
@@ -26,14 +27,17 @@ from eventio.text import describe
 Grid = int | Array | None
 
 _FEWEST_POSITIONS, _MOST_POSITIONS = 200, 10_000
+_SPARE_POINTS = 2_000_000  # which a grid may add to all series together
 _RAGGED_END = 0.02  # seeds that begin or end within this share of the span do so together
 
 
-def checked_grid(grid: Any) -> Grid:
+def checked_grid(grid: Any, series: list[Series]) -> Grid:
+    """Check a grid for some series. It may not make them far larger than they are."""
     if grid is None:
         return None
-    if isinstance(grid, int | np.integer) and grid >= 2:
-        return int(grid)
+    if isinstance(grid, int | np.integer):
+        room = (_SPARE_POINTS + 2 * sum(map(len, series))) // max(len(series), 1)
+        return checked_count("grid", grid, 2, max(room, _MOST_POSITIONS))
     positions = np.asarray(grid)
     is_row = positions.ndim == 1 and len(positions) and positions.dtype.kind in "iuf"
     if not (is_row and np.isfinite(positions).all() and (positions[1:] > positions[:-1]).all()):

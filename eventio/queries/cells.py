@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from eventio.arrays import Array
+from eventio.counts import checked_count
 from eventio.errors import InputError
 from eventio.model.divergence import Divergence, end_in_nan
 from eventio.model.series import Series, changed
-from eventio.text import describe
 
 # Shares of the longest run's steps. Stopping early is usual where the best value counts.
 _SHORT, _SHORT_FOR_BEST = 0.9, 0.5
@@ -59,10 +59,8 @@ class CellRule:
             raise InputError("give at or last, not both")
         if self.at is not None and self.at not in self.signs:
             raise InputError(f"at is {self.at!r}; also minimize or maximize that tag")
-        if self.last is not None and not (
-            isinstance(self.last, int | np.integer) and self.last > 0
-        ):
-            raise InputError(f"last is {describe(self.last)}; use a count from 1 up")
+        if self.last is not None:
+            object.__setattr__(self, "last", checked_count("last", self.last))
 
     def cells(
         self, curves: dict[str, Series], tags: list[str], diverged: Divergence | None

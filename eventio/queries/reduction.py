@@ -49,7 +49,7 @@ def reduce_groups(
     x: str,
     lineages: Mapping[str, Lineage],
 ) -> Reduced:
-    grid = checked_grid(grid)
+    grid = checked_grid(grid, placed)
     group_of = {run: name for name, group in groups.items() for run in group.runs}
     by_group: dict[str, dict[str, list[Series]]] = {name: {} for name in groups}
     for series in placed:

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import numpy as np
-
+from eventio.counts import checked_count
 from eventio.errors import InputError
 from eventio.model.selection import Names, Selection
 from eventio.model.series import Series
@@ -12,7 +11,6 @@ from eventio.queries.comparison import compare, top_rows
 from eventio.queries.conditions import Where, meeting
 from eventio.queries.grouping import By, group_trainings
 from eventio.queries.tags import one_tag, tags_of
-from eventio.text import describe
 
 
 def select(table: Table, runs: Names = None, where: Where = None) -> Table:
@@ -51,7 +49,7 @@ def best(table: Table, top: int, minimize: str | None, maximize: str | None, by:
     """Return the runs of the best trainings, or with `by` those of the best groups."""
     if not (tag := minimize or maximize) or (minimize and maximize):
         raise InputError("top needs one tag, to minimize or to maximize")
-    check_top(top)
+    top = checked_count("top", top)
     trainings = table.by_training()
     tag = one_tag(tag, tags_of(trainings.loaded.values()))
     ranking = compare(trainings, minimize=minimize, maximize=maximize, sort_by=tag, by=by)
@@ -63,8 +61,3 @@ def best(table: Table, top: int, minimize: str | None, maximize: str | None, by:
     return table.of_runs(
         [run for run, x in table.trainings_of(table.all_runs).items() if x in winners]
     )
-
-
-def check_top(top: int) -> None:
-    if not isinstance(top, int | np.integer) or top < 1:
-        raise InputError(f"top is {describe(top)}; use a count from 1 up")

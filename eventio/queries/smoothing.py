@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from eventio.errors import InputError
+from eventio.counts import checked_number
 from eventio.model.series import AnySeries, changed
 from eventio.model.table import Table
 
 
 def check_weight(weight: float) -> None:
-    if not 0 <= weight < 1:
-        raise InputError(f"the smoothing weight is {weight}; use at least 0 and less than 1")
+    checked_number("the smoothing weight", weight, 0, 1, open_ends="high")
 
 
 def smooth(series: AnySeries, weight: float) -> AnySeries:

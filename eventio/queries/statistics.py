@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from eventio.arrays import Array, all_true
+from eventio.counts import checked_number
 from eventio.errors import InputError
 from eventio.pickling import Upgradable, public
 from eventio.queries import student
@@ -64,8 +65,7 @@ class Statistics(Upgradable):
 
     def quantile(self, q: float) -> Array:
         """Return a quantile of the seeds at each position, interpolated linearly as by NumPy."""
-        if not 0 <= q <= 1:
-            raise InputError(f"the quantile is {q}; use a number from 0 to 1")
+        q = checked_number("the quantile", q, 0, 1)
         ranked, firsts = self._numbers()
         ranked, rank = np.append(ranked, np.nan), q * (self.count - 1)
         low, high = (
@@ -77,8 +77,7 @@ class Statistics(Upgradable):
 
     def interval(self, confidence: float = 0.95) -> tuple[Array, Array]:
         """Return the confidence interval of the mean, by Student's t. It is NaN for one run."""
-        if not 0 < confidence < 1:
-            raise InputError(f"the confidence is {confidence}; use a share, such as 0.95")
+        confidence = checked_number("the confidence", confidence, 0, 1, open_ends="low high")
         counts, places = np.unique(self.count, return_inverse=True)
         factors = np.array([student.critical_value(confidence, x - 1) for x in counts.tolist()])
         margin = factors[places] * self.sem

@@ -5,13 +5,6 @@ from __future__ import annotations
 import numpy as np
 
 from eventio.arrays import Array
-from eventio.errors import InputError
-from eventio.text import describe
-
-
-def check_limit(limit: int) -> None:
-    if not isinstance(limit, int | np.integer) or limit < 2:
-        raise InputError(f"cannot thin to {describe(limit)} points; use a whole number from 2 up")
 
 
 def evenly(total: int, limit: int) -> Array:

@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from eventio.arrays import HUGE, Array
+from eventio.counts import checked_number
 from eventio.errors import AlignmentWarning, DivergenceWarning, EventIOWarning, InputError, warn
 from eventio.model.divergence import end_in_nan
 from eventio.model.names import ancestors, run_order
@@ -38,6 +39,7 @@ from eventio.text import count, printable, some
 
 MARK_SYMBOLS = {RESTART: "◇", FORK: "□"}
 _MOST_NAMED, _MOST_ABSENCES = 8, 3
+_INCHES = 0.1, 60  # the shortest and longest side of a picture
 _UNITS = (1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")
 
 
@@ -70,6 +72,15 @@ class Style:
     together: bool = False
     minimize: Names = None
     maximize: Names = None
+
+    def __post_init__(self) -> None:
+        for inches in () if self.size is None else self.size:
+            checked_number("a side of size", inches, *_INCHES)
+        for name, ends in {"xlim": self.xlim, "ylim": self.ylim}.items():
+            if ends is not None:
+                what = f"an end of {name}"
+                checked = (x if x is None else checked_number(what, x, -HUGE, HUGE) for x in ends)
+                object.__setattr__(self, name, tuple(checked))
 
 
 @dataclass(slots=True)

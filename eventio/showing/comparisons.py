@@ -8,6 +8,7 @@ import unicodedata
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from eventio.counts import checked_count
 from eventio.queries.comparison import Compared
 from eventio.showing.tables import Bold, table_text
 from eventio.text import cell_text, printable
@@ -15,6 +16,7 @@ from eventio.text import cell_text, printable
 DEFAULT_WIDTH = 120
 
 _MOST_NOTES = 10
+_MOST_DIGITS = 350  # which show even the smallest float
 _MARKDOWN_SPECIAL = re.compile(r"[\\`*_\[\]<>|$~&]")
 _LATEX_SPELLINGS = {
     **{char: f"\\{char}" for char in "{}$&#_%"},
@@ -40,6 +42,8 @@ class _Layout(NamedTuple):
 
 
 def _lay_out(comparison: Compared, digits: int | None, *, steps: bool) -> _Layout:
+    if digits is not None:
+        digits = checked_count("digits", digits, 0, _MOST_DIGITS)
     rows, parts = comparison.rows, comparison.companions
     left_out = {*(comparison.grouped_by or ()), *(y for x in parts.values() for y in x.values())}
     header = [name for name in comparison.columns if name not in left_out]

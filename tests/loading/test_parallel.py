@@ -212,5 +212,5 @@ def test_threads_stay_within_the_cpus_of_the_process(monkeypatch):
     monkeypatch.setattr(os, "sched_getaffinity", lambda pid: {5}, raising=False)
     assert threads.available() == 1
     monkeypatch.setenv("EVENTIO_THREADS", "many")
-    with pytest.raises(eventio.InputError, match="use a count"):
+    with pytest.raises(eventio.InputError, match="use a whole number"):
         threads.available()

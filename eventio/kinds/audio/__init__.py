@@ -21,6 +21,7 @@ from eventio.kinds.scalar import FLOAT32, to_number
 from eventio.kinds.tensor_proto import decode_strings, encode_tensor
 from eventio.limits import LimitError, Limits, check_size
 from eventio.pickling import public
+from eventio.text import describe
 
 _MOST_CHANNELS = 32
 _BLOCK = 1 << 15
@@ -92,7 +93,7 @@ def _check_size(samples: Array, limits: Limits) -> None:
 def _whole_rate(sample_rate: Any, warn: Warn) -> int:
     rate = to_number(sample_rate)
     if not 1 <= rate < 1 << 25:
-        raise InputError(f"sample_rate is {sample_rate}; use the samples per second")
+        raise InputError(f"sample_rate is {describe(sample_rate)}; use the samples per second")
     if rate != round(rate):
         warn("the sample rate is rounded to a whole number")
     return round(rate)

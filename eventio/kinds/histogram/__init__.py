@@ -23,6 +23,7 @@ from eventio.pickling import Upgradable, public
 from eventio.proto.note_pb2 import NotedValue
 from eventio.proto.plugins_pb2 import HistogramPluginData
 from eventio.proto.summary_pb2 import HistogramProto
+from eventio.text import describe
 
 _STATISTICS = struct.Struct("<" + "Bd" * 5)
 _NON_FINITE_KEY = wire.varint(1001 << 3)  # of `NotedValue.non_finite`
@@ -77,7 +78,7 @@ def prepare(
     bins = buckets.check_bins(bins)
     most = None if max_bins is None else to_number(max_bins)
     if most is not None and not most >= 1:
-        raise InputError(f"max_bins is {max_bins}; use 1 or more")
+        raise InputError(f"max_bins is {describe(max_bins)}; use 1 or more")
     array = to_flat_numbers(values, warn)
     fits_float32 = array.dtype == np.float32 or array.itemsize < 4
     array = array.astype(np.float32 if fits_float32 else np.float64, copy=snapshot)

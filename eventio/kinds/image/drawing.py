@@ -15,6 +15,7 @@ import PIL.ImageDraw
 import PIL.ImageFont  # ImageDraw would import it later, on the background thread
 
 from eventio.arrays import Array, to_numbers
+from eventio.counts import checked_number
 from eventio.errors import InputError
 from eventio.kinds.base import Encode, Warn
 from eventio.kinds.image import encoding
@@ -31,6 +32,7 @@ _MOST_PIXELS_PER_BYTE = 16  # per byte of the record limit; a GIF may compress t
 _FRAME_TOO_LONG = (
     "a GIF cannot hold a picture for over 655 seconds; raise fps, or drop repeated frames"
 )
+_MOST_RESCALED_PIXELS = 1 << 27  # which take half a gigabyte
 
 
 def prepare_boxes(pixels: Array, boxes: Any, labels: Any, rescale: Any, warn: Warn) -> Encode:
@@ -48,8 +50,9 @@ def prepare_boxes(pixels: Array, boxes: Any, labels: Any, rescale: Any, warn: Wa
     if not drawable.all():
         warn("boxes with NaN or infinite corners are left out")
     factor = to_number(rescale)
-    if not 0 < factor < math.inf:
-        raise InputError(f"rescale is {rescale}; use a positive number")
+    height, width = pixels.shape[:2]
+    most = max(min(math.sqrt(_MOST_RESCALED_PIXELS / max(height * width, 1)), 1000), 1)
+    checked_number("rescale", factor, 0, most, open_ends="low")
 
     def encode() -> bytes:
         canvas = encoding.to_pil(pixels).convert("RGBA" if pixels.shape[2] % 2 == 0 else "RGB")
@@ -116,7 +119,7 @@ def prepare_video(videos: Array, fps: Any, warn: Warn) -> Encode:
     """Check the frame rate, and return a function that encodes uint8 NTHWC videos as a GIF."""
     rate = to_number(fps)
     if not 0 < rate < math.inf:
-        raise InputError(f"fps is {fps}; use a positive number")
+        raise InputError(f"fps is {describe(fps)}; use a positive number")
     delay = min(max(100 / rate, _SHORTEST_FRAME), _LONGEST_FRAME)
     if delay != 100 / rate:
         warn("a GIF cannot play at this rate", f"it plays at {100 / delay:g} frames a second")

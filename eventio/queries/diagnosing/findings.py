@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-import dataclasses
-import math
-import numbers
+import sys
 from dataclasses import dataclass
 
-from eventio.errors import InputError
+from eventio.counts import checked_count, checked_number
 from eventio.model.selection import Names
 from eventio.model.series import Series
 from eventio.pickling import public
-from eventio.text import describe
 
 RULE_NAMES = "non-finite", "diverged", "spike", "overfit", "gradient", "slowdown"
 NON_FINITE, DIVERGED, SPIKE, OVERFIT, GRADIENT, SLOWDOWN = RULE_NAMES
@@ -49,16 +46,13 @@ class Rules:
     ignore: Names = ()
 
     def __post_init__(self) -> None:
-        for field in dataclasses.fields(self):
-            value, whole = getattr(self, field.name), field.type == "int"
-            above = 1 if field.name in ("spike_window", "explosion", "vanishing") else 0
-            fits = (
-                isinstance(value, numbers.Integral if whole else numbers.Real)
-                and above < float(value) <= math.inf
-            )
-            if field.type != "Names" and not fits:
-                sort = "a whole number" if whole else "a number"
-                raise InputError(f"{field.name} is {describe(value)}; use {sort} above {above}")
+        for name, least in {"spike_window": 2, "overfit_patience": 1}.items():
+            object.__setattr__(self, name, checked_count(name, getattr(self, name), least))
+        floors = {"spike_sigmas": 0, "overfit_margin": 0, "explosion": 1, "vanishing": 1}
+        for name, floor in floors.items():
+            number = checked_number(name, getattr(self, name), floor, open_ends="low")
+            if number > sys.maxsize:  # as an integer, NumPy would refuse it
+                object.__setattr__(self, name, number)
 
 
 DEFAULT_RULES = Rules()

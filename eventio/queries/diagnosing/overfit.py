@@ -42,7 +42,8 @@ def _judge(validation: Series, training: Series, rules: Rules) -> Iterator[Findi
     (validation,), (training,) = latest
     values = validation.values
     best, span = int(values.argmin()), max(rules.overfit_patience, int(len(values) * _STAYED))
-    below = values <= values[best] + rules.overfit_margin * abs(values[best])
+    lowest = float(values[best])
+    below = values <= lowest + (lowest and rules.overfit_margin * abs(lowest))  # inf * 0 is NaN
     first = int(below.nonzero()[0][-1]) + 1
     if len(values) - first < span or not _is_beyond_noise(values, best, span, rules):
         return

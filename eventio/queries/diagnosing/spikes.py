@@ -86,7 +86,8 @@ def _spikes_in(values: Array, rules: Rules) -> Iterator[_Spike]:
     # On a steep descent the median lags behind, and only neighbours show the noise.
     changes = np.diff(values, prepend=values[0]) / np.sqrt(2)
     usual = np.maximum(rises, changes)  # from which each spike is taken out once it is found
-    least = np.maximum(_LEAST_RISE * abs(levels), rules.spike_sigmas * _least_noise(usual))
+    with np.errstate(over="ignore", invalid="ignore"):  # `spike_sigmas` may be infinite
+        least = np.maximum(_LEAST_RISE * abs(levels), rules.spike_sigmas * _least_noise(usual))
     least[:_ROUGH_START] = np.maximum(
         least[:_ROUGH_START], _LEAST_AT_START * abs(levels[:_ROUGH_START])
     )

@@ -6,12 +6,13 @@ import dataclasses
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from eventio.counts import checked_count
 from eventio.errors import InputError
 from eventio.model.selection import Names
 from eventio.model.snapshot import Snapshot
 from eventio.queries.conditions import Where, meeting
 from eventio.queries.grouping import By
-from eventio.queries.selecting import best, check_top
+from eventio.queries.selecting import best
 from eventio.queries.tags import directions, first_ranked, tags_of
 
 
@@ -25,7 +26,7 @@ class Choice:
 
     def __post_init__(self) -> None:
         if self.top is not None:
-            check_top(self.top)
+            checked_count("top", self.top)
             if not (self.minimize or self.maximize):
                 raise InputError("top needs a tag to rank by, to minimize or to maximize")
 

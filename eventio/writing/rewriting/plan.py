@@ -14,6 +14,7 @@ from eventio.loading.scanning.rows import NO_SERIES
 from eventio.model.contents import Key
 from eventio.model.selection import NameFilter
 from eventio.pickling import public
+from eventio.text import describe
 from eventio.writing.rewriting.fates import FatesByFile
 
 
@@ -50,7 +51,8 @@ class Plan:
 
     def shifted(self, step: int) -> int:
         if not STEP_MIN <= step + self.shift <= STEP_MAX:
-            raise InputError(f"step {step}, shifted by {self.shift}, does not fit in int64")
+            shift = describe(self.shift)
+            raise InputError(f"step {step}, shifted by {shift}, does not fit in int64")
         return step + self.shift
 
 
