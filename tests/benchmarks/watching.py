@@ -76,16 +76,17 @@ def read_until(terminal, words):
         seen += os.read(terminal, 1 << 16)
 
 
-def idle_share(pid, terminal, seconds=40):
-    def used():
-        fields = Path(f"/proc/{pid}/stat").read_text().split()
-        return (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
+def cpu_seconds(pid):
+    fields = Path(f"/proc/{pid}/stat").read_text().split()
+    return (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
 
+
+def idle_share(pid, terminal, seconds=40):
     time.sleep(3)
-    before, start = used(), time.monotonic()
+    before, start = cpu_seconds(pid), time.monotonic()
     while time.monotonic() < start + seconds:
         os.read(terminal, 1 << 16)
-    return (used() - before) / (time.monotonic() - start)
+    return (cpu_seconds(pid) - before) / (time.monotonic() - start)
 
 
 def delay_of_nan(run, terminal):
