@@ -113,7 +113,7 @@ class Logs(Mapping[str, Run]):
         self.loader = Loader(options, refreshable=True)
         self._runs: dict[str, Run] = {}
         self._warned: set[str] = set()  # the runs whose restarts have been warned of
-        self._refreshing = threading.Lock()
+        self._lock, self._is_refreshing = threading.RLock(), False
         self.refresh()
         if self.snapshot.all_runs:
             runs = self.snapshot.runs.values()
@@ -126,12 +126,20 @@ class Logs(Mapping[str, Run]):
 
     def refresh(self) -> list[str]:
         """Read what is new, and return the names of the runs that have come, changed or gone."""
-        with self._refreshing:
+        return self.catch_up(None)
+
+    def catch_up(self, changed_logs: Mapping[str, Collection[str]] | None) -> list[str]:
+        """Refresh, given what a `Watcher` has seen."""
+        with self._lock:
+            if self._is_refreshing:  # on this thread, as from `on_damage` or a signal handler
+                return []
             try:
-                self.loader.refresh()
+                self._is_refreshing = True
+                self.loader.refresh_files(changed_logs)
+                return self.loader.take_changes()
             finally:
+                self._is_refreshing = False
                 self._runs = {x: self._runs.get(x) or Run(x, self) for x in self.snapshot.runs}
-            return self.loader.take_changes()
 
     @property
     def trainings(self) -> dict[str, Training]:

@@ -47,7 +47,8 @@ def looks(logs: Logs) -> Iterator[bool]:
     while True:
         time.sleep(max((due := max(due + INTERVAL, time.monotonic())) - time.monotonic(), 0.1))
         try:
-            changed = (watcher.sees_change() or bool(failure)) and bool(logs.refresh())
+            is_due = watcher.sees_change() or bool(failure)
+            changed = is_due and bool(logs.catch_up(watcher.changed_logs))
         except OSError as error:
             if not failure:
                 notice(f"{error}; trying again")

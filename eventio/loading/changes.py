@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -35,7 +36,17 @@ def plan_updates(
         if index:
             change = change_since(file, index.fingerprint, index.resume_at, index.damage, limits)
         updates.append(FileUpdate(file, change, None if change is Change.OTHER else index))
+    for bundle, group in itertools.groupby(updates, lambda x: x.index and x.index.bundle):
+        if bundle and not _is_intact(members := list(group), bundle):
+            for update in members:
+                update.change, update.index = Change.OTHER, None
     return updates
+
+
+def _is_intact(members: list[FileUpdate], bundle: tuple[str, ...]) -> bool:
+    """Whether files that share their scalars are all there, and none but the last has grown."""
+    names = tuple(update.file.relative for update in members)
+    return names == bundle and all(update.change is Change.SAME for update in members[:-1])
 
 
 def updated_indexes(

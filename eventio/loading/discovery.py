@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 
 from eventio.errors import Damage, DamageHandler, InputError, LogNotFoundError, Reason
@@ -116,6 +116,27 @@ class Source:
         chosen = [files for name, files in runs.items() if wanted(name)]
         self.sorter.put_in_order(chosen)
         return chosen
+
+    def look_again(self, run: RunFiles, paths: Collection[str]) -> bool:
+        """Bring some of a run's logs up to date. Return False if that takes a new listing."""
+        logs = list(run.logs)
+        for number, known in enumerate(logs):
+            if known.path in paths and known.store.local:
+                try:
+                    logs[number] = known.store.file(known.path)
+                except OSError:
+                    return False
+                logs[number].relative = known.relative
+        # An empty file may turn out to be a copy, and a copy may outgrow its original.
+        changed = [x for x in run.logs if x.path in paths]
+        if (
+            run.copies
+            or len(changed) < len(paths)
+            or not all(x.size and x.seekable for x in changed)
+        ):
+            return False
+        run.logs = logs
+        return True
 
     def _is_config(self, file: File) -> bool:
         named_alone = len(self.roots) == 1 and self.roots[0].is_lone_file

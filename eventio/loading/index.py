@@ -26,6 +26,10 @@ class FileIndex(LogFile):
     metadata: dict[str, bytes] | None = None
     assumed: dict[str, bytes | None] = field(default_factory=dict)
 
+    bundle: tuple[
+        str, ...
+    ] = ()  # the files whose scalars the first of them has; see small_files.py
+
     # How far it has been read
     fingerprint: Fingerprint | None = None
     resume_at: int = 0  # zero if it can only be read again from its start
@@ -75,6 +79,7 @@ class FileIndex(LogFile):
             settled=more.settled or self.settled,
             metrics=self.metrics | {k: x + self.metrics.get(k, 0) for k, x in more.metrics.items()},
             briefs=self.briefs | more.briefs,
+            bundle=self.bundle,
             records=self.records + more.records,
             bad_values=self.bad_values | more.bad_values,
         )

@@ -54,6 +54,7 @@ class Request:
     columns: bool = True  # of the selected series
     refreshable: bool = False  # also keep a fingerprint, descriptions and histograms' magnitudes
     magnitudes: bool = False  # keep those in any case, for the rules
+    by_file: bool = False  # each file keeps its own scalars, and joins no bundle
     briefs: bool = False  # a few words on each tag's last selected value
     classifier: type[Classifier] = Classifier
     decodes: bool = True  # False keeps only the steps and times of the selected values

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 from eventio.errors import Damage, JobWarning, damage_handler, warn
@@ -53,6 +53,7 @@ class Loader:
         )
         self._told: set[str] = set()  # the problems with jobs that have been warned of
         self._published: dict[str, Run] | None = None  # those that the snapshot was made of
+        self._is_current = False  # whether it has all that was listed, which an error may prevent
         self._changed: set[str] = set()
         self.listing_damage: list[Damage] = []
         self._reported: dict[str | None, list[Damage]] = {}  # by run, and under None the listing's
@@ -82,14 +83,32 @@ class Loader:
         self.reader.known = {name: self.reader.known[name] for name in runs}
         return self._publish(runs)
 
+    def refresh_files(self, paths_by_run: Mapping[str, Collection[str]] | None) -> Snapshot:
+        """Return the next snapshot, given the only local logs that have changed, if that is known.
+
+        That spares listing all folders. If one of the files has gone, they are listed after all.
+        """
+        if paths_by_run is None or self._published is None or not self._is_current:
+            return self.refresh()
+        self._is_current = False
+        chosen = [self.listed[name] for name in paths_by_run if name in self._published]
+        if not all(self.source.look_again(x, paths_by_run[x.name]) for x in chosen):
+            return self.refresh()
+        runs = self._published | {x.run.name: x.run for x in self.reader.read(chosen)}
+        selection = self.options.selection
+        return self._publish(
+            with_relatives(runs, self.listed, selection, self.job_finder, self._read_runs)
+        )
+
     def _publish(self, runs: dict[str, Run]) -> Snapshot:
         if self._is_published(runs):
+            self._is_current = True
             return self.snapshot
         snapshot = self.reader.with_needed_columns(
             runs, self.listed, self.snapshot, self._next_snapshot
         )
         self._note_changes(snapshot)
-        self.snapshot, self._published = snapshot, runs
+        self.snapshot, self._published, self._is_current = snapshot, runs, True
         for run in snapshot.runs.values():
             if run.damage:
                 self.report_new(run.name, run.damage)
@@ -119,6 +138,7 @@ class Loader:
 
         Without `keep` each is forgotten at once, so that only one is in memory.
         """
+        self.reader.request = dataclasses.replace(self.reader.request, by_file=True)
         self.list_runs(required)
         for read in self._update(self.options.selection.runs):
             if not keep:
@@ -131,6 +151,7 @@ class Loader:
 
     def list_runs(self, required: bool) -> None:
         """Fill `listed` with the files as they are now."""
+        self._is_current = False
         cache, damage = None if self.listed else self.reader.cache, list[Damage]()
         self.listed = self.source.runs(
             damage.append,

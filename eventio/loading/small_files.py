@@ -1,6 +1,10 @@
 """Indexing many files. Small ones are joined, and scanned as if they were one.
 
 A scan makes about a hundred NumPy calls, whose fixed cost outweighs the work on a small file.
+
+A writer makes many small files in an object store. With a track for each tag in each of them, the
+tracks would cost more than the points. So consecutive files of one writer form a *bundle*, whose
+first file takes the scalars of all. No rule can tell, since the rules go by writers.
 """
 
 from __future__ import annotations
@@ -27,8 +31,8 @@ from eventio.storage import File
 from eventio.tfrecord.splitter import Batch, Splitter
 from eventio.threads import borrowed
 
-_SMALL_FILE = 128 << 10
-_JOINED_SIZE = 1 << 20
+_SMALL_FILE = 512 << 10
+_JOINED_SIZE = 2 << 20
 
 
 def index_files(
@@ -92,16 +96,25 @@ def _index_joined(files: list[File], scanner: Scanner, request: Request) -> dict
                 marks[sum(rows.extent(row))] = rows.extent(row)[0]
     indexes = [indexer.index for indexer in indexers]
     first_rows = np.concatenate([part.records for part in parts]).searchsorted(firsts[:-1])
-    sort_into_tracks(parts, scanner.keys, request.keeps, indexes, first_rows)
-
+    unusual |= {n for n, x in enumerate(indexers) if x.index.damage or x.decoder.incomplete}
     described = scanner.classifier.descriptions if request.refreshable else {}
+    bundles = [] if request.by_file else list(_bundles(files, indexes, unusual))
+    takers = list(range(len(files)))
+    for bundle in bundles:
+        names = tuple(files[number].relative for number in bundle)
+        for number in bundle:
+            takers[number], indexes[number].bundle = bundle[0], names
+    sort_into_tracks(
+        parts, scanner.keys, request.keeps, indexes, first_rows, True, takers if bundles else None
+    )
+
+    # A description is given once, and only a reading on its own tells in which file.
+    for number, index in enumerate(indexes):
+        if described and any(key.stored_tag in described for key in index.segments[0].tracks):
+            unusual.update(next((x for x in bundles if number in x), [number]))
     ordinary = {}
-    for number, (file, indexer) in enumerate(zip(files, indexers, strict=True)):
-        index = indexer.index
-        has_description = described and any(
-            x.stored_tag in described for x in index.segments[0].tracks
-        )
-        if not (index.damage or has_description or indexer.decoder.incomplete or number in unusual):
+    for number, (file, index) in enumerate(zip(files, indexes, strict=True)):
+        if number not in unusual:
             index.records = firsts[number + 1] - firsts[number]
             end = offsets[number + 1]
             while end in marks and end > offsets[number]:
@@ -112,6 +125,19 @@ def _index_joined(files: list[File], scanner: Scanner, request: Request) -> dict
             ordinary[number] = index
     progress.advance(sum(files[number].size for number in ordinary))
     return ordinary
+
+
+def _bundles(files: list[File], indexes: list[FileIndex], unusual: set[int]) -> Iterator[list[int]]:
+    """Yield the positions of each stretch of files that one writer made in one run."""
+
+    def writer_of(number: int) -> object:
+        index = indexes[number]
+        is_plain = index.writer and not index.settled and number not in unusual
+        return (files[number].folder, index.writer) if is_plain else number
+
+    for _, stretch in itertools.groupby(range(len(files)), writer_of):
+        if len(numbers := list(stretch)) > 1:
+            yield numbers
 
 
 def _split(data: bytes, offsets: list[int], request: Request) -> tuple[Batch, list[int]] | None:

@@ -19,10 +19,12 @@ def sort_into_tracks(
     indexes: Sequence[FileIndex],
     first_rows: Array | Sequence[int] = (0,),
     is_whole: bool = True,
+    scalars_go_to: Sequence[int] | None = None,
 ) -> None:
     """Add rows to the last segment of their file. Each file begins at one of `first_rows`.
 
-    `is_whole` says that these are all the segments' rows.
+    `is_whole` says that these are all the segments' rows. `scalars_go_to` has for each file the
+    number of the one that takes its scalars, if that is not always itself.
     """
     series, steps, times, numbers = (
         np.concatenate([part[column] for part in parts]) for column in range(1, 5)
@@ -39,6 +41,9 @@ def sort_into_tracks(
     breaks = series[1:] != series[:-1]
     if len(indexes) > 1:
         files = np.arange(len(indexes)).repeat(np.diff(first_rows, append=len(order))).take(order)
+        if scalars_go_to:
+            are_scalars = np.frombuffer(keys.flags(is_scalar), bool).take(series)
+            files = np.where(are_scalars, np.take(scalars_go_to, files), files)
         breaks |= files[1:] != files[:-1]
     starts = np.append(0, breaks.nonzero()[0] + 1)
     stops = np.append(starts[1:], len(order))

@@ -188,7 +188,9 @@ class LogFile:
 
     @property
     def has_values(self) -> bool:
-        return any(segment.tracks for segment in self.segments)
+        """Whether it has any. The loader may have put its scalars with those of the file before."""
+        first, last = self.points_span
+        return first <= last or any(segment.tracks for segment in self.segments)
 
     @property
     def is_only_an_ending(self) -> bool:

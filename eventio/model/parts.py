@@ -190,7 +190,7 @@ def members_of_jobs(runs: Iterable[str], parts: Mapping[str, Part]) -> dict[str,
     return {job: members[job] for job in sorted(members, key=run_order)} if parts else members
 
 
-def same_settings(a: HParams, b: HParams) -> bool:
+def same_settings(a: HParams | None, b: HParams | None) -> bool:
     """Compare hyperparameters such that NaN equals NaN, and 1 differs from True."""
     return a is b or repr(a) == repr(b)
 

@@ -62,6 +62,7 @@ class Snapshot:
     all_runs: Collection[str] = ()  # selected or not
     listing_damage: Sequence[Damage] = ()  # of paths that belong to no run
 
+    as_read: Mapping[str, Run] = field(default_factory=dict)  # with relatives, and no restarts
     jobs: Mapping[str, Training] = field(default_factory=dict)  # each that was read, alone
     ties: Mapping[str, Tie] = field(default_factory=dict)  # by the later job
     joined: Mapping[str, JoinedTraining] = field(default_factory=dict)  # by each of their own jobs
@@ -73,14 +74,17 @@ class Snapshot:
     ) -> Snapshot:
         """Return the next snapshot, given the selected runs and their relatives as they are now."""
         layout = self.layout
-        parts = layout.parts if layout else find_parts(read)
-        hparams = layout.hparams if layout else own_hparams(read, parts)
-        jobs = {}
-        for name, names in members_of_jobs(read, parts).items():
-            selected = [x for x in names if self.selection.has_run(x, name, name in all_runs)]
-            own_parts = {x: parts[x] for x in names if x in parts}
-            settings = settings_of_training(names, hparams)
-            jobs[name] = self._job(name, [read[x] for x in names], own_parts, settings, selected)
+        if (jobs := self._jobs_if_only_grown(read, all_runs)) is not None:
+            parts, hparams = self.parts, self.hparams
+        else:
+            parts = layout.parts if layout else find_parts(read)
+            hparams = layout.hparams if layout else own_hparams(read, parts)
+            jobs = {}
+            for name, names in members_of_jobs(read, parts).items():
+                selected = [x for x in names if self.selection.has_run(x, name, name in all_runs)]
+                own_parts = {x: parts[x] for x in names if x in parts}
+                settings, members = settings_of_training(names, hparams), [read[x] for x in names]
+                jobs[name] = self._job(name, members, own_parts, settings, selected)
         runs = {name: run for job in jobs.values() for name, run in job.runs.items()}
 
         ties = Ties(jobs, self.join, self.resolve, layout.ties if layout else None)
@@ -103,9 +107,34 @@ class Snapshot:
             jobs=jobs,
             joined=joined,
             examined=ties.examined,
+            as_read=dict(read),
             ties=ties.by_job,
             problems=ties.problems,
         )
+
+    def _jobs_if_only_grown(
+        self, read: Mapping[str, Run], all_runs: Collection[str]
+    ) -> dict[str, Training] | None:
+        """Return the jobs, if no run has changed in a way that could regroup them.
+
+        That is the usual refresh, which then need not think about thousands of other runs.
+        """
+        before = self.as_read
+        if not before or list(read) != list(before) or all_runs != self.all_runs:
+            return None
+        jobs = dict(self.jobs)
+        for name in [name for name, run in read.items() if run is not before[name]]:
+            old, new = before[name], read[name]
+            if (old.curve_tags, old.has_curves) != (new.curve_tags, new.has_curves):
+                return None
+            if not same_settings(old.own_hparams, new.own_hparams):
+                return None
+            job = jobs[self.job_of(name)]
+            members = [read[run.name] for run in job.members]
+            jobs[job.name] = Training(
+                job.name, members, job.parts, job.hparams, list(job.runs), self.keeps_replaced
+            )
+        return jobs
 
     def for_some_runs(self, runs: Collection[str], layout: Layout | None) -> Snapshot:
         """Return an empty snapshot for some of the runs, which is small enough to send elsewhere.

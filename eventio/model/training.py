@@ -110,7 +110,7 @@ class Training:
         selection = self.members[0].selection
         return self.is_wholly_selected and selection.tags.everything and selection.steps is None
 
-    @property
+    @functools.cached_property
     def link(self) -> Link | None:
         for run in self.members:
             for file in run.files:

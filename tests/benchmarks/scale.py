@@ -44,7 +44,11 @@ def copies(folder, runs, steps):
 def many_points(bench):
     folder = copies(bench.folder(), 100, MILLION // len(TAGS))
     output = Path(bench.folder(), "all.parquet")
-    for name, options in ("status", ["--json"]), ("compare", ["--json"]), ("export", ["-o", output]):
+    for name, options in (
+        ("status", ["--json"]),
+        ("compare", ["--json"]),
+        ("export", ["-o", output]),
+    ):
         start = time.perf_counter()
         command = [sys.executable, "-c", _PEAK, name, folder, *options]
         done = subprocess.run(command, capture_output=True, text=True, check=True)

@@ -11,7 +11,7 @@ from hypothesis import given, settings, strategies as st
 
 import eventio
 from eventio.showing.strict_json import to_json
-from tests.support import NAME, event, record, scalar, start, tensor
+from tests.support import NAME, event, record, scalar, start, tensor, write_log
 
 
 class World:
@@ -165,3 +165,12 @@ def test_refresh_equals_a_fresh_load(tmp_path_factory, seed, rounds, options):
         if any(root.rglob("*tfevents*")):
             assert list(eventio.load_scalars(root, **options).items()) == after[1]
         before = after
+
+
+def test_a_refresh_from_within_a_refresh_finds_nothing(tmp_path):
+    write_log(tmp_path, [scalar("a", 0, 1)])
+    nested = []
+    logs = eventio.Logs(tmp_path, on_damage=lambda damage: nested.append(logs.refresh()))
+    (tmp_path / f"{NAME}.2").write_text("this is text\n" * 9)
+    logs.refresh()
+    assert nested == [[]]

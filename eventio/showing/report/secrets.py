@@ -87,7 +87,8 @@ _NESTED = re.compile(
 _WORD = re.compile(r"[\w+/=.~-]{8,}")
 
 _NO_VALUE = re.compile(
-    r"(?i:|none|null|nil|true|false|str|required|\*+|\[hidden\]?|<[a-z_ -]+>)|\$\{.*|\$[A-Z][A-Z_]+[0-9]?"
+    r"(?i:|none|null|nil|true|false|str|required|\*+|\[hidden\]?|<[a-z_ -]+>)"
+    r"|\$\{.*|\$[A-Z][A-Z_]+[0-9]?"
 )
 _NUMBER = re.compile(r"[-+]?[0-9][0-9_,.]*(e[-+]?[0-9]+)?%?", re.IGNORECASE)
 _PLAIN_WORD = re.compile(r"[^\W\d_]{1,15}")

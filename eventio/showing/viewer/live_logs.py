@@ -29,6 +29,7 @@ class LiveLogs:
 
     def __init__(self, loader: Loader, how: Drawing, choice: Choice) -> None:
         self._loader, self._how, self.choice = loader, how, choice
+        self._watcher = Watcher(loader)
         self.snapshot = loader.snapshot
         self.served: Mapping[str, Served] = {}  # by the name that TensorBoard shows
         self._before_choice = self.snapshot  # with the trainings that `choice` leaves out
@@ -59,10 +60,10 @@ class LiveLogs:
         self._closed.set()
 
     def _follow(self) -> None:
-        watcher, should_retry = Watcher(self._loader), not self._try_to_refresh()
+        should_retry = not self._try_to_refresh()
         self.loaded.set()
         while not self._closed.wait(INTERVAL):
-            if watcher.sees_change() or should_retry:
+            if self._watcher.sees_change() or should_retry:
                 should_retry = not self._try_to_refresh()
 
     def _try_to_refresh(self) -> bool:
@@ -82,7 +83,10 @@ class LiveLogs:
 
     def _refresh(self) -> None:
         is_first = not self.loaded.is_set()
-        snapshot = self._loader.refresh(early=self._publish_early if is_first else None).whole
+        if is_first:
+            snapshot = self._loader.refresh(early=self._publish_early).whole
+        else:
+            snapshot = self._loader.refresh_files(self._watcher.changed_logs).whole
         is_same = snapshot.trainings == self._before_choice.trainings
         self._loader.take_changes()
         if is_first or not is_same:

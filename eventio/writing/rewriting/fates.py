@@ -56,7 +56,7 @@ def find_fates(options: ReadOptions, runs: Iterable[RunFiles]) -> FatesByFile:
         quietly = dataclasses.replace(
             options, selection=selection, on_damage="ignore", cache=False, join=False
         )
-        loader = Loader(quietly, decodes=False)
+        loader = Loader(quietly, decodes=False, by_file=True)
         for training in loader.refresh().trainings.values():
             for run in map(training.with_restarts, training.members):
                 found |= _fates_of(run, loader.files_of(run.name))
