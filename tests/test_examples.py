@@ -79,7 +79,7 @@ def test_examples_in_the_docs(page, tmp_path, sweep, cli, monkeypatch):
     assert "eventio" not in python("\n".join(blocks(page, "python"))).stderr  # no warning either
     for line in "".join(blocks(page, "sh")).splitlines():
         if line.startswith("eventio ") and not re.search(
-            "^eventio view|--follow|--watch|s3://|memory.log", line
+            "^eventio view|--follow|--watch|s3://|hf://|memory.log", line
         ):
             code, _, err = cli(*shlex.split(line, comments=True)[1:])
             assert code == 0, (line, err)

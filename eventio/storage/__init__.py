@@ -59,13 +59,21 @@ def locate(path: PathLike, storage_options: StorageOptions = None) -> tuple[Stor
         options = {key: x for key, x in (storage_options or {}).items() if key != inside[1]}
         return open_archive(locate_file(inside[3], options)), plain_name(inside[2])
     if _URL.match(text):
-        from eventio.storage.remote import RemoteStore
-        from eventio.storage.web import WebStore
-
-        on_the_web = text.lower().startswith(("http://", "https://"))
-        store = (WebStore if on_the_web else RemoteStore)(text, storage_options or {})
-        return store, store.root
+        return _locate_url(text, storage_options or {})
     return LocalStore(text), os.path.abspath(os.path.expanduser(text))
+
+
+def _locate_url(text: str, storage_options: Mapping[str, Any]) -> tuple[Store, str]:
+    from eventio.storage.copies import without_caching_layers
+    from eventio.storage.hub import HubStore
+    from eventio.storage.remote import RemoteStore
+    from eventio.storage.web import WebStore
+
+    url, options, copies = without_caching_layers(text, storage_options)
+    classes: dict[str, type[RemoteStore]] = {"http": WebStore, "https": WebStore, "hf": HubStore}
+    store = classes.get(url.partition("://")[0].lower(), RemoteStore)(url, options)
+    store.copies = copies
+    return store, store.root
 
 
 def join_path(folder: PathLike, *names: str) -> str:

@@ -11,6 +11,8 @@ from typing import IO, Any, Protocol
 
 from eventio.errors import DamageHandler, StorageError
 
+RANGE_SIZE = 8 << 20  # the most that is asked of a remote store at once
+
 
 class Readable(Protocol):
     def read(self, size: int, /) -> bytes: ...

@@ -8,8 +8,8 @@ import urllib.parse
 from collections.abc import Mapping
 from typing import Any
 
-# In these stores' URLs, the container comes before the "@".
-_NO_LOGIN = "".join(f"(?<!{x}://)" for x in ("abfs", "abfss", "az", "oci", "wasb", "wasbs"))
+# In these stores' URLs, the container comes before the "@". On the Hub, a revision follows it.
+_NO_LOGIN = "".join(f"(?<!{x}://)" for x in ("abfs", "abfss", "az", "hf", "oci", "wasb", "wasbs"))
 # A password may hold an "@", or a "/" if it does not look like a port.
 _URL_LOGIN = re.compile(rf"(?<=://){_NO_LOGIN}((?:[^/@\s:\[]+:(?![0-9]*/|:)[^@\s:]*/)?[^/\s]*)@")
 _URL_QUERY = re.compile(r"\?[^\s'\"?=]*=(?:(?!::)[^\s'\"])*")

@@ -8,6 +8,7 @@ import dataclasses
 import functools
 import inspect
 import os
+import posixpath
 import re
 import sys
 import threading
@@ -25,15 +26,19 @@ from eventio.errors import (
     StorageError,
 )
 from eventio.lazy import require
-from eventio.storage.base import File, Readable, Store
+from eventio.storage.base import RANGE_SIZE, File, Readable, Store
+from eventio.storage.copies import Copies
 from eventio.storage.credentials import secrets_in, without_credentials
 
 Info = dict[str, Any]
 
 _SFTP = "sftp", "ssh"
-_RANGE_SIZE = 8 << 20
 _FILES_AHEAD = 16
-_VERSION_KEYS = ("ETag", "etag", "generation", "mtime", "modify", "created", "Last-Modified")
+_MOST_FAILED_REMOVALS = 10  # in a row, after which the store is taken to be down
+_VERSION_KEYS = (
+    *("ETag", "etag", "generation", "blob_id", "xet_hash"),
+    *("mtime", "modify", "created", "Last-Modified"),
+)
 _EXTRAS = {"s3": "s3", "s3a": "s3", "gs": "gcs", "gcs": "gcs", "sftp": "sftp", "ssh": "sftp"}
 
 
@@ -45,6 +50,7 @@ class RemoteStore(Store):
     """
 
     local = False
+    copies: Copies | None = None  # which a caching layer in the URL asks for
 
     def __init__(self, url: str, options: Mapping[str, Any]) -> None:
         require("fsspec", "remote")
@@ -101,7 +107,7 @@ class RemoteStore(Store):
         return self._fs
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._url, self._options)
+        return type(self), (self._url, self._options), {"copies": self.copies}
 
     def display(self, path: str) -> str:
         first, chain, rest = without_credentials(self._url).partition("::")
@@ -137,7 +143,7 @@ class RemoteStore(Store):
         """
         with self.failures(action, path), self._turn:
             if action in ("reach", "list"):
-                self.fs.invalidate_cache()
+                self._forget_listings()
             try:
                 yield self.fs
             except (FileNotFoundError, PermissionError):
@@ -146,6 +152,9 @@ class RemoteStore(Store):
                 if not self._concurrent:  # reconnect: the connection may be broken or out of step
                     self._pid = 0
                 raise
+
+    def _forget_listings(self) -> None:
+        self.fs.invalidate_cache()
 
     def _info(self, path: str) -> Info | None:
         with self._request("reach", path) as fs, contextlib.suppress(FileNotFoundError):
@@ -235,14 +244,20 @@ class RemoteStore(Store):
         return contextlib.nullcontext(_Ranges(self, file, offset))
 
     def fetch(self, file: File, offset: int, size: int) -> bytes:
-        end = min(offset + size, file.size)
-        if end <= offset:
+        if (size := min(size, file.size - offset)) <= 0:
             return b""
+        with self.failures("read", file.path):
+            if self.copies:
+                return self.copies.read(file, offset, size, self._fetch)
+            return self._fetch(file, offset, size)
+
+    def _fetch(self, file: File, offset: int, size: int) -> bytes:
+        """Ask the store for a stretch that lies within the file."""
         with self._request("read", file.path) as fs:
             if self.protocol not in _SFTP:
-                return bytes(fs.cat_file(file.path, start=offset, end=end))
+                return bytes(fs.cat_file(file.path, start=offset, end=offset + size))
             with fs.open(file.path) as stream:  # `read` would wait for each 32 KiB in turn
-                return b"".join(stream.readv([(offset, end - offset)]))
+                return b"".join(stream.readv([(offset, size)]))
 
     def read_ahead(self, files: Iterable[File], size: int) -> Iterator[File]:
         if not self._concurrent:
@@ -281,13 +296,43 @@ class RemoteStore(Store):
             self._make_parent(path)
             fs.put_file(local_path, path)
 
-    def remove(self, paths: list[str]) -> None:
-        with self._request("remove", paths[0]) as fs:
-            fs.rm(paths)
+    def upload_all(self, local_paths: Mapping[str, str]) -> None:
+        """Upload a local file to each of some new paths. A failure leaves none of them."""
+        files, folders = list[str](), dict[str, bool]()  # with whether each folder is new
+        try:
+            for path, local_path in local_paths.items():
+                folder = posixpath.dirname(path)
+                while self._has_folders and folder.strip("/") and folder not in folders:
+                    folders[folder] = not self.exists(folder)
+                    folder = posixpath.dirname(folder) if folders[folder] else folder
+                files.append(path)  # even one that fails may have arrived, or a part of it
+                self.upload(local_path, path)
+        except BaseException:
+            self._remove(files, [folder for folder, is_new in folders.items() if is_new])
+            raise
+
+    def _remove(self, files: list[str], empty_folders: list[str]) -> None:
+        """Remove what can be removed, one by one. fsspec's `rm` would take each name for a glob."""
+        removals = [("rm_file", path) for path in files]
+        removals += [("rmdir", path) for path in sorted(empty_folders, reverse=True)]
+        failures_in_a_row = 0
+        for method, path in removals:
+            try:
+                with self._request("remove", path) as fs:
+                    getattr(fs, method)(path)
+                failures_in_a_row = 0
+            except StorageError:  # the failure that led here is the one to report
+                failures_in_a_row += 1
+                if failures_in_a_row == _MOST_FAILED_REMOVALS:
+                    return
+
+    @property
+    def _has_folders(self) -> bool:
+        """Whether folders must be made. Object stores, the asynchronous ones, have only buckets."""
+        return not getattr(self.fs, "fs", self.fs).async_impl
 
     def _make_parent(self, path: str) -> None:
-        # Object stores, which are the asynchronous ones, have no folders: this would make a bucket.
-        if not getattr(self.fs, "fs", self.fs).async_impl:
+        if self._has_folders:
             self.fs.makedirs(path.rpartition("/")[0], exist_ok=True)
 
 
@@ -327,7 +372,7 @@ class _Ranges:
 
     def read(self, size: int, /) -> bytes:
         if not self._fetched:
-            self._fetched = memoryview(self._store.fetch(self._file, self._offset, _RANGE_SIZE))
+            self._fetched = memoryview(self._store.fetch(self._file, self._offset, RANGE_SIZE))
         data, self._fetched = bytes(self._fetched[:size]), self._fetched[size:]
         self._offset += len(data)
         return data

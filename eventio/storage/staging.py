@@ -99,7 +99,10 @@ def staged_folder(output: PathLike, storage_options: StorageOptions = None) -> I
                 log.rename(log.with_name(log.name.replace(_DRAFT_MARK, _LOG_MARK)))
         check_vacant(store, path)  # another process may have taken it meanwhile
         if isinstance(store, RemoteStore):
-            _upload(draft, store, path)
+            files = sorted(filter(Path.is_file, draft.rglob("*")))
+            store.upload_all(
+                {store.join(path, x.relative_to(draft).as_posix()): str(x) for x in files}
+            )
         elif os.path.isdir(path):  # it may be a mount point, or have permissions of its own
             _move_contents(draft, Path(path))
         else:
@@ -151,18 +154,4 @@ def _move_contents(draft: Path, folder: Path) -> None:
     except BaseException:
         for name in set(names) - set(os.listdir(draft)):
             (folder / name).rename(draft / name)
-        raise
-
-
-def _upload(draft: Path, store: RemoteStore, path: str) -> None:
-    done = []
-    try:
-        for source in sorted(filter(Path.is_file, draft.rglob("*"))):
-            target = store.join(path, source.relative_to(draft).as_posix())
-            store.upload(str(source), target)
-            done.append(target)
-    except BaseException:
-        if done:
-            with contextlib.suppress(Exception):  # the first failure is the one to report
-                store.remove(done)
         raise

@@ -83,9 +83,9 @@ class WebStore(RemoteStore):
                 report(Damage(self.display(info["name"]), 0, 0, Reason.UNREADABLE, str(error)))
         return files
 
-    def fetch(self, file: File, offset: int, size: int) -> bytes:
-        end, (identity, data) = min(offset + size, file.size), self._whole
-        if end > offset and identity != (file.path, file.stamp):
+    def _fetch(self, file: File, offset: int, size: int) -> bytes:
+        end, (identity, data) = offset + size, self._whole
+        if identity != (file.path, file.stamp):
             with self._request("read", file.path) as fs:
                 data = fs.cat_file(self._address(file.path), start=offset, end=end)
             if len(data) <= end - offset:

@@ -21,11 +21,13 @@ from tests.support import (
     scalar,
     steps_in,
     wait_for,
+    write_log,
 )
 
 fsspec = pytest.importorskip("fsspec")
 from fsspec.implementations.memory import MemoryFileSystem  # noqa: E402
 
+from eventio.storage.remote import RemoteStore  # noqa: E402
 from eventio.writing.outputs.remote import SEGMENT_BYTES  # noqa: E402
 
 
@@ -190,3 +192,71 @@ def test_commands_and_functions_take_urls(url, sweep, cli):
     with eventio.tfrecord.RecordWriter(f"{url}/data", "gzip") as writer:
         writer.write(b"payload")
     assert list(eventio.tfrecord.read_records(f"{url}/data")) == [b"payload"]
+
+
+LAYERS = ["simplecache", "filecache", "blockcache", "cached"]
+
+
+@pytest.mark.parametrize("keeps_copies", [False, True])
+@pytest.mark.parametrize("layer", LAYERS)
+def test_a_caching_layer_gives_current_data(url, tmp_path, layer, keeps_copies):
+    options = {"storage_options": {"cache_storage": str(tmp_path)} if keeps_copies else {}}
+    Metered().pipe(f"{url}/{NAME}", record(scalar("a", 1, 1)))
+    logs = eventio.Logs(f"{layer}::{url}", **options)
+    for steps in [1, 2], [3, 4], [5]:  # it grows, is replaced at the same size, and shrinks
+        Metered().pipe(f"{url}/{NAME}", b"".join(record(scalar("a", x, 1)) for x in steps))
+        logs.refresh()
+        assert logs.scalars()[".", "a"].steps.tolist() == steps
+        assert steps_in(f"{layer}::{url}", **options) == steps
+    Metered.ranges = 0
+    assert steps_in(f"{layer}::{url}", **options) == [5]
+    assert (Metered.ranges == 0) == keeps_copies
+    assert sum(x.is_file() for x in tmp_path.rglob("*")) == keeps_copies
+
+
+def test_the_other_spellings_of_a_caching_layer(url, tmp_path):
+    path, folder = url.partition("://")[2], {"cache_storage": ["read-only", str(tmp_path)]}
+    spellings = {
+        f"filecache://{path}": {"target_protocol": "metered", "expiry_time": 999, **folder},
+        f"simplecache://::{url}": {"simplecache": {"same_names": True, **folder}, "metered": {}},
+        f"simplecache::blockcache::{url}": folder,
+    }
+    for step in 1, 2:
+        for run in 0, 10:
+            Metered().pipe(f"{url}/{run}/{NAME}", record(scalar("a", run + step, 1)))
+        for spelling, options in spellings.items():
+            assert steps_in(spelling, storage_options=options) == [step, 10 + step]
+    with pytest.raises(eventio.InputError, match="needs a store"):
+        eventio.Logs("filecache://bucket")
+
+
+@pytest.mark.parametrize("layer", ["", "simplecache::"])
+def test_names_are_no_globs(url, tmp_path, layer):
+    with SummaryWriter(f"{layer}{url}/[a]*?/[b]") as writer:
+        writer.add_scalar("a", 1, 7)
+    Metered().pipe(f"{url}/axx/b/{NAME}", record(scalar("a", 0, 1)))
+    eventio.rewrite(f"{layer}{url}/[a]*?", f"{layer}{url}/[c]")
+    with eventio.tfrecord.RecordWriter(f"{layer}{url}/[c]/*/{NAME}") as records:
+        records.write(scalar("a", 8, 1).SerializeToString())
+    table = eventio.load_scalars(f"{layer}{url}/[c]")
+    assert {run: x.steps.tolist() for (run, _), x in table.items()} == {"[b]": [7], "*": [8]}
+
+
+@posix_only
+@pytest.mark.parametrize("output", ["new/out[1]", "out[1]"])
+def test_a_failed_upload_removes_its_own_files_and_no_others(tmp_path, monkeypatch, output):
+    for run in "a[0]", "b*/deep", "c":
+        write_log(tmp_path / "in" / run, [scalar("a", 0, 1)])
+    write_log(tmp_path / "store/out1/a0", [scalar("a", 0, 1)])  # which the glob would match
+    (tmp_path / "store/out[1]/a[0]").mkdir(parents=True)
+    before, upload = set((tmp_path / "store").rglob("*")), RemoteStore.upload
+
+    def lose_the_last_answer(store, local_path, path):
+        upload(store, local_path, path)
+        if "/c/" in path:
+            raise eventio.StorageError("no answer")
+
+    monkeypatch.setattr(RemoteStore, "upload", lose_the_last_answer)
+    with pytest.raises(eventio.StorageError, match="no answer"):
+        eventio.rewrite(tmp_path / "in", f"local://{tmp_path}/store/{output}")
+    assert set((tmp_path / "store").rglob("*")) == before

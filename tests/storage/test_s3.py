@@ -250,3 +250,24 @@ def test_a_second_load_with_the_cache_fetches_no_log_bytes(s3, tmp_path):
     largest = max(s3.fs.ls("logs/cached/b", detail=True, refresh=True), key=lambda x: x["size"])
     s3.fs.pipe(largest["name"], s3.fs.cat(largest["name"]) + record(scalar("y", 40_000, 2)))
     assert min(start for start, size in load() if size > 2048) == largest["size"]
+
+
+def test_a_caching_layer_follows_a_growing_object(s3, tmp_path):
+    options = {"storage_options": s3.options | {"cache_storage": str(tmp_path)}}
+    for steps in [1], [1, 2], [3, 4]:
+        s3.fs.pipe(f"logs/grows/{NAME}", b"".join(record(scalar("a", x, 1)) for x in steps))
+        assert steps_in("simplecache::s3://logs/grows", **options) == steps
+
+
+def test_a_failed_rewrite_to_a_name_with_brackets(s3, sweep):
+    s3.fs.pipe("logs/failed/out1/other", b"x")  # which the name matches as a glob
+    upload = RemoteStore.upload
+
+    def fail_late(store, local_path, path):
+        upload(store, local_path, path)
+        if "seed3" in path:
+            raise eventio.StorageError("no answer")
+
+    with mock.patch.object(RemoteStore, "upload", fail_late), pytest.raises(eventio.StorageError):
+        eventio.rewrite(sweep, "s3://logs/failed/out[1]", storage_options=s3.options)
+    assert list(s3.fs.find("logs/failed")) == ["logs/failed/out1/other"]
