@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import functools
-import importlib.util
 import os
 import re
 import sys
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from eventio.errors import warn
+from eventio.errors import MissingExtraError, warn
 from eventio.integrations.common import (
     checked_options,
     log_metrics,
@@ -27,28 +26,39 @@ from eventio.writing.call import by_position
 from eventio.writing.earlier_job import EarlierJob
 from eventio.writing.writer import SummaryWriter
 
-if TYPE_CHECKING:
-    import lightning.pytorch as pl
-    from lightning import fabric
-    from lightning.pytorch.utilities import rank_zero_only
-else:
-    # Lightning comes under two names, and a Trainer takes only loggers of its own.
-    _old_name = "lightning" not in sys.modules and (
-        "pytorch_lightning" in sys.modules
-        or (
-            importlib.util.find_spec("pytorch_lightning")
-            and not importlib.util.find_spec("lightning")
-        )
-    )
-    pl = require("pytorch_lightning" if _old_name else "lightning.pytorch")
-    fabric = require("lightning_fabric" if _old_name else "lightning.fabric")
-    rank_zero_only = pl.utilities.rank_zero_only
+
+def _installed_packages() -> list[tuple[Any, Any]]:
+    """Import the Trainer's package and Fabric's, under each of Lightning's two names that works.
+
+    A Trainer knows only the classes of its own package, and the program may import either at any
+    time. So our classes derive from those of both.
+    """
+    found, errors = [], []
+    for names in (
+        ("lightning.pytorch", "lightning.fabric"),
+        ("pytorch_lightning", "lightning_fabric"),
+    ):
+        try:
+            found.append((require(names[0]), require(names[1])))
+        except Exception as error:  # a leftover that the program does not use may fail in any way
+            errors.append(error)
+    if not found:
+        raise next((x for x in errors if not isinstance(x, MissingExtraError)), errors[0])
+    return found
+
+
+_TRAINER_PACKAGES, _FABRIC_PACKAGES = zip(*_installed_packages(), strict=True)
+_MODULE_CLASSES = tuple(x.LightningModule for x in _TRAINER_PACKAGES)
+_LOGGER_CLASSES = tuple(x.loggers.TensorBoardLogger for x in _TRAINER_PACKAGES)
+_CALLBACK_CLASSES = tuple(x.Callback for x in _TRAINER_PACKAGES)
+rank_zero_only = _TRAINER_PACKAGES[0].utilities.rank_zero_only  # which the two share
+_save_hparams_to_yaml = _TRAINER_PACKAGES[0].core.saving.save_hparams_to_yaml
 
 _FOLDER_KEY = "eventio_log_dir"
 
 
 @public
-class LightningLogger(pl.loggers.TensorBoardLogger):
+class LightningLogger(*_LOGGER_CLASSES):  # type: ignore[misc]
     """`Trainer(logger=LightningLogger("runs"))` logs to `runs/<name>/version_<n>`.
 
     The arguments are those of `TensorBoardLogger`. `experiment` is the `SummaryWriter`, which takes
@@ -162,12 +172,12 @@ class LightningLogger(pl.loggers.TensorBoardLogger):
     @rank_zero_only
     def log_graph(self, model: Any, input_array: Any = None) -> None:
         """Log a model's graph. A LightningModule needs `log_graph=True`: a Trainer always calls."""
-        if isinstance(model, pl.LightningModule):
+        if isinstance(model, _MODULE_CLASSES):
             if model._trainer:  # this is the one call in which a logger gets to see it
                 self._follow_checkpoints(model._trainer)
             if not self._log_graph:
                 return
-        if fabric.is_wrapped(model):
+        if any(fabric.is_wrapped(model) for fabric in _FABRIC_PACKAGES):
             model = model.module
         example = (
             getattr(model, "example_input_array", None) if input_array is None else input_array
@@ -175,7 +185,7 @@ class LightningLogger(pl.loggers.TensorBoardLogger):
         if example is None:
             warn("no graph is logged: give input_array, or set the model's example_input_array")
             return
-        if isinstance(model, pl.LightningModule):  # these also know a data module's hooks
+        if isinstance(model, _MODULE_CLASSES):  # these also know a data module's hooks
             example = model._apply_batch_transfer_handler(model._on_before_batch_transfer(example))
         self.experiment.add_graph(model, example)
 
@@ -206,7 +216,7 @@ class LightningLogger(pl.loggers.TensorBoardLogger):
         store, target = locate(path, self._options.get("storage_options"))
         if not (self._saved or store.exists(target)):
             with staged_file(path, self._options.get("storage_options")) as draft:
-                pl.core.saving.save_hparams_to_yaml(draft, self.hparams)
+                _save_hparams_to_yaml(draft, self.hparams)
         self._saved = True
 
     @rank_zero_only
@@ -223,7 +233,7 @@ def _failure(error: BaseException | None) -> verdicts.Verdict:
     return verdicts.Verdict(STOPPED) if verdict == verdicts.FINISHED_NORMALLY else verdict
 
 
-class _FollowsTrainer(pl.Callback):
+class _FollowsTrainer(*_CALLBACK_CLASSES):  # type: ignore[misc]
     """Names the log folder in each checkpoint, and tells the writers how the training ended."""
 
     def __init__(self, folder: str) -> None:

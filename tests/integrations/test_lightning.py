@@ -83,6 +83,30 @@ def test_the_same_folders_tags_and_steps(tmp_path):
     assert len(contents(tmp_path / "ours")[1]) == 9
 
 
+@pytest.mark.parametrize(
+    ("before", "package"),
+    [
+        ("", "pytorch_lightning"),
+        ("import pytorch_lightning", "lightning"),
+        ("sys.modules['lightning'] = None", "pytorch_lightning"),
+    ],
+)
+def test_either_package_may_be_imported_later(tmp_path, before, package):
+    code = f"""
+sys.modules["tensorflow"] = None
+{before}
+logger = eventio.integrations.LightningLogger("runs", log_graph=True)
+{MODEL.replace("import lightning,", f"import {package} as lightning,")}
+trainer = lightning.Trainer(logger=logger, **OPTIONS)
+trainer.fit(Model())
+assert trainer.log_dir == logger.log_dir == "runs/lightning_logs/version_0", trainer.log_dir
+checkpoint = torch.load(trainer.checkpoint_callback.best_model_path)
+assert checkpoint["eventio_log_dir"] == os.path.abspath(logger.log_dir)
+"""
+    python(code, cwd=tmp_path)
+    assert {x.kind for x in eventio.read(tmp_path)} == {"graph", "hparams", "scalar"}
+
+
 def test_a_second_run_of_the_cli(tmp_path):
     logger = {"class_path": "eventio.integrations.LightningLogger"}
     code = "import lightning.pytorch.cli as c; c.LightningCLI(Model, trainer_defaults=OPTIONS)"
