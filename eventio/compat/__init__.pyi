@@ -1,4 +1,8 @@
-from . import event_accumulator as event_accumulator
+from . import (
+    event_accumulator as event_accumulator,
+    event_file_loader as event_file_loader,
+    event_multiplexer as event_multiplexer,
+)
 from .event_accumulator import (
     AUDIO as AUDIO,
     COMPRESSED_HISTOGRAMS as COMPRESSED_HISTOGRAMS,
@@ -11,6 +15,8 @@ from .event_accumulator import (
     EventAccumulator as EventAccumulator,
     summary_iterator as summary_iterator,
 )
+from .event_file_loader import EventFileLoader as EventFileLoader
+from .event_multiplexer import EventMultiplexer as EventMultiplexer
 from .flax import FlaxSummaryWriter as FlaxSummaryWriter
 from .patching import patch as patch
 from .summary_reader import SummaryReader as SummaryReader

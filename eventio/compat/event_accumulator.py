@@ -37,9 +37,11 @@ DEFAULT_SIZE_GUIDANCE = dict(STORE_EVERYTHING_SIZE_GUIDANCE)
 _OWN_WAYS = {
     "CompressedHistograms": "eventio.read(path, kinds='histogram')",
     "Graph": "eventio.read(path, kinds='graph')",
+    "SerializedGraph": "eventio.read(path, kinds='graph')",
     "MetaGraph": "eventio.read_events(path)",
     "RunMetadata": "eventio.read(path, kinds='run_metadata')",
     "PluginTagToContent": "eventio.load_hparams(path) or eventio.read(path)",
+    "PluginRunToTagToContent": "eventio.load_hparams(path) or eventio.read(path)",
     "SummaryMetadata": "eventio.Logs(path)[run].tags",
     "summary_metadata": "eventio.Logs(path)[run].tags",
 }
@@ -215,8 +217,13 @@ class EventAccumulator:
         raise UnknownNameError(no_such(kind, str(tag), self._log.tags(kind)))
 
     def __getattr__(self, name: str) -> Any:
-        way = _OWN_WAYS.get(name, "eventio.Logs(path)")
-        raise AttributeError(f"eventio's EventAccumulator has no {name!r}; use {way}")
+        raise unsupported("EventAccumulator", name)
+
+
+def unsupported(class_name: str, member: str) -> AttributeError:
+    """Return the error for a member that only TensorBoard's class has. It names eventio's way."""
+    way = _OWN_WAYS.get(member, "eventio.Logs(path)")
+    return AttributeError(f"eventio's {class_name} has no {member!r}; use {way}")
 
 
 @contextlib.contextmanager

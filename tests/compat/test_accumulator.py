@@ -1,6 +1,5 @@
 """`EventAccumulator` and `summary_iterator`, against the originals."""
 
-import dataclasses
 import pickle
 
 import pytest
@@ -8,34 +7,14 @@ import pytest
 import eventio
 from eventio import SummaryWriter, compat
 from eventio.compat import event_accumulator
+from tests.compat.originals import GETTERS, corpus_files, plain
 from tests.released import write_every_kind
-from tests.support import UNREADABLE_TO_PEERS, event_files, python, scalar, start, write_log
-
-GETTERS = {
-    "scalars": "Scalars",
-    "histograms": "Histograms",
-    "images": "Images",
-    "audio": "Audio",
-    "tensors": "Tensors",
-}
+from tests.support import event_files, python, scalar, start, write_log
 
 
 @pytest.fixture(scope="module")
 def original():
     return pytest.importorskip("tensorboard.backend.event_processing.event_accumulator")
-
-
-def plain(item):
-    if hasattr(item, "SerializeToString"):
-        return item.SerializeToString()
-    if dataclasses.is_dataclass(item):
-        return {name: plain(x) for name, x in vars(item).items()}
-    return repr(item) if isinstance(item, float | list) else item  # so that NaN is equal
-
-
-def corpus_files(shared):
-    files = [x for x in (shared / "corpus").rglob("*tfevents*") if x.is_file()]
-    return [x for x in files if not any(name in x.parts for name in UNREADABLE_TO_PEERS)]
 
 
 def everything(module, path, **options):
