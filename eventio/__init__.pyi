@@ -51,6 +51,7 @@ from .errors import (
     Reason as Reason,
     RestartWarning as RestartWarning,
     StorageError as StorageError,
+    TrackerWarning as TrackerWarning,
     UnknownNameError as UnknownNameError,
 )
 from .kinds.audio import Audio as Audio

@@ -80,6 +80,11 @@ class JobWarning(EventIOWarning):
 
 
 @public
+class TrackerWarning(EventIOWarning):
+    """W&B, MLflow or ClearML listens to the writer, but could not be given something."""
+
+
+@public
 class AlignmentWarning(EventIOWarning):
     """Runs that are taken together have their points at different positions."""
 

@@ -42,7 +42,7 @@ class _Finder:
     def find_spec(self, name: str, path: Sequence[str] | None, target: Any = None) -> Any:
         package, _, module = name.rpartition(".")
         if package in self._stand_ins:
-            fill = {"writer": _put_writer, "summary": _put_hparams}.get(module)
+            fill = {"writer": _fill_writer_module, "summary": _put_hparams}.get(module)
             return fill and ModuleSpec(name, _Loader(None, fill))  # type: ignore[arg-type]
         if name not in (_TORCH, _TENSORBOARDX, *_HOMES):
             return None
@@ -75,6 +75,23 @@ class _Loader:
 
 def _put_writer(module: ModuleType) -> None:
     vars(module)["SummaryWriter"] = SummaryWriter
+
+
+def _fill_writer_module(module: ModuleType) -> None:
+    """Make a stand-in for a peer's `writer` module, with the classes that trackers hook into.
+
+    Nothing uses those classes: the writer tells the trackers itself.
+    """
+
+    class FileWriter:
+        def add_event(self, *arguments: Any, **keywords: Any) -> None: ...
+
+        def add_summary(self, *arguments: Any, **keywords: Any) -> None: ...
+
+    class EventFileWriter: ...
+
+    _put_writer(module)
+    vars(module).update(FileWriter=FileWriter, EventFileWriter=EventFileWriter)
 
 
 def _put_hparams(module: ModuleType) -> None:

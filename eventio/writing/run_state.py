@@ -22,7 +22,7 @@ from eventio.pickling import State
 from eventio.storage import File
 from eventio.text import describe
 from eventio.tfrecord.framing import frame, frame_parts, header_for
-from eventio.writing import late
+from eventio.writing import late, trackers
 from eventio.writing.experiment import Experiment
 from eventio.writing.outputs.base import Output
 
@@ -70,7 +70,8 @@ class TagState:
 class RunState:
     _lock = lendable_lock()  # two threads must not be given the same step
 
-    def __init__(self, name: str, output: Output, limits: Limits) -> None:
+    def __init__(self, name: str, output: Output, limits: Limits, folder: str | None) -> None:
+        """`folder` is the run's path or URL, or None if nothing is written."""
         self.name, self.limits = name, limits
         self.tracks: dict[str, TagState] = {}
         self.experiment = Experiment()
@@ -80,6 +81,17 @@ class RunState:
         self.earlier_job: EarlierJob | None = None
         self.write: Callable[[bytes], None] = output.appender(name)
         self.submit = output.submitter(name)
+        self.folder = folder
+        if folder:
+            trackers.announce_folder(folder)
+        self.relay_to_trackers()
+
+    def relay_to_trackers(self) -> None:
+        """Hand all later records to MLflow and ClearML too, if one of them listens by now."""
+        is_relayed = isinstance(self.write, trackers.Relay)
+        if self.folder and not is_relayed and trackers.any_wants_events():
+            self.write = trackers.Relay(self.write, self.folder)
+            self.submit = None  # so that every record is encoded at the call, and comes by there
 
     def as_plain_data(self) -> State:
         tracks = [(track.tag, track.kind, track.highest) for track in list(self.tracks.values())]
@@ -149,6 +161,8 @@ class RunState:
 
     def _claim(self, tag: str, kind: str) -> TagState:
         """Return the tag's track, creating it with this kind if the tag is new."""
+        if tag not in self.tracks:  # only then, so that a known tag costs nothing more
+            self.relay_to_trackers()
         return self.tracks.get(tag) or self.tracks.setdefault(tag, TagState(tag, kind))
 
     def place(self, tag: str, kind: str, step: int | None) -> tuple[TagState, int]:

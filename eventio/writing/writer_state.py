@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from eventio.kinds import wire
 from eventio.limits import Limits
 from eventio.pickling import State
-from eventio.storage import locate
+from eventio.storage import join_path, locate
 from eventio.tfrecord.framing import frame
 from eventio.writing import late
 from eventio.writing.call import Call
@@ -40,7 +40,9 @@ class WriterState:
     ) -> None:
         """Set up the output. If unpickled (not `original`), it opens no file until it logs."""
         self.settings, self.output = settings, _open_output(settings)
-        self.run = RunState(TOP_RUN, self.output, limits)
+        self.run = RunState(
+            TOP_RUN, self.output, limits, settings.location if settings.enabled else None
+        )
         self.sub_runs: dict[str, RunState] = {}
         self.purge_step = self.run.to_step("", purge_step)
         self.pid = os.getpid()
@@ -94,7 +96,8 @@ class WriterState:
     def sub_run(self, name: str, *, purge: bool = False) -> RunState:
         """Return a sub-run's state, creating it at first use. `name` is a safe relative path."""
         if name not in self.sub_runs:
-            run = RunState(name, self.output, self.run.limits)
+            folder = self.run.folder and join_path(self.run.folder, name)
+            run = RunState(name, self.output, self.run.limits, folder)
             run.earlier_job = self.run.earlier_job
             first = self.sub_runs.setdefault(name, run) is run and os.getpid() == self.pid
             if purge and first and self.purge_step is not None:

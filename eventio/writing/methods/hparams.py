@@ -12,7 +12,7 @@ from eventio.errors import InputError
 from eventio.kinds import scalar, wire
 from eventio.kinds.base import same
 from eventio.text import describe, digest, folder_path, shorten
-from eventio.writing import late
+from eventio.writing import late, trackers
 from eventio.writing.call import Call, one_of, one_step
 from eventio.writing.core import WriterCore
 from eventio.writing.interruptions import at_any_time
@@ -65,9 +65,12 @@ class ExperimentMethods(WriterCore):
         run = _home_for(state, _run_named(state, str(run_name or "")), values, metrics)
         repeated = run.experiment.hparams is not None
         rescored, changed = run.experiment.rescored(values, metrics), run.experiment.changes(values)
+        run.relay_to_trackers()
         _write_settings(run, values, step)
         for tag, (number, wide) in metrics.items():
             _write_metric(run, set(values), tag, number, wide, step, repeated)
+        if run.folder:
+            trackers.give_hparams(values, {tag: number for tag, (number, _) in metrics.items()})
         if changed:
             run.warn(
                 "",
