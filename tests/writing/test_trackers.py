@@ -148,7 +148,8 @@ def test_mlflow_gets_from_our_writer_what_it_gets_from_torchs(tmp_path):
     code = """
         from torch.utils.tensorboard import SummaryWriter as Torchs
         result = [[tracked(Torchs(next(folders)), **x) for x in OPTIONS]]
-        result += [[tracked(eventio.SummaryWriter(next(folders), background=True), **x) for x in OPTIONS]]
+        ours = (eventio.SummaryWriter(x, background=True) for x in folders)
+        result += [[tracked(next(ours), **x) for x in OPTIONS]]
         eventio.compat.patch()
         result += [[tracked(Torchs(next(folders)), **x) for x in OPTIONS]]
     """
@@ -186,7 +187,8 @@ CLEARML = """
         )
         writer = make_writer(f"runs/{task.id}")
         writer.add_hparams({"lr": 0.25}, {})
-        writer.add_text("note/text_summary" if "eventio" in str(type(writer)) else "note", "words", 1)
+        suffix = "/text_summary" if isinstance(writer, eventio.SummaryWriter) else ""
+        writer.add_text("note" + suffix, "words", 1)  # to which torch adds that suffix itself
         log(writer)
         folder, parameters = task.get_offline_mode_folder(), task.get_parameters()
         task.close()
