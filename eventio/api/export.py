@@ -22,7 +22,7 @@ from eventio.model.snapshot import Snapshot
 from eventio.model.table import Table
 from eventio.model.training import Training
 from eventio.pickling import public
-from eventio.queries.frames import Columns, Whole, table_columns
+from eventio.queries.frames import Columns, TableSchema, table_columns
 from eventio.showing.files import TABLE_WRITERS, write_csv, write_files
 from eventio.storage import PathLike, locate
 from eventio.storage.staging import check_vacant, staged_file, staged_folder
@@ -55,7 +55,7 @@ def export(
 ) -> ExportReport:
     """Write scalars to a .csv, .jsonl or .parquet file, or values of every kind to a new folder.
 
-    `wide` and `hparams` shape the table, as in `ScalarTable.to_pandas`. `overwrite` gives up a
+    `wide` and `hparams` shape the table, as in `ScalarTable.to_pandas`. `overwrite` replaces a
     file, and never a folder. The output appears whole or not at all.
     """
     suffix, kinds = suffix_of(output), kind_names(kinds)
@@ -90,11 +90,11 @@ def export(
         is_filtered = not (selection.runs.everything and selection.tags.everything)
         if write_table and is_filtered and not report.points:
             raise InputError("no scalars match; `eventio ls` shows what the logs hold")
-        whole = Whole(
+        schema = TableSchema(
             sorted({tag for x in runs.values() for tag in x.scalar_tags}),
             {name: x.settings for name, x in runs.items() if x.points},
         )
-        pieces = _pieces(batches, whole, wide, hparams)
+        pieces = _pieces(batches, schema, wide, hparams)
         if write_table:
             write_table(pieces, draft)
         elif Scalar.kind in kinds:
@@ -126,20 +126,22 @@ def _contents_of(snapshot: Snapshot, training: Training) -> list[tuple[str, _Con
 
 def _other_values(batches: Batches[Any]) -> Iterator[Value]:
     if batches.loader.options.selection.kinds != {Scalar.kind}:
-        for run in itertools.chain.from_iterable(batches.runs_again()):
+        for run in itertools.chain.from_iterable(batches.reread_runs()):
             yield from run.stored_values()
             yield from load_all(run.embeddings, batches.loader.report)
 
 
-def _pieces(batches: Batches[Any], whole: Whole, wide: bool, hparams: bool) -> Iterator[Columns]:
+def _pieces(
+    batches: Batches[Any], schema: TableSchema, wide: bool, hparams: bool
+) -> Iterator[Columns]:
     """Yield the table's columns for some runs at a time. Even an empty table has one piece."""
 
     def columns_of(runs: list[Run]) -> Columns:
         table = Table({}, {})
         for run in runs:
             table.add_scalars(run)
-        if not (whole.settings.keys() >= {*table.runs} and {*whole.tags} >= {*table.tags}):
+        if not (schema.settings.keys() >= {*table.runs} and {*schema.tags} >= {*table.tags}):
             raise StorageError(f"{batches.loader.source.name} was replaced while it was exported")
-        return table_columns(table, wide, hparams, whole)
+        return table_columns(table, wide, hparams, schema)
 
-    return map(columns_of, batches.runs_again() if whole.tags else [[]])
+    return map(columns_of, batches.reread_runs() if schema.tags else [[]])

@@ -60,7 +60,7 @@ def _sum_up(
     snapshot: Snapshot,
     training: Training,
 ) -> _Summed:
-    loaded = dict(sorted(training.series(Scalar.kind).items()))
+    loaded = {} if training.is_only_a_copy else dict(sorted(training.series(Scalar.kind).items()))
     shown = {tag: x for tag, x in loaded.items() if x.is_named(is_shown)}
     if weight:
         shown = {tag: smooth(series, weight) for tag, series in shown.items()}

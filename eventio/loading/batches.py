@@ -75,7 +75,7 @@ class _Report(Generic[Result]):
     outcomes: dict[str, _Outcome[Result]]
 
 
-class _Batch(NamedTuple):
+class _RunBatch(NamedTuple):
     """Some runs, and all that another process needs to read them."""
 
     runs: list[RunFiles]
@@ -90,7 +90,7 @@ class _Batch(NamedTuple):
     def read(self, executor: Executor | None = None) -> Snapshot:
         reader, listed = RunReader(self.request, self.cache, executor), self.listed
         runs = {read.run.name: read.run for read in reader.read(self.runs)}
-        return reader.with_needed_columns(
+        return reader.build_snapshot(
             runs, listed, self.blank, lambda runs: self.blank.following(runs, listed, ())
         )
 
@@ -135,7 +135,7 @@ class Batches(Generic[Result]):
         tags = {tag for outcome in self._outcomes.values() for tag in outcome.tags}
         self._options.selection.warn_if_unmatched(names, tags, any_value)
 
-    def runs_again(self) -> Iterator[list[Run]]:
+    def reread_runs(self) -> Iterator[list[Run]]:
         """Yield the selected runs in order, some at a time. Nothing here keeps the earlier ones."""
         if self._layout is None:
             yield list(self.loader.snapshot.runs.values())
@@ -165,13 +165,14 @@ class Batches(Generic[Result]):
         )
         found = parts.find_parts(outlines)
         self._layout = Layout(found, parts.own_hparams(outlines, found), {})
-        self._mend_jobs(parts.members_of_jobs(outlines, found))
+        self._reread_misgrouped_jobs(parts.members_of_jobs(outlines, found))
         ties, problems = self._find_ties()
         for job in {*ties, *(tie.earlier for tie in ties.values())}:
             self._outcomes.pop(job, None)
-        self._do(self._tied_groups(ties), ties)
+        self._work_on(self._tied_groups(ties), ties)
 
-        self._outcomes = {x: self._outcomes[x] for x in sorted(self._outcomes, key=run_order)}
+        places = {name: min(map(run_order, x.lineage.jobs)) for name, x in self._outcomes.items()}
+        self._outcomes = {x: self._outcomes[x] for x in sorted(places, key=places.__getitem__)}
         for outcome in self._outcomes.values():
             for run, damage in outcome.damage.items():
                 loader.report_new(run, damage)
@@ -179,9 +180,9 @@ class Batches(Generic[Result]):
 
     def _first_look(self, names: set[str]) -> dict[str, RunOutline]:
         chosen = self.loader.source.select(names.__contains__, self.loader.listed)
-        return self._do([files.name] for files in chosen)
+        return self._work_on([files.name] for files in chosen)
 
-    def _mend_jobs(self, members: Mapping[str, list[str]]) -> None:
+    def _reread_misgrouped_jobs(self, members: Mapping[str, list[str]]) -> None:
         """Read the jobs again that their batches saw otherwise than they are."""
         assert self._layout
         layout, wrong = self._layout, []
@@ -190,13 +191,14 @@ class Batches(Generic[Result]):
             own_parts = {run: layout.parts[run] for run in runs if run in layout.parts}
             settings = parts.settings_of_training(runs, layout.hparams)
             job = seen.get(name)
-            if job and job[:2] == (runs, own_parts) and parts.same_settings(job.hparams, settings):
+            has_its_runs = job and (job.members, job.parts) == (runs, own_parts)
+            if job and has_its_runs and parts.same_settings(job.hparams, settings):
                 self._jobs[name] = job
                 if name in outcomes:
                     self._outcomes[name] = outcomes[name]
             else:
                 wrong.append(runs)
-        self._do(wrong)
+        self._work_on(wrong)
 
     def _find_ties(self) -> tuple[Mapping[str, jobs.Tie], Mapping[str, str]]:
         """Return the ties among the jobs, and why some could not be made."""
@@ -228,7 +230,7 @@ class Batches(Generic[Result]):
         groups = jobs.sharing_history(ties)
         return [[run for job in group for run in self._jobs[job].members] for group in groups]
 
-    def _do(
+    def _work_on(
         self, groups: Iterable[list[str]], ties: Mapping[str, jobs.Tie] | None = None
     ) -> dict[str, RunOutline]:
         """Do the work on some groups of runs, none of which is cut. Return the runs' outlines."""
@@ -250,11 +252,13 @@ class Batches(Generic[Result]):
     def _size_of(self, runs: list[str]) -> int:
         return sum(_size(self.loader.listed[run]) for run in runs)
 
-    def _batch(self, names: Collection[str], ties: Mapping[str, jobs.Tie] | None = None) -> _Batch:
+    def _batch(
+        self, names: Collection[str], ties: Mapping[str, jobs.Tie] | None = None
+    ) -> _RunBatch:
         runs = [self.loader.listed[name] for name in sorted(names, key=run_order)]
         layout = self._layout and self._layout._replace(ties=ties or {})
         blank = self.loader.snapshot.for_some_runs(names, layout)
-        return _Batch(runs, blank, self.loader.reader.request, self.loader.reader.cache)
+        return _RunBatch(runs, blank, self.loader.reader.request, self.loader.reader.cache)
 
 
 def _size(files: RunFiles) -> int:
@@ -277,7 +281,7 @@ def _cut(
         yield batch
 
 
-def _report_on(work: Work[Result], batch: _Batch) -> _Report[Result]:
+def _report_on(work: Work[Result], batch: _RunBatch) -> _Report[Result]:
     """Read one batch and do the work on it. This is what a worker process runs."""
     snapshot = batch.read()
     outlines = {run.name: run.outline() for job in snapshot.jobs.values() for run in job.members}

@@ -104,9 +104,7 @@ class Loader:
         if self._is_published(runs):
             self._is_current = True
             return self.snapshot
-        snapshot = self.reader.with_needed_columns(
-            runs, self.listed, self.snapshot, self._next_snapshot
-        )
+        snapshot = self.reader.build_snapshot(runs, self.listed, self.snapshot, self._next_snapshot)
         self._note_changes(snapshot)
         self.snapshot, self._published, self._is_current = snapshot, runs, True
         for run in snapshot.runs.values():

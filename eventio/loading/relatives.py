@@ -25,7 +25,7 @@ def with_relatives(
     job_finder: JobFinder,
     read: Callable[[set[str]], Mapping[str, Known]],
 ) -> dict[str, Known]:
-    """Return the selected runs and their relatives, in order. `read` is given those that lack."""
+    """Return the selected runs and their relatives, in order. `read` loads further ones."""
     runs = dict(runs)
     if selection.runs.everything:
         return runs

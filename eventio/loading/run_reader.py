@@ -86,22 +86,23 @@ class RunReader:
             self.changed.add(files.name)
         return read
 
-    def with_needed_columns(
+    def build_snapshot(
         self,
         runs: dict[str, Run],
         listed: Mapping[str, RunFiles],
         before: Snapshot,
         make_snapshot: Callable[[dict[str, Run]], Snapshot],
     ) -> Snapshot:
-        """Return the snapshot of some runs that follows the one `before`.
+        """Build the snapshot of some runs that follows the one `before`.
 
-        A training that turns out to need a filtered-out series is read again, into `runs`.
+        A training that turns out to need a filtered-out series is read again. That updates `runs`,
+        and from then on the reader keeps that series.
         """
         tried: set[tuple[str, int, object]] = set()
         while True:
             snapshot, again = make_snapshot(runs), set[str]()
-            for training, jobs in _new_or_examined(snapshot, before):
-                was_examined = training.name in snapshot.examined
+            for training, jobs in _new_or_evidence(snapshot, before):
+                was_examined = training.name in snapshot.used_as_evidence
                 needed = {
                     (training.name, len(jobs), x)
                     for x in training.tags_to_load(was_examined=was_examined)
@@ -120,12 +121,12 @@ class RunReader:
             runs |= {read.run.name: read.run for read in self.read(chosen)}
 
 
-def _new_or_examined(
+def _new_or_evidence(
     snapshot: Snapshot, before: Snapshot
 ) -> Iterator[tuple[Training, list[Training]]]:
     """Yield the jobs and the joined trainings that may need more series, with their jobs."""
     for name, job in snapshot.jobs.items():
-        if name in snapshot.examined or (job is not before.jobs.get(name) and job.runs):
+        if name in snapshot.used_as_evidence or (job is not before.jobs.get(name) and job.runs):
             yield job, [job]
     for name, training in snapshot.joined.items():
         if name == training.name and training.runs and training is not before.joined.get(name):

@@ -13,6 +13,7 @@ import bisect
 import dataclasses
 import itertools
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,6 +25,7 @@ from eventio.loading.cache import Cache, index_whole
 from eventio.loading.identity import Fingerprint
 from eventio.loading.index import FileIndex
 from eventio.loading.indexer import Indexer, Request
+from eventio.loading.scanning.rows import Columns
 from eventio.loading.scanning.scanner import Scanner
 from eventio.loading.scanning.templates import Templates
 from eventio.loading.sorting import sort_into_tracks
@@ -80,51 +82,67 @@ def _index_joined(files: list[File], scanner: Scanner, request: Request) -> dict
         return {}
     batch, firsts = found
     indexers = [Indexer(file, request) for file in files]
-    parts, unusual = [], set()
-    marks: dict[int, int] = {}  # where each ending begins, by where it ends
-    for rows in scanner.scan([batch]):
-        if isinstance(rows, Damage):
-            return {}
-        parts.append(rows.columns)
-        for row, entry in rows.entries.items():
-            number = bisect.bisect_right(firsts, rows.columns.records[row]) - 1
-            if is_start(entry) or entry.kind == "tensor":
-                unusual.add(number)
-            else:
-                indexers[number].add_entry(rows, row, offsets[number])
-            if entry.form == ending.FORM:
-                marks[sum(rows.extent(row))] = rows.extent(row)[0]
-    indexes = [indexer.index for indexer in indexers]
-    first_rows = np.concatenate([part.records for part in parts]).searchsorted(firsts[:-1])
-    unusual |= {n for n, x in enumerate(indexers) if x.index.damage or x.decoder.incomplete}
-    described = scanner.classifier.descriptions if request.refreshable else {}
+    if not (scan := _scan(scanner, batch, indexers, offsets, firsts)):
+        return {}
+    indexes, unusual = [indexer.index for indexer in indexers], scan.unusual
     bundles = [] if request.by_file else list(_bundles(files, indexes, unusual))
-    takers = list(range(len(files)))
+    scalars_go_to = list(range(len(files)))
     for bundle in bundles:
         names = tuple(files[number].relative for number in bundle)
         for number in bundle:
-            takers[number], indexes[number].bundle = bundle[0], names
+            scalars_go_to[number], indexes[number].bundle = bundle[0], names
     sort_into_tracks(
-        parts, scanner.keys, request.keeps, indexes, first_rows, True, takers if bundles else None
+        scan.parts,
+        scanner.keys,
+        request.keeps,
+        indexes,
+        np.concatenate([part.records for part in scan.parts]).searchsorted(firsts[:-1]),
+        scalars_go_to=scalars_go_to if bundles else None,
     )
 
     # A description is given once, and only a reading on its own tells in which file.
+    described = scanner.classifier.descriptions if request.refreshable else {}
     for number, index in enumerate(indexes):
         if described and any(key.stored_tag in described for key in index.segments[0].tracks):
             unusual.update(next((x for x in bundles if number in x), [number]))
-    ordinary = {}
-    for number, (file, index) in enumerate(zip(files, indexes, strict=True)):
-        if number not in unusual:
-            index.records = firsts[number + 1] - firsts[number]
-            end = offsets[number + 1]
-            while end in marks and end > offsets[number]:
-                end = marks[end]
-            index.resume_at, index.size = file.size, end - offsets[number]
-            if request.refreshable:
-                index.fingerprint = Fingerprint.of(dataclasses.replace(file, head=contents[number]))
-            ordinary[number] = index
+    ordinary = {number: x for number, x in enumerate(indexes) if number not in unusual}
+    for number, index in ordinary.items():
+        file, end = files[number], offsets[number + 1]
+        while end in scan.endings and end > offsets[number]:
+            end = scan.endings[end]
+        index.records = firsts[number + 1] - firsts[number]
+        index.resume_at, index.size = file.size, end - offsets[number]
+        if request.refreshable:
+            index.fingerprint = Fingerprint.of(dataclasses.replace(file, head=contents[number]))
     progress.advance(sum(files[number].size for number in ordinary))
     return ordinary
+
+
+class _Scan(NamedTuple):
+    parts: list[Columns]
+    unusual: set[int]  # the files that must be read on their own
+    endings: dict[int, int]  # where each mark of a writer's end begins, by where it ends
+
+
+def _scan(
+    scanner: Scanner, batch: Batch, indexers: list[Indexer], offsets: list[int], firsts: list[int]
+) -> _Scan | None:
+    """Scan joined files, given each one's offset and first record. Return None on any damage."""
+    scan = _Scan([], set(), {})
+    for rows in scanner.scan([batch]):
+        if isinstance(rows, Damage):
+            return None
+        scan.parts.append(rows.columns)
+        for row, entry in rows.entries.items():
+            number = bisect.bisect_right(firsts, rows.columns.records[row]) - 1
+            if is_start(entry) or entry.kind == "tensor":
+                scan.unusual.add(number)
+            else:
+                indexers[number].add_entry(rows, row, offsets[number])
+            if entry.form == ending.FORM:
+                scan.endings[sum(rows.extent(row))] = rows.extent(row)[0]
+    scan.unusual.update(n for n, x in enumerate(indexers) if x.index.damage or x.decoder.incomplete)
+    return scan
 
 
 def _bundles(files: list[File], indexes: list[FileIndex], unusual: set[int]) -> Iterator[list[int]]:

@@ -86,7 +86,7 @@ class Ties:
         self._families: dict[str, list[str]] | None = None
         self._extents: dict[tuple[str, Key], Array] = {}  # by family, with the end as a last column
         self.problems: dict[str, str] = {}  # by job
-        self.examined: set[str] = set()  # the jobs whose curves had a say
+        self.used_as_evidence: set[str] = set()  # the jobs whose curves had a say
         if join is False or known is not None:
             return
         groups = self._groups(join) if isinstance(join, re.Pattern) else {}
@@ -173,7 +173,7 @@ class Ties:
 
     def _follow_evidence(self, name: str) -> None:
         job = self._jobs[name]
-        self.examined.add(name)
+        self.used_as_evidence.add(name)
         if not ((start := job.ask(evidence.start_of)) and start.own_stride):
             return  # one point is no evidence, since a fresh run's first may come late too
         ranks: dict[str, tuple[Fit, int]] = {}
@@ -233,7 +233,7 @@ class Ties:
 
     def _curves(self, start: Start, *names: str) -> list[evidence.Curve]:
         """Return the jobs' main curves, or none unless all of them have one."""
-        self.examined.update(names)
+        self.used_as_evidence.update(names)
         curves = [self._jobs[name].ask(evidence.curve_of, start.key) for name in names]
         return [] if None in curves else [curve for curve in curves if curve]
 

@@ -56,6 +56,12 @@ class JoinedTraining(Training):
         return Lineage(self.chain.own_jobs, self.chain.parent, self.chain.origin)
 
     @property
+    def is_only_a_copy(self) -> bool:
+        own = (job for job, _ in self.chain.jobs if job.name in self.chain.own_jobs)
+        has_curves = any(run.curve_tags for job in own for run in job.members)
+        return self.chain.parent is not None and not has_curves
+
+    @property
     def folder_runs(self) -> list[str]:
         jobs = (job for job, _ in self.chain.jobs if job.name in self.chain.own_jobs)
         return [run for job in jobs for run in job.runs]

@@ -66,7 +66,7 @@ class Snapshot:
     jobs: Mapping[str, Training] = field(default_factory=dict)  # each that was read, alone
     ties: Mapping[str, Tie] = field(default_factory=dict)  # by the later job
     joined: Mapping[str, JoinedTraining] = field(default_factory=dict)  # by each of their own jobs
-    examined: Collection[str] = ()  # the jobs whose curves had a say in that
+    used_as_evidence: Collection[str] = ()  # the jobs whose curves were compared to find ties
     problems: Mapping[str, str] = field(default_factory=dict)  # why a job lacks its history
 
     def following(
@@ -106,7 +106,7 @@ class Snapshot:
             listing_damage=listing_damage,
             jobs=jobs,
             joined=joined,
-            examined=ties.examined,
+            used_as_evidence=ties.used_as_evidence,
             as_read=dict(read),
             ties=ties.by_job,
             problems=ties.problems,
@@ -242,6 +242,8 @@ class Snapshot:
         if not (whole_runs := self.whole_runs(runs)):
             return None
         table = self.whole.scalars(whole_runs, wanted)
+        copies = {run for x in self.trainings.values() if x.is_only_a_copy for run in x.runs}
+        table.series = {key: x for key, x in table.series.items() if x.run not in copies}
         table.replaced = sum(self._replaced_across_jobs(run, wanted) for run in whole_runs)
         for series in table.series.values():
             training, part = self.whole.job_of(series.run), self.whole.runs[series.run].part

@@ -96,6 +96,11 @@ class Training:
         return Lineage([self.name], None, self.name)
 
     @property
+    def is_only_a_copy(self) -> bool:
+        """Whether it is a fork that has logged no curve yet, and so is no result of its own."""
+        return False
+
+    @property
     def folder_runs(self) -> list[str]:
         """The selected runs, by the names of their folders."""
         return list(self.runs)

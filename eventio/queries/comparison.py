@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -80,21 +80,17 @@ def compare(
     taken = {*columns, *tags}
     for tag in tags + hidden:
         if groups is None:
-            roles = ["step", "note"]
-            rows: Iterable[tuple[Any, ...]] = (own[tag] for own in cells.values())
+            values, others = _by_role(["step", "note"], [own[tag] for own in cells.values()])
         else:
-            roles = ["std", "count", "note"]
-            rows = (
-                _over_group(tag, _distinct(table, tag, x.runs, cells), cells, series, rule)
-                for x in groups.values()
-            )
-        values, *others = list(map(list, zip(*rows, strict=True))) or [[]] * (len(roles) + 1)
+            seeds = (_distinct(table, tag, group.runs, cells) for group in groups.values())
+            rows = [_over_group(tag, names, cells, series, rule) for names in seeds]
+            values, others = _by_role(["std", "count", "note"], rows)
         sort_columns[tag] = values
         if tag not in hidden:
             name = free_name(tag, columns, "tags/")
             columns[name], result.signs[name] = values, rule.signs.get(tag, 0)
             result.companions[name] = companions = {}
-            for role, column in zip(roles, others, strict=True):
+            for role, column in others.items():
                 if role != "note" or any(column):
                     companions[role] = free_name(f"{tag} {role}", taken, "tags/")
                     columns[companions[role]] = column
@@ -104,14 +100,27 @@ def compare(
     result.rows = [dict(zip(columns, x, strict=True)) for x in zip(*columns.values(), strict=True)]
     if sort_by in sort_columns:
         losers = result.diverged if sort_by in known else ()
-        keys = [
-            (row[result.columns[0]] in losers, _sort_key(cell, rule.signs.get(sort_by, 1)))
-            for row, cell in zip(result.rows, sort_columns[sort_by], strict=True)
-        ]
-        result.rows = [result.rows[row] for row in sorted(range(len(keys)), key=keys.__getitem__)]
+        _sort_rows(result, sort_columns[sort_by], rule.signs.get(sort_by, 1), losers)
     elif sort_by not in (None, result.columns[0]):
         raise UnknownNameError(no_such("tag or hyperparameter", str(sort_by), sort_columns))
     return result
+
+
+def _by_role(
+    roles: list[str], rows: Sequence[tuple[Any, ...]]
+) -> tuple[list[Any], dict[str, list[Any]]]:
+    """Turn rows of a value and its companions into the column of values and a column per role."""
+    others = {role: [row[number] for row in rows] for number, role in enumerate(roles, 1)}
+    return [row[0] for row in rows], others
+
+
+def _sort_rows(result: Compared, cells: list[Any], sign: int, losers: Container[str]) -> None:
+    """Sort the rows by a cell each, with the `losers` last whatever their cells."""
+    keys = [
+        (row[result.columns[0]] in losers, _sort_key(cell, sign))
+        for row, cell in zip(result.rows, cells, strict=True)
+    ]
+    result.rows = [result.rows[row] for row in sorted(range(len(keys)), key=keys.__getitem__)]
 
 
 def top_rows(ranking: Compared, rows: list[dict[str, Any]], top: int) -> list[dict[str, Any]]:

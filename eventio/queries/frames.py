@@ -132,7 +132,7 @@ def rows(columns: Columns) -> Iterator[tuple[Any, ...]]:
     return zip(*map(cells, columns.values()), strict=True)
 
 
-class Whole(NamedTuple):
+class TableSchema(NamedTuple):
     """What decides the columns of a table that is written a piece at a time."""
 
     tags: list[str]
@@ -140,14 +140,14 @@ class Whole(NamedTuple):
 
 
 def table_columns(
-    table: Table, wide: bool, with_hparams: bool, whole: Whole | None = None
+    table: Table, wide: bool, with_hparams: bool, schema: TableSchema | None = None
 ) -> Columns:
-    """Return a table's columns. If it is a piece of a `whole`, they have that one's types."""
+    """Return a table's columns. With a `schema`, they fit the other pieces of a larger table."""
     columns, runs, counts = (
-        _wide(table, whole.tags if whole else table.tags) if wide else _long(table)
+        _wide(table, schema.tags if schema else table.tags) if wide else _long(table)
     )
     if with_hparams:
-        settings = whole.settings if whole else {run: table.settings(run) for run in table.runs}
+        settings = schema.settings if schema else {run: table.settings(run) for run in table.runs}
         # The other runs take part with no rows, since their settings have a say in the types.
         in_rows = [*runs, *settings]
         counts = np.append(counts, np.zeros(len(settings), np.intp))

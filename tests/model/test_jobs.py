@@ -482,3 +482,12 @@ def test_a_job_that_died_before_it_trained(tmp_path, steps):
     )
     assert jobs_of(tmp_path) == {"version_0": THREE}
     assert whole(tmp_path, "version_0").steps.tolist() == list(range(300))
+
+
+def test_a_fork_that_has_logged_nothing_is_no_seed(tmp_path, cli):
+    job(tmp_path / "main", range(20), 2.0, {"lr": 1})
+    job(tmp_path / "main", range(20, 30), 1.0, purge_step=20)
+    job(tmp_path / "fork", [], 0, fork_from=tmp_path / "main", purge_step=20)
+    printed = json.loads(cli("compare", tmp_path, "--by", "lr", "--json")[1])
+    for (row,) in printed, eventio.load_scalars(tmp_path).compare(by="lr").rows:
+        assert (row["runs"], row["loss"]) == (1, 1.0)

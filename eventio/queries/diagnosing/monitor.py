@@ -2,11 +2,13 @@
 
 A training that has not changed is not examined again. Nor is a long one that has only logged more
 points, as long as they bring no news. To tell, the rules look at its *recent* points: those since
-it was last examined, and some thousands before. As soon as the findings on these change, it is
-examined whole, so every finding that is shown rests on its whole history.
+it was last examined, and some thousands before. What they find there is never shown. It only calls
+for an examination of the whole history:
 
-A drift that is too slow to show in the recent points is found by the next regular examination.
-Those are spaced such that they take a small share of the time.
+    the recent points have                          the training is examined
+    a finding of a new rule or tag                  at once
+    a finding that has changed, or one that lasts   at once, unless that has lately happened a lot
+    nothing new                                     now and then, for a drift too slow to show there
 """
 
 from __future__ import annotations
@@ -19,40 +21,60 @@ from typing import NamedTuple
 import numpy as np
 
 from eventio.arrays import Array
+from eventio.errors import Damage
 from eventio.file_names import has_lost_its_process
 from eventio.kinds.histogram import Histogram
 from eventio.kinds.scalar import Scalar
+from eventio.model.attempts import Restart
 from eventio.model.contents import Key, last_rows
 from eventio.model.run import as_arrays
 from eventio.model.series import Series
 from eventio.model.snapshot import Snapshot
-from eventio.model.training import Training
+from eventio.model.training import Lineage, Training
 from eventio.queries.diagnosing.alarms import is_surely_lost
-from eventio.queries.diagnosing.findings import NON_FINITE, SPIKE
+from eventio.queries.diagnosing.findings import DIVERGED, Finding
 from eventio.queries.diagnosing.pace import pace_of, quiet_after
 from eventio.queries.diagnosing.states import QUIET, RUNNING
 from eventio.queries.diagnosing.statuses import Examination, Examiner, RunStatus
 
 LONG_TRAINING = 200_000  # points; a shorter one is as quickly examined whole
 _CONTEXT = 2000  # points of each series before the new ones, several times what a spike is held to
-_SHARE_OF_TIME = 0.01  # for the regular examinations of one training
+_REGULAR_SHARE = 0.01  # of the time, for examining one training with nothing new
+_MOST_SHARE, _IN_A_ROW = 0.02, 10  # likewise if it keeps having news, after so many examinations
 _ABANDONED_SECONDS = 24 * 3600  # of silence, after which nobody waits for a training
 
 
-class _Checkpoint(NamedTuple):
-    """What a long training was like when it was last examined whole."""
+class _Structure(NamedTuple):
+    """What stays the same while a training only logs more points of the same series."""
 
-    shape: object
+    settings: str
+    lineage: Lineage
+    damage: list[list[Damage]]
+    writers: list[tuple[object, ...]]
+    restarts: list[Restart]
+    is_starting: bool
+
+
+class _RecentFindings(NamedTuple):
+    findings: list[Finding]
+    kinds: set[tuple[str, str]]  # their rules and tags
+
+
+class _Checkpoint(NamedTuple):
+    """What a long training was like when it was last examined."""
+
+    structure: _Structure
     first_rows: dict[tuple[int, Key], int]  # of the recent points, by writer and series
-    news: object  # what the rules found in those
-    next_due: float
+    recent: _RecentFindings
+    next_due: float  # for the regular examination
+    next_allowed: float  # for one after news of a known kind
 
 
 class _Known(NamedTuple):
     training: Training
     examination: Examination | None
     checkpoint: _Checkpoint | None = None
-    is_whole: bool = True  # False if only its recent points have been looked at since
+    has_unexamined_points: bool = False
 
 
 class Monitor:
@@ -70,16 +92,16 @@ class Monitor:
         return {name: x.examination for name, x in self._known.items() if x.examination}
 
     def _updated(self, known: _Known | None, training: Training) -> _Known:
-        if known and known.training is training and known.is_whole:
+        if known and known.training is training and not known.has_unexamined_points:
             return known
         if known and known.checkpoint and time.monotonic() < known.checkpoint.next_due:
             if known.training is training:
                 return known
             if examination := self._without_news(known, training):
-                return _Known(training, examination, known.checkpoint, is_whole=False)
-        return self._examined_whole(training)
+                return _Known(training, examination, known.checkpoint, has_unexamined_points=True)
+        return self._examined(training, known.checkpoint if known else None)
 
-    def _examined_whole(self, training: Training) -> _Known:
+    def _examined(self, training: Training, before: _Checkpoint | None) -> _Known:
         began = time.thread_time()
         examination = self._examiner.examine(training)
         if not examination or examination.progress.state != RUNNING:
@@ -91,20 +113,27 @@ class Monitor:
             for number, writer in enumerate(training.history.current)
             for key, track in writer.curves.items()
         }
-        news = self._news(training, _recent_series(training, first_rows))
-        next_due = time.monotonic() + (time.thread_time() - began) / _SHARE_OF_TIME
-        return _Known(
-            training, examination, _Checkpoint(_shape(training), first_rows, news, next_due)
-        )
+        recent = self._recent_findings(training, _recent_series(training, first_rows))
+        now, cost = time.monotonic(), time.thread_time() - began
+        pause = cost / _MOST_SHARE
+        allowed = max(before.next_allowed if before else -math.inf, now - _IN_A_ROW * pause) + pause
+        due = now + cost / _REGULAR_SHARE
+        checkpoint = _Checkpoint(_structure(training), first_rows, recent, due, allowed)
+        return _Known(training, examination, checkpoint)
 
     def _without_news(self, known: _Known, training: Training) -> Examination | None:
         """Bring an examination up to date, or return None if the training needs a new one."""
         checkpoint, examination = known.checkpoint, known.examination
         assert checkpoint and examination
-        if _shape(training) != checkpoint.shape:
+        if _structure(training) != checkpoint.structure:
             return None
         recent = _recent_series(training, checkpoint.first_rows)
-        if self._news(training, recent) != checkpoint.news:
+        findings, kinds = self._recent_findings(training, recent)
+        # The recent points may show trouble before the whole history confirms it.
+        has_news = findings != checkpoint.recent.findings or not all(x.recovered for x in findings)
+        if kinds - checkpoint.recent.kinds or (
+            has_news and time.monotonic() >= checkpoint.next_allowed
+        ):
             return None
         history = training.history
         progress = examination.progress._replace(
@@ -123,20 +152,20 @@ class Monitor:
         )
         return examination._replace(status=status, progress=progress)
 
-    def _news(self, training: Training, recent: dict[str, list[Series]]) -> object:
-        """Return what the rules find in the recent points, without the figures that keep moving."""
+    def _recent_findings(
+        self, training: Training, recent: dict[str, list[Series]]
+    ) -> _RecentFindings:
         diagnoser, scalars = self._examiner.diagnoser, recent[Scalar.kind]
         findings = diagnoser.all_findings(training, scalars, recent[Histogram.kind])
-        in_nan = list(map(is_surely_lost, diagnoser.ends_in_nan(scalars)))
-        sudden = [(x.tag, x.step) for x in findings if x.rule in (SPIKE, NON_FINITE)]
-        return in_nan, sudden, {(x.rule, x.tag, x.recovered) for x in findings}
+        lost = filter(is_surely_lost, diagnoser.ends_in_nan(scalars))
+        kinds = {(x.rule, x.tag) for x in findings} | {(DIVERGED, x.series.tag) for x in lost}
+        return _RecentFindings(findings, kinds)
 
 
-def _shape(training: Training) -> object:
-    """Return what stays the same while a training only logs more points of the same series."""
+def _structure(training: Training) -> _Structure:
     history = training.history
-    return (
-        repr(training.hparams),
+    return _Structure(
+        repr(training.hparams),  # in which NaN equals itself
         training.lineage,
         [list(run.damage) for run in training.members],
         [(x.began, x.ending, x in history.current, list(x.curves)) for x in history.writers],

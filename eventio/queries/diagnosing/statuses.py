@@ -65,7 +65,7 @@ class RunStatus(Upgradable):
 
 
 class Examination(NamedTuple):
-    """All that a training's log says of it. It holds none of the log, and only the clock lacks."""
+    """Everything in a training's status that does not depend on the current time."""
 
     status: RunStatus
     progress: Progress

@@ -51,7 +51,7 @@ class Watch:
 @pytest.fixture
 def watch(tmp_path, writer, monkeypatch):
     monkeypatch.setattr(monitor, "LONG_TRAINING", STEPS)
-    monkeypatch.setattr(monitor, "_SHARE_OF_TIME", 1e-12)
+    monkeypatch.setattr(monitor, "_REGULAR_SHARE", 1e-12)
     monkeypatch.setattr(monitor.time, "thread_time", iter(range(10**6)).__next__)
     return Watch(tmp_path, writer)
 
@@ -75,6 +75,29 @@ def test_trouble_shows_at_once(watch, levels, rule):
         status = watch.look()
         assert [x.rule for x in status.findings] == [x.rule for x in watch.first_look().findings]
     assert rule in [x.rule for x in status.findings]
+
+
+@pytest.mark.parametrize(
+    "ticks",
+    [
+        [
+            1.012 ** np.arange(n, n + 40) for n in range(0, 400, 40)
+        ],  # a ramp, too smooth for a spike
+        [[math.nan, 1], [1] * 9, [math.nan, math.nan, 1], [1]],
+    ],
+)
+def test_every_look_agrees_with_a_first_look(watch, ticks):
+    for levels in ticks:
+        watch.log(levels)
+        assert watch.look().findings == watch.first_look().findings
+    assert watch.look().findings
+
+
+def test_trouble_that_goes_on_is_not_examined_at_every_look(watch):
+    for _ in range(40):
+        watch.log([math.nan, 1])
+        watch.look()
+    assert watch.examined < 15
 
 
 def test_nan_becomes_an_alarm_as_it_lasts(watch):
