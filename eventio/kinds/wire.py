@@ -5,6 +5,7 @@ Field numbers go up to 15.
 """
 
 import struct
+from collections.abc import Sequence
 
 STEP_MIN, STEP_MAX = -(1 << 63), (1 << 63) - 1
 
@@ -107,7 +108,11 @@ def start_event(wall_time: float, step: int) -> bytes:
     return event_head(wall_time, step) + field(7, integer(1, _START))
 
 
-def earlier_files_note(files: list[tuple[float, float]]) -> bytes:
+# What a marker lists in an empty folder, to tell it from one that has not looked.
+NO_EARLIER_FILES = ((0.0, 0.0),)
+
+
+def earlier_files_note(files: Sequence[tuple[float, float]]) -> bytes:
     """Encode a `NotedEvent.note` that lists earlier files, each by its first time and size."""
     columns = (struct.pack(f"<{len(files)}d", *column) for column in zip(*files, strict=True))
     return _note(b"".join(field(number, column) for number, column in enumerate(columns, 1)))

@@ -8,6 +8,9 @@ file begins a new writer.
 Wall times usually tell the order of writers. But the clocks of two hosts may disagree, so each of
 eventio's markers lists the files that it saw. Such a marker opens a new *generation*, which comes
 after those files whatever their times say. Times are compared only within one generation.
+
+Even there, a marker never cuts a writer that came after it or together with it, such as a rank
+whose clock is behind. `_was_not_before` says how that is known without a clock.
 """
 
 from __future__ import annotations
@@ -24,12 +27,14 @@ from typing import NamedTuple
 from eventio.kinds.ending import Ending
 from eventio.kinds.outcomes import FAILED
 from eventio.kinds.registry import CURVE_KINDS
+from eventio.kinds.wire import NO_EARLIER_FILES
 from eventio.model.contents import Key, LogFile, Marker, Segment, Track, joined, tally_of
 
 FilesByPart = Mapping[str, Sequence[LogFile]]  # the training's own folder is the part ""
 
 SOON = 60  # seconds within which two writers are taken to have begun together
 
+_RANKS_APART = 2  # logged points by which one rank may be ahead of another
 _HOST_AND_PROCESS = re.compile(r"tfevents\.[0-9]+\.(?:(.+\.[0-9]+)\.[0-9]+|(.+))")
 
 
@@ -124,6 +129,7 @@ def writers_of(files: FilesByPart) -> list[Writer]:
                 writer.first_time = min(file.began, writer.first_time or math.inf)
                 writer.last_time = max(file.ended, writer.last_time)
     _number_generations(writers)
+    _outlast_markers(writers, files)
     return [piece for writer in writers for piece in _split_at_markers(writer)]
 
 
@@ -177,9 +183,65 @@ def just_after(marker: Marker) -> float:
 
 
 def _markers_that_saw_files(writer: Writer) -> list[Marker]:
-    return [
-        x.segment.marker for x in writer.pieces if x.segment.marker and x.segment.marker.earlier
-    ]
+    markers = (piece.segment.marker for piece in writer.pieces)
+    return [x for x in markers if x and x.earlier not in ((), NO_EARLIER_FILES)]
+
+
+def _outlast_markers(writers: list[Writer], files: FilesByPart) -> None:
+    """Let no writer end before a marker of its generation that cannot have come after it."""
+    by_generation: dict[int, list[Writer]] = {}
+    for writer in writers:
+        if writer.first_time and writer.files[0][1].writer:  # only eventio's files say enough
+            by_generation.setdefault(writer.generation, []).append(writer)
+    for generation, peers in by_generation.items():
+        for marking, other in itertools.product((x for x in peers if x.marker), peers):
+            assert marking.marker
+            moment = Moment(generation, just_after(marking.marker))
+            if other.ended < moment and _was_not_before(other, marking, files):
+                other.ended = moment
+
+
+def _was_not_before(other: Writer, marking: Writer, files: FilesByPart) -> bool:
+    """Whether a writer began after another one that has a marker, or as its fellow rank."""
+    seen = {began for marker in _markers_that_saw_files(other) for began, _ in marker.earlier}
+    if any(file.began in seen for _, file in marking.files):
+        return True
+    # eventio gives a new file a name that sorts after all that are there.
+    theirs, ours = (_first_places(x, files) for x in (other, marking))
+    if (shared := theirs.keys() & ours.keys()) and all(theirs[x] > ours[x] for x in shared):
+        return True
+    return _opened_together(other, marking)
+
+
+def _first_places(writer: Writer, files: FilesByPart) -> dict[str, int]:
+    """Return where a writer's first file in each part stands among that part's files."""
+    firsts = dict(reversed(writer.files))
+    return {
+        part: next(number for number, x in enumerate(files[part]) if x is file)
+        for part, file in firsts.items()
+    }
+
+
+def _opened_together(one: Writer, other: Writer) -> bool:
+    """Whether two writers are ranks that each found the folder empty, and marked the same step.
+
+    Two tries that logged to folders of their own, which were then copied into one, found that too.
+    But ranks have tags of their own or keep pace with each other.
+    """
+    if not (one.marker and other.marker and one.marker.step == other.marker.step):
+        return False
+    if any(file.is_merged for _, file in one.files) or not all(map(_saw_nothing, (one, other))):
+        return False
+    pairs = [(x, other.curves[key]) for key, x in one.curves.items() if key in other.curves]
+    if not pairs:
+        return True
+    ours, theirs = max(pairs, key=lambda pair: pair[0].rows)
+    return abs(ours.highest_step - theirs.highest_step) <= _RANKS_APART * max(ours.stride, 1)
+
+
+def _saw_nothing(writer: Writer) -> bool:
+    markers = (piece.segment.marker for piece in writer.pieces)
+    return any(marker and marker.earlier == NO_EARLIER_FILES for marker in markers)
 
 
 def _as_they_came(writers: list[Writer]) -> list[Writer]:

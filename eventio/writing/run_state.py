@@ -234,7 +234,7 @@ class RunState:
 
         The second says how far the earlier files had come, since hosts' clocks may disagree.
         """
-        self._purge_step, note = step, b""
+        self._purge_step, note = step, wire.earlier_files_note(wire.NO_EARLIER_FILES)
         if files := self._earlier_logs():
             note = wire.earlier_files_note(late.survey.unnoted_sizes(files, self.limits))
         marker = wire.start_event(time.time(), step)

@@ -208,6 +208,50 @@ def test_ranks_that_resume_together_keep_each_others_points(tmp_path, clocks):
     assert load(tmp_path) == ({"a": [0, 1, 2, 3, 4, 5, 6, 7, 5, 6]}, 4)
 
 
+@pytest.mark.parametrize("tag", ["a", "b"])
+@pytest.mark.parametrize("resumes", [False, True])
+def test_a_marker_spares_a_later_rank_whose_clock_is_behind(tmp_path, resumes, tag):
+    if resumes:
+        Host(tmp_path / "in", 2000).log(range(9))
+    first, behind = Host(tmp_path / "in", 9000, purge_step=0), Host(tmp_path / "in", 3000)
+    first.log(range(3)), behind.log(range(3), tag)
+    eventio.rewrite(tmp_path / "in", tmp_path / "out", drop_superseded=True)
+    for folder in "in", "out":
+        assert sorted(itertools.chain(*load(tmp_path / folder)[0].values())) == [0, 0, 1, 1, 2, 2]
+
+
+def gather(folder, *others):
+    """Move files into one folder, where their writers have not seen one another."""
+    for path in [path for other in others for path in other.iterdir()]:
+        path.rename(folder / path.name)
+
+
+@pytest.mark.parametrize("tags", ["abc", "aaa"])
+@pytest.mark.parametrize("step", [0, 5])
+def test_ranks_that_open_an_empty_folder_at_once_keep_each_others_points(tmp_path, tags, step):
+    for clock, tag in zip([5000, 1000, 9000], tags, strict=True):
+        Host(tmp_path / str(clock), clock, purge_step=step).log(range(step, 9), tag).writer.close()
+    gather(tmp_path, *tmp_path.iterdir())
+    assert sorted(itertools.chain(*load(tmp_path)[0].values())) == sorted([*range(step, 9)] * 3)
+    assert len(eventio.Logs(tmp_path).trainings["."].attempts) == 1
+
+
+def test_a_rank_that_saw_another_is_spared_though_its_name_sorts_first(tmp_path):
+    Host(tmp_path, 9000, purge_step=0).log(range(9)).writer.close()
+    Host(tmp_path, 1000, purge_step=0).log(range(3), "b").writer.close()
+    max(tmp_path.iterdir()).rename(tmp_path / "events.out.tfevents.0000001000.host")
+    assert load(tmp_path)[0]["b"] == [0, 1, 2]
+
+
+def test_tries_that_logged_apart_are_no_ranks(tmp_path):
+    for clock, end in (1000, 9), (2000, 30), (3000, 30):
+        Host(tmp_path / str(clock), clock, purge_step=5).log(range(5, end)).writer.close()
+    eventio.rewrite([tmp_path / "2000", tmp_path / "3000"], tmp_path / "merged")
+    gather(tmp_path / "2000", tmp_path / "1000")
+    for folder in "merged", "2000":
+        assert load(tmp_path / folder)[0] == {"a": list(range(5, 30))}
+
+
 @pytest.mark.parametrize("tags", ["abc", "aaa"])
 def test_ranks_that_resume_again_and_again_from_one_checkpoint(tmp_path, tags):
     for purge_step, steps in [(None, range(9)), *[(3, [3, 4, 5])] * 3]:
