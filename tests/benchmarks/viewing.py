@@ -94,6 +94,26 @@ def view(bench):
 
 
 @section
+def texts(bench):
+    sentence = "Step {0}: the **model** wrote `{0}` and then some more words of a sample.\n"
+    cases = {
+        "10,000 texts": [sentence.format(step) for step in range(10_000)],
+        "three texts of 1 MB": ["\n".join(map(sentence.format, range(13_000)))[: 10**6]] * 3,
+        "100 texts of unclosed links, 8 kB each": ["[a](" * 2000] * 100,
+    }
+    with eventio.SummaryWriter(folder := bench.folder()) as writer:
+        for tag, values in cases.items():
+            for step, text in enumerate(values):
+                writer.add_text(tag, text, step)
+    with serving([*OURS, folder]) as (server, _):
+        until(lambda: len(server.get("text/tags")["."]) == len(cases))
+        for tag in cases:
+            request = functools.partial(server.get, "text/text", run=".", tag=tag)
+            took = statistics.median(bench.race({"": request})[0][""])
+            bench.row(f"`view`, a request for {tag}", duration(took), "", "", "1 s", took < 1)
+
+
+@section
 def report(bench):
     folder, noise = Path(bench.folder()), np.random.default_rng(0)
     for run in range(RUNS):

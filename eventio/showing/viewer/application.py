@@ -21,15 +21,15 @@ from tensorboard.plugins.mesh.mesh_plugin import MeshPlugin
 from tensorboard.plugins.metrics.metrics_plugin import MetricsPlugin
 from tensorboard.plugins.pr_curve.pr_curves_plugin import PrCurvesPlugin
 from tensorboard.plugins.scalar.scalars_plugin import ScalarsPlugin
-from tensorboard.plugins.text.text_plugin import TextPlugin
 
 from eventio.showing.viewer.hparams_plugin import HParamsPlugin
 from eventio.showing.viewer.live_logs import LiveLogs
 from eventio.showing.viewer.projector import ProjectorPlugin
 from eventio.showing.viewer.provider import Provider
+from eventio.showing.viewer.texts import TextPlugin
 
 # The browser is sent all of these at once, for each tag.
-_SAMPLES = {"text": 10_000, "pr_curves": 1000, "mesh": 100}
+_SAMPLES = {"pr_curves": 1000, "mesh": 100}
 
 
 class _WithLogs(TBLoader):
@@ -51,7 +51,8 @@ def application(logs: LiveLogs, points: int) -> Any:
     flags.samples_per_plugin = _SAMPLES | {"scalars": points or sys.maxsize}
     plugins = [
         *(core, MetricsPlugin, ScalarsPlugin, CustomScalarsPlugin, ImagesPlugin, AudioPlugin),
-        *(GraphsPlugin, DistributionsPlugin, HistogramsPlugin, TextPlugin, PrCurvesPlugin),
+        *(GraphsPlugin, DistributionsPlugin, HistogramsPlugin),
+        *(_WithLogs(TextPlugin, logs), PrCurvesPlugin),
         *(_WithLogs(HParamsPlugin, logs), MeshPlugin, _WithLogs(ProjectorPlugin, logs)),
     ]
     mimetypes.add_type("text/javascript", ".js")  # Windows may have registered it as plain text

@@ -121,6 +121,11 @@ class ServedRun(Served):
         for entry in entries.read(rows):
             yield entry.step, entry.wall_time, forms.tensor_of(entry, self._limits)
 
+    def sizes(self, plugin: str, tag: str) -> Array:
+        """Return the stored size of each of a tag's entries, without reading any."""
+        _, entries, rows = self._tags_of(plugin)[tag]
+        return entries.sizes[rows]
+
     def sequences(self, plugin: str, tag: str) -> Iterator[tuple[int, float, int, str]]:
         """Yield each entry's step, time and number of blobs, and a name that a refresh keeps."""
         _, entries, rows = self._tags_of(plugin)[tag]

@@ -203,3 +203,11 @@ def test_behind_a_proxy_under_a_host_name(browser, tmp_path, monkeypatch, keeps_
         wait_until_drawn(page.locator("tf-scalar-card vz-line-chart2").first)
         assert len(downloaded_json(page)) == 5000
         assert [x for x in page.strays if HOST_NAME in x and "/font-roboto/" not in x] == []
+
+
+def test_the_text_page_says_what_it_cut(visit, writer, tmp_path):
+    for step in range(600):
+        writer.add_text("samples", f"**sample** {step}", step)
+    newest = visit(tmp_path, "#text").locator("tf-text-loader tf-markdown-view").first
+    assert "Showing 500 of 600 texts" in newest.locator("blockquote").inner_text()
+    assert "sample 599" in newest.locator("p").last.inner_text()

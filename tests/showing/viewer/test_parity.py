@@ -27,6 +27,7 @@ class Plain:
     def __init__(self, folder):
         from tensorboard.backend.application import TensorBoardWSGIApp
         from tensorboard.backend.event_processing import data_provider, plugin_event_multiplexer
+        from tensorboard.plugins.text.text_plugin import TextPlugin
         from werkzeug.test import Client
 
         from eventio.showing.viewer import application as ours
@@ -35,7 +36,8 @@ class Plain:
         logs.AddRunsFromDirectory(str(folder)).Reload()
         (core := ours.CorePluginLoader()).define_flags(parser := argparse.ArgumentParser())
         flags = parser.parse_args(["--logdir", str(folder)])
-        plugins = [x for name, x in vars(ours).items() if name.endswith("Plugin")]
+        classes = vars(ours) | {"TextPlugin": TextPlugin}
+        plugins = [x for name, x in classes.items() if name.endswith("Plugin")]
         flags.samples_per_plugin = {x.plugin_name: sys.maxsize for x in plugins}
         provider = data_provider.MultiplexerDataProvider(logs, str(folder))
         self._client = Client(TensorBoardWSGIApp(flags, [core, *plugins], provider))
