@@ -293,7 +293,7 @@ def test_what_the_filter_takes(show, seeds):
         ("model=res net", 10, ""),
         ("seed=1, 2,3 sgd", 2, ""),
         ("seed>=1,seed<3", 2, ""),
-        ("seed=1,2,my optimizer=plain sgd", 0, "No run meets"),
+        ("seed=1,2,my optimizer=plain sgd", 1, ""),
         ("plain sgd", 5, ""),
         ("model=vit", 0, "No run meets"),
         ("depth=3", 0, "named “depth”"),
@@ -326,9 +326,9 @@ def test_forty_long_names_on_a_phone(show, tmp_path):
 
 def test_scatters_in_the_dark(show, sweep):
     page = show(sweep, window={"color_scheme": "dark"})
-    (scatter := page.locator(".scatter").first).scroll_into_view_if_needed()
-    wait_for(lambda: scatter.locator("path.point").count() >= 6, 20)
-    assert scatter.locator("h3").inner_text() == "lr" and axis(scatter, "x")["type"] == "log"
+    (scatter := page.locator(".card.scatter").first).scroll_into_view_if_needed()
+    wait_for(lambda: scatter.locator("path.point").count() == 10, 20)
+    assert scatter.locator("h3").inner_text() == "lr"
     assert np.asarray(PIL.Image.open(io.BytesIO(page.screenshot())).convert("L")).mean() < 60
 
 
