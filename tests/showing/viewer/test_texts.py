@@ -92,7 +92,7 @@ def test_the_newest_are_formatted_first(page):
 
 
 def test_markdown_can_be_turned_off(page):
-    assert page(["*a* <script>"], markdown="false") == {0: "*a* &lt;script&gt;"}
+    assert page(["*a* <i>b</i>"], markdown="false") == {0: "*a* &lt;i&gt;b&lt;/i&gt;"}
 
 
 def test_a_tag_or_a_run_that_is_not_there(view, writer, tmp_path):
