@@ -75,6 +75,13 @@ class StreamSplitter:
         self._start += data
         return self._begin() if len(self._start) >= HEADER_SIZE else iter(())
 
+    def give_back(self, last_fed: int) -> int:
+        """Return how many bytes of the last chunk must be fed again; see `Splitter.give_back`."""
+        is_full_and_plain = last_fed >= CHUNK_SIZE and not self._window_bits
+        size = self._records.give_back(last_fed // 32) if is_full_and_plain else 0
+        self.consumed -= size
+        return size
+
     def finish(self) -> Iterator[Batch | Damage]:
         yield from self._begin()
         if not self.abandoned:

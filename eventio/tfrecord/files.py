@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import sys
 import zlib
 from collections.abc import Iterator
@@ -47,11 +48,16 @@ class RecordCursor:
         splitter = self.splitter
         try:
             with self.file.open(splitter.consumed) as stream:
+                again = 0
                 while not splitter.abandoned and (
                     chunk := stream.read(min(splitter.read_size, self._stop - splitter.consumed))
                 ):
-                    progress.advance(len(chunk))
+                    progress.advance(len(chunk) - again)
                     yield from splitter.feed(chunk)
+                    again = 0
+                    is_on_disk = self.file.seekable and isinstance(stream, io.FileIO)
+                    if is_on_disk and (again := splitter.give_back(len(chunk))):
+                        stream.seek(-again, io.SEEK_CUR)  # type: ignore[attr-defined]
         except OSError as error:
             self.failed = True
             cause = error.strerror or str(error)

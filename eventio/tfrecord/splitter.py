@@ -102,6 +102,17 @@ class Splitter:
         if not self.missing:
             yield from self._decode(final=False)
 
+    def give_back(self, most: int) -> int:
+        """Drop the start of an incomplete record, if it is short, and return its size.
+
+        The caller must feed those bytes again. That spares copying the next chunk behind them.
+        """
+        size = sum(map(len, self._parts))
+        if size > most or len(self._sample) < SAMPLE_SIZE:
+            return 0
+        self._parts, self._buffer, self.missing = [], b"", 0
+        return size
+
     def finish(self) -> Iterator[Batch | Damage]:
         yield from self._decode(final=True)
         rest = self._buffer

@@ -43,15 +43,16 @@ def rewrite(bench, folder, **options):
 
 @section
 def trees(bench):
-    folder = tree(bench)
-    times, results = bench.race(
-        {
-            "eventio": lambda: eventio.load_scalars(folder),
-            "Rust loader": lambda: rust_load_cycle(folder),
-        }
-    )
-    check_total(total(results["eventio"]), POINTS, RUNS)
-    bench.report(f"`load_scalars`, {RUNS} runs × {POINTS:,} points", times, 2.5)
+    for tags in 10, 50:
+        folder = tree(bench, tags)
+        times, results = bench.race(
+            {
+                "eventio": lambda folder=folder: eventio.load_scalars(folder),
+                "Rust loader": lambda folder=folder: rust_load_cycle(folder),
+            }
+        )
+        check_total(total(results["eventio"]), POINTS, RUNS)
+        bench.report(f"`load_scalars`, {RUNS} runs × {POINTS:,} points, {tags} tags", times, 3)
 
 
 @section

@@ -12,6 +12,7 @@ UNKNOWN = -1
 
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 _FEW_WORDS = 3
+_FEWEST_TO_REPEAT = 2048  # rows
 _SPARE_BITS = 3  # so that few hashes share an entry of the table
 
 
@@ -55,7 +56,18 @@ class Family:
         return rows
 
     def identify(self, rows: Array) -> Array:
-        """Return each row's template id, or UNKNOWN. A hash proposes, and equal bytes decide."""
+        """Return each row's template id, or UNKNOWN."""
+        if len(rows) < _FEWEST_TO_REPEAT:
+            return self._look_up(rows)
+        # A loop mostly logs the same tags in turn. Then only the first turn is looked up.
+        leading = self._look_up(rows[: len(self.members) + 1])
+        for period in np.flatnonzero(leading[1:] == leading[0])[:1] + 1:
+            if all_true(rows[period:].ravel() == rows[:-period].ravel()):
+                return np.tile(leading[:period], -(-len(rows) // period))[: len(rows)]
+        return self._look_up(rows)
+
+    def _look_up(self, rows: Array) -> Array:
+        """A hash proposes each row's template, and equal bytes decide."""
         if not self._lookup or len(self._lookup.ids) != len(self.members):
             self._lookup = self._new_lookup()
         known, hashes = self._lookup, self._hash(rows)

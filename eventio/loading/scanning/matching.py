@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from eventio.arrays import Array
 from eventio.kinds.entry import Entry
 from eventio.loading.scanning.family import UNKNOWN
 from eventio.loading.scanning.rows import Columns
@@ -33,9 +34,14 @@ class Matcher:
         while len(pending):
             if self._learnt:
                 self._templates.identify(self.stamps, pending, self.ids)
-                pending, self._learnt = pending[self.ids.take(pending) == UNKNOWN], False
+                pending, self._learnt = self._still_unknown(pending), False
             yield from pending[:sample_size].tolist()
             pending, sample_size = pending[sample_size:], min(4 * sample_size, _LARGEST_SAMPLE)
+
+    def _still_unknown(self, rows: Array) -> Array:
+        ids = self.ids if len(rows) == len(self.ids) else self.ids.take(rows)
+        unknown: Array = rows[ids == UNKNOWN]
+        return unknown
 
     def learn(self, index: int, event: Event, entries: list[Entry]) -> None:
         self._learnt |= self._templates.learn(self.stamps, index, event, entries)
@@ -50,6 +56,8 @@ class Matcher:
         if not parsed.records:
             return matched, entries
         both = [np.concatenate(pair) for pair in zip(parsed, matched, strict=True)]
+        if parsed.records[-1] < matched.records[0]:  # as at the start of a file
+            return Columns(*both), entries
         order = both[0].argsort(kind="stable")
         rows = (order < len(parsed.records)).nonzero()[0].tolist()
         merged = Columns(*[column.take(order) for column in both])

@@ -128,7 +128,7 @@ class Templates:
 
     def identify(self, stamps: Stamps, rows: Array, ids: Array) -> None:
         """Set `ids` at those of `rows` whose template is known."""
-        sizes = stamps.sizes.take(rows)
+        sizes = stamps.sizes if len(rows) == len(ids) else stamps.sizes.take(rows)
         known = self._families.keys()
         for size in known if len(known) <= 16 else known & set(np.unique(sizes).tolist()):
             group = rows[sizes == size]
@@ -149,6 +149,7 @@ class Templates:
         if not len(rows):
             return None
         rows += indices.start
+        indices = range(rows[0], rows[-1] + 1)
         same_rows = len(rows) == len(indices)
         slots = ids[indices.start : indices.stop] if same_rows else ids.take(rows)
         table = np.frombuffer(self._slots, np.int64).reshape(-1, 3)
@@ -162,11 +163,12 @@ class Templates:
             column[indices.start : indices.stop] if same_rows else column.take(rows)
             for column in (stamps.ends, stamps.steps, stamps.times)
         )
-        singles = table[:, 1].take(slots)
+        singles = table[:, 1]
+        singles = singles[:1] if singles.min() == singles.max() else singles.take(slots)
         with np.errstate(invalid="ignore", over="ignore"):  # a signalling NaN, a vast number
             values = view_at_every_byte(stamps.buffer, "<f4")[ends - singles].astype(np.float64)
             if self._any_wide:
-                doubles = table[:, 2].take(slots)
+                singles, doubles = table[:, 1].take(slots), table[:, 2].take(slots)
                 wide = doubles.nonzero()[0]
                 exact = view_at_every_byte(stamps.buffer, "<f8")[ends[wide] - doubles[wide]]
                 holds = (singles[wide] == 0) | (exact.astype(np.float32) == values[wide])

@@ -200,3 +200,12 @@ def test_a_few_wide_events_take_the_fast_path(tmp_path):
     with mock.patch.object(scanner, "parse", wraps=scanner.parse) as parse:
         assert len(eventio.load_scalars(tmp_path)[".", values[7].tag]) == 40
     assert parse.call_count <= 8
+
+
+@pytest.mark.parametrize("odd_one_out", [None, 0, 3000, 5999])
+def test_tags_that_come_in_turn(tmp_path, odd_one_out):
+    tags = ["abc"[number % 3] for number in range(6000)]
+    if odd_one_out is not None:
+        tags[odd_one_out] = "z"
+    path = write_log(tmp_path, [scalar(tag, 500 + n, n) for n, tag in enumerate(tags)])
+    assert scanned(path, fast=True) == scanned(path, fast=False)
