@@ -61,7 +61,9 @@ def test_libraries_write_through_eventio(tmp_path, before):
     assert [x.source_metadata.writer[:7] for x in headers] == ["eventio"] * 3
     table = eventio.load_scalars(tmp_path)
     assert table.runs == ["lightning", "sb3/PPO_1", "transformers"]
-    assert table.hparams == {"lightning": {"lr": 0.25}, "sb3/PPO_1": {"gamma": 0.5}}
+    hparams = dict(table.hparams)
+    assert hparams.pop("transformers")["max_steps"] == 1  # which it logs as text
+    assert hparams == {"lightning": {"lr": 0.25}, "sb3/PPO_1": {"gamma": 0.5}}
 
 
 @pytest.mark.parametrize("before", ["", UNINSTALL], ids=["as installed", "without the peers"])
