@@ -29,7 +29,7 @@ from eventio.loading.cache import Cache
 from eventio.loading.discovery import RunFiles
 from eventio.loading.indexer import Request
 from eventio.loading.loader import Loader
-from eventio.loading.parallel import FEWEST_TASKS, is_pipe, map_tasks
+from eventio.loading.parallel import is_pipe, map_tasks
 from eventio.loading.relatives import with_relatives
 from eventio.loading.run_reader import RunReader
 from eventio.model import jobs, parts
@@ -44,6 +44,7 @@ Result = TypeVar("Result")
 Work = Callable[[Snapshot, Training], Result]  # which must pickle, and must not warn
 
 BATCH_BYTES = 96 << 20  # of files; what they hold takes no more in memory, unless compressed
+_TASKS = 32  # at the least, for an executor, so that no worker is left alone at the end
 
 
 @dataclass(slots=True)
@@ -246,7 +247,7 @@ class Batches(Generic[Result]):
     def _in_batches(self, groups: Iterable[list[str]]) -> list[list[str]]:
         groups, most = list(groups), BATCH_BYTES
         if self._options.executor:
-            most = min(most, sum(map(self._size_of, groups)) // FEWEST_TASKS)
+            most = min(most, sum(map(self._size_of, groups)) // _TASKS)
         return list(_cut(groups, self._size_of, most))
 
     def _size_of(self, runs: list[str]) -> int:

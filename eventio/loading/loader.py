@@ -179,8 +179,10 @@ class Loader:
         if not old.runs:
             self._changed &= new.runs.keys()
             return
+        has_joined = bool(new.joined or old.joined)
         for name, training in new.jobs.items():
-            known = old.jobs.get(name)
+            if training is (known := old.jobs.get(name)) and not has_joined:
+                continue
             if new.joined.get(name) is not old.joined.get(name) and name not in touched:
                 whole = new.joined.get(name)  # of which no selected run need have changed
                 if not (whole and any(run in touched for run in whole.folder_runs)):

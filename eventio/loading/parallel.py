@@ -20,7 +20,7 @@ Work = Callable[[Iterable[File]], Iterable[Result]]
 # A task is large enough to outweigh its round trip, and small enough to share the work out.
 _TASK_BYTES = 8 << 20
 _TASK_FILES = 128
-FEWEST_TASKS = 16
+_FEWEST_TASKS = 16
 
 _LEAST_BYTES, _LEAST_MEAN_BYTES = 4 << 20, 256 << 10  # for threads
 _LARGEST_SHARE = 0.7  # a larger task does better with the threads to itself
@@ -77,7 +77,7 @@ def reads_ahead(file: File, start: int = 0) -> bool:
 
 
 def _tasks(files: list[File], whole_runs: bool) -> Iterator[list[File]]:
-    most_files = min(_TASK_FILES, -(-len(files) // FEWEST_TASKS))
+    most_files = min(_TASK_FILES, -(-len(files) // _FEWEST_TASKS))
     task: list[File] = []
     for _, unit in itertools.groupby(files, lambda file: file.folder if whole_runs else id(file)):
         task += unit

@@ -15,8 +15,9 @@ INTERVAL = 0.8  # seconds between looks, at which a value shows within two
 _REMOTE_INTERVAL = 5
 # A full look finds what the quick one cannot: an edit, or a log in one of very many other folders.
 _FULL_INTERVAL = 20
+_PATHS_PER_SECOND = 100  # of that interval, which so grows with the cost of a full look
 _MOST_OTHER_FOLDERS = 2000
-MOST_IN_TURN = 2000  # paths in one look
+MOST_IN_TURN = 1500  # paths in one look
 _ACTIVE_SECONDS = 3600  # after a change, during which a path is in every look
 
 
@@ -45,7 +46,8 @@ class Watcher:
                 return False
         else:
             changed = self._changed_paths()
-            if loader.listed and waited < _FULL_INTERVAL and None not in changed:
+            is_due = waited >= max(_FULL_INTERVAL, len(self._run_of) / _PATHS_PER_SECOND)
+            if loader.listed and not is_due and None not in changed:
                 self.changed_logs = {run: paths for run, paths in changed.items() if run}
                 return bool(changed)
         self._listed_at = time.monotonic()

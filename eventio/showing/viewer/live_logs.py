@@ -97,7 +97,8 @@ class LiveLogs:
                 shown = self.choice.best(shown)
                 groups = served_groups(shown, self._how, self.served)
             finally:  # what the options name may be logged only later
-                self._publish(shown, {**groups, **self._runs_of(shown)})
+                groups = {encodable(name): group for name, group in groups.items()}
+                self._publish(shown, groups | self._runs_of(shown))
             if is_first and is_tag(self._how.x) and snapshot.runs:
                 matching(self._how.x, {tag: tag for _, tag in snapshot.selected_tags()})
                 warn_of_runs_without(shown.trainings.values(), self._how.x)
@@ -113,17 +114,15 @@ class LiveLogs:
     def _runs_of(self, snapshot: Snapshot) -> dict[str, Served]:
         """Return the runs to serve, reusing those that have not changed."""
         runs: dict[str, Served] = {}
+        before, served = self.snapshot.runs, self.served
         for name, run in snapshot.runs.items():
-            known = self.served.get(encodable(name))
-            if run.files:
-                is_same = isinstance(known, ServedRun) and known.run is run
-                runs[name] = (
-                    known
-                    if known and is_same
-                    else ServedRun(run, snapshot.trainings[snapshot.job_of(name)], self._how.x)
-                )
+            if before.get(name) is run and isinstance(known := served.get(name), ServedRun):
+                runs[name] = known
+            elif run.files:
+                training = snapshot.trainings[snapshot.job_of(name)]
+                runs[encodable(name)] = ServedRun(run, training, self._how.x)
         return runs
 
     def _publish(self, snapshot: Snapshot, served: Mapping[str, Served]) -> None:
-        self.snapshot, self.served = snapshot, {encodable(name): x for name, x in served.items()}
+        self.snapshot, self.served = snapshot, served
         self.edition += 1
