@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     from eventio.loading.scanning.templates import Templates
 
 # Rows are sorted by series in groups: small enough for the cache, or else worth a turn per series.
-_SMALLEST_GROUP, _LARGEST_GROUP, _ROWS_PER_SERIES = 1 << 16, 1 << 19, 128
+_SMALLEST_GROUP, _LARGEST_GROUP, _ROWS_PER_SERIES = 1 << 18, 1 << 19, 128
 _ROWS_PER_KEPT_SERIES = 64  # even past the largest, or a load would take tags × points
 _LONGEST_BRIEF = 200
 _LISTED_ROW_WEIGHT = 8  # a row in lists takes that much more memory than in arrays
