@@ -122,6 +122,6 @@ def test_wheel_and_git_url_work_elsewhere(tmp_path):
         try:
             server = TensorBoard(re.search(r":(\d+)/", viewer.stdout.readline())[1])
             wait_for(lambda: "val/accuracy" in server.get("scalars/tags").get("demo", ()))
-            assert list(tmp_path.glob("venv/lib/*/site-packages/eventio/showing/viewer/reload.js"))
+            assert list(tmp_path.glob("venv/lib/*/site-packages/eventio/showing/viewer/page.js"))
         finally:
             viewer.kill()
