@@ -8,6 +8,7 @@ from eventio.api.tabular import Tabular
 from eventio.pickling import Upgradable, public
 from eventio.queries.comparison import Compared
 from eventio.queries.frames import Columns, repeated
+from eventio.showing.captions import captions_of
 from eventio.storage import PathLike
 from eventio.text import html_table
 
@@ -21,11 +22,12 @@ class Comparison(Upgradable, Compared, Tabular):
     The columns are "run", the hyperparameters that differ, and "<tag>" and "<tag> step". For groups
     they are "group", its hyperparameters, "runs", and the mean "<tag>" with "<tag> std" and
     "<tag> count". If a group's trainings differ in other settings too, "mixed" names those. Where a
-    cell could mislead, "<tag> note" says why.
+    cell could mislead, "<tag> note" says why. A baseline adds "<tag> diff", its 95% interval from
+    "<tag> low" to "<tag> high", and "<tag> p".
     """
 
     def to_markdown(self, digits: int | None = None) -> str:
-        """Return a Markdown table, with each ranked tag's best cell in bold.
+        """Return a Markdown table, with a caption that says what its cells and its bold type mean.
 
         `digits` is the number of decimals.
         """
@@ -69,7 +71,10 @@ class Comparison(Upgradable, Compared, Tabular):
 
     def _repr_html_(self) -> str:
         rows = (row.values() for row in self.rows[:_ROWS_IN_NOTEBOOK])
-        return html_table(self.columns, rows, self._size())
+        caption = " ".join(
+            [f"{self._size()}.", *captions_of(self, has_bold=False, has_signs=False)]
+        )
+        return html_table(self.columns, rows, caption)
 
     def _size(self) -> str:
         return f"{len(self.rows):,} {'runs' if self.grouped_by is None else 'groups'}"

@@ -181,15 +181,22 @@ class ScalarTable(KeyedTable[Series]):
         by: By = None,
         at: str | None = None,
         last: int | None = None,
+        baseline: str | None = None,
     ) -> Comparison:
         """Return a row per training, with the settings that differ and each tag's last value.
 
         Tags named in `minimize` or `maximize` give their best value. With `at`, every tag is taken
         at the step where that one is best, and with `last` as the mean of so many last values.
         `by` gives a row per group, as in `reduce`. `sort_by` names a tag, even one that `select`
-        has left out, or a hyperparameter; the order is ascending, or best first.
+        has left out, or a hyperparameter; the order is ascending, or best first. `baseline` names
+        a group, as in "optimizer=adam", against which each other one is tested.
         """
-        ranking = {"minimize": minimize, "maximize": maximize, "sort_by": sort_by}
+        ranking = {
+            "minimize": minimize,
+            "maximize": maximize,
+            "sort_by": sort_by,
+            "baseline": baseline,
+        }
         return Comparison(**vars(compare(self.data, by=by, at=at, last=last, **ranking)))  # type: ignore[arg-type]
 
     def plot(

@@ -28,6 +28,7 @@ from eventio.errors import InputError, warn
 from eventio.queries.comparison import compare as compare_table, top_rows
 from eventio.queries.summaries import Summarizer
 from eventio.showing import comparisons
+from eventio.showing.captions import captions_of
 from eventio.showing.charts import divergences
 from eventio.showing.strict_json import to_json
 from eventio.storage import locate
@@ -64,6 +65,9 @@ def compare(
     last: Annotated[
         int | None, Option(min=1, metavar="K", help="Take the mean of the last K values.")
     ] = None,
+    baseline: Annotated[
+        str | None, Option(metavar="GROUP", help="Test each group against this one, as in lr=0.1.")
+    ] = None,
     smooth: Smoothing = 0,
     format_: Annotated[Format | None, Option("--format", help="By default, text.")] = None,
     digits: Annotated[int | None, Option(min=0, metavar="N", help="Decimals to show.")] = None,
@@ -97,6 +101,7 @@ def compare(
         by=sweep.grouping,
         at=at,
         last=last,
+        baseline=baseline,
         summaries=summaries,
     )
     comparison = Comparison(**vars(compared))
@@ -106,6 +111,8 @@ def compare(
     if reverse:  # runs that lack the value stay last
         rows.reverse()
         rows.sort(key=lambda row: (cell := row.get(sort or "run", 0)) is None or cell != cell)
+    if format_ is Format.csv and not as_json:  # which has no place for a caption
+        notice(" ".join(captions_of(comparison, has_bold=False, has_signs=False)))
     if not output:
         return say(
             to_json(rows) if as_json else _spelled(comparison, format_, digits, sys.stdout.isatty())

@@ -86,6 +86,14 @@ class CellRule:
             cells[tag] = Cell(value, at, "; ".join(notes) or None)
         return cells
 
+    def meaning(self, tag: str) -> str:
+        """Say in a few words which of a curve's values its cell is."""
+        if self.last:
+            return f"the mean of the last {self.last:,} values"
+        if self.at not in (None, tag):
+            return f"the value where {self.at} is best"
+        return "the best value" if tag in self.signs else "the last value"
+
     def short_runs(self, curves: list[Series]) -> Iterator[str]:
         """Yield a note on each seed of a group that ended well before the longest."""
         end = max((int(x.steps[-1]) for x in curves), default=0)

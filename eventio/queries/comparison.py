@@ -17,7 +17,8 @@ from eventio.model.selection import Names
 from eventio.model.series import Series
 from eventio.model.table import SeriesByName, Table
 from eventio.queries.cells import Cell, CellRule
-from eventio.queries.grouping import By, Group, group_trainings, hparam_names
+from eventio.queries.grouping import By, Group, group_named, group_trainings, hparam_names
+from eventio.queries.significance import Difference, Sample, differences
 from eventio.queries.summaries import Summarizer, Summary
 from eventio.queries.tags import directions, one_tag, tags_of
 from eventio.text import free_name, no_such, some
@@ -38,6 +39,8 @@ class Compared:
     folder: str = "."  # what to call the run "."
     # The rows in which a training has diverged, by name, and whether all of their trainings have.
     diverged: Mapping[str, bool] = field(default_factory=dict)
+    meanings: dict[str, str] = field(default_factory=dict)  # by column, as in "the best value"
+    baseline: str | None = None  # the group that the others are held against
 
 
 def compare(
@@ -49,6 +52,7 @@ def compare(
     by: By = None,
     at: str | None = None,
     last: int | None = None,
+    baseline: str | None = None,
     summaries: Mapping[str, Summary] | None = None,
 ) -> Compared:
     """See `ScalarTable.compare`. With the `summaries`, each series may be only its last point."""
@@ -68,6 +72,8 @@ def compare(
 
     columns, sort_columns, grouped_by = _leading_columns(table, list(series), groups, by)
     result = Compared([], [], grouped_by=grouped_by, folder=table.folder or ".")
+    if baseline is not None:
+        result.baseline = group_named(baseline, groups)
     diverged = dict.fromkeys(name for name in series if summaries[name].divergence)
     result.diverged = dict.fromkeys(diverged, True)
     if groups is not None:
@@ -85,10 +91,14 @@ def compare(
             seeds = (_distinct(table, tag, group.runs, cells) for group in groups.values())
             rows = [_over_group(tag, names, cells, series, rule) for names in seeds]
             values, others = _by_role(["std", "count", "note"], rows)
+            if result.baseline is not None:
+                notes = {"note": others.pop("note")}
+                others |= _against_baseline(rows, list(groups).index(result.baseline)) | notes
         sort_columns[tag] = values
         if tag not in hidden:
             name = free_name(tag, columns, "tags/")
             columns[name], result.signs[name] = values, rule.signs.get(tag, 0)
+            result.meanings[name] = rule.meaning(tag)
             result.companions[name] = companions = {}
             for role, column in others.items():
                 if role != "note" or any(column):
@@ -112,6 +122,14 @@ def _by_role(
     """Turn rows of a value and its companions into the column of values and a column per role."""
     others = {role: [row[number] for row in rows] for number, role in enumerate(roles, 1)}
     return [row[0] for row in rows], others
+
+
+def _against_baseline(rows: Sequence[tuple[Any, ...]], baseline: int) -> dict[str, list[Any]]:
+    """Return columns that hold each group against one, given rows that begin as a `Sample`."""
+    samples = [Sample(*row[:3]) for row in rows]
+    found = differences(samples[:baseline] + samples[baseline + 1 :], samples[baseline])
+    found.insert(baseline, Difference())
+    return {role: [getattr(x, role) for x in found] for role in Difference._fields}
 
 
 def _sort_rows(result: Compared, cells: list[Any], sign: int, losers: Container[str]) -> None:

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import collections
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from eventio.errors import InputError, UnknownNameError, warn
@@ -46,6 +46,25 @@ def group_trainings(table: Table, by: By) -> dict[str, Group]:
     group_of = _group_names(table, names, by)
     _tell_of_unmatched(names, group_of, by)
     return _groups(table, by, ((name, name, group) for name, group in group_of.items()))
+
+
+def group_named(name: str, groups: Collection[str] | None) -> str:
+    """Return the group that a name means. `lr=1e-2` means `lr=0.01`, and so does a plain `0.01`."""
+    if groups is None:
+        raise InputError("a baseline is one of several groups of seeds; also give by")
+
+    def values(text: str) -> list[object]:
+        return [identity(part.rpartition("=")[2].strip()) for part in text.split(",")]
+
+    def is_meant(group: str) -> bool:
+        given, own = (re.findall(r"([^,=\s]+)\s*=", x) for x in (name, group))
+        return values(name) == values(group) and given in ([], own)
+
+    name = str(name)
+    found = [name] if name in groups else list(filter(is_meant, groups))
+    if len(found) != 1:
+        raise UnknownNameError(no_such("group", name, groups))
+    return found[0]
 
 
 def group_parts(table: Table, by: By) -> dict[str, Group]:
@@ -97,12 +116,15 @@ def _groups(table: Table, by: By, members: Iterable[tuple[str, str, str]]) -> di
     for run, training, group in members:
         found.setdefault(group, {})[run] = table.settings(training)
     return {
-        group: Group(list(found[group]), _mixed(list(found[group].values()), hparam_names(by)))
+        group: Group(
+            list(found[group]), mixed_settings(list(found[group].values()), hparam_names(by))
+        )
         for group in sorted(found, key=decimal_key)
     }
 
 
-def _mixed(settings: list[HParams], grouped_by: list[str]) -> list[str]:
+def mixed_settings(settings: list[HParams], grouped_by: Sequence[str] = ()) -> list[str]:
+    """Return the settings in which some trainings differ, and mere seeds would not."""
     known = [hparams for hparams in settings if hparams]
     names = {name for hparams in known for name in hparams}
     values = {name: {identity(hparams.get(name)) for hparams in known} for name in names}

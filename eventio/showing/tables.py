@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Container, Iterable, Sequence
 from typing import Any
 
@@ -13,6 +14,7 @@ UNLIMITED = 1 << 30
 GAP = 2
 
 _NARROWEST_REMARK = 18
+_MARKDOWN_SPECIAL = re.compile(r"[\\`*_\[\]<>|$~&]")
 
 
 class Bold(str):
@@ -69,3 +71,14 @@ def table_text(
 
     both = list(zip(lines, rows, strict=True))
     return "\n\n".join("\n".join(line(*pair, group) for pair in both) for group in groups)
+
+
+def markdown_text(text: str) -> str:
+    return _MARKDOWN_SPECIAL.sub(r"\\\g<0>", printable(text))
+
+
+def markdown_table(cells: Sequence[Sequence[str]], numeric: Container[int]) -> str:
+    """Lay out a header and rows that are Markdown already."""
+    header, *rows = cells
+    rule = ["---:" if column in numeric else ":---" for column in range(len(header))]
+    return "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows))

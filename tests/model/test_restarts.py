@@ -336,7 +336,7 @@ def test_compare_marks_what_an_abandoned_attempt_left(tmp_path, cli, accuracy_st
     assert (rolled_back["acc"], rolled_back["loss"], went_on["acc note"]) == (99, 2, None)
     assert "abandoned attempt" in rolled_back["acc note"]
     assert "acc note" not in table.compare(minimize="acc").columns  # the first score still holds
-    _, first, second, footnote = cli("compare", tmp_path)[1].splitlines()
+    _, first, second, footnote, _ = cli("compare", tmp_path)[1].splitlines()
     assert ("*99 @" in first, "*" in second) == (True, False)
     assert footnote == f"* {rolled_back['acc note']}"
     for filtered in (

@@ -103,8 +103,10 @@ def test_text_markdown_and_csv(table):
         "lr=0.1     2   5.0 ± 1.4     1 ± 0",
         "lr=0.5     2  *6.0 ± 4.2  *1 (n=1)",
         f"* {note}",
+        "Of each run, 'acc': the best value; 'loss': the last value.",
+        "Cells are the mean ± standard deviation over a group's runs.",
     ]
-    assert comparison.to_markdown(digits=0).splitlines()[2:] == [
+    assert comparison.to_markdown(digits=0).splitlines()[2:6] == [
         "| lr=0.1 | 2 | **5 ± 1** | 1 ± 0 |",
         r"| lr=0.5 | 2 | \*6 ± 4 | \*1 (n=1) |",
         "",

@@ -158,7 +158,7 @@ def test_the_commands_choose_runs(sweep, cli, tmp_path):
     ]
     assert [x["group"] for x in rows("--by=lr", "--min=val/loss", "--top=1")] == ["lr=0.05"]
     assert cli("compare", sweep, "--by=lr", "--min=val/loss", "-o", tmp_path / "t.tex")[0] == 0
-    assert (tmp_path / "t.tex").read_text().count("textbf") == 1
+    assert (tmp_path / "t.tex").read_text().count("textbf") == 2  # neither is clearly worse
     flags = [
         "--tag=train/*",
         "--min=val/loss",
