@@ -1,5 +1,6 @@
 from . import compat as compat, integrations as integrations, proto as proto, tfrecord as tfrecord
 from .api.comparison import Comparison as Comparison
+from .api.diff import Diff as Diff, diff as diff, save_golden as save_golden
 from .api.export import ExportReport as ExportReport, export as export
 from .api.graphs import (
     GraphReport as GraphReport,

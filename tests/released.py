@@ -23,6 +23,7 @@ import typer.main
 import eventio
 from eventio import Comparison, Graph, Node, OpStats, Reduction, RunMetadata, proto
 from eventio.api.stream import ValueStream
+from eventio.api.tabular import KeyedTable
 from eventio.cli import main
 from eventio.cli.app import app
 from eventio.kinds.graph import Function, RemoteGraph
@@ -49,6 +50,7 @@ RESULTS = [
     *(eventio.Run, eventio.TagInfo, eventio.Attempt, eventio.Values, eventio.TagSummary),
     *(eventio.CheckReport, eventio.ExportReport, eventio.GraphReport),
     *(eventio.GraphSummary, eventio.TraceSummary, eventio.HistogramTable),
+    eventio.Diff,
     *(eventio.Finding, eventio.RunStatus, eventio.Viewer, eventio.Report, eventio.Training),
 ]
 # Members that only the package uses, but whose names the docs have for something else.
@@ -271,8 +273,8 @@ def analyses(folder):
 
 
 def public_state(item):
-    """All that a user can see of an object, as plain data. Old reductions lack `iqm` or `mixed`."""
-    if isinstance(item, Mapping):
+    """All that a user can see of an object, as plain data. Old ones lack a few members."""
+    if isinstance(item, Mapping | KeyedTable):
         state = {str(key): public_state(value) for key, value in item.items()}
     elif isinstance(item, list | tuple):
         return list(map(public_state, item))
@@ -288,7 +290,7 @@ def public_state(item):
         x
         for x in dir(item)
         if x[0] != "_"
-        and x not in ("iqm", "mixed")
+        and x not in ("iqm", "mixed", "meanings")
         and not re.match(INTERNAL, f"{type(item).__name__}.{x}")
         and type(item).__module__.startswith("eventio")
     )

@@ -14,7 +14,7 @@ from typing import Annotated, Any
 
 import typer
 
-from eventio.cli import analyse, graphs, inspect, plot, rewrite, show, status
+from eventio.cli import analyse, diff, graphs, inspect, plot, rewrite, show, status
 from eventio.cli.console import flush, notice
 from eventio.errors import (
     EventIOError,
@@ -46,6 +46,7 @@ for _command in (
     show.report,
     plot.plot,
     analyse.compare,
+    diff.diff,
     analyse.reduce,
     analyse.export,
     rewrite.rewrite,
@@ -72,9 +73,9 @@ def _top(
 
 
 def run(arguments: list[str] | None) -> None:
-    if "status" not in (sys.argv[1:] if arguments is None else arguments)[:1]:
+    if {"status", "diff"}.isdisjoint((sys.argv[1:] if arguments is None else arguments)[:1]):
         return _run(arguments, FAILURE)
-    try:  # a script may cancel a job on the code 1, so only --fail-on gives that
+    try:  # a script acts on the code 1, so only a verdict gives that
         return _run(arguments, MISUSE)
     except Exception:
         traceback.print_exc()

@@ -86,6 +86,7 @@ class Ties:
         self._families: dict[str, list[str]] | None = None
         self._extents: dict[tuple[str, Key], Array] = {}  # by family, with the end as a last column
         self.problems: dict[str, str] = {}  # by job
+        self.misfits: dict[str, str] = {}  # by job: one that it would resume, but for its level
         self.used_as_evidence: set[str] = set()  # the jobs whose curves had a say
         if join is False or known is not None:
             return
@@ -179,11 +180,15 @@ class Ties:
         ranks: dict[str, tuple[Fit, int]] = {}
         for other in self._candidates(name, start):
             is_possible = could_be_one_training(self._jobs[other].hparams, job.hparams)
+            if is_possible:
+                self.misfits.setdefault(name, other)
             if is_possible and (fit := self._fit(other, name, start)):
                 if name not in self._ancestry(other):
                     ranks[other] = fit, -job_names.differences(name, other)
                 if len(ranks) > _MOST_RIVALS:
                     break
+        if ranks:
+            del self.misfits[name]
         best = max(ranks.values(), default=None)
         # Of the jobs of one training, the latest that fits has written the checkpoint.
         fitting = sorted((other for other in ranks if ranks[other] == best), key=self._began)

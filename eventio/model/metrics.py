@@ -27,6 +27,8 @@ class Role(enum.Enum):
     UNKNOWN = "unknown"
 
 
+IsLossTag = Callable[[str], bool]
+
 LOWER_IS_BETTER, HIGHER_IS_BETTER = 1, -1  # the sign by which the best value is the lowest
 
 HELD_OUT_WORDS = frozenset(("val", "valid", "validation", "eval", "evaluation", "test", "dev"))
@@ -55,6 +57,11 @@ class Metric(NamedTuple):
     def can_diverge(self) -> bool:
         """Whether NaN or infinity at its end says that the training went wrong."""
         return self.role not in (Role.SCHEDULE, Role.COUNTER, Role.TIMING, Role.MACHINE)
+
+    @property
+    def depends_on_the_machine(self) -> bool:
+        """Whether it differs between two runs of the very same training."""
+        return self.role in (Role.TIMING, Role.MACHINE)
 
     @property
     def is_aside(self) -> bool:
@@ -96,10 +103,13 @@ _NOT_A_HIGH_SCORE = _any_word("loss|err(or)?|std|var|num|count|time|grad|steps?|
 _LOW_SCORE = _any_word("err(or)?|wer|cer|fid|mae")
 _OTHER_ROLES = {
     Role.MACHINE: _any_word("system|sys|cpu|gpu|cuda|ram|mem|memory|disk|util(ization)?"),
-    Role.TIMING: _any_word("time|runtime|seconds?|secs?|ms|fps|sps|tps|throughput|speed|eta"),
+    Role.TIMING: _any_word(
+        "time|runtime|seconds?|secs?|ms|fps|sps|tps|wps|throughput|speed|eta|mfu|tflops|elapsed"
+        "|latency|timings?|timers?|walltime|dt|(it|iter|tok|tokens|samples|steps) s"
+    ),
     Role.SCHEDULE: _any_word(r"lr|learning rate|momentum|scal(e|er|ing)|coef\w*|epsilon|lambda"),
     Role.COUNTER: re.compile(
-        r"\b(count(er)?s?|num)\b"
+        r"\b(count(er)?s?|num|(tokens|samples) (seen|consumed)|(seen|consumed) (tokens|samples))\b"
         r"|^((train|eval|global|total|consumed) )*(epoch|step|iter|iteration|token|sample)s?$"
     ),
 }

@@ -92,12 +92,7 @@ class Run:
 
     @functools.cached_property
     def own_hparams(self) -> HParams | None:
-        """Its hyperparameters, or else the settings in its texts, of which later files' win."""
-        hparams = hparams_in(self.files)
-        if hparams:
-            return hparams
-        in_texts = (settings_in(file.texts) for file in self.files if file.texts)
-        return dict(sorted({k: x for y in in_texts for k, x in y.items()}.items())) or hparams
+        return settings_in_files(self.files)
 
     @functools.cached_property
     def curve_tags(self) -> Collection[str]:
@@ -288,6 +283,15 @@ class Run:
         stored = sorted(stored_tags)
         texts = (file.descriptions.get(tag) for file in self.files for tag in stored)
         return next(filter(None, texts), ("", ""))
+
+
+def settings_in_files(files: Sequence[LogFile]) -> HParams | None:
+    """Return their hyperparameters, or else the settings in their texts, where later ones win."""
+    hparams = hparams_in(files)
+    if hparams:
+        return hparams
+    in_texts = (settings_in(file.texts) for file in files if file.texts)
+    return dict(sorted({k: x for y in in_texts for k, x in y.items()}.items())) or hparams
 
 
 def as_arrays(steps: Any, times: Any, numbers: Any) -> tuple[Array, Array, Array]:

@@ -13,9 +13,12 @@ import re
 
 import numpy as np
 
+from eventio.kinds.hparams import HParam
 from eventio.kinds.scalar import as_float32
 from eventio.model.metrics import words
 from eventio.model.parts import HParams
+
+Changes = dict[str, tuple[HParam | None, HParam | None]]  # the old and the new value, by name
 
 _SEED = re.compile(
     r"\b(seeds?|rng|random state)\b"
@@ -55,6 +58,12 @@ def number_in(text: str) -> int | float | None:
         with contextlib.suppress(ValueError):
             return parse(text)
     return None
+
+
+def changed_settings(old: HParams, new: HParams) -> Changes:
+    """Return the old and the new value of each setting that differs, or None if it is unset."""
+    pairs = ((name, old.get(name), new.get(name)) for name in sorted(old.keys() | new.keys()))
+    return {name: (a, b) for name, a, b in pairs if identity(a) != identity(b)}
 
 
 def may_differ_between_seeds(name: str) -> bool:

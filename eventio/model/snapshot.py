@@ -68,6 +68,7 @@ class Snapshot:
     joined: Mapping[str, JoinedTraining] = field(default_factory=dict)  # by each of their own jobs
     used_as_evidence: Collection[str] = ()  # the jobs whose curves were compared to find ties
     problems: Mapping[str, str] = field(default_factory=dict)  # why a job lacks its history
+    misfits: Mapping[str, str] = field(default_factory=dict)  # as `Ties` has them
 
     def following(
         self, read: Mapping[str, Run], all_runs: Collection[str], listing_damage: Sequence[Damage]
@@ -110,6 +111,7 @@ class Snapshot:
             as_read=dict(read),
             ties=ties.by_job,
             problems=ties.problems,
+            misfits=ties.misfits,
         )
 
     def _jobs_if_only_grown(

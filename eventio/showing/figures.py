@@ -75,7 +75,7 @@ def _style(options: dict[str, Any], output: PathLike | None) -> Style:
     return Style(**options)
 
 
-def _written(picture: Any, output: PathLike | None) -> Any:
+def written(picture: Any, output: PathLike | None) -> Any:
     if output is not None:
         with staged_file(output, overwrite=True) as draft:
             _save(picture, draft)
@@ -110,7 +110,7 @@ def draw_scatter(
         is_on_the_right = 2 * sum(x < best.x for x in xs) > len(xs)
         side = "right" if is_on_the_right else "left"
         _note(axes, f"{label}: {best.y:.4g}", (best.x, best.y), "black", side)
-    _label(axes, scatter.x_label, style, [scatter.y_label], alone=True)
+    label_axes(axes, scatter.x_label, style, [scatter.y_label], alone=True)
     if scatter.categories:
         ticks = short_labels(scatter.categories, _LONGEST_TICK).values()
         axes.set_xticks(
@@ -122,7 +122,7 @@ def draw_scatter(
     if style.title is None:
         captions = scatter.captions_on(style.log_x, style.log_y)
         axes.set_title("; ".join(captions), fontsize="small", pad=10, **_PLAIN)
-    return _written(picture, output)
+    return written(picture, output)
 
 
 def draw(charts: Charts, ax: Any = None, output: PathLike | None = None, **options: Any) -> Any:
@@ -153,14 +153,14 @@ def draw(charts: Charts, ax: Any = None, output: PathLike | None = None, **optio
             keys[number, label] = _draw_line(axes, sample, look)
         for tag in dict.fromkeys(line.full_tag for line in lines if line.full_tag in signs):
             _mark_best(axes, [line for line in lines if line.full_tag == tag], signs[tag])
-        _label(axes, charts.x_label, style, tags, alone=len(panels) == 1)
+        label_axes(axes, charts.x_label, style, tags, alone=len(panels) == 1)
     if style.title and len(panels) > 1:
         picture.suptitle(style.title)
     in_order = {label: keys[number, label] for number, label in sorted(keys)}
     _add_legend(
         axes if len(panels) == 1 else None, picture, in_order, charts, may_grow=not style.size
     )
-    return _written(picture, output)
+    return written(picture, output)
 
 
 def _draw_line(axes: Any, line: Line, look: dict[str, Any]) -> Any:
@@ -226,7 +226,7 @@ def _set_scales(axes: Any, style: Style) -> None:
         axes.set(**{f"{x}scale": "log" for x in "xy" if getattr(style, f"log_{x}")})
 
 
-def _label(axes: Any, x_label: str, style: Style, tags: list[str], *, alone: bool) -> None:
+def label_axes(axes: Any, x_label: str, style: Style, tags: list[str], *, alone: bool) -> None:
     names = shorten_name(printable(", ".join(tags)), 60)
     texts = {
         axes.set_xlabel: (style.xlabel, shorten_name(printable(x_label), 60)),

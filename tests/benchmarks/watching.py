@@ -1,4 +1,4 @@
-"""What `status` costs."""
+"""What `status` and `diff` cost."""
 
 import math
 import os
@@ -95,3 +95,19 @@ def delay_of_nan(run, terminal):
         start = time.monotonic()
         read_until(terminal, f"{run.name}: non-finite".encode())
         return Seconds(time.monotonic() - start)
+
+
+@section
+def diff(bench):
+    for seeds in 1, 5:
+        base, new = train(bench.folder(), seeds, 100_000), train(bench.folder(), 2, 100_000)
+        new = Path(new, "run1")
+        times, results = bench.race(
+            {
+                "eventio": lambda base=base, new=new: eventio.diff(base, new),
+                "loading both": lambda base=base, new=new: eventio.load_scalars([base, new]),
+            }
+        )
+        assert results["eventio"].passed == (seeds > 1)
+        work = f"`diff` of 1,000,000 points, against {seeds} of as many"
+        bench.report(work, times, 2, at_most=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 from collections.abc import Iterator
 
@@ -13,11 +14,12 @@ from eventio.model.metrics import Role, is_loss, main_curves
 from eventio.model.selection import NameFilter
 from eventio.model.series import Series, passes, standing
 from eventio.model.training import Training
-from eventio.queries.diagnosing.findings import DIVERGED, SPIKE, Finding, Rules
+from eventio.queries.diagnosing.findings import DIVERGED, RESUME, SPIKE, Finding, Rules
 from eventio.queries.diagnosing.gradients import find_gradients
 from eventio.queries.diagnosing.non_finite import find_non_finite
 from eventio.queries.diagnosing.overfit import find_overfit
 from eventio.queries.diagnosing.pace import curves_of
+from eventio.queries.diagnosing.resume import find_bad_resumes
 from eventio.queries.diagnosing.slowdown import find_slowdown
 from eventio.queries.diagnosing.spikes import find_spikes, follows_restart
 
@@ -41,12 +43,12 @@ class Diagnoser:
     def findings(self, training: Training) -> list[Finding]:
         """Return what has gone wrong, by step."""
         scalars = standing_series(training, Scalar.kind)
-        return without_spikes_of_divergence(self.all_findings(training, scalars))
+        return each_event_once(self.all_findings(training, scalars), scalars)
 
     def all_findings(
         self, training: Training, scalars: list[Series], histograms: list[Series] | None = None
     ) -> list[Finding]:
-        """Return every finding on the standing series, the spikes of a divergence included."""
+        """Return every finding on the standing series, also several on one event."""
         if histograms is None:
             histograms = standing_series(training, Histogram.kind)
         scalars, histograms = self._watched(scalars), self._watched(histograms)
@@ -88,6 +90,8 @@ class Diagnoser:
         losses = list(filter(self.is_loss, scalars))
         layers = [series for series in histograms if series.metric.is_gradient]
         yield from find_gradients(layers, losses, self._rules)
+        if training.history.restarts:
+            yield from find_bad_resumes(training, scalars, self.losses or is_loss)
         yield from find_overfit(losses, self._rules)
         if curves := curves_of(training.history.current):
             main = main_curves(curves, self.losses or is_loss)[-1].tag
@@ -97,6 +101,10 @@ class Diagnoser:
 
     def _is_loss_or_gradient_norm(self, series: Series) -> bool:
         return self.is_loss(series) or series.metric.role is Role.GRADIENT_NORM
+
+
+def _row_of(series: Series, step: int) -> int:
+    return int(series.steps.searchsorted(step))
 
 
 def _restarts_of(training: Training, series: Series, kind: str = Scalar.kind) -> list[int]:
@@ -117,7 +125,26 @@ def _as_finding(
     return Finding(series.run, DIVERGED, series.tag, step, f"{series.tag!r} {words}", False)
 
 
-def without_spikes_of_divergence(findings: list[Finding]) -> list[Finding]:
+def each_event_once(findings: list[Finding], scalars: list[Series]) -> list[Finding]:
+    """Leave out the findings that only tell again what another one does."""
+    findings = _without_spikes_of_divergence(findings)
+    by_tag = {series.tag: series for series in scalars}
+    for resume in [x for x in findings if x.rule == RESUME]:
+        jumps = [
+            x
+            for x in findings
+            if x.rule in (SPIKE, DIVERGED)
+            and follows_restart(by_tag[x.tag], [resume.step], _row_of(by_tag[x.tag], x.step))
+        ]
+        told = resume
+        for diverged in (x for x in jumps if x.rule == DIVERGED):
+            message = f"{resume.message}. Since then {diverged.tag!r} has diverged"
+            told = dataclasses.replace(resume, message=message, recovered=False)
+        findings = [told if x is resume else x for x in findings if x not in jumps]
+    return findings
+
+
+def _without_spikes_of_divergence(findings: list[Finding]) -> list[Finding]:
     """Leave out the spike that a divergence began with, and the passing ones in its wake."""
     began = {x.tag: x.step for x in findings if x.rule == DIVERGED}
 

@@ -10,8 +10,8 @@ from eventio.model.selection import Names
 from eventio.model.series import Series
 from eventio.pickling import public
 
-RULE_NAMES = "non-finite", "diverged", "spike", "overfit", "gradient", "slowdown"
-NON_FINITE, DIVERGED, SPIKE, OVERFIT, GRADIENT, SLOWDOWN = RULE_NAMES
+RULE_NAMES = "non-finite", "diverged", "spike", "overfit", "gradient", "slowdown", "resume"
+NON_FINITE, DIVERGED, SPIKE, OVERFIT, GRADIENT, SLOWDOWN, RESUME = RULE_NAMES
 
 
 @public

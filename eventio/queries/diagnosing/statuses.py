@@ -24,8 +24,8 @@ from eventio.queries.diagnosing import totals
 from eventio.queries.diagnosing.alarms import present_findings
 from eventio.queries.diagnosing.diagnosis import (
     Diagnoser,
+    each_event_once,
     standing_series,
-    without_spikes_of_divergence,
 )
 from eventio.queries.diagnosing.findings import Finding, Rules
 from eventio.queries.diagnosing.states import QUIET, RUNNING, STATES, Progress, progress_of
@@ -129,7 +129,7 @@ class Examiner:
             restarts=len(history.restarted),
             unreadable=any(x.reason in NOT_READ for run in training.members for x in run.damage),
             metrics={series.tag: float(series.values[-1]) for series in shown},
-            findings=without_spikes_of_divergence(findings),
+            findings=each_event_once(findings, scalars),
             jobs=list(training.lineage.jobs),
             parent=training.lineage.parent,
             _trends={series.tag: _trend(series.values) for series in shown},

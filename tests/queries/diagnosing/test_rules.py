@@ -297,7 +297,7 @@ def test_pretraining_curves_written_job_by_job(shared, tmp_path):
                 writer.add_series("loss", curve["loss"][rows], curve["step"][rows])
     (finding,) = eventio.diagnose(tmp_path)
     assert (finding.run, finding.step, finding.recovered) == ("3", 75_002, False)
-    assert "just after a restart" in finding.message
+    assert "after the restart at step 75,001" in finding.message
 
 
 def test_public_logs(shared):

@@ -1,0 +1,119 @@
+"""`diff`."""
+
+from __future__ import annotations
+
+import contextlib
+import enum
+import shutil
+import sys
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from eventio.api.diff import diff as diff_logs, save_golden
+from eventio.cli.console import flush, notice, say, uses_colour
+from eventio.cli.options import Common, Joining, Json, with_common
+from eventio.errors import InputError
+from eventio.queries.diffing.sides import Tolerance
+from eventio.showing import diffs
+from eventio.showing.strict_json import to_json
+from eventio.showing.tables import UNLIMITED
+from eventio.storage.staging import staged_file
+
+
+class Format(str, enum.Enum):
+    text = "text"
+    markdown = "markdown"
+    json = "json"
+
+
+@with_common("kind")
+def diff(
+    common: Common,
+    joining: Joining,
+    base: Annotated[
+        str, Argument(metavar="BASE", help="A training, a folder of seeds, or a golden .json.")
+    ],
+    new: Annotated[
+        str | None, Argument(metavar="[NEW]", help="Without it, BASE's restarts are audited.")
+    ] = None,
+    rtol: Annotated[
+        list[str] | None,
+        Option(metavar="[GLOB=]X", help="Allow this share of BASE's value; repeatable."),
+    ] = None,
+    atol: Annotated[
+        list[str] | None, Option(metavar="[GLOB=]X", help="Allow this much more; repeatable.")
+    ] = None,
+    last: Annotated[
+        int | None, Option(min=1, metavar="K", help="Compare the mean of the last K values.")
+    ] = None,
+    minimize: Annotated[
+        list[str] | None, Option("--min", metavar="GLOB", help="Only a higher end of these fails.")
+    ] = None,
+    maximize: Annotated[
+        list[str] | None, Option("--max", metavar="GLOB", help="Only a lower end of these fails.")
+    ] = None,
+    save: Annotated[
+        str | None, Option(metavar="FILE", help="Write the last path as a golden .json.")
+    ] = None,
+    output: Annotated[
+        str | None, Option("--output", "-o", metavar="FILE", help="Draw to a .png, .svg or .pdf.")
+    ] = None,
+    format_: Annotated[Format, Option("--format", help="How to print the verdict.")] = Format.text,
+    as_json: Json = False,
+) -> None:
+    """Say whether a training has changed, and where. With one path, audit its restarts.
+
+    The exit code is 0 if it passes, 1 if it fails, and 2 for any other trouble.
+
+    \b
+    Examples:
+      eventio diff runs/yesterday runs/today --rtol 1e-3 --rtol 'grad*=0.1'
+      eventio diff runs/today --save golden.json
+      eventio diff golden.json runs/today --min val/loss --rtol 0.02
+      eventio diff runs/requeued
+    """
+    tolerances = {"rtol": _tolerance("rtol", rtol), "atol": _tolerance("atol", atol)}
+    if output:
+        from eventio.showing.figures import check_picture_name
+
+        check_picture_name(output)
+    with common.working() as reading:
+        keywords = joining.added_to(reading)
+        result = None
+        if new is not None or not save:
+            ranked = {"minimize": minimize or (), "maximize": maximize or ()}
+            result = diff_logs(base, new, last=last, **tolerances, **ranked, **keywords)  # type: ignore[arg-type]
+        if save:
+            save_golden(new or base, save, **(keywords | {"runs": None} if new else keywords))
+            notice(f"wrote {save}")
+    if result is None:
+        return
+    with contextlib.suppress(SystemExit):  # a closed pipe must not hide the verdict
+        if as_json or format_ is Format.json:
+            say(to_json(result.to_dict()))
+        elif format_ is Format.markdown:
+            say(result.to_markdown().rstrip())
+        else:
+            room = shutil.get_terminal_size().columns if sys.stdout.isatty() else UNLIMITED
+            say(diffs.to_text(result, room, uses_colour()))
+        flush()
+    if output and not result._panels:
+        notice(f"there is no curve to draw, so {output} was not written")
+    elif output:
+        with staged_file(output, common.storage_options, overwrite=True) as draft:
+            result.plot(draft)
+    if not result.passed:
+        raise typer.Exit(1)
+
+
+def _tolerance(name: str, texts: list[str] | None) -> Tolerance:
+    by_glob = {}
+    for text in texts or ():
+        glob, _, number = text.rpartition("=")
+        try:
+            by_glob[glob or "*"] = float(number)
+        except ValueError:
+            raise InputError(f"--{name} is {text!r}; use 0.001, or 'grad*=0.1'") from None
+    return by_glob or 0

@@ -1,0 +1,1 @@
+"""Holding one training against another, against several seeds, or against its own restarts."""
