@@ -95,7 +95,7 @@ class WriterCore:
         """Return once all earlier calls are on the disk itself, or in the remote store."""
         settle(self._eventio.output.sync)
 
-    def close(self, outcome: str | None = None) -> None:
+    def close(self, *, outcome: str | None = None) -> None:
         """Mark the run as ended, `sync`, and close the files. Later calls open new ones.
 
         `outcome` says how the training ended: "finished", "stopped" or "failed". By default it has

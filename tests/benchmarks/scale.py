@@ -15,6 +15,7 @@ import numpy as np
 
 import eventio
 from eventio import proto
+from eventio.text import count
 from eventio.tfrecord import frame, read_records
 from tests.benchmarks import logs
 from tests.benchmarks.harness import duration, section
@@ -96,7 +97,7 @@ def long_watch(bench):
                 times = time.time() - np.arange(steps)[::-1] / 20
                 writer.add_series(tag, 2 + noise + 1 / np.arange(1, steps + 1), None, times)
             share, delay = watch_a_live_run(folder, writer, tags)
-        work = f"`status --watch`, a live run of 10,000,000 points in {len(tags)} tags"
+        work = f"`status --watch`, a live run of 10,000,000 points in {count(len(tags), 'tag')}"
         bench.row(work, f"{share:.1%} of a core", "", "", "5%", share < 0.05)
         bench.row("A NaN in it shows after", duration(delay), "", "", "3 s", delay < 3)
 
