@@ -51,7 +51,7 @@ def test_sample(tmp_path, name, output):
 def test_the_paper_sample(tmp_path):
     pytest.importorskip("matplotlib")
     assert run_sample("paper.py", tmp_path).count("diverged") == 1
-    assert (tmp_path / "paper/table.tex").read_text().count(r"\pm") == 6
+    assert (tmp_path / "paper/table.tex").read_text().count(r"\pm") == 7  # one is in the caption
     assert (tmp_path / "paper/figure.pdf").read_bytes().startswith(b"%PDF")
 
 

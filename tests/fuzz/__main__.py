@@ -9,7 +9,7 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["eventio"], exclude=["eventio.proto"]):
-    for layer in ("tfrecord", "kinds", "scanning", "logs", "reading", "rewriting"):
+    for layer in ("tfrecord", "kinds", "model", "loading", "writing.rewriting"):
         package = importlib.import_module(f"eventio.{layer}")
         for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
             importlib.import_module(module.name)

@@ -66,7 +66,12 @@ def _use(value):
 
 
 def memory_log(data):
-    to_json(eventio.memory_report(eventio.read_memory_log(io.BytesIO(data), on_damage="ignore")))
+    try:
+        to_json(
+            eventio.memory_report(eventio.read_memory_log(io.BytesIO(data), on_damage="ignore"))
+        )
+    except eventio.InputError as error:  # which is right for a log in UTF-16
+        assert b"\0" in data and "encoding" in str(error)
 
 
 def projector(data):
@@ -77,7 +82,13 @@ def projector(data):
         list(map(repr, eventio.load_embeddings(folder, on_damage="ignore")))
 
 
-TARGETS = [framing, events, memory_log, projector]
+def golden(data):
+    with tempfile.TemporaryDirectory() as folder, contextlib.suppress(eventio.InputError):
+        (path := Path(folder, "golden.json")).write_bytes(data)
+        assert repr(eventio.diff(path, path))
+
+
+TARGETS = [framing, events, memory_log, projector, golden]
 
 
 def run(data):
@@ -103,3 +114,4 @@ def seeds():
         b' tensor_shape: [2, 1] sprite { image_path: "m" single_image_dim: [1, 1] } }'
         b"|||1\n2\n|||a\nb\n"
     )
+    yield b'\4{"loss": {"values": {"1": 2.5, "2": "NaN", "3": "nan", "5": 1e3}}}'
