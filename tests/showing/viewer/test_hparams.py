@@ -81,8 +81,9 @@ def test_a_tag_that_is_not_there_yet_leaves_the_condition_in_force(view, server,
 
 def test_the_repeats_of_a_trial_share_a_row(view, tmp_path):
     for run, (trial, loss) in enumerate([("x", 1), ("x", 2), ("y", 7)]):
-        start = {"group_name": trial, "hparams": {"opt": {"string_value": trial}}}
-        data = HParamsPluginData(session_start_info=start).SerializeToString()
+        message = HParamsPluginData(session_start_info={"group_name": trial})
+        message.session_start_info.hparams["opt"].string_value = trial
+        data = message.SerializeToString()
         record = tensor("_hparams_/session_start_info", "DT_FLOAT", [0], "hparams", data)
         write_log(tmp_path / str(run), [event(0, record), scalar("loss", 0, loss)])
     found = {
