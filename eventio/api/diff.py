@@ -105,15 +105,13 @@ def diff(
     if new is None:
         if any([criteria.tags, rtol, atol, last, minimize, maximize, keywords.get("steps")]):
             raise InputError("tags, steps and tolerances apply to two paths, and not to an audit")
-        return _audit(_Logs(base, keywords))
-    base_logs, new_logs = _Logs(base, keywords), _Logs(new, keywords | {"runs": None})
+        return _audit(_Argument(base, keywords))
+    base_logs, new_logs = _Argument(base, keywords), _Argument(new, keywords | {"runs": None})
     side = new_logs.only_side(keywords.get("runs"))
-    seeds = [
-        x
-        for x in base_logs.sides()
-        if base_logs.paths.get(x.name) != new_logs.paths.get(side.name, ())
-    ]
-    return _compare(base_logs.name, seeds or base_logs.sides(), new_logs.name, side, criteria)
+    # A training that lies among the seeds is not held against itself, unless it is all there is.
+    everyone, own_files = base_logs.sides(), new_logs.paths.get(side.name, ())
+    others = [x for x in everyone if base_logs.paths.get(x.name) != own_files]
+    return _compare(base_logs.name, others or everyone, new_logs.name, side, criteria)
 
 
 @takes_read_keywords(but="resume")
@@ -122,7 +120,7 @@ def save_golden(path: Paths, output: PathLike, **keywords: Unpack[ReadKeywords])
     if suffix_of(output) != ".json":
         raise InputError(f"the golden file is {str(output)!r}; end it in .json")
     tags = keywords.pop("tags", None)
-    curves = _Logs(path, keywords).only_side(None).curves
+    curves = _Argument(path, keywords).only_side(None).curves
     chosen = matching(tags, tags_of(curves.values()))
     if not chosen:
         raise InputError("there is no scalar to save")
@@ -130,7 +128,7 @@ def save_golden(path: Paths, output: PathLike, **keywords: Unpack[ReadKeywords])
         draft.write_bytes(golden.golden_text(map(curves.__getitem__, chosen)).encode())
 
 
-class _Logs:
+class _Argument:
     """One argument of `diff`: the trainings under some paths, or a golden file."""
 
     def __init__(self, path: Paths, keywords: ReadKeywords) -> None:
@@ -219,7 +217,7 @@ def _compare(base: str, seeds: list[Side], new: str, side: Side, criteria: Crite
     )
 
 
-def _audit(logs: _Logs) -> Diff:
+def _audit(logs: _Argument) -> Diff:
     if not logs.trainings:
         raise InputError(f"{logs.name} is a golden file; also give the training to hold against it")
     audits = [

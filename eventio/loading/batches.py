@@ -54,7 +54,7 @@ class _Outcome(Generic[Result]):
     result: Result
     lineage: Lineage
     damage: dict[str, Sequence[Damage]]  # for each selected run
-    tags: Collection[KindAndTag]  # all that those hold, if a filter may have to be warned of
+    tags: Collection[KindAndTag]  # of those runs; empty unless the reader has a filter to check
 
 
 class _JobAsSeen(NamedTuple):
@@ -142,7 +142,7 @@ class Batches(Generic[Result]):
             yield list(self.loader.snapshot.runs.values())
             return
         selected = {run for outcome in self._outcomes.values() for run in outcome.damage}
-        progress.expect(sum(_size(self.loader.listed[run]) for run in selected))
+        progress.expect(self._size_of(selected))
         for names in _cut(([x] for x in self.loader.listed if x in selected), self._size_of):
             yield self._read_again(names)
 
@@ -250,7 +250,7 @@ class Batches(Generic[Result]):
             most = min(most, sum(map(self._size_of, groups)) // _TASKS)
         return list(_cut(groups, self._size_of, most))
 
-    def _size_of(self, runs: list[str]) -> int:
+    def _size_of(self, runs: Iterable[str]) -> int:
         return sum(_size(self.loader.listed[run]) for run in runs)
 
     def _batch(

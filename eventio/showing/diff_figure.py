@@ -18,7 +18,6 @@ from eventio.storage import PathLike
 from eventio.text import printable, shorten_name
 
 _POINTS = 2000
-_PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
 
 
 def draw(panels: Sequence[Panel], output: PathLike | None) -> Any:
@@ -37,9 +36,11 @@ def draw(panels: Sequence[Panel], output: PathLike | None) -> Any:
                 mark = axes.axvline(panel.step, color="C3", linestyle="--", linewidth=1)
                 mark.set_label(f"they part at step {panel.step:,}")
             figures.label_axes(axes, "step" if axes is below else "", Style(), [], alone=True)
-        above.set_title(shorten_name(printable(panel.title), 55), fontsize="medium", **_PLAIN)
+        above.set_title(
+            shorten_name(printable(panel.title), 55), fontsize="medium", **figures.PLAIN_TEXT
+        )
         for text in above.legend(fontsize="small").get_texts():
-            text.update(_PLAIN)
+            text.update(figures.PLAIN_TEXT)
     return figures.written(picture, output)
 
 

@@ -39,7 +39,7 @@ _LEGEND_ROW, _LEGEND_CHARACTERS = 0.19, 14  # inches; and characters in an inch
 _MOST_COUNT_MARKS = 4
 _LABEL_WIDTH = 0.06  # as a share of the line
 _DASHES = "-", "--", "-.", (0, (5, 1, 1, 1, 1, 1)), (0, (9, 2)), (0, (2, 2.5))
-_PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
+PLAIN_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
 # Publishers refuse matplotlib's default, Type 3.
 _TRUETYPE: Any = {"pdf.fonttype": 42, "ps.fonttype": 42}
 
@@ -114,14 +114,14 @@ def draw_scatter(
     if scatter.categories:
         ticks = short_labels(scatter.categories, _LONGEST_TICK).values()
         axes.set_xticks(
-            range(len(ticks)), list(ticks), rotation=30 if len(ticks) > 4 else 0, **_PLAIN
+            range(len(ticks)), list(ticks), rotation=30 if len(ticks) > 4 else 0, **PLAIN_TEXT
         )
         axes.set_xlim(style.xlim or (-0.5, len(ticks) - 0.5))
     elif style.log_x:
         _label_log_axis(axes.xaxis)
     if style.title is None:
         captions = scatter.captions_on(style.log_x, style.log_y)
-        axes.set_title("; ".join(captions), fontsize="small", pad=10, **_PLAIN)
+        axes.set_title("; ".join(captions), fontsize="small", pad=10, **PLAIN_TEXT)
     return written(picture, output)
 
 
@@ -215,7 +215,7 @@ def _note(axes: Any, text: str, place: tuple[Any, Any], colour: str, side: str =
         "fontsize": "small",
         "ha": side,
         "in_layout": False,
-        **_PLAIN,
+        **PLAIN_TEXT,
     }
     axes.annotate(text, place, (0, 7), textcoords="offset points", **look)
 
@@ -237,7 +237,7 @@ def label_axes(axes: Any, x_label: str, style: Style, tags: list[str], *, alone:
         if given is not None:
             setter(given)
         elif default:
-            setter(default, **_PLAIN)
+            setter(default, **PLAIN_TEXT)
     axes.margins(y=0.08)
     axes.set(**{name: x for name in ("xlim", "ylim") if (x := getattr(style, name))})
     if axes.get_xscale() == "linear":
@@ -283,9 +283,9 @@ def _add_legend(
         if may_grow:
             rows = math.ceil(len(shown) / columns) + len(captions)
             picture.set_figheight(picture.get_figheight() + _LEGEND_ROW * max(rows - 2, 0))
-    legend.get_title().set(**_PLAIN)
+    legend.get_title().set(**PLAIN_TEXT)
     for text, label in zip(legend.get_texts(), labels, strict=True):
-        text.set(text=label, **_PLAIN)
+        text.set(text=label, **PLAIN_TEXT)
 
 
 class _RoomyLocator(ticker.MaxNLocator):

@@ -78,15 +78,14 @@ def _audit(name: str, resume: Resume) -> Audit:
 def _how_alike(resume: Resume) -> str:
     if resume.origin is None:
         return AFRESH
-    keys = {key for writer in resume.attempt for key in writer.curves if key.kind == Scalar.kind}
-    own = (key for key in keys if not metric_of(key.tag).depends_on_the_machine)
-    repeated = [
-        x for key in own if (copies := resume.copies(key)) and len((x := paired(*copies)).steps)
-    ]
     main = resume.copies(resume.curve)
     if not (main and len(paired(*main).steps)):
         return NO_OVERLAP
-    return IDENTICAL if all(all_true(pairs.are_equal) for pairs in repeated) else WITHIN_NOISE
+    keys = {key for writer in resume.attempt for key in writer.curves if key.kind == Scalar.kind}
+    judged = (key for key in keys if not metric_of(key.tag).depends_on_the_machine)
+    all_copies = filter(None, map(resume.copies, judged))
+    are_equal = all(all_true(paired(*copies).are_equal) for copies in all_copies)
+    return IDENTICAL if are_equal else WITHIN_NOISE
 
 
 def _lost(resume: Resume) -> tuple[int, float | None, float | None]:

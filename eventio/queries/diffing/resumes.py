@@ -24,7 +24,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eventio.arrays import all_true
+from eventio.arrays import Array, all_true
 from eventio.kinds.scalar import Scalar
 from eventio.model import metrics
 from eventio.model.attempts import History
@@ -39,7 +39,7 @@ from eventio.queries.diffing.pairs import paired
 from eventio.queries.diffing.signs import WIDTHS, Sign, level_shift, plan_broken, turned_nan
 
 _NEAR = 2000  # rows on either side of a restart that the rules look at
-_ADAPTS = re.compile(r"\b(scal(e|er|ing))\b")  # as a loss scale does to what the gradients do
+_ADAPTS = re.compile(r"\b(scal(e|er|ing))\b")  # a loss scale follows the gradients, not a plan
 _SETS_A_SCHEDULE = re.compile(
     r"\b(lr|learning|schedul\w*|warm\w*|decay|anneal\w*|gamma|milestones?|optim\w*|batch|bs"
     r"|steps|timesteps|iters?|iterations|epochs?)\b"
@@ -159,15 +159,18 @@ def _settings_of(attempt: list[Writer]) -> HParams:
 
 def _around(writer: Writer, key: Key, step: int, near: int | None) -> Series:
     """Return a writer's points of a series by step, or only so many on either side of a step."""
-    pieces = []
-    for track in writer.tracks[key]:
-        steps, times, values = as_arrays(track.steps, track.times, track.numbers)
+
+    def rows_near(steps: Array) -> slice:
         middle = int(steps.searchsorted(step))
-        rows = slice(max(middle - near, 0), middle + near) if near else slice(None)
+        return slice(max(middle - near, 0), middle + near) if near else slice(None)
+
+    pieces = []
+    for track in writer.tracks[key]:  # each is cut first, so that a long curve is never copied
+        steps, times, values = as_arrays(track.steps, track.times, track.numbers)
+        rows = rows_near(steps)
         pieces.append((steps[rows], values[rows], times[rows]))
     series = by_step(Series("", key.tag, *map(np.concatenate, zip(*pieces, strict=True))))
-    middle = int(series.steps.searchsorted(step))
-    return take(series, slice(max(middle - near, 0), middle + near)) if near else series
+    return take(series, rows_near(series.steps))
 
 
 def _is_planned(key: Key) -> bool:

@@ -27,7 +27,7 @@ _RUN_OUT = 0.02  # of a schedule's highest value
 
 
 class Sign(NamedTuple):
-    """What one series shows of a parting. The fields are as in `Parting`."""
+    """How one series has parted. `Parting`, in `resumes.py`, describes the fields."""
 
     step: int
     words: str
@@ -51,11 +51,11 @@ def plan_broken(first: Series, second: Series, *, may_adapt: bool) -> Sign | Non
     if not len(pairs.steps):
         return _jump(take(first, first.steps < second.steps[0]), second)
     margin = _ROUNDING * abs(pairs.base)
-    if is_counter and np.count_nonzero(changes) > len(changes) / 2:  # as of tokens, which may vary
+    is_a_staircase = np.count_nonzero(changes) <= len(changes) / 2
+    if is_counter and not is_a_staircase:  # a count of tokens may grow by another amount each time
         margin = margin + _SIGMAS * changes.std() * np.sqrt(np.arange(1, len(margin) + 1))
     differs = abs(pairs.new - pairs.base) > margin
     at = int(differs.argmax())
-    is_a_staircase = np.count_nonzero(changes) <= len(changes) / 2
     # A rate that drops on a plateau may well do so at another step, once it has begun alike.
     if not differs[at] or (may_adapt and is_a_staircase and not is_counter and at > 0):
         return None
@@ -65,6 +65,8 @@ def plan_broken(first: Series, second: Series, *, may_adapt: bool) -> Sign | Non
 
 def _jump(before: Series, after: Series) -> Sign | None:
     """Return the jump at a restart of which no step was logged twice, if there is one.
+
+    In these values of a schedule, the bar is the restart:
 
     9  8  7 | 6  5      no: it goes on at its pace
     9  8  7 | 1  2      yes: the warm-up begins again
