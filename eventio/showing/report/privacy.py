@@ -6,7 +6,7 @@ import collections
 import re
 from collections.abc import Iterable
 
-from eventio.showing.report.secrets import SecretHider
+from eventio.secrets import SecretHider
 from eventio.text import encodable, printable
 
 _PART = r"""(?:[^\s/\\"'`<>|,;:=*?()\[\]{}]+(?: [A-Z]\w+(?=[/\\]))?)"""  # or "First Last"

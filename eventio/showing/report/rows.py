@@ -17,9 +17,9 @@ from eventio.queries.cells import Cell, CellRule
 from eventio.queries.comparison import divergences, series_by_training
 from eventio.queries.grouping import Group
 from eventio.queries.tags import directions, first_ranked, tags_of
+from eventio.secrets import HIDDEN
 from eventio.showing.labels import short_labels
 from eventio.showing.report.privacy import Scrubber
-from eventio.showing.report.secrets import HIDDEN
 from eventio.text import cell_text
 
 MOST_METRICS = 6
