@@ -90,7 +90,11 @@ def leading_first(tags: Iterable[str]) -> list[str]:
     Of several tags that measure the same, as those for each class do, the plainest stands for all.
     """
     alike: dict[tuple[str, bool], list[str]] = {}
-    for tag in sorted(tags, key=lambda x: (metric_of(x).repeats_another, *_plainness(x))):
+
+    def order(tag: str) -> tuple[object, ...]:
+        return metric_of(tag).is_of_one_tensor, metric_of(tag).repeats_another, *_plainness(tag)
+
+    for tag in sorted(tags, key=order):
         alike.setdefault((measure_of(tag), metric_of(tag).is_held_out), []).append(tag)
     ranks = {}
     for (_, is_held_out), members in alike.items():
@@ -99,6 +103,7 @@ def leading_first(tags: Iterable[str]) -> list[str]:
             metric, is_one_of_many = metric_of(tag), len(plainest) >= _MANY_ALIKE
             is_main = metric.direction and not (number or is_one_of_many)
             ranks[tag] = (
+                metric.is_of_one_tensor,
                 not metric.direction,
                 metric.repeats_another,
                 not is_main,

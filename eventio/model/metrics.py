@@ -13,6 +13,7 @@ import re
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
+from eventio.model import parameter_tags
 from eventio.model.contents import Key, Track
 
 
@@ -24,6 +25,7 @@ class Role(enum.Enum):
     COUNTER = "counter"
     TIMING = "timing"
     MACHINE = "machine"
+    PARAMETER = "parameter"  # a statistic of one weight or gradient, from `add_parameters`
     UNKNOWN = "unknown"
 
 
@@ -54,9 +56,14 @@ class Metric(NamedTuple):
         return self.role is Role.LOSS
 
     @property
+    def is_of_one_tensor(self) -> bool:
+        """Whether it is one of the hundreds of tags that detail a model, and never lead."""
+        return self.role is Role.PARAMETER
+
+    @property
     def can_diverge(self) -> bool:
         """Whether NaN or infinity at its end says that the training went wrong."""
-        return self.role not in (Role.SCHEDULE, Role.COUNTER, Role.TIMING, Role.MACHINE)
+        return self.role in (Role.LOSS, Role.SCORE, Role.GRADIENT_NORM, Role.UNKNOWN)
 
     @property
     def depends_on_the_machine(self) -> bool:
@@ -71,7 +78,7 @@ class Metric(NamedTuple):
     @property
     def follows_the_training(self) -> bool:
         """Whether its steps are likely to be the training's own, and evaluations not to log it."""
-        return not (self.is_aside or self.is_held_out)
+        return not (self.is_aside or self.is_held_out or self.is_of_one_tensor)
 
 
 def _any_word(alternatives: str) -> re.Pattern[str]:
@@ -123,6 +130,8 @@ def words(name: str) -> str:
 
 @functools.lru_cache(1 << 16)
 def metric_of(tag: str) -> Metric:
+    if parsed := parameter_tags.parse(tag):
+        return _of_one_tensor(parsed)
     text = words(tag)
     role, direction = _role_and_direction(text)
     neutral = HELD_OUT_WORDS | TRAINING_WORDS | _INTERVAL_WORDS
@@ -135,6 +144,19 @@ def metric_of(tag: str) -> Metric:
         chases_a_target=bool(_MOVING_TARGET.search(text)),
         repeats_another=bool(_ANOTHER_AXIS.search(tag)),
         stem=" ".join(dict.fromkeys(word for word in text.split() if word not in neutral)),
+    )
+
+
+def _of_one_tensor(tag: parameter_tags.ParameterTag) -> Metric:
+    return Metric(
+        role=Role.PARAMETER,
+        direction=0,
+        is_held_out=False,
+        is_gradient=tag.quantity == parameter_tags.GRADIENT,
+        is_reward=False,
+        chases_a_target=False,
+        repeats_another=False,
+        stem=str(tag),
     )
 
 
@@ -163,6 +185,8 @@ def is_training_loss(tag: str) -> bool:
 
 def measure_of(tag: str) -> str:
     """Return the word for what a result measures, such as "loss" or "accuracy"."""
+    if metric_of(tag).is_of_one_tensor:
+        return ""
     matches = (pattern.search(words(tag)) for pattern in (_LOSS, _HIGH_SCORE, _LOW_SCORE))
     return next((match[0] for match in matches if match), "")
 
@@ -174,8 +198,10 @@ def often_logged(curves: Mapping[Key, Track]) -> list[Key]:
     as the most frequent of them. A held-out curve is passed over, since evaluations log it too.
     """
 
-    def fitness(key: Key) -> tuple[bool, bool, bool]:
-        return curves[key].advances, metric_of(key.tag).follows_the_training, key.kind == "scalar"
+    def fitness(key: Key) -> tuple[bool, ...]:
+        metric, is_scalar = metric_of(key.tag), key.kind == "scalar"
+        is_detail = metric.is_of_one_tensor
+        return curves[key].advances, metric.follows_the_training, is_scalar, not is_detail
 
     fitness_of = {key: fitness(key) for key in curves}
     best = max(fitness_of.values(), default=None)

@@ -24,13 +24,13 @@ _RELAXED_CAPTURE_MODE = 2
 
 
 class _Slot(NamedTuple):
-    """Pinned memory for one number, and the event that says when the number is there."""
+    """Pinned memory for some numbers, and the event that says when they are there."""
 
-    number: Any
+    numbers: Any
     arrival: Any
 
 
-_free_slots: dict[tuple[Any, Any], list[_Slot]] = {}  # by device and dtype
+_free_slots: dict[tuple[Any, Any, int], list[_Slot]] = {}  # by device, dtype and size
 
 
 def is_one_number_on_gpu(value: Any) -> bool:
@@ -42,31 +42,47 @@ def is_one_number_on_gpu(value: Any) -> bool:
         return False
     torch = sys.modules["torch"]
     is_plain = value.layout == torch.strided and not (value.is_nested or value.is_quantized)
-    if not (value.is_cuda and is_plain and value.numel() == 1 and not value.is_complex()):
+    return is_plain and value.numel() == 1 and not value.is_complex() and can_fetch_later(value)
+
+
+def can_fetch_later(tensor: Any) -> bool:
+    """Return whether a plain torch tensor is on a GPU that the writer's thread can wait for."""
+    if not tensor.is_cuda or _capture_mode_exchanger() is None:
         return False
-    return _capture_mode_exchanger() is not None and not torch.cuda.is_current_stream_capturing()
+    return not sys.modules["torch"].cuda.is_current_stream_capturing()
 
 
 def fetch_later(tensor: Any) -> Callable[[], Any]:
     """Queue a copy behind the work on the tensor's stream. Return a function that waits for it."""
-    torch = sys.modules["torch"]
-    free = _free_slots.setdefault((tensor.device, tensor.dtype), [])
+    return _copy_later(tensor, lambda numbers: numbers.item())
+
+
+def fetch_array_later(tensor: Any) -> Callable[[], Any]:
+    """Do as `fetch_later` does for many numbers, which come as a flat NumPy array."""
+    return _copy_later(tensor, lambda numbers: numbers.numpy().copy())
+
+
+def _copy_later(tensor: Any, read: Callable[[Any], Any]) -> Callable[[], Any]:
+    torch, count = sys.modules["torch"], tensor.numel()
+    size = 1 << (count - 1).bit_length()  # few sizes, since no slot is ever freed
+    free = _free_slots.setdefault((tensor.device, tensor.dtype, size), [])
     try:
         slot = free.pop()
     except IndexError:
         with torch.inference_mode(False):  # or it could not be filled outside that mode
-            number = torch.empty((), dtype=tensor.dtype, device="cpu", pin_memory=True)
-        slot = _Slot(number, torch.cuda.Event())
-    slot.number.copy_(tensor.detach().reshape(()), non_blocking=True)
+            numbers = torch.empty(size, dtype=tensor.dtype, device="cpu", pin_memory=True)
+        slot = _Slot(numbers, torch.cuda.Event())
+    filled = slot.numbers if count == size else slot.numbers[:count]
+    filled.copy_(tensor.detach().reshape(-1), non_blocking=True)
     slot.arrival.record(torch.cuda.current_stream(tensor.device))
 
     def fetch() -> Any:
         # Poll: `synchronize` spins, and with blocking events, recording the 57th would wait.
         while not _has_happened(slot.arrival):
             time.sleep(0.005)
-        number = slot.number.item()
+        result = read(filled)
         free.append(slot)
-        return number
+        return result
 
     return fetch
 

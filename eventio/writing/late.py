@@ -32,11 +32,13 @@ if TYPE_CHECKING:
         survey as survey,
         torch_graph as torch_graph,
     )
+    from eventio.writing.parameters import measuring as measuring
 else:
     _PACKAGES = {
         **dict.fromkeys(["drawing", "encoding", "pixels"], "kinds.image"),
         **dict.fromkeys(["event_pb2", "graph_pb2", "summary_pb2", "trace_pb2"], "proto"),
         **dict.fromkeys(["onnx_graph", "survey", "torch_graph"], "writing"),
+        "measuring": "writing.parameters",
     }
 
     def __getattr__(name):

@@ -8,12 +8,18 @@ from eventio.writing.methods.dashboards import DashboardMethods
 from eventio.writing.methods.hparams import ExperimentMethods
 from eventio.writing.methods.media import MediaMethods
 from eventio.writing.methods.messages import MessageMethods
+from eventio.writing.methods.parameters import ParameterMethods
 from eventio.writing.methods.scalars import ScalarMethods
 
 
 @public
 class SummaryWriter(
-    ScalarMethods, MediaMethods, ExperimentMethods, DashboardMethods, MessageMethods
+    ScalarMethods,
+    MediaMethods,
+    ParameterMethods,
+    ExperimentMethods,
+    DashboardMethods,
+    MessageMethods,
 ):
     """Writes a training log, with the methods and arguments of torch's writer.
 

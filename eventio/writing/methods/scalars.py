@@ -23,7 +23,7 @@ from eventio.writing import cuda, late
 from eventio.writing.call import Call, one_of, one_step
 from eventio.writing.interruptions import at_any_time
 from eventio.writing.methods.media import MediaMethods
-from eventio.writing.run_state import HPARAMS_STEP_LIMIT
+from eventio.writing.run_state import HPARAMS_STEP_LIMIT, RunState
 from eventio.writing.writer_state import WriterState
 
 if TYPE_CHECKING:
@@ -177,6 +177,13 @@ def write_curves(writer: ScalarMethods, curves: Iterable[Columns]) -> None:
         run.write(records)
 
 
+def records_of(run: RunState, wall_time: float, step: int, entries: list[bytes]) -> bytes:
+    """Frame the entries of one step. They take one record, unless no reader would accept that."""
+    most = run.limits._values_per_record
+    parts = (b"".join(entries[start : start + most]) for start in range(0, len(entries), most))
+    return b"".join(run.record(wire.summary_event(wall_time, step, part)) for part in parts)
+
+
 @functools.lru_cache(maxsize=4096)
 def _sub_run_name(main_tag: str, key: str) -> str:
     return folder_path(f"{main_tag.replace('/', '_')}_{key}")
@@ -246,14 +253,8 @@ def _log_anything(
         track, placed = state.run.place(tag, Scalar.kind, step)
         by_step.setdefault(placed, []).append(wire.summary_value(track.tag, fields))
         _remember(state, tag)
-    most = state.run.limits._values_per_record
-    events = (
-        wire.summary_event(wall_time, at, b"".join(entries[start : start + most]))
-        for at, entries in by_step.items()
-        for start in range(0, len(entries), most)
-    )
     if by_step:
-        state.run.write(b"".join(map(state.run.record, events)))
+        state.run.write(b"".join(records_of(state.run, wall_time, *x) for x in by_step.items()))
     for call, value in awaited:
         call.emit(Scalar.kind, _fields(call, value, double_precision))
     for tag, value in others:
