@@ -15,6 +15,7 @@ from .api.inventory import (
     check as check,
     ls as ls,
 )
+from .api.logged_tables import Tables as Tables
 from .api.logs import (
     Logs as Logs,
     Run as Run,
@@ -22,6 +23,7 @@ from .api.logs import (
     load_histograms as load_histograms,
     load_hparams as load_hparams,
     load_scalars as load_scalars,
+    load_tables as load_tables,
 )
 from .api.reduction import Reduction as Reduction
 from .api.report import Report as Report, report as report
@@ -79,6 +81,7 @@ from .kinds.run_metadata import (
 )
 from .kinds.scalar import Scalar as Scalar
 from .kinds.session_log import SessionLog as SessionLog
+from .kinds.table import Table as Table
 from .kinds.tensor import Tensor as Tensor
 from .kinds.text import Text as Text
 from .limits import Limits as Limits

@@ -4,7 +4,7 @@ import re
 from collections.abc import Container, Iterable
 from typing import Any
 
-_CONTROLS = re.compile(
+CONTROLS = re.compile(
     "[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
 _DEVICE_NAME = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(\.|$)", re.IGNORECASE)
@@ -19,7 +19,7 @@ _NUMBER = re.compile(
 
 def printable(text: str) -> str:
     """Spell out the characters that a terminal would act on, or that XML forbids."""
-    return text if text.isprintable() else _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
+    return text if text.isprintable() else CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def printable_lines(text: str) -> str:

@@ -346,6 +346,7 @@ def write_every_kind(folder):
         writer.add_histogram("vast", [1, 1e300])
         writer.add_video("video", np.eye(4).reshape(1, 2, 1, 2, 4))
         writer.add_text("table", [["a", "b"]])
+        writer.add_table("rows", [{"text": " a\n<b>", "int": 1, "float": 1.0}, {"bool": True}])
         writer.add_tensor("tensor", np.int16([[1, -2]]))
         writer.add_graph(
             Graph([Node("x", "Input", output_shapes=[("n", 3)]), Node("y", "Relu", "x")])

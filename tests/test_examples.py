@@ -19,6 +19,7 @@ PACKAGES_OF_PAGES = {
     "analysis.md": ["pandas", "polars", "pyarrow", "matplotlib"],
     "command.md": ["pyarrow", "matplotlib", "plotext"],
     "remote.md": ["fsspec"],
+    "tables.md": ["pandas", "plotly", "jinja2"],
     "viewing.md": ["tensorboard", "plotly", "jinja2"],
 }
 

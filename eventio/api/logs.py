@@ -12,10 +12,12 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, NoReturn
 
 from eventio.api.histograms import HistogramTable
+from eventio.api.logged_tables import Tables
 from eventio.api.table import ScalarTable
 from eventio.errors import InputError, LogNotFoundError, RestartWarning, UnknownNameError, warn
 from eventio.kinds.histogram import Histogram
 from eventio.kinds.scalar import Scalar
+from eventio.kinds.table import Table
 from eventio.loading.loader import Loader
 from eventio.loading.options import Paths, ReadKeywords, ReadOptions, takes_read_keywords
 from eventio.model import run as model
@@ -27,6 +29,7 @@ from eventio.model.snapshot import Snapshot
 from eventio.model.values import Values
 from eventio.pickling import public
 from eventio.queries.histograms import check_quantiles, measure_histograms
+from eventio.queries.logged_tables import tables_in
 from eventio.text import count, no_such
 
 if TYPE_CHECKING:
@@ -179,6 +182,15 @@ class Logs(Mapping[str, Run]):
         snapshot.warn_if_unmatched(bool(table.series), wanted)
         return HistogramTable(table, quantiles)
 
+    def tables(self, *, runs: Names = None, tags: Names = None) -> Tables:
+        """Return what `add_table` has logged so far, which this reads from the files."""
+        snapshot, wanted = self.snapshot, Selection(runs, tags, Table)
+        chosen = snapshot.select_runs(wanted)
+        tables = Tables(tables_in(chosen, wanted))
+        warn_of_restarts(chosen, [Table.kind], wanted, self._warned)
+        snapshot.warn_if_unmatched(bool(tables), wanted)
+        return tables
+
     def __getitem__(self, name: str) -> Run:
         runs = self._runs
         if name not in runs:
@@ -258,6 +270,17 @@ def load_histograms(
     warn_of_restarts(runs, [Histogram.kind])
     snapshot.warn_if_unmatched(bool(table.series))
     return HistogramTable(table, quantiles)
+
+
+@takes_read_keywords()
+def load_tables(path: Paths, **keywords: Unpack[ReadKeywords]) -> Tables:
+    """Load what `add_table` has logged. The keywords are those of `load_scalars`."""
+    snapshot = Loader(ReadOptions.of(path, keywords, Table)).refresh(required=True)
+    runs = list(snapshot.runs.values())
+    tables = Tables(tables_in(runs, Selection()))
+    warn_of_restarts(runs, [Table.kind])
+    snapshot.warn_if_unmatched(bool(tables))
+    return tables
 
 
 @takes_read_keywords(but="tags steps resume join")

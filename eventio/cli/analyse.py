@@ -10,7 +10,7 @@ from typing import Annotated
 from typer import Option
 
 from eventio.api.comparison import Comparison
-from eventio.api.export import export as export_logs
+from eventio.api.export import export as export_logs, is_a_file_of_tables
 from eventio.api.reduction import ALL_STATISTICS, STATISTICS
 from eventio.cli.console import notice, print_table, say, uses_colour
 from eventio.cli.options import Common, Json, LogPaths, Resume, ResumeOption, with_common
@@ -189,12 +189,13 @@ def export(
     resume: ResumeOption = Resume.latest,
     force: Force = False,
 ) -> None:
-    """Write scalars to a table, or values of every kind to a folder.
+    """Write scalars or logged tables to one file, or values of every kind to a folder.
 
     \b
     Examples:
       eventio export runs --output scalars.parquet --hparams
       eventio export runs --output scalars.csv --wide --tag 'val/*'
+      eventio export runs --output generations.jsonl --kind table
       eventio export runs --output samples --kind image --kind audio
     """
     with common.working() as keywords:
@@ -210,4 +211,5 @@ def export(
     tell_of_restarts(report.superseded)
     files = f"{count(report.files, 'file')} and " if report.files else ""
     store, root = locate(output, common.storage_options)
-    notice(f"wrote {files}{count(report.points, 'point')} to {store.display(root)}")
+    noun = "row" if is_a_file_of_tables(output, common.kinds) else "point"
+    notice(f"wrote {files}{count(report.points, noun)} to {store.display(root)}")

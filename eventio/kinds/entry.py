@@ -9,7 +9,7 @@ from typing import Any
 from google.protobuf.message import DecodeError
 
 from eventio.kinds import ending
-from eventio.kinds.registry import KIND_OF_FIELD, KINDS_OF_PLUGIN, NO_VALUE
+from eventio.kinds.registry import KIND_OF_FIELD, KINDS_OF_PLUGIN, NO_VALUE, TABLE_MARK
 from eventio.proto.event_pb2 import Event
 from eventio.proto.plugins_pb2 import MeshPluginData
 from eventio.proto.summary_pb2 import Summary, SummaryMetadata
@@ -89,6 +89,8 @@ class Classifier:
         plugin = metadata.plugin_data.plugin_name
         if form is None and plugin != "hparams":  # hparams keep all their data in the metadata
             return (NO_VALUE,)
+        if plugin == "text" and metadata.plugin_data.content == TABLE_MARK:
+            return ("table",)
         return KINDS_OF_PLUGIN.get(plugin, ("tensor",))
 
     def _metadata_for(self, tag: str, form: str | None, value: Summary.Value) -> SummaryMetadata:

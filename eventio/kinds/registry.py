@@ -25,6 +25,7 @@ REGISTRY = (
     Kind("image", "image", "images"),
     Kind("audio", "audio", "audio"),
     Kind("text", plugins="text"),
+    Kind("table"),  # a text whose metadata has `TABLE_MARK`
     Kind("hparams", plugins="hparams", whole_run=True),
     Kind("pr_curve", plugins="pr_curves"),
     Kind("mesh", plugins="mesh"),
@@ -40,6 +41,8 @@ REGISTRY = (
 EMBEDDING = "embedding"  # the one kind that lives outside the events
 PROJECTOR_CONFIG = "projector_config.pbtxt"  # which lists a run's embeddings
 NO_VALUE = ""  # in place of a kind: a file's header, or a summary value that is only metadata
+# The text plugin's content for a table: field 1000 set to true, which TensorBoard skips.
+TABLE_MARK = b"\xc0\x3e\x01"
 
 KINDS = tuple(kind.name for kind in REGISTRY)
 EVENT_KINDS = tuple(name for name in KINDS if name != EMBEDDING)

@@ -16,6 +16,7 @@ from eventio.arrays import Array, to_array
 from eventio.errors import InputError
 from eventio.kinds.base import Value, Warn
 from eventio.kinds.entry import Entry
+from eventio.kinds.table.rows import frame_grid
 from eventio.kinds.tensor_proto import decode_strings, tensor_fields
 from eventio.limits import Limits
 from eventio.pickling import public
@@ -37,8 +38,14 @@ class Text(Value):
 
 
 def encode(text: Any, warn: Warn) -> bytes:
-    """Encode a string, or a table given as a list of cells or a list of rows."""
-    if hasattr(text, "__dlpack__"):
+    """Encode a string, or a table given as a list of cells, a list of rows or a dataframe.
+
+    TensorBoard's tables of texts have no header, so a dataframe's column names are the first row.
+    """
+    if grid := frame_grid(text):
+        names, rows = grid
+        text = [names, *(["" if cell is None else cell for cell in row] for row in rows)]
+    elif hasattr(text, "__dlpack__"):
         text = to_array(text)
     try:
         cells = np.array(str(text) if isinstance(text, UserString) else text, object)

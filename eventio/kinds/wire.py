@@ -94,9 +94,10 @@ def metadata(
     )
 
 
-def text_fields(text: str) -> bytes:
-    """Encode the fields of a `Summary.Value` that holds one string."""
-    return field(8, integer(1, _DT_STRING), field(2), field(8, text.encode())) + metadata("text")
+def text_fields(text: str, content: bytes = b"") -> bytes:
+    """Encode the fields of a `Summary.Value` that holds one string. `content` is the plugin's."""
+    tensor = field(8, integer(1, _DT_STRING), field(2), field(8, text.encode()))
+    return tensor + metadata("text", content)
 
 
 def header_event(wall_time: float, writer: str) -> bytes:

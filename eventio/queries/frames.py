@@ -29,7 +29,17 @@ class Gappy(NamedTuple):
     missing: Array
 
 
-Column = Array | Coded | Gappy
+class Objects(NamedTuple):
+    """Free text, or cells of several types, as Python objects. None is missing."""
+
+    cells: Array
+
+    def texts(self) -> list[str | None]:
+        """Return the cells as text, for the formats whose columns have one type."""
+        return [None if cell is None else encodable(cell) for cell in self.cells]
+
+
+Column = Array | Coded | Gappy | Objects
 Columns = dict[str, Column]
 
 
@@ -45,6 +55,13 @@ def repeated(cells: Sequence[Any], counts: Array | int = 1) -> Column:
     if len(present) == len(cells):
         return values
     return Gappy(values, np.array([cell is None for cell in cells]).repeat(counts))
+
+
+def as_given(cells: list[Any]) -> Column:
+    """Return the cells as numbers or bools if that alters none, and otherwise as they are."""
+    if _common_dtype([cell for cell in cells if cell is not None]) is None:
+        return Objects(np.array(cells, object))
+    return repeated(cells)
 
 
 def _common_dtype(cells: list[Any]) -> Any:
@@ -74,6 +91,8 @@ def to_pandas(columns: Columns) -> Any:
     def convert(column: Column) -> Any:
         if isinstance(column, Coded):
             return pandas.Categorical.from_codes(column.codes, column.names)
+        if isinstance(column, Objects):
+            return pandas.Series(column.cells, dtype=object)
         if not isinstance(column, Gappy):
             return column
         if column.values.dtype.kind == "f":
@@ -95,6 +114,8 @@ def to_polars(columns: Columns) -> Any:
         if isinstance(column, Coded):
             names = polars.Series(column.names, dtype=polars.String).cast(polars.Categorical)
             return names.gather(with_gaps(column.codes, column.codes < 0))
+        if isinstance(column, Objects):
+            return polars.Series(column.texts(), dtype=polars.String)
         return with_gaps(*column) if isinstance(column, Gappy) else polars.Series(column)
 
     return polars.DataFrame({name: convert(column) for name, column in columns.items()})
@@ -108,6 +129,8 @@ def to_arrow(columns: Columns) -> Any:
             missing = column.codes < 0
             codes = pyarrow.array(column.codes, mask=missing if missing.any() else None)
             return pyarrow.DictionaryArray.from_arrays(codes, pyarrow.array(column.names, "string"))
+        if isinstance(column, Objects):
+            return pyarrow.array(column.texts(), "large_string")
         if isinstance(column, Gappy):
             return pyarrow.array(column.values, mask=column.missing)
         return pyarrow.array(column)
@@ -148,13 +171,20 @@ def table_columns(
     )
     if with_hparams:
         settings = schema.settings if schema else {run: table.settings(run) for run in table.runs}
-        # The other runs take part with no rows, since their settings have a say in the types.
-        in_rows = [*runs, *settings]
-        counts = np.append(counts, np.zeros(len(settings), np.intp))
-        for name in sorted({name for values in settings.values() for name in values}):
-            cells = [settings[run].get(name) for run in in_rows]
-            columns[free_name(name, columns, "hparams/")] = repeated(cells, counts)
+        add_settings(columns, settings, runs, counts)
     return columns
+
+
+def add_settings(
+    columns: Columns, settings: dict[str, HParams], runs: list[str], counts: Array
+) -> None:
+    """Add a column for each setting, given the run and the length of each stretch of rows."""
+    # The other runs take part with no rows, since their settings have a say in the types.
+    in_rows = [*runs, *settings]
+    counts = np.append(counts, np.zeros(len(settings), np.intp))
+    for name in sorted({name for values in settings.values() for name in values}):
+        cells = [settings[run].get(name) for run in in_rows]
+        columns[free_name(name, columns, "hparams/")] = repeated(cells, counts)
 
 
 def _long(table: Table) -> tuple[Columns, list[str], Array]:

@@ -12,6 +12,7 @@ import numpy as np
 from eventio.arrays import Array
 from eventio.errors import InputError, UnknownNameError, warn
 from eventio.kinds.hparams import flatten
+from eventio.kinds.table.rows import with_named_index
 from eventio.kinds.wall_time import array_to_seconds
 from eventio.model.names import run_order
 from eventio.model.parts import HParamsByRun
@@ -68,8 +69,7 @@ def _is_number(cell: Any) -> bool:
 
 def _columns_of(frame: Any) -> dict[str, _Column]:
     if hasattr(frame, "iloc") and hasattr(frame, "columns"):
-        if index := [x for x in frame.index.names if x is not None and x not in frame.columns]:
-            frame = frame.reset_index(index)
+        frame = with_named_index(frame)
         found = [(name, x.to_numpy(), x.isna().to_numpy()) for name, x in frame.items()]
     elif hasattr(frame, "get_columns"):
         found = [(x.name, x.to_numpy(), x.is_null().to_numpy()) for x in frame.get_columns()]

@@ -20,11 +20,13 @@ from eventio.kinds.embedding import Embedding
 from eventio.kinds.graph import Graph
 from eventio.kinds.media import Media
 from eventio.kinds.run_metadata import RunMetadata
+from eventio.kinds.table import Table
 from eventio.kinds.tensor import Tensor
 from eventio.kinds.text import Text
 from eventio.lazy import require
 from eventio.queries import frames
-from eventio.queries.frames import Coded, Columns
+from eventio.queries.frames import Coded, Column, Columns, Objects
+from eventio.queries.logged_tables import own_columns
 from eventio.showing.strict_json import to_json
 from eventio.text import file_name
 
@@ -64,10 +66,14 @@ def csv_lines(columns: Columns) -> Iterator[str]:
 
 
 def _defused(columns: Columns) -> Columns:
-    return {
-        defuse(name): Coded(x.codes, list(map(defuse, x.names))) if isinstance(x, Coded) else x
-        for name, x in columns.items()
-    }
+    def safe(column: Column) -> Column:
+        if isinstance(column, Objects):
+            return Objects(np.array([text and defuse(text) for text in column.texts()], object))
+        if isinstance(column, Coded):
+            return Coded(column.codes, list(map(defuse, column.names)))
+        return column
+
+    return {defuse(name): safe(column) for name, column in columns.items()}
 
 
 def _as_pyarrow_spells(cell: Any) -> str:
@@ -147,6 +153,9 @@ def _files_of(value: Value) -> dict[str, bytes]:
             return {value.suffix: value.data}
         case Text():
             return {".md": value.text.encode()}
+        case Table():
+            sheet = "".join(csv_lines(own_columns(value)))
+            return {".csv": sheet.encode(), ".json": to_json(value).encode()}
         case Graph() | RunMetadata():
             return {".pb": value.proto.SerializeToString()}
         case Tensor() if value.array.dtype != object:

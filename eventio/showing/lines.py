@@ -10,6 +10,7 @@ import numpy as np
 from eventio.arrays import Array
 from eventio.kinds.base import Value
 from eventio.kinds.scalar import Scalar, as_float32
+from eventio.kinds.table import Table
 from eventio.kinds.text import Text
 from eventio.loading.picking import Scalars
 from eventio.showing.strict_json import to_json
@@ -31,6 +32,8 @@ def lines(groups: Iterable[Iterable[Value]], *, as_json: bool) -> Iterator[str]:
 def _line(value: Value) -> str:
     if isinstance(value, Scalar):
         content = _shortest(value.value)
+    elif isinstance(value, Table):
+        content = repr(value.rows)
     else:
         content = value.text if isinstance(value, Text) else f"<{value.kind}: {value._brief()}>"
     return "\t".join(map(printable, (value.run, value.tag, str(value.step), content)))

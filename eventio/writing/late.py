@@ -17,6 +17,7 @@ if TYPE_CHECKING:
         pr_curve as pr_curve,
         run_metadata as run_metadata,
         scalar_series as scalar_series,
+        table as table,
         tensor as tensor,
         text as text,
     )

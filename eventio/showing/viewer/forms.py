@@ -17,6 +17,7 @@ PLUGIN_OF_KIND = {
     "image": "images",
     "audio": "audio",
     "text": "text",
+    "table": "text",
     "pr_curve": "pr_curves",
     "mesh": "mesh",
     "custom_scalars": "custom_scalars",
@@ -38,7 +39,7 @@ def tensor_of(entry: Entry, limits: Limits) -> Array:
     if entry.kind == "histogram" and entry.form != "tensor":
         return _buckets(next(histogram.decode(entry, limits)))
     array = decode_tensor(entry.source.tensor, limits)
-    if entry.kind == "text":  # the plugin fails on what is not UTF-8
+    if entry.kind in ("text", "table"):  # the plugin fails on what is not UTF-8
         cells = [cell.decode(errors="backslashreplace").encode() for cell in array.flat]
         return np.array(cells, object).reshape(array.shape)
     return array

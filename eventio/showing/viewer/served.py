@@ -155,11 +155,19 @@ class ServedRun(Served):
         return self._tags[plugin]
 
     def _entries(self, plugin: str) -> Iterator[tuple[str, Entries]]:
-        """Yield the entries of each stored tag whose kind is the plugin's."""
+        """Yield the entries of each stored tag whose kind is the plugin's.
+
+        Texts and tables under one tag come together, since TensorBoard cannot tell them apart.
+        """
+        series: dict[tuple[str, str], list[Key]] = {}
         for (kind, _), keys in self.run.keys.items():
             if forms.PLUGIN_OF_KIND.get(kind) == plugin:
-                found = ((key.stored_tag, self.run.entries([key])) for key in keys)
-                yield from ((tag, entries) for tag, entries in found if len(entries))
+                for key in keys:
+                    sort = "text" if kind == "table" else kind
+                    series.setdefault((sort, key.stored_tag), []).append(key)
+        for (_, tag), keys in series.items():
+            if len(entries := self.run.entries(keys)):
+                yield tag, entries
 
     def _plain_tags(self, plugin: str) -> Iterator[tuple[str, _PluginTag]]:
         for tag, entries in self._entries(plugin):

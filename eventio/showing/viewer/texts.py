@@ -8,6 +8,8 @@ it has met:
 2. Of a very long text, the start is shown.
 3. Texts are formatted from the newest back, while an estimate of the work allows it. The others are
    shown as they were logged. No clock is asked, so the page looks the same each time.
+
+What `add_table` has logged is HTML already, so only the first two limits apply to it.
 """
 
 from __future__ import annotations
@@ -23,10 +25,14 @@ from tensorboard.plugins.text import text_plugin
 
 from eventio.arrays import Array
 from eventio.errors import StorageError
+from eventio.kinds.base import DecodeError
+from eventio.kinds.table import markup
+from eventio.limits import LimitError, Limits
 from eventio.queries.thinning import evenly
 from eventio.showing.viewer.live_logs import LiveLogs
 from eventio.showing.viewer.provider import unsampled
 from eventio.showing.viewer.served import ServedRun
+from eventio.text import shorten
 
 _MOST_TEXTS = 500
 _LONGEST_TEXT, _MOST_CELLS = 100_000, 10_000  # in bytes; of one table
@@ -57,15 +63,16 @@ class TextPlugin(text_plugin.TextPlugin):
         count = len(sizes) if is_whole else _count_that_fits(sizes)
         try:
             texts = [
-                (step, time, *((cells, "") if is_whole else _start_of(cells)))
+                (step, time, *_shown_part(cells, is_whole, served.run.source.limits))
                 for step, time, cells in served.tensors(self.plugin_name, tag, count)
             ]
         except StorageError as error:  # a file has changed under us, which the next update mends
             raise errors.NotFoundError(str(error)) from None
 
         formatter, shown = _Formatter(enable_markdown), list[dict[str, Any]]()
-        for step, time, cells, note in reversed(texts):
-            shown.append({"wall_time": time, "step": step, "text": note + formatter.to_html(cells)})
+        for step, time, part, note in reversed(texts):
+            text = part if isinstance(part, str) else formatter.to_html(part)
+            shown.append({"wall_time": time, "step": step, "text": note + text})
         unformatted = formatter.passed_over if enable_markdown else 0
         shown[0]["text"] = _note_on_all(len(shown), len(sizes), unformatted) + shown[0]["text"]
         return shown[::-1]
@@ -83,8 +90,8 @@ def _note_on_all(shown: int, total: int, unformatted: int) -> str:
     return _note(" ".join(sentences)) if sentences else ""
 
 
-def _note(markup: str) -> str:
-    return f"<blockquote><p><strong>eventio:</strong> {markup}</p></blockquote>"
+def _note(sentences: str) -> str:
+    return f"<blockquote><p><strong>eventio:</strong> {sentences}</p></blockquote>"
 
 
 def _count_that_fits(sizes: Array) -> int:
@@ -96,6 +103,30 @@ def _count_that_fits(sizes: Array) -> int:
             break
         count = count * 9 // 10
     return count
+
+
+def _shown_part(cells: Array, is_whole: bool, limits: Limits) -> tuple[Array | str, str]:
+    """Return a logged table's HTML or else the texts to format, and a note if that is not all."""
+    if not cells.ndim and cells.item().startswith(markup.START.encode()):
+        with contextlib.suppress(DecodeError, LimitError):  # then it is a text like any other
+            columns, rows = markup.from_html(cells.item().decode(), limits)
+            if is_whole or len(cells.item()) <= _LONGEST_TEXT:
+                return markup.to_html(columns, rows, typed=False), ""
+            return _start_of_table(columns, rows)
+    return (cells, "") if is_whole else _start_of(cells)
+
+
+def _start_of_table(columns: list[str], rows: list[list[markup.Cell]]) -> tuple[str, str]:
+    """Return a long table's first rows as HTML, and the note on it. A lone long row is cut."""
+    sizes = np.cumsum([sum(len(str(cell)) + len("<td></td>") for cell in row) for row in rows])
+    shown = rows[: sizes.searchsorted(_LONGEST_TEXT, "right")]
+    part = f"the first {len(shown):,} of {len(rows):,} rows"
+    if rows and not shown:
+        room = max(_LONGEST_TEXT // len(columns), 1)
+        shown = [[shorten(x, room) if isinstance(x, str) else x for x in rows[0]]]
+        part = "the start of the first row"
+    note = "" if shown == rows else _note(f"Showing {part}. {_WHERE_TO_FIND}")
+    return markup.to_html(columns, shown, typed=False), note
 
 
 def _start_of(cells: Array) -> tuple[Array, str]:

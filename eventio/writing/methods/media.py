@@ -1,9 +1,9 @@
-"""The writer's methods for histograms, images, video, audio, text and tensors."""
+"""The writer's methods for histograms, images, video, audio, text, tables and tensors."""
 
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from eventio.kinds import wire
@@ -205,13 +205,33 @@ class MediaMethods(WriterCore):
         *,
         step: Any = None,
     ) -> None:
-        """Log Markdown, or a table as a list of rows."""
+        """Log Markdown, or a list of rows or a dataframe whose cells are Markdown."""
         global_step = one_step(global_step, step)
         with self._eventio.call(tag, global_step, walltime) as call:
             if type(text_string) is str and encodable(text_string) == text_string:
                 call.emit("text", wire.text_fields(text_string))  # even during an import
             else:
                 call.emit("text", late.text.encode(text_string, call.warn))
+
+    @at_any_time
+    def add_table(
+        self,
+        tag: str,
+        rows: Any,
+        global_step: Any = None,
+        walltime: float | None = None,
+        *,
+        columns: Iterable[str] | None = None,
+        step: Any = None,
+    ) -> None:
+        """Log rows whose cells are text, numbers, bools or None, to be read back exactly.
+
+        `rows` is a list of dicts, a list of lists with `columns`, a dict of columns or a dataframe.
+        Where the cells have names already, `columns` picks and orders them.
+        """
+        global_step = one_step(global_step, step)
+        with self._eventio.call(tag, global_step, walltime) as call:
+            call.emit("table", late.table.encode(rows, columns, call.run.limits))
 
     @at_any_time
     def add_tensor(
