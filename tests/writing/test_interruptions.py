@@ -205,7 +205,7 @@ def test_a_call_at_each_line_of_the_write_path(tmp_path, monkeypatch, mode, then
     monkeypatch.setattr(os, "fsync", lambda fd: None)
     writer.flush()
     wait_for(lambda: not lazy.own_threads)  # only a thread that starts later is interrupted
-    count = 0
+    count, methods = 0, {"add_scalar", "add_image", "flush", "sync", "close"}
 
     def interrupt(chance):
         nonlocal count
@@ -216,7 +216,11 @@ def test_a_call_at_each_line_of_the_write_path(tmp_path, monkeypatch, mode, then
         getattr(writer, method, bool)()
 
     with Interrupter(interrupt, seed=then) as interrupter:
-        for step in range(4):
+        rounds = 0
+        # A line goes by untouched while another thread is interrupted, which takes more rounds.
+        while rounds < 4 or not methods <= interrupter.functions:
+            step, rounds = rounds, rounds + 1
+            assert rounds < 100, f"never interrupted: {methods - interrupter.functions}"
             writer.add_scalar("scalar", 1.0, step)
             writer.log({"log": 1.0}, step)
             writer.add_scalars("pair", {"b": 1}, step)
@@ -224,7 +228,7 @@ def test_a_call_at_each_line_of_the_write_path(tmp_path, monkeypatch, mode, then
             writer.add_histogram("histogram", [1.0, 2.0])
             writer.add_image("image", [[0.5]])
             writer.add_series("series", [1.0])
-            [writer.flush, writer.sync, writer.close, bool][step]()
+            [writer.flush, writer.sync, writer.close, bool][step % 4]()
         writes = {"direct": "write", "background": "_drain", "remote": "_mirror"}[mode]
         wait_for(lambda: writes in interrupter.functions, 20)
     writer.close()
@@ -232,10 +236,11 @@ def test_a_call_at_each_line_of_the_write_path(tmp_path, monkeypatch, mode, then
     steps = {}
     for value in eventio.read(folder, on_damage="raise"):
         steps.setdefault(value.tag if value.run == "." else value.run, []).append(value.step)
-    outer = dict.fromkeys(["scalar", "log", "pair_b", "text", "histogram", "image", "series"], 4)
+    outer = dict.fromkeys(
+        ["scalar", "log", "pair_b", "text", "histogram", "image", "series"], rounds
+    )
     expected = {"warm": 1, "up": 1, "inner": count, "pair_a": count, **outer}
     assert steps == {tag: list(range(size)) for tag, size in expected.items()}
-    assert {"add_scalar", "add_image", "flush", "sync", "close"} <= interrupter.functions
 
 
 def test_a_finalizer_on_the_thread_meets_a_full_queue(tmp_path, monkeypatch):
