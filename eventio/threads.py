@@ -12,10 +12,9 @@ import os
 import sys
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from pathlib import Path
 from typing import TypeVar
 
-from eventio import progress
+from eventio import cgroups, progress
 from eventio.counts import checked_count
 
 Item = TypeVar("Item")
@@ -43,10 +42,8 @@ def available() -> int:
 @functools.cache
 def _quota() -> float:
     """Return how many CPUs a container may use."""
-    with contextlib.suppress(OSError, ValueError):
-        allowed, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
-        return int(allowed) / int(period)
-    return math.inf
+    limit = cgroups.cpu_limit()
+    return limit.cores if limit else math.inf
 
 
 @contextlib.contextmanager
