@@ -24,7 +24,7 @@ _FRAME = struct.Struct("<QI")
 # Those of an index that JSON gives back as they are.
 _PLAIN = """
     hparams amendments metrics records writer began ended size original_size takeover resume_at
-    compressed unfinished is_merged trial
+    compressed unfinished is_merged trial sampled_at provenance
 """.split()  # noqa: SIM905
 
 

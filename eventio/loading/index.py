@@ -41,8 +41,10 @@ class FileIndex(LogFile):
         """The metadata that it has taken from the run's earlier files."""
         return {tag: metadata for tag, metadata in self.assumed.items() if metadata}
 
-    def note_times(self, first: float, latest: float) -> None:
-        self.began, self.ended = self.began or first, max(self.ended, latest)
+    def note_times(self, first: float, latest: float, latest_sample: float) -> None:
+        self.began = self.began or first
+        self.ended = max(self.ended, latest)
+        self.sampled_at = max(self.sampled_at, latest_sample)
 
     def note_points(self, first: float, last: float) -> None:
         self.points_span = min(self.points_span[0], first), max(self.points_span[1], last)
@@ -70,6 +72,8 @@ class FileIndex(LogFile):
             writer=self.writer or more.writer,
             began=self.began or more.began,
             ended=max(self.ended, more.ended),
+            sampled_at=max(self.sampled_at, more.sampled_at),
+            provenance=self.provenance or more.provenance,
             size=more.size or self.size,
             ending=more.ending or self.ending,
             original_size=self.original_size or more.original_size,

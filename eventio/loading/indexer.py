@@ -15,6 +15,7 @@ from eventio.errors import Damage
 from eventio.kinds import ending
 from eventio.kinds.decoding import DECODE_ERRORS, ValueDecoder
 from eventio.kinds.entry import Classifier, Entry
+from eventio.kinds.recorded import PROVENANCE_TAG, provenance_in
 from eventio.kinds.registry import NO_VALUE
 from eventio.kinds.scalar import Scalar
 from eventio.kinds.wire import WRITER_PREFIX
@@ -25,6 +26,7 @@ from eventio.loading.parallel import reads_ahead
 from eventio.loading.scanning.rows import Columns, Keys, Rows
 from eventio.loading.scanning.scanner import Scanner, decode_row
 from eventio.model.contents import PLACE, Key, Link, Marker, Segment, Settled, Track
+from eventio.model.recorded import is_sample
 from eventio.model.selection import Selection
 from eventio.proto.event_pb2 import Event
 from eventio.storage import File, read_ahead
@@ -130,16 +132,20 @@ class Indexer:
             self.index.hparams, self.index.trial = values[0].values, trial(entry)
 
     def _add_text(self, entry: Entry) -> None:
-        """Keep a tag's first text if it may hold settings, which are read whatever is selected."""
+        """Keep a tag's first text if it may hold settings or provenance, whatever is selected."""
         if entry.tag in self._text_tags:
             return
         from eventio.kinds import text, text_settings  # which load NumPy
 
         self._text_tags.add(entry.tag)
-        if name := text_settings.name_of(entry.tag):
-            with contextlib.suppress(*DECODE_ERRORS):  # which a reader of texts is told of
+        name = text_settings.name_of(entry.tag)
+        if name or entry.tag == PROVENANCE_TAG:
+            # A reader of texts is told of these errors.
+            with contextlib.suppress(*DECODE_ERRORS, ValueError, RecursionError):
                 for value in text.decode(entry, self._request.limits):
-                    if text_settings.may_be_settings(name, value.text):
+                    if not name:
+                        self.index.provenance = provenance_in(value.text)
+                    elif text_settings.may_be_settings(name, value.text):
                         self.index.texts[name] = value.step, value.text
 
     def _add_valueless(self, entry: Entry) -> None:
@@ -283,12 +289,14 @@ def _sort_without_numpy(
     for part in parts:
         for series, step, time, number in zip(*part[1:], strict=True):
             by_series.setdefault(series, []).append((step, time, number))
-        if real := [time for time in part.times if 0 < time < math.inf]:
-            index.note_times(real[0], max(real))
+        samples = keys.flags(is_sample)
+        real = [x for x in zip(part.times, part.series, strict=True) if 0 < x[0] < math.inf]
+        for time, series in real:
+            index.note_times(time, 0 if samples[series] else time, time if samples[series] else 0)
     for series, points in by_series.items():
         if (key := keys[series]).kind != NO_VALUE:
             steps, times, numbers = zip(*points, strict=True)
-            if key.kind == Scalar.kind:
+            if key.kind == Scalar.kind and not is_sample(key):
                 for time in times:
                     index.note_points(time, time)
             columns = array.array("q", steps), array.array("d", times), array.array("d", numbers)

@@ -29,6 +29,7 @@ from eventio.loading.scanning.rows import Columns
 from eventio.loading.scanning.scanner import Scanner
 from eventio.loading.scanning.templates import Templates
 from eventio.loading.sorting import sort_into_tracks
+from eventio.model.recorded import is_sample
 from eventio.storage import File
 from eventio.tfrecord.splitter import Batch, Splitter
 from eventio.threads import borrowed
@@ -108,8 +109,8 @@ def _index_joined(files: list[File], scanner: Scanner, request: Request) -> dict
     ordinary = {number: x for number, x in enumerate(indexes) if number not in unusual}
     for number, index in ordinary.items():
         file, end = files[number], offsets[number + 1]
-        while end in scan.endings and end > offsets[number]:
-            end = scan.endings[end]
+        while end in scan.idle and end > offsets[number]:
+            end = scan.idle[end]
         index.records = firsts[number + 1] - firsts[number]
         index.resume_at, index.size = file.size, end - offsets[number]
         if request.refreshable:
@@ -121,7 +122,7 @@ def _index_joined(files: list[File], scanner: Scanner, request: Request) -> dict
 class _Scan(NamedTuple):
     parts: list[Columns]
     unusual: set[int]  # the files that must be read on their own
-    endings: dict[int, int]  # where each mark of a writer's end begins, by where it ends
+    idle: dict[int, int]  # where each end mark and each sample begins, by where it ends
 
 
 def _scan(
@@ -140,7 +141,13 @@ def _scan(
             else:
                 indexers[number].add_entry(rows, row, offsets[number])
             if entry.form == ending.FORM:
-                scan.endings[sum(rows.extent(row))] = rows.extent(row)[0]
+                scan.idle[sum(rows.extent(row))] = rows.extent(row)[0]
+        if 1 in (samples := scanner.keys.flags(is_sample)):
+            are_samples = np.frombuffer(samples, bool).take(rows.columns.series)
+            records = np.asarray(rows.columns.records)
+            for record in np.setdiff1d(records[are_samples], records[~are_samples]).tolist():
+                offset, size = rows.batch.extent(record)
+                scan.idle[offset + size] = offset
     scan.unusual.update(n for n, x in enumerate(indexers) if x.index.damage or x.decoder.incomplete)
     return scan
 

@@ -10,6 +10,7 @@ from eventio.arrays import Array, all_true
 from eventio.loading.index import FileIndex, add_track
 from eventio.loading.scanning.rows import Columns, Keys, has_values, is_scalar
 from eventio.model.contents import Key, Track
+from eventio.model.recorded import is_sample
 
 
 def sort_into_tracks(
@@ -29,7 +30,9 @@ def sort_into_tracks(
     series, steps, times, numbers = (
         np.concatenate([part[column] for part in parts]) for column in range(1, 5)
     )
-    _note_times(times, indexes, np.asarray(first_rows))
+    samples = keys.flags(is_sample)
+    are_samples = np.frombuffer(samples, bool).take(series) if 1 in samples else None
+    _note_times(times, are_samples, indexes, np.asarray(first_rows))
     _note_points(times, series, keys, indexes, np.asarray(first_rows))
     # NumPy sorts integers of up to 16 bits by radix, in linear time.
     series = series.astype(np.min_scalar_type(len(keys)))
@@ -70,26 +73,36 @@ def sort_into_tracks(
             track.steps, track.times, track.numbers = track.buffers()
 
 
+def _is_a_point(key: Key) -> bool:
+    return is_scalar(key) and not is_sample(key)
+
+
 def _note_points(
     times: Array, series: Array, keys: Keys, indexes: Sequence[FileIndex], first_rows: Array
 ) -> None:
-    scalars = np.frombuffer(keys.flags(is_scalar), bool).take(series)
+    scalars = np.frombuffer(keys.flags(_is_a_point), bool).take(series)
     times = times if all_true(scalars) else np.where(scalars, times, np.nan)
     spans = (x.reduceat(times, first_rows).tolist() for x in (np.fmin, np.fmax))
     for index, first, last in zip(indexes, *spans, strict=True):
         index.note_points(first, last)  # which passes over NaN
 
 
-def _note_times(times: Array, indexes: Sequence[FileIndex], first_rows: Array) -> None:
+def _note_times(
+    times: Array, are_samples: Array | None, indexes: Sequence[FileIndex], first_rows: Array
+) -> None:
     real = (times > 0) & (times < np.inf)
     firsts = first_rows
     if not all_true(real):
         times = np.where(real, times, 0)
         rows = np.append(real.nonzero()[0], len(times) - 1)
         firsts = rows[rows.searchsorted(first_rows)]
-    spans = zip(
-        times[firsts].tolist(), np.maximum.reduceat(times, first_rows).tolist(), strict=True
-    )
-    for index, (first, latest) in zip(indexes, spans, strict=True):
-        if latest:
-            index.note_times(first, latest)
+    first_times, last_samples = times[firsts].tolist(), [0.0] * len(indexes)
+    if are_samples is not None:
+        last_samples = np.maximum.reduceat(np.where(are_samples, times, 0), first_rows).tolist()
+        times = np.where(are_samples, 0, times)
+    last_times = np.maximum.reduceat(times, first_rows).tolist()
+    for index, first, last, sample in zip(
+        indexes, first_times, last_times, last_samples, strict=True
+    ):
+        if last or sample:
+            index.note_times(first, last, sample)

@@ -30,11 +30,13 @@ from typing import NamedTuple
 
 from eventio.kinds.ending import Ending
 from eventio.kinds.outcomes import FAILED, STOPPED
+from eventio.kinds.recorded import Provenance
 from eventio.model import metrics
 from eventio.model.contents import Key, LogFile, Track, tally_of
 from eventio.model.writers import SOON, FilesByPart, Moment, Writer, just_after, writers_of
 from eventio.pickling import Upgradable, public
 from eventio.proto.note_pb2 import Note
+from eventio.text import natural_key
 
 _BASELINE_JUMP = 1.5  # times the usual distance between steps
 _SPARSER, _FAR_SPARSER = 2, 10  # likewise
@@ -46,13 +48,17 @@ _LEADING_ROWS = 64  # in which a baseline is looked for
 @public
 @dataclass(frozen=True)
 class Attempt(Upgradable):
-    """One start of the program. `outcome` is "finished", "stopped", "failed" or None."""
+    """One start of the program. `outcome` is "finished", "stopped", "failed" or None.
+
+    `provenance` is what `provenance=True` recorded, such as "command" and "git/commit".
+    """
 
     first_time: float | None
     last_time: float | None
     first_step: int | None
     outcome: str | None
     is_restart: bool = field(default=False, compare=False)
+    provenance: Provenance = field(default_factory=dict, compare=False, repr=False)
 
 
 class Restart(NamedTuple):
@@ -264,7 +270,14 @@ class History:
             ),
             outcome=ending.outcome if ending else None,
             is_restart=any(writers[0] in attempt for attempt in self.restarted),
+            provenance=provenance_of(writers),
         )
+
+
+def provenance_of(attempt: Sequence[Writer]) -> Provenance:
+    """Return what the lowest rank recorded, or an empty dict."""
+    found = [file.provenance for writer in attempt for _, file in writer.files if file.provenance]
+    return dict(min(found, key=lambda x: natural_key(str(x.get("job/rank", 0))), default={}))
 
 
 def _gives_way(other: Writer, writer: Writer) -> bool:

@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from eventio.errors import Damage
 from eventio.kinds.ending import Ending
+from eventio.kinds.recorded import PROVENANCE_TAG, Provenance
 
 if TYPE_CHECKING:
     from eventio.kinds.hparams import HParam
@@ -174,11 +175,13 @@ class LogFile:
     name: str = ""  # without its folder
     writer: str = ""  # eventio's id, which all files of one writer share
     began: float = 0.0  # the time of its first event, or zero if it records no times
+    sampled_at: float = 0.0  # the time of its last sample of the machine; the next three omit those
     ended: float = 0.0
     points_span: tuple[float, float] = (math.inf, -math.inf)  # the times of its scalars
     size: int = 0  # up to its last event, not counting the mark of how its writer ended
     ending: Ending | None = None
     link: Link | None = None
+    provenance: Provenance | None = None
 
     # These come from `rewrite`, and describe the file as it was before.
     original_size: int = 0
@@ -188,14 +191,21 @@ class LogFile:
 
     @property
     def has_values(self) -> bool:
-        """Whether it has any. The loader may have put its scalars with those of the file before."""
+        """Whether it has any but samples and provenance.
+
+        The loader may have put its scalars with those of the file before.
+        """
         first, last = self.points_span
-        return first <= last or any(segment.tracks for segment in self.segments)
+        keys = (key for segment in self.segments for key in segment.tracks)
+        return first <= last or any(
+            key.tag != PROVENANCE_TAG and not (self.sampled_at and key.kind == "scalar")
+            for key in keys
+        )
 
     @property
-    def is_only_an_ending(self) -> bool:
-        """Whether it was begun only for that mark, because the file before could not take it."""
-        return bool(self.ending) and not self.has_values
+    def shows_no_work(self) -> bool:
+        """Whether it holds only samples or the end mark, which the file before could not take."""
+        return bool(self.ending or self.sampled_at) and not self.has_values
 
 
 def hparams_in(files: Iterable[LogFile]) -> dict[str, HParam] | None:

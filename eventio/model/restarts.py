@@ -44,6 +44,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from eventio.kinds.recorded import PROVENANCE_TAG
 from eventio.kinds.registry import CURVE_KINDS
 from eventio.model import metrics
 from eventio.model.attempts import EarlierCurves, History, Restart
@@ -114,7 +115,7 @@ class Restarts:
             found = [(history.restarts[x], x.rewrite_id) for x in attempt if x in history.restarts]
             self._restarts += [(restart, number, rewrite_id) for restart, rewrite_id in found]
             if found:
-                self._last_attempt_with |= {key: number for x in attempt for key in x.curves}
+                self._last_attempt_with |= {key: number for x in attempt for key in x.tallies}
         if purge_step is not None:
             earlier = EarlierCurves()
             for writer in history.in_order:
@@ -286,6 +287,8 @@ class Restarts:
         import numpy as np
 
         fates = np.zeros(len(steps), np.uint8)
+        if key.stored_tag == PROVENANCE_TAG:
+            return fates, None
         stretches = self._stretches(part, key)
         for file, rows in _slices((piece.file, track) for _, piece, track in stretches):
             if file.settled and (recorded := file.settled.fates.get(key[::2])):
@@ -348,7 +351,7 @@ def _cut_of(
     is_logged_again: bool,
 ) -> Cut | None:
     """Return which of a writer's values of one series came from the clock's moment on."""
-    track, main, step = writer.curves[key], writer.curves[clock.key], clock.cut.step
+    track, main, step = writer.tallies[key], writer.curves[clock.key], clock.cut.step
     if key == clock.key:
         return Cut(step)
     if main.highest_step < step:

@@ -18,6 +18,7 @@ from eventio.kinds.scalar import Scalar
 from eventio.kinds.text_settings import settings_in
 from eventio.model.contents import Key, Link, LogFile, Segment, Track, hparams_in
 from eventio.model.parts import HParams
+from eventio.model.recorded import shows_progress
 from eventio.model.restarts import Fate, Restarts
 from eventio.model.selection import Selection, within
 from eventio.model.series import Series, take
@@ -96,7 +97,7 @@ class Run:
 
     @functools.cached_property
     def curve_tags(self) -> Collection[str]:
-        return {key.tag for _, x in self.segments for key in x.tracks if key.kind in CURVE_KINDS}
+        return {key.tag for _, x in self.segments for key in x.tracks if shows_progress(key)}
 
     @property
     def has_curves(self) -> bool:
@@ -105,7 +106,7 @@ class Run:
             track.advances or first_steps.setdefault(key, track.first_step) != track.first_step
             for _, segment in self.segments
             for key, track in segment.tracks.items()
-            if key.kind in CURVE_KINDS
+            if shows_progress(key)
         )
 
     @property
@@ -223,7 +224,7 @@ class Run:
         counts = np.zeros(len(Fate), np.int64)
         for (kind, tag), keys in self.keys.items():
             is_wanted = kind in kinds and (not wanted or wanted.has_tag(tag, self.part))
-            if keys and is_wanted and kind in CURVE_KINDS:
+            if keys and is_wanted and shows_progress(keys[0]):
                 fates = self._verdict(keys[0])[0]
                 counts += np.bincount(fates[fates > 0], minlength=len(Fate))
         return Replaced(int(counts[Fate.REPLACED :].sum()), int(counts[Fate.REPLACED]))

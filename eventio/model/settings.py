@@ -14,9 +14,11 @@ import re
 import numpy as np
 
 from eventio.kinds.hparams import HParam
+from eventio.kinds.recorded import Provenance
 from eventio.kinds.scalar import as_float32
 from eventio.model.metrics import words
 from eventio.model.parts import HParams
+from eventio.text import free_name
 
 Changes = dict[str, tuple[HParam | None, HParam | None]]  # the old and the new value, by name
 
@@ -64,6 +66,16 @@ def changed_settings(old: HParams, new: HParams) -> Changes:
     """Return the old and the new value of each setting that differs, or None if it is unset."""
     pairs = ((name, old.get(name), new.get(name)) for name in sorted(old.keys() | new.keys()))
     return {name: (a, b) for name, a, b in pairs if identity(a) != identity(b)}
+
+
+def with_changed_provenance(settings: Changes, old: Provenance, new: Provenance) -> Changes:
+    """Add what differs in provenance, if both sides have some. Version "1.10" is not "1.1"."""
+    changes = dict(settings)
+    names = dict.fromkeys([*new, *old] if old and new else ())
+    for name in sorted(names, key=lambda name: name.startswith("packages/")):  # of which are many
+        if old.get(name) != new.get(name):
+            changes[free_name(name, changes, "provenance/")] = old.get(name), new.get(name)
+    return changes
 
 
 def may_differ_between_seeds(name: str) -> bool:

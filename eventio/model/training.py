@@ -10,7 +10,8 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from eventio.model.attempts import Attempt, History
+from eventio.kinds.recorded import Provenance
+from eventio.model.attempts import Attempt, History, provenance_of
 from eventio.model.contents import Key, Link, LogFile
 from eventio.model.parts import SCORES_PREFIX, HParams, Part
 from eventio.model.restarts import Restarts
@@ -92,6 +93,13 @@ class Training:
         return [self.history.describe(writers) for writers in self.history.own_attempts]
 
     @property
+    def provenance(self) -> Provenance:
+        """That of the attempt which trained last. An evaluation's does not count."""
+        attempts = self.history.own_attempts
+        trained = [x for x in attempts if any(writer.advances for writer in x)] or attempts
+        return provenance_of(trained[-1]) if trained else {}
+
+    @property
     def lineage(self) -> Lineage:
         return Lineage([self.name], None, self.name)
 
@@ -126,9 +134,8 @@ class Training:
     @functools.cached_property
     def lifetime(self) -> Span:
         """The times of its first and its last event, or zeros if it records none."""
-        files = [
-            x for run in self.members for x in run.files if x.began and not x.is_only_an_ending
-        ]
+        timed = [file for run in self.members for file in run.files if file.began]
+        files = [x for x in timed if not x.shows_no_work] or [x for x in timed if not x.ending][:1]
         return min((x.began for x in files), default=0), max((x.ended for x in files), default=0)
 
     def ask(self, question: Callable[..., Answer], *arguments: Any) -> Answer:

@@ -29,6 +29,7 @@ from eventio.kinds.outcomes import FAILED
 from eventio.kinds.registry import CURVE_KINDS
 from eventio.kinds.wire import NO_EARLIER_FILES
 from eventio.model.contents import Key, LogFile, Marker, Segment, Track, joined, tally_of
+from eventio.model.recorded import shows_progress
 
 FilesByPart = Mapping[str, Sequence[LogFile]]  # the training's own folder is the part ""
 
@@ -103,9 +104,18 @@ class Writer:
         return tracks
 
     @functools.cached_property
-    def curves(self) -> dict[Key, Track]:
+    def tallies(self) -> dict[Key, Track]:
         """The tally of each of those series."""
         return {key: tally_of(x) if len(x) > 1 else x[0] for key, x in self.tracks.items()}
+
+    @functools.cached_property
+    def curves(self) -> dict[Key, Track]:
+        """The tallies of those that show the training's progress."""
+        return {key: tally for key, tally in self.tallies.items() if shows_progress(key)}
+
+    @property
+    def sampled_at(self) -> float:
+        return max((file.sampled_at for _, file in self.files), default=0)
 
     @functools.cached_property
     def advances(self) -> bool:
@@ -125,7 +135,7 @@ def writers_of(files: FilesByPart) -> list[Writer]:
     for writer in writers:
         for part, file in writer.files:
             writer.pieces += [Piece(part, file, segment) for segment in file.segments]
-            if file.began and not (file.is_only_an_ending and writer.first_time):
+            if file.began and not (file.shows_no_work and writer.first_time):
                 writer.first_time = min(file.began, writer.first_time or math.inf)
                 writer.last_time = max(file.ended, writer.last_time)
     _number_generations(writers)
@@ -273,7 +283,7 @@ def _still_at_work(
 
     def has_grown(part: str, file: LogFile) -> bool:
         size = file.original_size or file.size
-        return part in parts and size > sizes_seen.get(file.began, 0) and not file.is_only_an_ending
+        return part in parts and size > sizes_seen.get(file.began, 0) and not file.shows_no_work
 
     same_step = {x for x in others if x.marker and x.marker.step == marker.step}
     grown = {x for x in others if any(has_grown(*pair) for pair in x.files)}
@@ -294,7 +304,7 @@ def _split_at_markers(writer: Writer) -> list[Writer]:
         if piece.segment.marker and piece.part in has_values:
             number_in[piece.part] = number_in.get(piece.part, 0) + 1
             has_values.remove(piece.part)
-        if any(key.kind in CURVE_KINDS for key in piece.segment.tracks):
+        if any(map(shows_progress, piece.segment.tracks)):
             has_values.add(piece.part)
         if number_in.get(piece.part, 0) == len(stretches):
             stretches.append([])

@@ -11,6 +11,7 @@ from eventio.kinds.entry import Entry
 from eventio.kinds.registry import NO_VALUE
 from eventio.kinds.session_log import is_start
 from eventio.model.contents import Key
+from eventio.model.recorded import is_sample
 from eventio.tfrecord.splitter import Batch
 
 if TYPE_CHECKING:
@@ -93,8 +94,11 @@ class Rows:
 
     @property
     def end_of_events(self) -> int:
-        """The offset after the last row that is not a writer's end mark, or zero if all are."""
-        row = len(self.columns.records) - 1
-        while row in self.entries and self.entries[row].form == ending.FORM:
+        """The offset after the last row that is no end mark and no sample, or zero if all are."""
+        row, samples = len(self.columns.records) - 1, self.keys.flags(is_sample)
+        while row >= 0 and (samples[self.columns.series[row]] or self._is_an_ending(row)):
             row -= 1
         return int(sum(self.extent(row))) if row >= 0 else 0
+
+    def _is_an_ending(self, row: int) -> bool:
+        return row in self.entries and self.entries[row].form == ending.FORM
