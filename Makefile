@@ -30,7 +30,7 @@ test-newest:
 
 .PHONY: core-tests
 core-tests: $(VENV)/.pip
-	$(INSTALL) --editable ".[view,report]" --group core $(PINS)
+	$(INSTALL) --editable ".[view,report,system]" --group core $(PINS)
 	$(PYTEST) -m "not full" $(ARGS)
 
 lint: $(VENV)/.lint
@@ -61,12 +61,12 @@ $(VENV)/.pip:
 	touch $@
 
 $(VENV)/.demo: pyproject.toml $(VENV)/.pip
-	$(INSTALL) --editable ".[plot,view,report]"
+	$(INSTALL) --editable ".[plot,view,report,system]"
 	touch $@
 
 # Each of these names a dependency group in pyproject.toml.
 $(addprefix $(VENV)/.,test lint peers frameworks fuzz): $(VENV)/.%: pyproject.toml $(VENV)/.pip
-	$(INSTALL) --editable ".[pandas,polars,arrow,plot,view,report,onnx,s3,sftp]" --group test --group $*
+	$(INSTALL) --editable ".[pandas,polars,arrow,plot,view,report,system,onnx,s3,sftp]" --group test --group $*
 	touch $@
 
 .tools/protoc/.installed:

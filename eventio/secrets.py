@@ -16,6 +16,7 @@ from __future__ import annotations
 
 import enum
 import functools
+import itertools
 import re
 import urllib.parse
 
@@ -85,6 +86,7 @@ _NESTED = re.compile(
     r"|\r?\n(?P<indent>[ \t]+|- )[^\n]*(?:\n(?P=indent)[^\n]*)*"
 )
 _WORD = re.compile(r"[\w+/=.~-]{8,}")
+_OPTION, _ARGUMENT_NAME = re.compile(r"--?[A-Za-z][\w.-]*"), re.compile(r"[\w./+-]+")
 
 _NO_VALUE = re.compile(
     r"(?i:|none|null|nil|true|false|str|required|\*+|\[hidden\]?|<[a-z_ -]+>)"
@@ -206,6 +208,19 @@ class SecretHider:
             if len(str(value)) >= _TELLING_LENGTH:  # a shorter one may be any word
                 self._of_settings.add(str(value))
         return is_secret
+
+    def command(self, arguments: list[str]) -> list[str]:
+        """Hide the secrets in a command's arguments, whose bounds say where each value ends."""
+        kept = []
+        for before, argument in itertools.pairwise(["", *arguments]):
+            name, assigns, value = argument.partition("=")
+            is_value = _OPTION.fullmatch(before) and not argument.startswith("--")
+            if is_value and self.hide_if_secret(before.lstrip("-"), argument):
+                argument = HIDDEN
+            elif assigns and _ARGUMENT_NAME.fullmatch(name) and self.hide_if_secret(name, value):
+                argument = f"{name}={HIDDEN}"
+            kept.append(argument)
+        return list(map(self.text, kept))
 
     def text(self, text: str) -> str:
         text = _URL.sub(self._url, text)

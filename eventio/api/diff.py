@@ -13,8 +13,9 @@ from eventio.kinds.scalar import Scalar
 from eventio.loading.loader import Loader
 from eventio.loading.options import Paths, ReadKeywords, ReadOptions, takes_read_keywords
 from eventio.model.names import TOP
+from eventio.model.recorded import is_sample_tag
 from eventio.model.selection import NameFilter, Names
-from eventio.model.settings import changed_settings, identity
+from eventio.model.settings import changed_settings, identity, with_changed_provenance
 from eventio.model.training import Training
 from eventio.pickling import State, public, restored, stored
 from eventio.queries.diagnosing.diagnosis import standing_series
@@ -39,8 +40,9 @@ if TYPE_CHECKING:
 class Diff:
     """The verdict of `diff`. If it has not `passed`, `tag` and `step` say where it first fails.
 
-    `rows` has a dict for each tag, and `settings` has the old and the new value of each that
-    differs. For a single path, `restarts` has a dict for each restart instead.
+    `rows` has a dict for each tag, and `settings` has the old and the new value of each setting
+    and each fact of provenance that differs. For a single path, `restarts` has a dict for each
+    restart instead.
     """
 
     base: str
@@ -122,6 +124,8 @@ def save_golden(path: Paths, output: PathLike, **keywords: Unpack[ReadKeywords])
     tags = keywords.pop("tags", None)
     curves = _Argument(path, keywords).only_side(None).curves
     chosen = matching(tags, tags_of(curves.values()))
+    if tags is None:
+        chosen = [tag for tag in chosen if not is_sample_tag(curves[tag].own_tag)]
     if not chosen:
         raise InputError("there is no scalar to save")
     with staged_file(output, keywords.get("storage_options"), overwrite=True) as draft:
@@ -190,6 +194,7 @@ def _side_of(training: Training) -> Side:
         training.name,
         {series.tag: series for series in standing_series(training, Scalar.kind)},
         training.hparams,
+        training.provenance,
         has_every_digit=all(file.writer for run in training.members for file in run.files),
     )
 
@@ -204,6 +209,11 @@ def _compare(base: str, seeds: list[Side], new: str, side: Side, criteria: Crite
         k: x for k, x in first.items() if all(identity(y.get(k)) == identity(x) for y in others)
     }
     own = {k: x for k, x in side.settings.items() if k in shared or k not in first}
+    settings = changed_settings(shared, own) if first and side.settings else {}
+    facts = [seed.provenance for seed in seeds if seed.provenance] or [{}]
+    varying = {name for x in facts for name in x if any(y.get(name) != x[name] for y in facts)}
+    common = {name: x for name, x in facts[0].items() if name not in varying}
+    ours = {name: x for name, x in side.provenance.items() if name not in varying}
     return Diff(
         base,
         new,
@@ -212,7 +222,7 @@ def _compare(base: str, seeds: list[Side], new: str, side: Side, criteria: Crite
         step=failed.step if failed else None,
         seeds=len(seeds),
         rows=[{"tag": x.tag, "passed": not x.has_failed} | x._asdict() for x in rows],
-        settings=changed_settings(shared, own) if first and side.settings else {},
+        settings=with_changed_provenance(settings, common, ours),
         _panels=diff_panels.of_rows(rows, intervals, seeds, side, (base, new)),
     )
 

@@ -162,6 +162,8 @@ class KerasCallback(keras.callbacks.Callback):
                 **self._options,
                 **({} if _is_chief(self.model) else {"write_to_disk": False}),
             }
+            if self._writers:  # the first speaks for the whole training
+                options |= {"provenance": False, "system_metrics": False}
             self._writers[run] = SummaryWriter(join_path(self.log_dir, run), **options)
         return self._writers[run]
 

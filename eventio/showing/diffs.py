@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
@@ -124,15 +125,21 @@ def _values(base: float | None, new: float | None) -> list[str]:
 
 
 def _setting_lines(settings: Mapping[str, Sequence[Any]], opening: str = "") -> list[str]:
-    def spelled(value: Any) -> str:
-        return "not set" if value is None else shorten(repr(value), _LONGEST_SETTING)
-
     lines = [
-        f"{opening}setting {name}: {spelled(old)} → {spelled(new)}"
+        f"{opening}setting {name}: {' → '.join(_spelled(old, new))}"
         for name, (old, new) in list(settings.items())[:_MOST_SETTINGS]
     ]
     more = len(settings) - len(lines)
     return [*lines, f"{opening}and {count(more, 'more setting')}"] if more else lines
+
+
+def _spelled(old: Any, new: Any) -> list[str]:
+    """Spell two values briefly. Of long ones, such as commands, show the place where they part."""
+    texts = ["not set" if x is None else repr(x) for x in (old, new)]
+    alike = len(os.path.commonprefix(texts))  # noqa: RUF071  (they are no paths)
+    if alike > _LONGEST_SETTING // 2 and max(map(len, texts)) > _LONGEST_SETTING:
+        texts = ["…" + text[alike - _LONGEST_SETTING // 3 :] for text in texts]
+    return [shorten(text, _LONGEST_SETTING) for text in texts]
 
 
 def _of_restarts(diff: Diffed) -> _Page:

@@ -21,6 +21,7 @@ from eventio.writing.ending import stated
 from eventio.writing.interruptions import settle
 from eventio.writing.naming import default_log_dir
 from eventio.writing.outputs.base import Settings
+from eventio.writing.recording.switches import is_asked_for
 from eventio.writing.writer_state import WriterState
 
 Writer = TypeVar("Writer", bound="WriterCore")
@@ -39,6 +40,8 @@ class WriterCore:
         resume_from: PathLike | None = None,
         fork_from: PathLike | None = None,
         background: bool = False,
+        provenance: bool | None = None,
+        system_metrics: bool | None = None,
         logdir: PathLike | None = None,
         write_to_disk: bool = True,
         limits: Limits = DEFAULT_LIMITS,
@@ -83,6 +86,10 @@ class WriterCore:
         self._eventio = WriterState(self, settings, limits, purge_step)
         if link:
             self._eventio.link_to(link)
+        self._eventio.start_recording(
+            provenance=is_asked_for("provenance", provenance),
+            system_metrics=is_asked_for("system_metrics", system_metrics),
+        )
 
     def get_logdir(self) -> str:
         return self.log_dir

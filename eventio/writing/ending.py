@@ -60,6 +60,7 @@ class Ending:
         # What an orderly end means. An adapter sets it once its framework says how training ended,
         # so that an evaluation afterwards changes nothing.
         self.if_orderly = FINISHED_NORMALLY
+        self.before_mark: Callable[[], None] | None = None  # writes what must not come after it
         if original:
             Ending._newest += 1
             exits.latest = None  # since the program has gone on
@@ -135,6 +136,8 @@ class Ending:
                 self.close(verdict)
 
     def _mark(self, verdict: Verdict, *, again: bool = False) -> None:
+        if self.before_mark:
+            self.before_mark()
         outcome, reason, is_stated = self.if_orderly if verdict == FINISHED_NORMALLY else verdict
         note = wire.ending_note(
             None if outcome == FINISHED else reason,

@@ -90,7 +90,7 @@ def _write_bands(writer: SummaryWriter, results: dict[str, Statistics], band: st
 def _draft_writer(folder: Path) -> Iterator[SummaryWriter]:
     """Give a writer for a draft. It works elsewhere, since its file has a log's name at once."""
     with tempfile.TemporaryDirectory(prefix=SCRATCH_PREFIX) as elsewhere:
-        with SummaryWriter(elsewhere) as writer:
+        with SummaryWriter(elsewhere, provenance=False, system_metrics=False) as writer:
             yield writer
         folder.mkdir(parents=True, exist_ok=True)
         for log in Path(elsewhere).iterdir():

@@ -55,10 +55,11 @@ def _packers(prefix: bytes, numbers: str) -> list[Packer]:
 class TagState:
     """One tag, as it is written."""
 
-    __slots__ = ("highest", "kind", "narrow", "prefix", "tag", "wide")
+    __slots__ = ("highest", "kind", "latest", "narrow", "prefix", "tag", "wide")
 
     def __init__(self, tag: str, kind: str, highest: int = NO_STEP) -> None:
         self.tag, self.kind, self.highest = tag, kind, highest
+        self.latest = NO_STEP  # of this writer; `highest` also counts the earlier ones
 
     def prepared(self) -> TagState:
         """Precompute the byte layouts that the fast path of scalars needs, and return self."""
@@ -111,6 +112,9 @@ class RunState:
 
     def _earlier_logs(self) -> list[File]:
         return [x for x in self.output.earlier_files(self.name) if "tfevents" in x.base_name]
+
+    def follows_earlier_logs(self) -> bool:
+        return bool(self.earlier_job or self._earlier_logs())
 
     def consult(self) -> None:
         """Read what earlier writers left in the folder, or else in the earlier job, once."""
@@ -184,6 +188,7 @@ class RunState:
             step = 0 if track.highest == NO_STEP else min(track.highest + 1, wire.STEP_MAX)
         if step > track.highest:
             track.highest = step
+        track.latest = step
         return step
 
     @locked

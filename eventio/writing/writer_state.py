@@ -8,7 +8,9 @@ import os
 import time
 from typing import TYPE_CHECKING, Any
 
+from eventio.errors import warn
 from eventio.kinds import wire
+from eventio.lazy import load
 from eventio.limits import Limits
 from eventio.pickling import State
 from eventio.storage import join_path, locate
@@ -53,8 +55,8 @@ class WriterState:
 
         if original:
             self.output.open()
-        progress = functools.partial(_progress, self.run, self.sub_runs)
-        self.ending = Ending(self.output, Origin(writer), progress, original=original)
+        self._progress = functools.partial(_progress, self.run, self.sub_runs)
+        self.ending = Ending(self.output, Origin(writer), self._progress, original=original)
         if self.purge_step is not None:
             self.run.write_start(self.purge_step)
 
@@ -62,6 +64,29 @@ class WriterState:
         """Record the link to an earlier job. Values with no step will follow that job's."""
         self.run.earlier_job = job
         self.run.write(frame(wire.event_head(time.time(), 0) + job.note()))
+
+    def start_recording(self, *, provenance: bool, system_metrics: bool) -> None:
+        if not (self.settings.enabled and (provenance or system_metrics)):
+            return
+        try:
+            recorder = load("eventio.writing.recording.recorder").Recorder(
+                self.settings,
+                self.run,
+                self.sub_runs,
+                self.purge_step,
+                self._progress,
+                provenance=provenance,
+                system_metrics=system_metrics,
+            )
+        except Warning:  # which the program has asked to be raised
+            raise
+        except Exception as error:
+            warn(f"neither provenance nor the machine's samples are recorded: {error}")
+            return
+        self.ending.before_mark = recorder.stop
+        # The registry is weak, and this is the only reference to that method.
+        self._go_on_recording = process.on_new_file[self.settings.writer_id] = recorder.start
+        recorder.start()
 
     def as_plain_data(self) -> State:
         if self.run.earlier_job:  # which the copy will not know of

@@ -9,9 +9,10 @@ import numpy as np
 from eventio.arrays import all_true
 from eventio.kinds.scalar import Scalar
 from eventio.model import evidence, job_names
+from eventio.model.attempts import provenance_of
 from eventio.model.metrics import is_loss, metric_of
 from eventio.model.series import Series
-from eventio.model.settings import Changes
+from eventio.model.settings import Changes, with_changed_provenance
 from eventio.model.training import Training
 from eventio.queries.diffing.pairs import paired
 from eventio.queries.diffing.resumes import Resume, main_loss_of, resumes_of
@@ -60,7 +61,8 @@ def audit_of_misfit(job: Training, earlier: str) -> Audit:
 
 def _audit(name: str, resume: Resume) -> Audit:
     partings = resume.partings(main_loss_of(resume, is_loss))
-    facts = resume.changed_settings, *_lost(resume)
+    recorded = map(provenance_of, (resume.origin or resume.earlier[-1], resume.attempt))
+    facts = with_changed_provenance(resume.changed_settings, *recorded), *_lost(resume)
     if not partings:
         copies = resume.copies(resume.curve, _DRAWN)
         return Audit(name, resume.step, _how_alike(resume), True, None, None, None, *facts, copies)

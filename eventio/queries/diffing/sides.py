@@ -11,8 +11,10 @@ from typing import NamedTuple
 
 from eventio.counts import checked_count
 from eventio.errors import InputError
+from eventio.kinds.recorded import Provenance
 from eventio.model.metrics import metric_of
 from eventio.model.parts import HParams
+from eventio.model.recorded import is_sample_tag
 from eventio.model.selection import NameFilter, Names, within
 from eventio.model.series import Series, take
 from eventio.queries.tags import Tags, directions, matching
@@ -28,6 +30,7 @@ class Side:
     name: str
     curves: dict[str, Series]
     settings: HParams = field(default_factory=dict)
+    provenance: Provenance = field(default_factory=dict)
     is_golden: bool = False
     has_every_digit: bool = True  # False if its writer may have rounded each value to a float32
     rounding: Mapping[str, float] = field(default_factory=dict)  # how far a tag's values may be off
@@ -87,6 +90,7 @@ class Criteria:
             compared.update(lost_losses)
         names = [*NameFilter(self.tags, "tags").given, *globs]
         named_timings = {tag for name in names for tag in _timings_named_by(name, known)}
+        compared -= {tag for tag in known if is_sample_tag(known[tag])} - named_timings - set(signs)
         return {
             tag: Check(
                 _tolerance_of(tag, known[tag], self.rtol),

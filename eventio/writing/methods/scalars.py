@@ -67,6 +67,7 @@ class ScalarMethods(MediaMethods):
                 at = state.run.next_step(track) if at is None else _plain(at, state)
         # The fast path for a known tag is inlined: each function call would add a tenth.
         if track and value is not None and type(at) is int and 0 <= at < HPARAMS_STEP_LIMIT:
+            track.latest = at
             if at > track.highest:
                 track.highest = at
             when, field = time() if walltime is None else walltime, _step_field(at)
@@ -328,6 +329,7 @@ def _log_quickly(state: WriterState, values: Any, step: Any, wall_time: Any) -> 
     if len(parts) > 1000 and len(parts) > limits._values_per_record:
         return False
     for track in written:
+        track.latest = step
         if step > track.highest:
             track.highest = step
     state.run.write(frame(payload))

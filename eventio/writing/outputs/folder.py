@@ -161,4 +161,6 @@ def _new_name(propose: Namer, run: str, folder: str, own_names: set[str]) -> str
 
 def _header(writer_id: str) -> bytes:
     process.watch_for_exit()
+    if listener := process.on_new_file.get(writer_id):
+        listener()
     return frame(wire.header_event(time.time(), writer_id))

@@ -20,6 +20,8 @@ from eventio.writing.outputs.base import Output
 
 outputs: weakref.WeakSet[Output] = weakref.WeakSet()
 before_exit: list[Callable[[], None]] = []  # called while the outputs still take records
+# By a writer's id: called when it begins a file, as it does when it logs after it was closed.
+on_new_file = weakref.WeakValueDictionary[str, Callable[[], None]]()
 unfinished: set[Output] = set()  # kept alive, so that a writer that was dropped uploads at exit
 # Once exit has begun, no thread can be counted on, and a newly added `atexit` hook never runs.
 exiting = not threading.main_thread().is_alive()
