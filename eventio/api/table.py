@@ -21,6 +21,7 @@ from eventio.queries.conditions import Where
 from eventio.queries.grouping import By
 from eventio.queries.reduction import reduce
 from eventio.queries.smoothing import smooth_table
+from eventio.queries.speed import speed_table
 from eventio.queries.statistics import Band
 from eventio.storage import PathLike, StorageOptions
 from eventio.text import count, html_table, no_such
@@ -161,6 +162,10 @@ class ScalarTable(KeyedTable[Series]):
     def smooth(self, weight: float = 0.6) -> ScalarTable:
         """Smooth each curve as `Series.smooth` does. Smooth before reducing, and not after."""
         return self.wrapping(smooth_table(self.data, weight))
+
+    def steps_per_second(self) -> ScalarTable:
+        """Return each training's speed as a curve, from the wall times of its main curve."""
+        return self.wrapping(speed_table(self.data))
 
     def reduce(self, by: By = None, *, grid: Any = None, x: str = "step") -> Reduction:
         """Return statistics over seeds at each position along `x`: "step", "time" or a tag.

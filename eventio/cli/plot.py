@@ -55,6 +55,9 @@ def plot(
     x: Axis = "step",
     band: BandName = None,
     grid: Grid = None,
+    speed: Annotated[
+        bool, Option("--speed", help="Draw steps per second, from the wall times.")
+    ] = False,
     together: Annotated[bool, Option("--together", help="Draw all tags in one chart.")] = False,
     log_y: Annotated[bool, Option("--log", help="A logarithmic y axis.")] = False,
     log_x: Annotated[bool, Option("--log-x", help="A logarithmic x axis.")] = False,
@@ -77,6 +80,8 @@ def plot(
       eventio plot runs --tag 'val/*' --by lr --band ci95 --output val.pdf
       eventio plot runs --x lr --min val/loss
     """
+    if speed and common.tag:
+        raise InputError("--speed goes by each training's main curve, and takes no --tag")
     if output:
         from eventio.showing import figures
 
@@ -111,6 +116,8 @@ def plot(
     def draw(table: ScalarTable, logs: Logs | None, lines: int | None = None) -> str:
         """Draw the charts, and return the text to print. They must fit into `lines`, if given."""
         table = sweep.best(table, smooth)
+        if speed:
+            table = table.steps_per_second()
         data = table.data.by_training()
         if is_setting(data, x):
             return draw_scatters(table.smooth(smooth) if smooth else table)

@@ -27,7 +27,7 @@ from eventio.errors import InputError, StorageError
 from eventio.model.training import Lineage
 from eventio.queries.diagnosing.findings import DEFAULT_RULES, RULE_NAMES, Rules
 from eventio.queries.diagnosing.monitor import Monitor, have_all_ended
-from eventio.queries.diagnosing.states import QUIET, RUNNING, STATES
+from eventio.queries.diagnosing.states import HUNG, QUIET, RUNNING, STATES
 from eventio.queries.diagnosing.statuses import (
     NOT_READ,
     Examination,
@@ -91,7 +91,7 @@ def status(
     ] = None,
     stale: Annotated[
         str | None,
-        Option(metavar="TIME", help="Quiet after so long, as in 10m; by default, by its rhythm."),
+        Option(metavar="TIME", help="Quiet or hung after so long, as in 10m; else by its rhythm."),
     ] = None,
     total: Annotated[
         float | None, Option(metavar="N", help="The steps in all, for progress and time left.")
@@ -106,7 +106,7 @@ def status(
     """Show whether each run is alive, how far it is, and what has gone wrong.
 
     Only --fail-on gives the exit code 1. With --watch, it exits at the first match, or with 0 once
-    no training can go on.
+    no training can go on. Its name quiet also stands for hung.
 
     \b
     Examples:
@@ -175,15 +175,15 @@ def _fail_names(texts: list[str]) -> set[str]:
     names = {name.strip() for text in texts for name in text.split(",")}
     for name in names - {*STATES, *RULE_NAMES}:
         raise InputError(f"--fail-on: {no_such('state or rule', name, STATES + RULE_NAMES)}")
-    return names
+    return names | {HUNG} if QUIET in names else names
 
 
 def _first_match(
     statuses: list[RunStatus], examinations: dict[str, Examination], fail_names: set[str]
 ) -> str | None:
-    """Return why a run matches --fail-on, or None. An unreadable run does not count as quiet."""
+    """Return why a run matches --fail-on, or None. An unreadable run may well be at work."""
     for status in statuses:
-        if status.state in fail_names and not (status.state == QUIET and status.unreadable):
+        if status.state in fail_names and not (status.state in (QUIET, HUNG) and status.unreadable):
             return f"run {status.run!r} is {status.state}"
         for rule, finding in examinations[status.run].alarms(status.state).items():
             if rule in fail_names:

@@ -35,6 +35,7 @@ _DISPENSABLE = [
 _METRIC = 18  # columns, for a name and a value
 _COLOURS = {
     "failed": "bold red",
+    "hung": "bold red",
     "quiet": "yellow",
     "running": "green",
     "stopped": "",

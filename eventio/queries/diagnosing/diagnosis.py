@@ -96,7 +96,10 @@ class Diagnoser:
         if curves := curves_of(training.history.current):
             main = main_curves(curves, self.losses or is_loss)[-1].tag
             yield from (
-                x for series in scalars if series.tag == main for x in find_slowdown(series)
+                x
+                for series in scalars
+                if series.tag == main
+                for x in find_slowdown(series, scalars)
             )
 
     def _is_loss_or_gradient_norm(self, series: Series) -> bool:

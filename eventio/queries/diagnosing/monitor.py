@@ -33,8 +33,9 @@ from eventio.model.snapshot import Snapshot
 from eventio.model.training import Lineage, Training
 from eventio.queries.diagnosing.alarms import is_surely_lost
 from eventio.queries.diagnosing.findings import DIVERGED, Finding
+from eventio.queries.diagnosing.machine import pulse_of
 from eventio.queries.diagnosing.pace import pace_of, quiet_after
-from eventio.queries.diagnosing.states import QUIET, RUNNING
+from eventio.queries.diagnosing.states import HUNG, QUIET, RUNNING, last_time_of
 from eventio.queries.diagnosing.statuses import Examination, Examiner, RunStatus
 
 LONG_TRAINING = 200_000  # points; a shorter one is as quickly examined whole
@@ -138,7 +139,8 @@ class Monitor:
         history = training.history
         progress = examination.progress._replace(
             pace=pace_of(history.current, self._examiner.is_loss),
-            last_time=max(writer.last_time for writer in history.current),
+            last_time=last_time_of(training),
+            pulse=pulse_of(history.current),
             stale_seconds=self._examiner.stale or quiet_after(history.writers),
         )
         last_values = {series.tag: float(series.values[-1]) for series in recent[Scalar.kind]}
@@ -209,5 +211,5 @@ def have_all_ended(statuses: list[RunStatus], examinations: dict[str, Examinatio
 def _has_ended(status: RunStatus, examination: Examination) -> bool:
     """Whether a training is known to be over. A quiet one may only be in a long pause."""
     if status.state != QUIET:
-        return status.state != RUNNING
+        return status.state not in (RUNNING, HUNG)
     return examination.is_complete or all(map(has_lost_its_process, examination.current_files))

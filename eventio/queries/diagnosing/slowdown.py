@@ -13,6 +13,7 @@ import numpy as np
 from eventio.arrays import Array, median
 from eventio.model.series import Series, passes
 from eventio.queries.diagnosing.findings import SLOWDOWN, Finding, finding, step_at
+from eventio.queries.diagnosing.machine import words_on_changes
 from eventio.text import count, duration
 
 _SLOWER = 2  # times the usual seconds for a step
@@ -24,8 +25,11 @@ _SHORTEST, _LONGEST, _STRETCH_SHARE = 4, 50, 0.01  # in values, and as a share o
 _USUAL_SHARE, _USUAL_SECONDS = 0.2, 1800
 
 
-def find_slowdown(series: Series) -> Iterator[Finding]:
-    """Yield the latest slowdown of a training's main curve. It says how many came before."""
+def find_slowdown(series: Series, scalars: list[Series]) -> Iterator[Finding]:
+    """Yield the latest slowdown of a training's main curve.
+
+    It says how many came before, and what changed in the machine's samples among the `scalars`.
+    """
     times = series.wall_times
     if not times[-1] - times[0] > _LEAST_SECONDS:
         return
@@ -52,6 +56,10 @@ def find_slowdown(series: Series) -> Iterator[Finding]:
         words += f"and has stayed slow for {lasted}"
     if len(slowdowns) > 1:
         words += f". That follows {count(len(slowdowns) - 1, 'earlier slowdown')}"
+    began, ended = series.wall_times[[row, rows[stop - 1] + size]]
+    before = began - max(ended - began, _USUAL_SECONDS), began
+    if changes := words_on_changes(scalars, before, (began, ended)):
+        words += f". {changes}"
     yield finding(series, SLOWDOWN, row, words, is_over)
 
 

@@ -15,14 +15,15 @@ from eventio.model.series import Series
 from eventio.model.training import Training
 from eventio.queries.diagnosing import totals
 from eventio.queries.diagnosing.diagnosis import standing_series
+from eventio.queries.diagnosing.machine import CEASED_AFTER, Pulse, has_our_samples, pulse_of
 from eventio.queries.diagnosing.pace import Pace, pace_of, quiet_after
 
-RUNNING, QUIET = "running", "quiet"
-STATES = FAILED, QUIET, RUNNING, STOPPED, FINISHED
+RUNNING, HUNG, QUIET = "running", "hung", "quiet"
+STATES = FAILED, HUNG, QUIET, RUNNING, STOPPED, FINISHED
 
 
 class Progress(NamedTuple):
-    """All that a training's log tells of its state. Only the clock can make it quiet."""
+    """All that a training's log tells of its state. Only the clock can make it hung or quiet."""
 
     state: str
     error: str | None
@@ -30,6 +31,7 @@ class Progress(NamedTuple):
     total: int | None
     last_time: float  # zero if it records no times
     stale_seconds: float
+    pulse: Pulse
 
     @property
     def seconds_left(self) -> float | None:
@@ -40,8 +42,16 @@ class Progress(NamedTuple):
         return max(now - self.last_time, 0) if self.last_time else None
 
     def state_at(self, now: float) -> str:
-        is_silent = (age := self.age(now)) is None or age > self.stale_seconds
-        return QUIET if self.state == RUNNING and is_silent else self.state
+        if self.state != RUNNING:
+            return self.state
+        age, is_sampling = self.age(now), now - self.pulse.time <= CEASED_AFTER
+        if age is None or age > self.stale_seconds:
+            return HUNG if is_sampling else QUIET
+        # If the training went on long after its last sample, only the sampling has stopped.
+        ceased_together = (
+            self.pulse.is_clockwork and self.last_time - self.pulse.time < CEASED_AFTER
+        )
+        return QUIET if ceased_together and not is_sampling and age > CEASED_AFTER else RUNNING
 
 
 def state_now(training: Training) -> str:
@@ -68,8 +78,18 @@ def progress_of(
         else:
             is_short = totals.is_surely_short(training.hparams, scalars, pace.step or 0, total)
         state = STOPPED if is_short else state
+    stale = stale or quiet_after(history.writers)
+    return Progress(
+        state, error, pace, total, last_time_of(training), stale, pulse_of(history.current)
+    )
+
+
+def last_time_of(training: Training) -> float:
+    """Return when a training last showed that it gets somewhere, or zero if that is unknown."""
+    current = training.history.current
     # A file that is still empty has only its name to tell when it was made.
     empty = (file for run in training.members for file in run.files if not file.size)
-    times = [*(time_in(file.name) for file in empty), *(x.last_time for x in history.current)]
-    stale = stale or quiet_after(history.writers)
-    return Progress(state, error, pace, total, max(times, default=0), stale)
+    times = [*(time_in(file.name) for file in empty), *(x.last_time for x in current)]
+    if not any(x.curves or has_our_samples(x) for x in current):  # a monitor, and no training
+        times += [writer.sampled_at for writer in current]
+    return max(times, default=0)

@@ -28,7 +28,7 @@ from eventio.queries.diagnosing.diagnosis import (
     standing_series,
 )
 from eventio.queries.diagnosing.findings import Finding, Rules
-from eventio.queries.diagnosing.states import QUIET, RUNNING, STATES, Progress, progress_of
+from eventio.queries.diagnosing.states import HUNG, QUIET, RUNNING, STATES, Progress, progress_of
 from eventio.text import describe
 
 NOT_READ = Reason.UNREADABLE, Reason.NOT_TFRECORD
@@ -41,9 +41,9 @@ _TREND_POINTS = 10
 class RunStatus(Upgradable):
     """How one training is doing. What the log does not tell is None.
 
-    `state` is "finished", "stopped", "failed", "running" or "quiet". `error` says why it failed or
-    stopped, usually as the type of an exception. `metrics` has the last value of each chosen tag.
-    `jobs` are its folders, and `parent` is the training that it was forked from.
+    `state` is "finished", "stopped", "failed", "running", "hung" or "quiet". `error` says why it
+    failed or stopped, usually as the type of an exception. `metrics` has the last value of each
+    chosen tag. `jobs` are its folders, and `parent` is the training that it was forked from.
     """
 
     run: str
@@ -158,7 +158,7 @@ def statuses_now(examinations: Iterable[Examination]) -> list[RunStatus]:
 
 def _urgency(status: RunStatus) -> tuple[int, int]:
     lasting = any(not finding.recovered for finding in status.findings)
-    trouble = 0 if lasting or status.state == FAILED else 1 if status.findings else 2
+    trouble = 0 if lasting or status.state in (FAILED, HUNG) else 1 if status.findings else 2
     return min(trouble, 1) if status.state == QUIET else trouble, STATES.index(status.state)
 
 

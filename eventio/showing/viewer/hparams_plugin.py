@@ -36,7 +36,7 @@ from eventio.showing.viewer.live_logs import LiveLogs
 from eventio.showing.viewer.responses import refuse, respond
 from eventio.text import encodable, natural_key
 
-# TensorBoard has no word for a training that is stopped or quiet, so those are unknown.
+# TensorBoard has no word for a training that is stopped, hung or quiet, so those are unknown.
 _STATUSES = {
     FINISHED: api_pb2.STATUS_SUCCESS,
     FAILED: api_pb2.STATUS_FAILURE,
