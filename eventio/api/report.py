@@ -74,7 +74,7 @@ def report(
     """Make one HTML page that opens offline: findings, a table of runs, charts and media.
 
     `by`, `band`, `x`, `grid` and `smooth` are as for `plot`, and `where` as for `select`.
-    `minimize` and `maximize` name the table's tags. Images, audio and text take at most `media_mb`
+    `minimize` and `maximize` name the table's tags. Media, text and tables take at most `media_mb`
     megabytes. Credentials and absolute paths are hidden unless `redact` is False. It needs
     the `report` extra.
     """

@@ -174,7 +174,7 @@ def report(
         str | None, Option(metavar="TEXT", help="In place of the folder's name.")
     ] = None,
     media_mb: Annotated[
-        float, Option(min=0, metavar="N", help="Megabytes for images, audio and text.")
+        float, Option(min=0, metavar="N", help="Megabytes for media, text and tables.")
     ] = reporting.DEFAULT_MEDIA_MB,
     no_redact: Annotated[
         bool, Option("--no-redact", help="Keep everything, secrets and absolute paths too.")

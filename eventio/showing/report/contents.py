@@ -43,7 +43,7 @@ class Alert(NamedTuple):
 
 
 class Album(NamedTuple):
-    """The images, clips or texts of one tag."""
+    """The images, clips, texts or tables of one tag."""
 
     tag: str
     gallery: Gallery

@@ -1,4 +1,4 @@
-"""Images, clips and text: the steps that fit into the budget, and their markup."""
+"""Images, clips, text and tables: the steps that fit into the budget, and their markup."""
 
 from __future__ import annotations
 
@@ -17,18 +17,20 @@ from eventio.errors import DamagedFileError
 from eventio.kinds.audio import Audio
 from eventio.kinds.base import Value
 from eventio.kinds.image import Image
+from eventio.kinds.table import Table
 from eventio.kinds.text import Text
 from eventio.lazy import require
 from eventio.model.run import Run
 from eventio.model.values import Entries
+from eventio.showing.report.logged_tables import table_markup
 from eventio.showing.report.privacy import Scrubber
 from eventio.text import count
 
-NOUNS = {Image.kind: "image", Audio.kind: "clip", Text.kind: "text"}
+NOUNS = {Image.kind: "image", Audio.kind: "clip", Text.kind: "text", Table.kind: "table"}
 KINDS = tuple(NOUNS)
 
 MOST_POSITIONS = 500  # of a slider
-_ENTRIES_AT_ONCE = 16  # of one step; any more get further positions
+_ENTRIES_AT_ONCE = 16  # of one step; any more get further positions, unless they are tables
 _MARKUP = 80  # bytes around a value
 _LONGEST_MARKDOWN = 100_000  # characters; parsing takes a second for a few times that
 
@@ -132,17 +134,19 @@ def galleries_of(runs: Iterable[Run]) -> list[Gallery]:
         sharers = collections.Counter(x for y in tags.values() for x in y.offsets.tolist())
         for name, entries in tags.items():
             shares = entries.sizes / np.array([sharers[x] for x in entries.offsets.tolist()])
-            if frames := _frames(run.name, entries.steps, entries.counts, shares * 4 / 3):
+            is_table = name[0] == Table.kind  # which takes as much room in a page as in a log
+            columns = entries.steps, entries.counts, shares if is_table else shares * 4 / 3
+            if frames := _frames(run.name, *columns, has_pages=not is_table):
                 gallery = galleries.setdefault(name, Gallery(*name))
                 gallery.by_run[run.name] = RunFrames(entries, frames)
     return sorted(galleries.values(), key=lambda x: (KINDS.index(x.kind), x.tag))
 
 
-def _frames(run: str, *columns: Any) -> list[Frame]:
+def _frames(run: str, *columns: Any, has_pages: bool) -> list[Frame]:
     frames: dict[Position, Frame] = {}
     seen, number = collections.Counter[int](), 0
     for step, values, size in zip(*(column.tolist() for column in columns), strict=True):
-        position = step, seen[step] // _ENTRIES_AT_ONCE
+        position = step, seen[step] // _ENTRIES_AT_ONCE if has_pages else 0
         seen[step] += 1
         frame = frames.setdefault(position, Frame(run, position))
         frame.numbers += range(number, number := number + values)
@@ -189,6 +193,8 @@ def _plan(galleries: list[Gallery], budget: float) -> list[Frame]:
 def _markup(value: Value, scrubber: Scrubber) -> str:
     if isinstance(value, Text):
         return f'<div class="prose">{_prose(scrubber.text(value.text))}</div>'
+    if isinstance(value, Table):
+        return table_markup(value, scrubber)
     assert isinstance(value, Image | Audio)
     if isinstance(value, Audio):
         return f'<audio controls preload="metadata" src="{value._data_url()}"></audio>'

@@ -23,7 +23,6 @@ _NOT_SHOWN = {
     "graph": "graphs",
     "run_metadata": "traces",
     "tensor": "tensors",
-    "table": "tables",
 }
 _MOST_DAMAGE, _MOST_SECRETS = 10, 50
 

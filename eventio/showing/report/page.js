@@ -3,7 +3,7 @@
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 
 function showStep(album) {
-  const at = Number(album.querySelector("input").value);
+  const at = Number(album.querySelector("[type=range]").value);
   const label = album.querySelector(`template[data-at="${at}"]`)?.dataset.label ?? "";
   album.querySelector("output").textContent = label;
   for (const figure of all("figure:not([hidden])", album)) {
@@ -11,11 +11,14 @@ function showStep(album) {
     const latest = templates.findLast((x) => Number(x.dataset.at) <= at);
     const own = latest?.dataset.label ?? (templates.length ? "none shown yet" : "left out");
     figure.querySelector(".step").textContent = own === label ? "" : own;
-    if (figure.shown !== latest) {
+    if (album.matches(".table")) {
+      figure.querySelector(".frame").replaceChildren(...stepGrid(album, latest));
+    } else if (figure.shown !== latest) {
       figure.querySelector(".frame").replaceChildren(latest?.content.cloneNode(true) ?? "");
       figure.shown = latest;
     }
   }
+  if (album.matches(".table")) showFollowed(album);
 }
 
 function legendButton([, colour, rows, name], text) {
@@ -148,6 +151,7 @@ function legendButton([, colour, rows, name], text) {
   on([tagFilter], "input", filterCards);
   on(all("th", table), "click", sortBy);
   on(all(".album"), "input", showStep);
+  for (const event of ["click", "keydown"]) on(all(".album.table"), event, chooseInTable);
   on(legend, "click", (button, { detail }) => {
     if (detail === 2) rows.forEach((_, row) => switchedOff.add(row));
     const wasOn = button.rows.some(isShown);

@@ -18,12 +18,12 @@ from eventio.showing.report.contents import Album, Chart, Contents
 from eventio.text import count, encodable, natural_key
 from eventio.version import __version__
 
-_SCRIPTS = "data.js", "ranges.js", "charts.js", "table.js", "page.js"
+_SCRIPTS = "data.js", "ranges.js", "charts.js", "table.js", "logged_tables.js", "page.js"
 _POLICY = (
     "default-src 'none'; base-uri 'none'; form-action 'none'; img-src data: blob:; "
     "media-src data:; style-src 'unsafe-inline'; script-src"
 )
-_TITLES = {"image": "Images", "audio": "Audio", "text": "Text"}
+_TITLES = {"image": "Images", "audio": "Audio", "text": "Text", "table": "Tables"}
 
 Section = tuple[list[tuple[int, Chart]], list[Album]]  # the charts have their numbers
 
