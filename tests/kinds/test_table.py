@@ -19,7 +19,14 @@ from tests.support import event, read_all, tensor, warns_once, write_log
 
 AWKWARD = [
     *("", " ", "  a  b ", "\n", "a\r\n\n\tb\n ", "2*3*4", "a|b\\|", "`x` _y_ [z](u) # h"),
-    *("<td>1</td></tr>", "<br>", "&amp; &nbsp;\xa0\u2003", "<code>U+0041</code>", "\0\x02\x1b[0m"),
+    *(
+        "<td>1</td></tr>",
+        "<br>",
+        "<pre></pre>",
+        "&amp; &nbsp;\xa0\u2003",
+        "<code>U+0041</code>",
+        "\0\x02\x1b[0m",
+    ),
     *("\ud800", "\ud83d\ude00", "😀 損失\u2028\u202e", "None", "1", "nan", "</tr></thead><tbody>"),
     *(None, True, False, 0, 1, -(10**400), 2**64, 1.0, -0.0, 0.1, 5e-324, math.nan, -math.inf),
 ]

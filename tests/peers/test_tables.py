@@ -34,9 +34,10 @@ def test_tensorboard_shows_cells_as_they_are_and_so_does_the_viewer(logs, viewer
         for markdown in "true", "false":
             shown = server.get("text/text", run=".", tag="t", markdown=markdown)
             assert shown[0]["text"] == (
-                "<table><thead><tr><th>*a*</th><th>b</th><th>c</th><th>d</th></tr></thead><tbody>"
-                "<tr><td>2*3*4</td><td>&nbsp;&lt;b&gt;_x_<br><br># y</td><td>1.0</td><td></td></tr>"
-                "</tbody></table>"
+                "<table><thead><tr><th><pre>*a*</pre></th><th><pre>b</pre></th>"
+                "<th><pre>c</pre></th><th><pre>d</pre></th></tr></thead><tbody>"
+                "<tr><td>2*3*4</td><td>&nbsp;&lt;b&gt;_x_<br><br># y</td>"
+                "<td><pre>1.0</pre></td><td></td></tr></tbody></table>"
             )
             assert shown == viewer.get("text/text", run=".", tag="t", markdown=markdown)
 

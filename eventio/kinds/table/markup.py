@@ -3,8 +3,12 @@
 TensorBoard takes a text for Markdown, but leaves a block of HTML alone. So `2*3*4` is stored once
 and as it is, and looks the same whether Markdown is switched on or off:
 
-    <table class="eventio"><thead><tr><th>prompt</th><th>reward</th></tr></thead>
-    <tbody><tr><td>2*3*4=</td><td class="float">1.0</td></tr></tbody></table>
+    <table class="eventio">
+    <thead><tr><th><pre>prompt</pre></th><th><pre>reward</pre></th></tr></thead>
+    <tbody><tr><td>2*3*4=</td><td class="float"><pre>1.0</pre></td></tr></tbody></table>
+
+Names and numbers are in `<pre>`, or TensorBoard would squeeze their columns to a letter's width
+beside a long text.
 
 A cell that is no text names its type as its class, which TensorBoard drops. What HTML would act on,
 fold or hide is spelled in a way that shows and that can be undone: a line break as `<br>`, a tab as
@@ -35,7 +39,7 @@ _CELL_BYTES, _ROW_BYTES = 64, 192  # roughly what each takes in memory, however 
 
 def to_html(columns: Iterable[str], rows: Iterable[Iterable[Cell]], *, typed: bool = True) -> str:
     """Return the markup of a table. Without `typed`, it is what TensorBoard makes of that."""
-    header = "".join(f"<th>{_escape(name)}</th>" for name in columns)
+    header = "".join(f"<th><pre>{_escape(name)}</pre></th>" for name in columns)
     body = "".join(f"<tr>{''.join([_cell_html(x, typed) for x in row])}</tr>" for row in rows)
     start = START if typed else "<table><thead><tr>"
     return f"{start}{header}{_MIDDLE}{body}{_END}"
@@ -44,7 +48,7 @@ def to_html(columns: Iterable[str], rows: Iterable[Iterable[Cell]], *, typed: bo
 def _cell_html(cell: Cell, typed: bool) -> str:
     if isinstance(cell, str):
         return f"<td>{_escape(cell)}</td>"
-    name, text = ("none", "") if cell is None else (type(cell).__name__, repr(cell))
+    name, text = ("none", "") if cell is None else (type(cell).__name__, f"<pre>{cell!r}</pre>")
     return f'<td class="{name}">{text}</td>' if typed else f"<td>{text}</td>"
 
 
@@ -94,7 +98,7 @@ def _cells(line: str, end: str, readers: dict[str, Callable[[str], Cell]]) -> li
     for piece in _split(line, end):
         opening, _, text = piece.partition(">")
         try:
-            cells.append(readers[opening](text))
+            cells.append(readers[opening](text.removeprefix("<pre>").removesuffix("</pre>")))
         except (KeyError, ValueError):
             raise DecodeError(f"a table has the malformed cell {describe(piece[:80])}") from None
     return cells
