@@ -112,6 +112,16 @@ def test_something_without_arrays_is_refused(writer, model):
 
 
 @pytest.mark.full
+def test_tensorboard_reads_them(writer, tmp_path):
+    from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+    writer.add_parameters({"w": np.array([3.0, -3.0, NAN])}, 7)
+    read = EventAccumulator(str(tmp_path)).Reload()
+    points = [(x.step, x.value) for tag in read.Tags()["scalars"] for x in read.Scalars(tag)]
+    assert points == [(7, 3), (7, 3), (7, 1)]
+
+
+@pytest.mark.full
 class TestTorch:
     @pytest.fixture
     def torch(self):
@@ -178,6 +188,43 @@ class TestTorch:
         assert (len(caught), found.pop("nothing stored")) == (1, [0, 0, 0])
         assert found == {name: [2.5, 4, 0] for name in list(model)[2:6]}
 
+    def test_subclasses_that_wrap_other_tensors(self, torch, writer, tmp_path):
+        from torch.testing._internal.two_tensor import TwoTensor
+
+        class Wrapper(TwoTensor):
+            def __tensor_flatten__(self):
+                return ["a"], None
+
+            def detach(self):
+                return self
+
+        class Scaled(Wrapper):
+            def dequantize(self):
+                return 5 * self.a
+
+        one = torch.ones(2)
+        model = {x.__name__: x(one, one) for x in (TwoTensor, Wrapper, Scaled)}
+        with pytest.warns(UserWarning, match="a TwoTensor does not show its values"):
+            writer.add_parameters(model, 0)
+        assert logged(tmp_path) == {"Wrapper": [1, 1, 0], "Scaled": [5, 5, 0]}
+
+    @pytest.mark.parametrize(("failing", "left"), [(1, ["a", "c"]), (3, [])])
+    def test_a_lack_of_memory_gives_no_wrong_number(
+        self, torch, writer, tmp_path, monkeypatch, failing, left
+    ):
+        calls, cat = [], torch.cat
+
+        def cat_or_fail(pieces):
+            calls.append(None)
+            if len(calls) == failing:
+                raise torch.OutOfMemoryError("out of memory")
+            return cat(pieces)
+
+        monkeypatch.setattr(torch, "cat", cat_or_fail)
+        with pytest.warns(UserWarning, match="out of memory"):
+            writer.add_parameters({name: torch.ones(200_000) for name in "abc"}, 0)
+        assert logged(tmp_path) == {name: [1, 1, 0] for name in left}
+
     @pytest.mark.filterwarnings("ignore:.*deprecated")
     def test_wrappers_leave_no_trace_in_names(self, torch, writer, tmp_path):
         from torch.distributed.algorithms._checkpoint.checkpoint_wrapper import checkpoint_wrapper
@@ -224,6 +271,18 @@ class TestOtherFrameworks:
         writer.add_parameters(model, 0, gradients=gradients)
         assert logged(tmp_path) == {"bias": [0, 0, 0], "kernel": expected(model.kernel[...])}
         assert logged(tmp_path, "gradient") == {"bias": [1, 1, 0], "kernel": [3, 3, 0]}
+
+    def test_any_pytree_and_boxed_arrays(self, writer, tmp_path):
+        from flax import linen, struct
+
+        @struct.dataclass
+        class Layer:
+            kernel: object
+            bias: object
+
+        boxed = linen.Partitioned(np.ones(2), names=("model",))
+        writer.add_parameters({"layers": [Layer(boxed, np.zeros(2))]}, 0)
+        assert logged(tmp_path) == {"layers.0.kernel": [1, 1, 0], "layers.0.bias": [0, 0, 0]}
 
     def test_mlx_values(self, writer, tmp_path):
         mlx = pytest.importorskip("mlx.core")

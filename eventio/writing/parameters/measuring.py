@@ -47,22 +47,30 @@ def measure(
         except NotLocalError:
             raise
         except (RuntimeError, TypeError, ValueError) as error:
-            reason = str(error).partition("\n")[0]
+            reason = _first_line(error)
             warn("add_parameters leaves out tensors that it cannot read", f"{name!r}: {reason}")
             continue
         name = _unused(name or "tensor", quantity, taken)
         if measured.size:
             sizes[number], tags[number] = measured.size, _tags(quantity, name, measured.rank)
-    parts = [x for y in frameworks.values() for x in y.finish(may_wait_later=may_wait_later)]
+    try:
+        parts = [x for y in frameworks.values() for x in y.finish(may_wait_later=may_wait_later)]
+        for part in parts:
+            if not part.is_awaited:  # then the transfer is made now, on the caller's thread
+                part.fetch = part.fetch().copy
+    except RuntimeError as error:  # such as a GPU without memory to spare
+        warn("add_parameters logs nothing when a device fails it", _first_line(error))
+        return Measurement([], list, False)
 
     def numbers() -> list[float]:
         return combine(parts, sizes)[list(tags)].ravel().tolist()
 
-    for part in parts:
-        if not part.is_awaited:  # so that the writer's thread runs none of a framework's code
-            part.fetch = part.fetch().copy
     is_awaited = any(part.is_awaited for part in parts)
     return Measurement([tag for three in tags.values() for tag in three], numbers, is_awaited)
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).partition("\n")[0]
 
 
 def _framework_of(array: Any) -> type:

@@ -8,7 +8,7 @@ reduce all its blocks at once. No step depends on a value, so nothing waits for 
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -64,6 +64,8 @@ class TorchTensors:
             yield from tensor.unbind()
         elif tensor.is_quantized or type(tensor).dequantize is not torch.Tensor.dequantize:
             yield tensor.dequantize()
+        elif type(tensor).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:
+            yield from self._stored_values(_unwrapped(tensor))
         elif tensor.layout == torch.strided:
             yield tensor
         elif tensor.is_mkldnn:
@@ -84,7 +86,8 @@ class TorchTensors:
                 piece = self._as_floats(piece)
             key, length = (piece.device, piece.dtype, width), piece.numel()
             if key in self._open and self._open[key].size + length > most:
-                self._reduce(self._open.pop(key))
+                self._reduce(self._open[key])
+                del self._open[key]  # only now, so that a failure loses no other tensor's rows
             if (batch := self._open.get(key)) is None:
                 batch = self._open[key] = _Batch(width, piece.new_zeros(width))
             batch.pieces.append(piece)
@@ -103,7 +106,6 @@ class TorchTensors:
     def _reduce(self, batch: _Batch) -> None:
         torch = self._torch
         blocks = torch.cat(batch.pieces).view(-1, batch.width)  # a copy, which may be overwritten
-        batch.pieces.clear()
         if blocks.element_size() < 4:
             blocks = blocks.float()
         finite = blocks.nan_to_num(0.0, 0.0, 0.0)
@@ -113,6 +115,7 @@ class TorchTensors:
         squares = finite.div_(scale[:, None]).square_().sum(1)
         rows = torch.stack([largest, scale, squares, non_finite], 1)
         self._reduced.setdefault(rows.device, []).append((rows, batch))
+        batch.pieces.clear()
 
     def finish(self, *, may_wait_later: bool) -> list[Rows]:
         """Return the rows of each device, which take one transfer."""
@@ -133,5 +136,16 @@ class TorchTensors:
         return found
 
 
-def _fetcher(rows: Any) -> Any:
+def _unwrapped(tensor: Any) -> Any:
+    """Return the tensor in a subclass that only wraps one, as those for training in float8 do."""
+    if hasattr(tensor, "wait"):  # the result of a collective that is under way
+        return tensor.wait()
+    names = tensor.__tensor_flatten__()[0] if hasattr(tensor, "__tensor_flatten__") else ()
+    inner = [getattr(tensor, name) for name in names]
+    if [(x.shape, x.dtype) for x in inner] != [(tensor.shape, tensor.dtype)]:
+        raise ValueError(f"a {type(tensor).__name__} does not show its values")
+    return inner[0].detach()
+
+
+def _fetcher(rows: Any) -> Callable[[], Any]:
     return lambda: rows.numpy(force=True)
