@@ -25,7 +25,7 @@ from eventio.cli.sweep import (
 )
 from eventio.cli.watching import Watch, awaited_logs, keep_drawing
 from eventio.errors import InputError, warn
-from eventio.model.leading import leading_first
+from eventio.model.leading import leading_first, sorted_tags
 from eventio.model.metrics import LOWER_IS_BETTER
 from eventio.model.selection import NameFilter
 from eventio.model.series import Series
@@ -193,7 +193,7 @@ def _with_histograms(
 
 def _first(series: list[Series], most: int = _MOST_CHARTS) -> list[str]:
     """Return the tags of as many charts as there is room for. A tag's parts share a chart."""
-    charts = sorted({x.own_tag for x in series})
+    charts = sorted_tags({x.own_tag for x in series})
     if len(charts) > (most := max(most, 1)):
         warn(f"drawing {most} of {len(charts):,} tags; choose others with --tag")
     drawn = set(charts[:most])

@@ -84,6 +84,11 @@ def leading_curves(
     return chosen
 
 
+def sorted_tags(tags: Iterable[str]) -> list[str]:
+    """Sort tags by name, but those of single tensors last, or they would bury the results."""
+    return sorted(tags, key=lambda tag: (metric_of(tag).is_of_one_tensor, tag))
+
+
 def leading_first(tags: Iterable[str]) -> list[str]:
     """Sort tags for a table with room for few: the main result of each sort, held-out ones first.
 

@@ -20,6 +20,7 @@ from eventio.arrays import HUGE, Array
 from eventio.counts import checked_number
 from eventio.errors import AlignmentWarning, DivergenceWarning, EventIOWarning, InputError, warn
 from eventio.model.divergence import end_in_nan
+from eventio.model.leading import sorted_tags
 from eventio.model.names import ancestors, run_order
 from eventio.model.selection import Names
 from eventio.model.series import Series
@@ -170,7 +171,7 @@ class Charts:
 
     @property
     def tags(self) -> list[str]:
-        return sorted({line.tag for line in self.lines})
+        return sorted_tags({line.tag for line in self.lines})
 
     @property
     def x_label(self) -> str:

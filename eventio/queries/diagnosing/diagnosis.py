@@ -22,6 +22,7 @@ from eventio.queries.diagnosing.pace import curves_of
 from eventio.queries.diagnosing.resume import find_bad_resumes
 from eventio.queries.diagnosing.slowdown import find_slowdown
 from eventio.queries.diagnosing.spikes import find_spikes, follows_restart
+from eventio.queries.diagnosing.tensors import Tensors
 
 _SAME_EVENT = 20  # values between a jump and the divergence that it began
 
@@ -38,7 +39,9 @@ class Diagnoser:
         self.losses = None if rules.losses is None else NameFilter(rules.losses, "losses")
 
     def is_loss(self, series: Series) -> bool:
-        return series.metric.is_loss if self.losses is None else series.is_named(self.losses)
+        if self.losses is None:
+            return series.metric.is_loss
+        return series.is_named(self.losses) and not series.metric.is_of_one_tensor
 
     def findings(self, training: Training) -> list[Finding]:
         """Return what has gone wrong, by step."""
@@ -52,7 +55,9 @@ class Diagnoser:
         if histograms is None:
             histograms = standing_series(training, Histogram.kind)
         scalars, histograms = self._watched(scalars), self._watched(histograms)
-        found = list(self._apply_rules(training, scalars, histograms))
+        tensors = [series for series in scalars if series.metric.is_of_one_tensor]
+        scalars = [series for series in scalars if not series.metric.is_of_one_tensor]
+        found = list(self._apply_rules(training, scalars, histograms, tensors))
         if diverged := divergence.of_main_loss(scalars, self.is_loss if self.losses else None):
             found.append(_as_finding(diverged, found, _restarts_of(training, diverged.series)))
         return sorted(found, key=lambda x: x.step)
@@ -67,7 +72,11 @@ class Diagnoser:
         )
 
     def _apply_rules(
-        self, training: Training, scalars: list[Series], histograms: list[Series]
+        self,
+        training: Training,
+        scalars: list[Series],
+        histograms: list[Series],
+        of_tensors: list[Series],
     ) -> Iterator[Finding]:
         def of_each_rank(series: list[Series]) -> list[Series]:
             """Ranks that share a tag follow one another in its series."""
@@ -89,7 +98,11 @@ class Diagnoser:
             yield from find_spikes(series, restarts_of(series), self._rules)
         losses = list(filter(self.is_loss, scalars))
         layers = [series for series in histograms if series.metric.is_gradient]
-        yield from find_gradients(layers, losses, self._rules)
+        tensors = Tensors(of_each_rank(of_tensors), restarts_of)
+        layers += tensors.gradients
+        yield from find_gradients(layers, losses, self._rules, tensors.negligible_gradient)
+        yield from tensors.find_jumps()
+        yield from tensors.find_non_finite(losses)
         if training.history.restarts:
             yield from find_bad_resumes(training, scalars, self.losses or is_loss)
         yield from find_overfit(losses, self._rules)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from eventio.counts import checked_count, checked_number
 from eventio.model.selection import Names
 from eventio.model.series import Series
 from eventio.pickling import public
+from eventio.text import count
 
 RULE_NAMES = "non-finite", "diverged", "spike", "overfit", "gradient", "slowdown", "resume"
 NON_FINITE, DIVERGED, SPIKE, OVERFIT, GRADIENT, SLOWDOWN, RESUME = RULE_NAMES
@@ -62,6 +63,12 @@ def finding(series: Series, rule: str, row: int, words: str, recovered: bool = F
     """Return a finding at one row. A histogram's series has its root mean squares as values."""
     message = f"{series.tag!r} {words}"
     return Finding(series.run, rule, series.tag, int(series.steps[row]), message, recovered)
+
+
+def followed_by(first: Finding, others: int) -> Finding:
+    """Return a finding that also stands for so many other tags."""
+    more = f"; {count(others, 'more tag')} followed" if others else ""
+    return replace(first, message=first.message + more)
 
 
 def step_at(series: Series, row: int) -> str:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import math
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -11,7 +10,7 @@ import numpy as np
 
 from eventio.arrays import Array, all_true
 from eventio.model.series import Series
-from eventio.queries.diagnosing.findings import NON_FINITE, Finding, finding, step_at
+from eventio.queries.diagnosing.findings import NON_FINITE, Finding, finding, followed_by, step_at
 from eventio.text import count
 
 # Mixed precision raises its loss scale until the gradients overflow, and then skips that step. Its
@@ -50,8 +49,7 @@ def find_non_finite(
             groups.append([episode])
     for (first_finding, _, _), *others in groups:
         tags = {x.finding.tag for x in others} - {first_finding.tag}
-        more = f"; {count(len(tags), 'more tag')} followed" if tags else ""
-        yield dataclasses.replace(first_finding, message=first_finding.message + more)
+        yield followed_by(first_finding, len(tags))
 
 
 def _episodes(
@@ -69,7 +67,7 @@ def _episodes(
     good, bad = finite.nonzero()[0], (~finite).nonzero()[0]
     starts = [0, *series.steps.searchsorted(restarts_of(series)).tolist()]
     if series.metric.is_gradient and not series.metric.is_loss:
-        bad = _beyond_overflows(bad, starts)
+        bad = beyond_overflows(bad, starts)
     vital = is_vital(series)
     if not vital:
         bad = bad[bad > good[0]] if len(good) else bad[:0]
@@ -94,7 +92,7 @@ def _episodes(
         yield _Episode(finding(series, NON_FINITE, lasting[0], words), math.inf, vital)
 
 
-def _beyond_overflows(bad: Array, starts: list[int]) -> Array:
+def beyond_overflows(bad: Array, starts: list[int]) -> Array:
     """Return the rows of a gradient's bad values, without those that mixed precision explains."""
     stretches = np.split(bad, np.flatnonzero(np.diff(bad) > 1) + 1) if len(bad) else []
     kept = (
