@@ -14,10 +14,11 @@ from tests.peers.server import TensorBoard
 from tests.support import ROOT, python, wait_for
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
-FRAMEWORK_PAGES = {"migration.md", "graphs.md"}
+FRAMEWORK_PAGES = {"migration.md", "graphs.md", "parameters.md"}
 PACKAGES_OF_PAGES = {
     "analysis.md": ["pandas", "polars", "pyarrow", "matplotlib"],
     "command.md": ["pyarrow", "matplotlib", "plotext"],
+    "parameters.md": ["matplotlib"],
     "remote.md": ["fsspec"],
     "tables.md": ["pandas", "plotly", "jinja2"],
     "viewing.md": ["tensorboard", "plotly", "jinja2"],
