@@ -19,6 +19,7 @@ Array = npt.NDArray[np.float64]
 
 CLASSES, HIDDEN, STEPS = 3, 48, 600
 LEARNING_RATE, MOMENTUM = 0.3, 0.9
+LAYERS = "hidden/weight", "hidden/bias", "output/weight"
 COLOURS = np.array([[0.95, 0.45, 0.1], [0.1, 0.55, 0.9], [0.3, 0.75, 0.35]])
 
 
@@ -84,11 +85,26 @@ def log_model(writer: SummaryWriter, network: Network, points: Array) -> None:
     writer.add_run_metadata(RunMetadata(ops), "forward pass")
 
 
+def guesses(
+    points: Array, labels: npt.NDArray[np.int64], predicted: Array
+) -> list[dict[str, object]]:
+    return [
+        {
+            "point": f"({x:.2f}, {y:.2f})",
+            "arm": label,
+            "guess": chances.argmax(),
+            "confidence": round(chances.max(), 3),
+        }
+        for (x, y), label, chances in zip(points, labels, predicted, strict=False)
+    ]
+
+
 def train(log_dir: str) -> None:
     rng = np.random.default_rng(0)
     network, (points, labels) = Network(rng), spirals(rng, 300)
     losses, frames = [], []
-    with SummaryWriter(log_dir, purge_step=0) as writer:  # a second demo replaces the first
+    # With `purge_step=0`, a second demo replaces the first.
+    with SummaryWriter(log_dir, purge_step=0, provenance=True, system_metrics=True) as writer:
         writer.add_hparams({"lr": LEARNING_RATE, "model": {"hidden": HIDDEN}})
         writer.add_custom_scalars_multilinechart(["train/loss", "val/loss"], title="loss")
         for step in range(STEPS + 1):
@@ -104,6 +120,8 @@ def train(log_dir: str) -> None:
             if step % 100 == 0:
                 writer.add_image("decision/map", network.decision_map(192), step)
                 writer.add_pr_curve("arm 0", labels == 0, predicted[:, 0], step)
+                writer.add_table("guesses", guesses(points[:4], labels, predicted), step)
+                writer.add_parameters(dict(zip(LAYERS, network.weights, strict=True)), step)
 
         writer.add_text("result", f"Validation accuracy: **{accuracy:.1%}**", STEPS)
         writer.add_video("decision/film", np.stack(frames), STEPS, fps=10)
@@ -124,6 +142,12 @@ def describe(log_dir: str) -> None:
     print(f"{log_dir} holds:")
     for (kind, tag), count in sorted(counts.items()):
         print(f"  {count:5} × {kind:14} {tag}")
+    last_table = [value for value in values if isinstance(value, eventio.Table)][-1]
+    print(f"The table {last_table.tag!r} at step {last_table.step}:")
+    for row in last_table.rows:
+        print(f"  {row}")
+    for (_, tag), series in eventio.load_scalars(log_dir, tags="system/*").items():
+        print(f"{tag} was {series.values[-1]:.3g} at the end.")
     accuracy = eventio.load_scalars(log_dir)[".", "val/accuracy"].values
     print(f"Accuracy went from {accuracy[0]:.1%} to {accuracy[-1]:.1%}.")
     print(f"To see it:  {sys.executable} -m eventio view {log_dir}")

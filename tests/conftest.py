@@ -16,7 +16,8 @@ hypothesis.settings.register_profile(
 )
 hypothesis.settings.load_profile("seeded")
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-os.environ.pop("EVENTIO_CACHE", None)
+for name in "EVENTIO_CACHE", "EVENTIO_PROVENANCE", "EVENTIO_SYSTEM_METRICS":
+    os.environ.pop(name, None)
 os.environ.setdefault("MPLBACKEND", "agg")
 # A shell's background job ignores Ctrl-C, and so would the commands that the tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -32,9 +32,10 @@ def run_sample(name, folder, interpreter=sys.executable):
 
 def test_demo_logs_every_kind_and_can_run_again(tmp_path):
     for _ in range(2):
-        assert "eventio view runs/demo" in run_sample("demo.py", tmp_path)
+        printed = run_sample("demo.py", tmp_path)
+        assert all(x in printed for x in ("eventio view runs/demo", "system/memory", "'guess'"))
     absent = set(EVENT_KINDS) - {value.kind for value in eventio.read(tmp_path)}
-    assert absent == {"log_message", "table"}
+    assert absent == {"log_message"}
     accuracy = eventio.load_scalars(tmp_path)["runs/demo", "val/accuracy"]
     assert (len(accuracy), accuracy.values[-1] > 0.9) == (31, True)
 

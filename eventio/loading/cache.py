@@ -28,7 +28,7 @@ from eventio.version import __version__
 
 SETTING = "EVENTIO_CACHE"
 
-_FORMAT = 5  # raise it when an index comes to hold anything else
+_FORMAT = 6  # raise it when an index comes to hold anything else
 _UNUSABLE = OSError, ValueError, TypeError, LookupError
 
 

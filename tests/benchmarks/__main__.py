@@ -7,11 +7,11 @@ import subprocess
 import sys
 
 from tests.benchmarks import writing  # isort: skip
-from tests.benchmarks import ordinary, parameters, reading, scale, viewing, watching
+from tests.benchmarks import ordinary, parameters, reading, recording, scale, viewing, watching
 from tests.benchmarks.harness import SECTIONS, Bench
 
 assert (
-    writing and ordinary and parameters and reading and scale and viewing and watching
+    writing and ordinary and parameters and reading and recording and scale and viewing and watching
 )  # importing them registers their sections
 
 parser = argparse.ArgumentParser()

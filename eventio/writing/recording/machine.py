@@ -34,6 +34,8 @@ class Machine:
         except MissingExtraError:
             self.lacks_nvml = shutil.which("nvidia-smi") is not None
         self._cpu_before: tuple[object, float, list[float]] | None = None
+        with contextlib.suppress(Exception):
+            list(self._cpu())  # so that the first sample has something to compare with
 
     def sample(self) -> dict[str, float]:
         """Return all that can be measured now. One failing source does not cost the others."""

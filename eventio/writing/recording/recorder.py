@@ -28,14 +28,15 @@ from eventio.writing.recording.sampler import Sampler
 from eventio.writing.run_state import RunState
 
 _LONGEST_WAIT = 3.0  # seconds, at the writer's end
-_SHORTEST_PAUSE = 0.5  # before a sample
+_SHORTEST_PAUSE = 0.5  # before a sample, over which the use of the CPU is measured
 
 
 class _Shift:
     """One thread's time at work. Plain locks are its signals, since a handler may use them too."""
 
-    def __init__(self) -> None:
-        self.is_over = self.is_given_up = False
+    def __init__(self, progress_before: object) -> None:
+        self.progress_before = progress_before  # when the shift before it ended
+        self.is_given_up = False
         self.alarm, self.done = threading.Lock(), threading.Lock()
         self.alarm.acquire()
         self.done.acquire()
@@ -86,7 +87,7 @@ class Recorder:
         """Start the thread, unless it runs, or this is a forked copy."""
         has_work = self._sampler or self._collectors
         if has_work and not self._shift and os.getpid() == self._pid and not process.exiting:
-            self._shift = shift = _Shift()
+            self._shift = shift = _Shift(self._progress_at_end)
             try:
                 _thread.start_new_thread(self._work, (shift,))
             except RuntimeError:  # the system allows no more threads
@@ -97,8 +98,7 @@ class Recorder:
         if os.getpid() != self._pid:
             return
         shift, self._shift, self._progress_at_end = self._shift, None, self._progress()
-        if shift and not shift.is_over:
-            shift.is_over = True
+        if shift:
             with contextlib.suppress(RuntimeError):  # a signal handler has just done the same
                 shift.alarm.release()
             if process.may_wait() and not sys.is_finalizing():
@@ -112,21 +112,11 @@ class Recorder:
     def _work(self, shift: _Shift) -> None:
         own_threads.add(threading.get_ident())
         try:
-            if not self._next_sample_at:
-                self._sample(shift)
             for collector in self._collectors[:]:
                 collector.collect()
                 self._write(self._provenance_record, shift)
-            while self._sampler and not shift.is_over:
-                pause = max(self._next_sample_at - time.monotonic(), _SHORTEST_PAUSE)
-                is_woken = shift.alarm.acquire(timeout=min(pause, recorded.SAMPLE_SECONDS))
-                if is_woken or not self._output.is_open:
-                    break
-                # A closed writer may have opened a file only to say how the training ended.
-                if self._progress() != self._progress_at_end:
-                    self._sample(shift)
-            if sampler := self._sampler:
-                self._write(lambda: sampler.records(is_last=True), shift)
+            while self._sampler and self._sample_when_due(self._sampler, shift):
+                pass
         finally:
             if self._shift is shift:  # it has found the files closed, or has nothing to sample
                 self._shift = None
@@ -135,12 +125,19 @@ class Recorder:
             own_threads.discard(threading.get_ident())
             shift.done.release()
 
-    def _sample(self, shift: _Shift) -> None:
-        self._next_sample_at = time.monotonic() + recorded.SAMPLE_SECONDS
-        if self._sampler:
+    def _sample_when_due(self, sampler: Sampler, shift: _Shift) -> bool:
+        """Wait for the next sample's time, or for the writer's end. Return whether to go on."""
+        pause = max(self._next_sample_at - time.monotonic(), _SHORTEST_PAUSE)
+        is_last = shift.alarm.acquire(timeout=min(pause, recorded.SAMPLE_SECONDS))
+        if not self._output.is_open:
+            return False
+        # A closed writer may have opened a file only to say how the training ended.
+        if self._progress() != shift.progress_before:
+            self._next_sample_at = time.monotonic() + recorded.SAMPLE_SECONDS
             with contextlib.suppress(Exception):
-                self._sampler.take_sample()
-            self._write(self._sampler.records, shift)
+                sampler.take_sample()
+            self._write(lambda: sampler.records(is_last=is_last), shift)
+        return not is_last
 
     def _provenance_record(self) -> bytes:
         if not self._collectors:
