@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from eventio.showing.report.media import Gallery
+from eventio.showing.report.provenance import WhatRan
 from eventio.showing.report.rows import Column, Row
 
 
@@ -59,6 +60,7 @@ class Contents:
     keys: list[Key]
     columns: list[Column]
     shared_settings: list[Column]
+    what_ran: WhatRan
     charts: list[Chart]
     result: str  # what the scatters show
     order: list[int]  # of the rows at first

@@ -26,6 +26,7 @@ from eventio.showing.report import media, notes, searches
 from eventio.showing.report.contents import Album, Alert, Contents
 from eventio.showing.report.drawing import ChartBuilder, Mark
 from eventio.showing.report.privacy import Scrubber
+from eventio.showing.report.provenance import what_ran
 from eventio.showing.report.rows import Rows, best_first
 from eventio.text import count, some
 
@@ -122,6 +123,7 @@ def gather(
             *rows.jobs(),
         ],
         shared_settings=shared,
+        what_ran=what_ran(rows, scrubber),
         charts=list(builder.charts.values()),
         result=f"{main.name} ({main.role})" if main else "",
         order=best_first(sorted_by) if sorted_by else list(range(len(trainings))),

@@ -17,6 +17,7 @@ from eventio.errors import DamagedFileError
 from eventio.kinds.audio import Audio
 from eventio.kinds.base import Value
 from eventio.kinds.image import Image
+from eventio.kinds.recorded import PROVENANCE_TAG
 from eventio.kinds.table import Table
 from eventio.kinds.text import Text
 from eventio.lazy import require
@@ -130,7 +131,8 @@ def galleries_of(runs: Iterable[Run]) -> list[Gallery]:
     """List every frame with an estimate of its size, without reading any file."""
     galleries: dict[tuple[str, str], Gallery] = {}
     for run in runs:
-        tags = {name: run.entries(keys) for name, keys in run.keys.items() if name[0] in KINDS}
+        shown = (name for name in run.keys if name[0] in KINDS and name[1] != PROVENANCE_TAG)
+        tags = {name: run.entries(run.keys[name]) for name in shown}
         sharers = collections.Counter(x for y in tags.values() for x in y.offsets.tolist())
         for name, entries in tags.items():
             shares = entries.sizes / np.array([sharers[x] for x in entries.offsets.tolist()])

@@ -249,3 +249,17 @@ def test_the_audit_lists_it_but_takes_it_for_no_excuse(tmp_path, monkeypatch):
     (restart,) = eventio.diff(tmp_path / "log").restarts
     assert restart["settings"] == {"packages/some-lib": ("1.0", "2.0")}
     assert not restart["passed"]
+
+
+def test_the_report_shows_it(tmp_path, monkeypatch):
+    pytest.importorskip("plotly")
+    for name, version in {"first": "1.1", "second": "1.10"}.items():
+        with_package(monkeypatch, tmp_path, version)
+        monkeypatch.setattr(sys, "argv", ["train.py", "/home/me/data", f"<i>{name}</i>"])
+        train(tmp_path / "runs" / name)
+    page = eventio.report(tmp_path / "runs").html
+    section = page[page.index('<section id="provenance">') : page.index('<section id="charts">')]
+    assert "packages/some-lib</th><td>1.1</td><td>&#39;first" in section
+    assert "…/data &#39;&lt;i&gt;second" in section and "/home/me" not in page
+    assert f"<dt>python</dt><dd>{platform.python_version()}" in section
+    assert "eventio/provenance" not in page
