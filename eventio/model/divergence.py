@@ -39,6 +39,7 @@ _SHORTEST_STAY, _LONGEST_STAY, _STAY_SHARE = 3, 50, 0.05  # in values, and as a 
 _ZEROS = 3  # in a row
 _BEFORE_ZEROS = 10  # values
 _ROUNDED_AWAY = 1e-3  # Transformers has rounded losses to four decimals
+_NO_SETTINGS = Role.LOSS, Role.TIMING, Role.MACHINE, Role.PARAMETER
 _SETS_THE_GOAL = re.compile(
     r"\b(beta(?! [12])|lambda|curriculum|difficulty|stage"
     r"|(kl\w*|loss) (weight|coef\w*|anneal\w*))\b"
@@ -116,7 +117,7 @@ def _does_goal_move(curves: Collection[Series], found: Divergence) -> bool:
         return True
     shortly_before = loss.steps[int(loss.steps.searchsorted(found.step)) * 4 // 5]
     for series in curves:
-        is_setting = series.metric.role not in (Role.LOSS, Role.TIMING, Role.MACHINE)
+        is_setting = series.metric.role not in _NO_SETTINGS
         if is_setting and not found.is_zero and _SETS_THE_GOAL.search(words(series.tag)):
             then = series.values[max(series.steps.searchsorted(shortly_before) - 1, 0)]
             if series.values[-1] > then + _GOAL_MOVES_BY * abs(then):

@@ -11,6 +11,7 @@ import re
 from collections.abc import Callable, Collection, Iterable
 
 from eventio.model.metrics import Role, measure_of, metric_of, words
+from eventio.model.recorded import is_sample_tag
 from eventio.model.series import Series
 
 IsLoss = Callable[[Series], bool]
@@ -84,9 +85,14 @@ def leading_curves(
     return chosen
 
 
+def is_detail(tag: str) -> bool:
+    """Whether a tag is of one tensor or of the machine. There are many, and none is a result."""
+    return metric_of(tag).is_of_one_tensor or is_sample_tag(tag)
+
+
 def sorted_tags(tags: Iterable[str]) -> list[str]:
-    """Sort tags by name, but those of single tensors last, or they would bury the results."""
-    return sorted(tags, key=lambda tag: (metric_of(tag).is_of_one_tensor, tag))
+    """Sort tags by name, but the details last, or they would bury the results."""
+    return sorted(tags, key=lambda tag: (is_detail(tag), tag))
 
 
 def leading_first(tags: Iterable[str]) -> list[str]:
@@ -108,7 +114,7 @@ def leading_first(tags: Iterable[str]) -> list[str]:
             metric, is_one_of_many = metric_of(tag), len(plainest) >= _MANY_ALIKE
             is_main = metric.direction and not (number or is_one_of_many)
             ranks[tag] = (
-                metric.is_of_one_tensor,
+                is_detail(tag),
                 not metric.direction,
                 metric.repeats_another,
                 not is_main,

@@ -58,7 +58,7 @@ def compare(
     """See `ScalarTable.compare`. With the `summaries`, each series may be only its last point."""
     summarizer = Summarizer(minimize, maximize, sort_by, at, last)
     table = table.by_training()
-    tags, known = table.tags, tags_of(table.loaded.values())
+    tags, known = sorted_tags(table.tags), tags_of(table.loaded.values())
     sort_by, at = (name and one_tag(name, known) for name in (sort_by, at))
     if at is not None and at not in known:
         raise UnknownNameError(no_such("tag", at, known))

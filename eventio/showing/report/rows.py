@@ -7,7 +7,7 @@ import math
 from typing import Any, NamedTuple
 
 from eventio.kinds.base import same
-from eventio.model.leading import leading_first
+from eventio.model.leading import is_detail, leading_first
 from eventio.model.metrics import metric_of
 from eventio.model.selection import Names
 from eventio.model.settings import identity
@@ -137,6 +137,7 @@ class Rows:
             first_ranked(known, minimize, maximize),
         )
         tags = sorted(leading_first(known), key=lambda tag: (tag != first, tag not in named))
+        tags = [tag for tag in tags if tag in named or not is_detail(tag)]
         room = max(MOST_METRICS, len(named))
         tags, self.left_out = tags[:room], list(map(scrubber.name, tags[room:]))
         signs = {tag: named.get(tag) or metric_of(tag).direction for tag in tags}

@@ -171,3 +171,14 @@ def test_no_speed_without_times(tmp_path):
     write_log(tmp_path, [scalar("loss", step, 1.0) for step in range(10)])
     with pytest.raises(eventio.InputError, match="no speed"):
         eventio.load_scalars(tmp_path).steps_per_second()
+
+
+def test_samples_and_tensors_neither_lead_nor_excuse_a_divergence(tmp_path):
+    with eventio.SummaryWriter(tmp_path) as writer:
+        for step in range(400):
+            loss = 5 / (1 + step / 20) if step < 250 else 9
+            writer.log({"train/loss": loss, OURS: 1.0}, step)
+            writer.add_parameters({"beta": np.array([1.0 + step])}, step)
+    (row,) = eventio.load_scalars(tmp_path).compare(minimize="train/loss").rows
+    assert list(row)[1] == "train/loss"
+    assert "diverged" in row["train/loss note"]
