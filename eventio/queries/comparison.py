@@ -12,6 +12,7 @@ import numpy as np
 from eventio.errors import DivergenceWarning, UnknownNameError, warn
 from eventio.kinds.base import same
 from eventio.model.divergence import Divergence, divergence_of
+from eventio.model.leading import sorted_tags
 from eventio.model.names import run_order
 from eventio.model.selection import Names
 from eventio.model.series import Series
