@@ -79,7 +79,7 @@ def test_pickled_writers_go_on_where_they_were(path, tmp_path):
 
 def test_oldest_dependencies_are_the_declared_ones():
     project = (ROOT / "pyproject.toml").read_text()
-    blocks = re.findall(r"^(?:dependencies|view|report) = \[(.*?)\]$", project, re.M | re.S)
+    blocks = re.findall(r"^(?:dependencies|view|report|system) = \[(.*?)\]$", project, re.M | re.S)
     declared = re.findall(r'"([\w-]+)>=([\d.]+)', "".join(blocks))
     pins = re.findall(r"([\w-]+)==([\d.]+)", (ROOT / "tests/oldest.txt").read_text())
     assert {x: re.sub(r"(\.0)+$", "", y) for x, y in pins} == dict(declared)
