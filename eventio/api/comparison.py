@@ -17,13 +17,16 @@ _ROWS_IN_NOTEBOOK = 100
 
 @public
 class Comparison(Upgradable, Compared, Tabular):
-    """`rows` has a dict for each training. Its keys are `columns`, with None for what it lacks.
+    """A table of results with a row for each training or group, as `ScalarTable.compare` returns
+    it.
+
+    `rows` has a dict for each training. Its keys are `columns`, with None for what it lacks.
 
     The columns are "run", the hyperparameters that differ, and "<tag>" and "<tag> step". For groups
-    they are "group", its hyperparameters, "runs", and the mean "<tag>" with "<tag> std" and
-    "<tag> count". If a group's trainings differ in other settings too, "mixed" names those. Where a
-    cell could mislead, "<tag> note" says why. A baseline adds "<tag> diff", its 95% interval from
-    "<tag> low" to "<tag> high", and "<tag> p".
+    they are "group", its hyperparameters, "runs", and the mean "<tag>" with "<tag> std" and "<tag>
+    count". If a group's trainings differ in other settings too, "mixed" names those. Where a cell
+    could mislead, "<tag> note" says why. A baseline adds "<tag> diff", its 95% interval from "<tag>
+    low" to "<tag> high", and "<tag> p".
     """
 
     def to_markdown(self, digits: int | None = None) -> str:
@@ -36,13 +39,13 @@ class Comparison(Upgradable, Compared, Tabular):
         return comparisons.to_markdown(self, digits)
 
     def to_latex(self, digits: int | None = None) -> str:
-        """Return a `tabular` that needs no package, and is otherwise as `to_markdown`."""
+        """Return the table of `to_markdown` as a LaTeX `tabular` that needs no package."""
         from eventio.showing import comparisons
 
         return comparisons.to_latex(self, digits)
 
     def to_csv(self) -> str:
-        """Return every column, with every digit."""
+        """Return the table as CSV text, with every column and every digit."""
         from eventio.showing.files import csv_lines
 
         return "".join(csv_lines(self._columns()))

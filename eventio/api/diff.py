@@ -65,6 +65,7 @@ class Diff:
         return diffs.to_text(self, DEFAULT_WIDTH)
 
     def to_markdown(self) -> str:
+        """Return the verdict and its table as Markdown, for example for a pull request."""
         return diffs.to_markdown(self)
 
     def to_dict(self) -> dict[str, Any]:
@@ -97,11 +98,15 @@ def diff(
     maximize: Names = (),
     **keywords: Unpack[ReadKeywords],
 ) -> Diff:
-    """Hold a training against a base: another training, several seeds, or a golden file.
+    """Check whether a training has changed against a base, and return the verdict as a `Diff`.
 
-    Values must be equal, or within `atol + rtol * abs(base)`; each is a number, or a dict by glob.
-    `last` compares the mean of so many last values. For the tags in `minimize` and `maximize`, only
-    a worse end fails. With one path, each restart is held against the steps that it repeated.
+    The base is another training, several seeds, or a golden file from `save_golden`. With only one
+    path, each restart in it is checked against the steps that it repeated.
+
+    - `rtol` and `atol` are tolerances: values must be equal, or within `atol + rtol * abs(base)`.
+      Each is a number, or a dict with a number for each glob of tags.
+    - `last` compares the mean of so many last values.
+    - `minimize` and `maximize` name tags for which only a worse end fails.
     """
     criteria = Criteria(keywords.pop("tags", None), rtol, atol, last, minimize, maximize)
     if new is None:

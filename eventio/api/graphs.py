@@ -23,7 +23,11 @@ _REPEAT_WINDOW = 64
 @public
 @dataclass(slots=True)
 class GraphSummary:
-    """`ops` and `functions` have the most common and the largest, with their numbers of nodes."""
+    """What `summarize_graphs` says about one graph.
+
+    `ops` has the most common operations and `functions` the largest functions, each with its number
+    of nodes.
+    """
 
     kind: str
     run: str
@@ -39,7 +43,10 @@ class GraphSummary:
 @public
 @dataclass(slots=True)
 class TraceSummary:
-    """`devices` has each one's total "micros" and "bytes"."""
+    """What `summarize_graphs` says about one trace.
+
+    `devices` has each device's total "micros" and "bytes", and `slowest` the slowest operations.
+    """
 
     kind: str
     run: str
@@ -52,6 +59,11 @@ class TraceSummary:
 @public
 @dataclass(slots=True)
 class GraphReport:
+    """What `summarize_graphs` returns: a summary of each graph and each timed trace.
+
+    `largest_graph` and `last_trace` are those values themselves, or None if the logs have none.
+    """
+
     summaries: list[GraphSummary | TraceSummary] = field(default_factory=list)
     largest_graph: Graph | None = None
     last_trace: RunMetadata | None = None  # of those that have times

@@ -25,6 +25,12 @@ if TYPE_CHECKING:
 @public
 @dataclass(slots=True)
 class TagSummary:
+    """What `ls` says about one tag of one run.
+
+    `count` is its number of values. `last` is the last value of a scalar, or a few words on the
+    last value of any other kind.
+    """
+
     run: str
     tag: str
     kind: str
@@ -38,7 +44,10 @@ class TagSummary:
 def ls(
     path: Paths, *, kinds: Kinds = None, **keywords: Unpack[ReadKeywords]
 ) -> dict[str, list[TagSummary]]:
-    """Summarise each tag, by run. This counts the values as written, replaced ones too."""
+    """List what logs hold: for each run's name, a `TagSummary` of each tag.
+
+    The counts include the values that a restart replaced.
+    """
     options = ReadOptions.of(path, keywords, kinds)
     if options.selection.steps is not None:  # the cache has words on each tag's last value alone
         options = dataclasses.replace(options, cache=False)
@@ -72,9 +81,11 @@ def _summaries(read: ReadRun, report: DamageHandler) -> Iterator[TagSummary]:
 @public
 @dataclass(slots=True)
 class CheckReport:
-    """`unfinished` has the bytes of each file's last record, if that was cut short.
+    """What `check` found. The logs are sound if `damage` is empty.
 
-    `copies` names, for each file that only repeats another and is not read, that other one.
+    `files` and `records` count what was read. `unfinished` names each file whose last record was
+    cut short, with that record's number of bytes. `copies` names each file that only repeats
+    another and was not read, with the file that it repeats.
     """
 
     files: int = 0
@@ -86,7 +97,10 @@ class CheckReport:
 
 @takes_read_keywords(but="tags steps resume join on_damage cache")
 def check(path: Paths, **keywords: Unpack[ReadKeywords]) -> CheckReport:
-    """Verify every checksum and decode every value. The logs are sound if `damage` is empty."""
+    """Look for damage by verifying every checksum and decoding every value.
+
+    The result is a `CheckReport`, whose `damage` is empty if the logs are sound.
+    """
     result, options = CheckReport(), ReadOptions.of(path, keywords)
     options = dataclasses.replace(options, on_damage=result.damage.append, cache=False)
     loader = Loader(options, columns=False)

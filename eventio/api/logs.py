@@ -39,7 +39,12 @@ if TYPE_CHECKING:
 @public
 @dataclass(frozen=True, slots=True)
 class Training:
-    """One training. `jobs` are its folders, and `parent` is what it was forked from."""
+    """One training, which may have left several folders. `Logs.trainings` has one for each.
+
+    `runs` names all its runs, and `jobs` the folders in which it went on, one after another.
+    `attempts` has each start of the program, and `hparams` its settings. `parent` names the
+    training that it was forked from, or is None.
+    """
 
     name: str
     runs: list[str]
@@ -51,7 +56,11 @@ class Training:
 
 @public
 class Run:
-    """One run of a `Logs`. It follows each refresh, while what it hands out stays as it is."""
+    """The event files of one folder, as `Logs[name]` gives them.
+
+    A `Run` stays up to date with each `Logs.refresh`. The tags and values that you have already
+    taken from it do not change.
+    """
 
     def __init__(self, name: str, logs: Logs) -> None:
         self.name, self._logs = name, logs
@@ -63,12 +72,12 @@ class Run:
 
     @property
     def hparams(self) -> HParams:
-        """Its own hyperparameters, or those of the run around it."""
+        """The run's settings. One that has none takes those of the run whose folder it lies in."""
         return dict(self._logs.snapshot.settings(self.name))
 
     @property
     def tags(self) -> Mapping[str, TagInfo]:
-        """Its tags by name. What has no tag, such as the run's graph, is under its kind."""
+        """A `TagInfo` for each tag. What has no tag, such as the run's graph, is under its kind."""
         return MappingProxyType(run.tags if (run := self._run) else {})
 
     def values(self, tag: str) -> Values:
@@ -95,10 +104,11 @@ class Run:
 
 @public
 class Logs(Mapping[str, Run]):
-    """The runs under a path, by name. They are read once, and `refresh` reads what is new.
+    """Opens the runs under a path, to look at values of any kind or to follow a live training.
 
-    Scalars are held, and of all other values only where they are. The arguments are those of
-    `load_scalars`. Any thread may read while another refreshes.
+    It is a read-only dict of `Run` objects by name. The files are read once, and `refresh` reads
+    what is new. Scalars are held in memory, while images and other values are read when you ask for
+    them. The arguments are those of `load_scalars`. Any thread may read while another refreshes.
     """
 
     @takes_read_keywords()
@@ -208,9 +218,11 @@ class Logs(Mapping[str, Run]):
 
     # A refresh puts a new dict in place, so these stay whole if a run goes meanwhile.
     def values(self) -> ValuesView[Run]:
+        """Return the runs."""
         return self._runs.values()
 
     def items(self) -> ItemsView[str, Run]:
+        """Return a pair of name and run for each run."""
         return self._runs.items()
 
     def __repr__(self) -> str:
@@ -235,10 +247,21 @@ def refuse_no_logs(source: str, *, has_other_runs: bool) -> NoReturn:
 
 @takes_read_keywords()
 def load_scalars(path: Paths, **keywords: Unpack[ReadKeywords]) -> ScalarTable:
-    """Load the scalars in a file, a run, a tree of runs or several of those, as arrays.
+    """Load the curves of some logs into a `ScalarTable`, with every point.
 
-    `resume="latest"` drops the points that a restart replaced; "all" keeps every point. `cache`
-    names a folder in which to keep what was read, for the next process; by default $EVENTIO_CACHE.
+    - `path` is a file, a run's folder, a tree of runs, an archive or a URL. It may also be a list
+      of those, or a dict whose keys go in front of the runs' names.
+    - `runs` and `tags` choose what to load, by one or several names, globs or compiled patterns.
+      `steps` is a `range`.
+    - `resume="latest"` drops the points that a restart replaced, and "all" keeps them.
+    - `join` says which folders are the jobs of one training. None joins what is recorded or
+      evident, and False joins nothing. A compiled pattern also joins the runs in whose names it
+      captures the same text.
+    - `on_damage` is "warn", "raise", "ignore", or a function that is given each `Damage`.
+    - `executor` is a `concurrent.futures` executor on which to read files in parallel.
+    - `limits` bounds the size of what is read, and `storage_options` go to a URL's file system.
+    - `cache` names a folder in which to keep what was read, for the next process. The default is
+      the variable `EVENTIO_CACHE`, and False turns it off.
     """
     return load_table(ReadOptions.of(path, keywords, Scalar))
 

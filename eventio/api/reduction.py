@@ -28,7 +28,10 @@ _ROWS_IN_NOTEBOOK = 30
 
 @public
 class Reduction(KeyedTable[Statistics]):
-    """`reduction[group, tag]` is a `Statistics`."""
+    """Statistics over seeds, as `ScalarTable.reduce` returns them.
+
+    `reduction[group, tag]` is the `Statistics` of one tag in one group.
+    """
 
     def __init__(self, reduced: Reduced) -> None:
         self._reduced = reduced
@@ -40,7 +43,7 @@ class Reduction(KeyedTable[Statistics]):
 
     @property
     def mixed(self) -> dict[str, list[str]]:
-        """For each group whose runs are no mere seeds: the other settings in which they differ."""
+        """For each group whose runs differ in more than their seeds, the settings that differ."""
         return {name: group.mixed for name, group in self._reduced.groups.items() if group.mixed}
 
     def __getitem__(self, key: GroupAndTag) -> Statistics:
@@ -76,7 +79,7 @@ class Reduction(KeyedTable[Statistics]):
             write_reduction(self._reduced, names, band, draft)
 
     def plot(self, tags: Names = None, *, band: Band = "std", **style: Any) -> Any:
-        """Draw it as `ScalarTable.plot` does."""
+        """Draw each group's curve and band, and return the figure. See `ScalarTable.plot`."""
         from eventio.showing import charts, figures
 
         return figures.draw(charts.of_reduction(self._reduced, tags, band), **style)

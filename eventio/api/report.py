@@ -39,7 +39,10 @@ DEFAULT_MEDIA_MB = 20
 
 @public
 class Report:
-    """`html` is the whole page. `notes` are its sentences on what it leaves out or alters."""
+    """The page that `report` made.
+
+    `html` is the whole page. `notes` are its sentences on what it leaves out or alters.
+    """
 
     def __init__(self, markup: str, notes: list[str]) -> None:
         self.html, self.notes = markup, notes

@@ -32,7 +32,10 @@ class Series(Upgradable, model.Series):
         return smooth(self, weight)
 
     def thin(self, max_points: int) -> Series:
-        """Keep at most so many points: the ends and, from 4 up, each stretch's extremes."""
+        """Return the curve with at most so many points, for drawing.
+
+        Its ends are kept. From 4 points up, so are the lowest and the highest of each stretch.
+        """
         max_points = checked_count("max_points", max_points, 2)
         return model.take(self, thinned_rows(self.values, max_points))
 

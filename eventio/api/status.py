@@ -48,8 +48,13 @@ def status(
 ) -> list[RunStatus]:
     """Say whether each training is alive, how far it is, and what has gone wrong.
 
-    Those in trouble come first. One that has not ended is quiet after `stale` seconds without an
-    event. `total` is the step at which they will end, and `metrics` names the tags to show.
+    The result is a list with a `RunStatus` for each training, and those in trouble come first.
+
+    - `path` is as for `load_scalars`, or is a `Logs`.
+    - `stale` is the number of seconds without an event after which an unfinished training is quiet.
+    - `total` is the step at which the trainings will end.
+    - `metrics` names the tags whose last values to give.
+    - `rules` has the thresholds for findings, as in `diagnose`.
     """
     examined = examine_once(path, keywords, Examiner(stale, total, metrics, rules))
     return statuses_now(examined.by_training.values())
@@ -59,9 +64,10 @@ def status(
 def diagnose(
     path: Paths | Logs, *, rules: Rules = DEFAULT_RULES, **keywords: Unpack[ReadKeywords]
 ) -> list[Finding]:
-    """Find what has gone wrong: NaN, spikes, overfitting and failing gradients.
+    """Find what has gone wrong in trainings, such as NaN, spikes, overfitting or failing gradients.
 
-    Findings come by training, and then by step.
+    The result is a list of `Finding` objects, by training and then by step. `path` is as for
+    `load_scalars`, or is a `Logs`. `rules` changes the thresholds.
     """
     diagnosed = _verdicts(path, keywords, Diagnoser(rules).findings, rules.losses)
     return [finding for findings in diagnosed.by_training.values() for finding in findings]

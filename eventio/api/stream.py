@@ -26,7 +26,7 @@ NOT_FOR_STREAMS = "join resume executor cache"
 
 @public
 class ValueStream(Iterator[Value]):
-    """An iterator over values. `close`, from any thread, ends it."""
+    """The iterator that `read` returns. As a context manager, it closes itself."""
 
     def __init__(self, groups: ValueGroups, stop: threading.Event) -> None:
         self.groups, self._stop = groups, stop
@@ -38,6 +38,7 @@ class ValueStream(Iterator[Value]):
         return next(self._values)
 
     def close(self) -> None:
+        """End the stream. Another thread may call this to stop one that waits for new values."""
         self._stop.set()
         with contextlib.suppress(ValueError):  # another thread is in it, and will see the signal
             self.groups.close()

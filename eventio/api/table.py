@@ -31,7 +31,7 @@ _ROWS_IN_NOTEBOOK = 30
 
 @public
 class ScalarTable(KeyedTable[Series]):
-    """The scalars of many runs. `table[run, tag]` is a `Series`."""
+    """The curves of many runs, as `load_scalars` returns them. `table[run, tag]` is a `Series`."""
 
     def __init__(self, curves: Iterable[Series], hparams: HParamsByRun, superseded: int) -> None:
         self.data = Table.of(curves, hparams, superseded)
@@ -168,12 +168,14 @@ class ScalarTable(KeyedTable[Series]):
         return self.wrapping(speed_table(self.data))
 
     def reduce(self, by: By = None, *, grid: Any = None, x: str = "step") -> Reduction:
-        """Return statistics over seeds at each position along `x`: "step", "time" or a tag.
+        """Return a `Reduction`: the mean and other statistics over seeds, along each curve.
 
-        `by` groups the trainings: by one or several hyperparameters, or by what a compiled pattern
-        captures in their names. Without it, all are one group. Each part gets a group of its own.
-        Seeds that log at different positions are interpolated. `grid` sets the positions for that,
-        or how many even ones there are.
+        - `by` groups the trainings by one or several hyperparameters, or by what a compiled pattern
+          captures in their names. Without it, all are one group. Each part gets a group of its own.
+        - `x` is the axis: "step", "time" or a tag.
+        - `grid` gives the positions along that axis, or how many evenly spaced ones there are.
+
+        Seeds that log at different positions are interpolated.
         """
         return Reduction(reduce(self.data, by, grid, x))
 
@@ -188,13 +190,18 @@ class ScalarTable(KeyedTable[Series]):
         last: int | None = None,
         baseline: str | None = None,
     ) -> Comparison:
-        """Return a row per training, with the settings that differ and each tag's last value.
+        """Return a `Comparison`: a row for each training, with the settings that differ and its
+        results.
 
-        Tags named in `minimize` or `maximize` give their best value. With `at`, every tag is taken
-        at the step where that one is best, and with `last` as the mean of so many last values.
-        `by` gives a row per group, as in `reduce`. `sort_by` names a tag, even one that `select`
-        has left out, or a hyperparameter; the order is ascending, or best first. `baseline` names
-        a group, as in "optimizer=adam", against which each other one is tested.
+        By default, a result is the tag's last value.
+
+        - `minimize` and `maximize` name tags that give their lowest or highest value instead.
+        - `at` names a tag, and every tag is taken at the step where that one is best.
+        - `last` takes the mean of so many last values.
+        - `by` gives a row for each group of seeds, as in `reduce`.
+        - `sort_by` names a hyperparameter or a tag, even one that `select` has left out. The order
+          is ascending, or best first.
+        - `baseline` names a group, as in "optimizer=adam", against which each other one is tested.
         """
         ranking = {
             "minimize": minimize,

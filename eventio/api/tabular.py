@@ -25,12 +25,15 @@ class Tabular:
         raise NotImplementedError
 
     def to_pandas(self) -> Any:
+        """Return the rows as a pandas dataframe. It needs the `pandas` extra."""
         return frames.to_pandas(self._columns())
 
     def to_polars(self) -> Any:
+        """Return the rows as a Polars dataframe. It needs the `polars` extra."""
         return frames.to_polars(self._columns())
 
     def to_arrow(self) -> Any:
+        """Return the rows as an Arrow table. It needs the `arrow` extra."""
         return frames.to_arrow(self._columns())
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
@@ -62,18 +65,22 @@ class KeyedTable(Tabular, Generic[Item]):
         return self.get(cast(Key, key)) is not None
 
     def get(self, key: Key, default: Any = None) -> Item | Any:
+        """Return the item under a pair of names, or `default` if there is none."""
         try:
             return self[key]
         except KeyError:
             return default
 
     def keys(self) -> KeysView[Key]:
+        """Return the pair of names of each item."""
         return KeysView(cast(Mapping[Key, Item], self))
 
     def values(self) -> ValuesView[Item]:
+        """Return the items, without their names."""
         return ValuesView(cast(Mapping[Key, Item], self))
 
     def items(self) -> ItemsView[Key, Item]:
+        """Return each item with its pair of names, as a dict does."""
         return ItemsView(cast(Mapping[Key, Item], self))
 
     def __eq__(self, other: object) -> bool:

@@ -45,13 +45,17 @@ class Viewer:
         threading.Thread(target=server.serve_forever, name="eventio-server", daemon=True).start()
 
     def wait_until_loaded(self, timeout: float | None = None) -> bool:
-        """Whether all that the logs held at the start has been read."""
+        """Wait until all that the logs held at the start has been read.
+
+        Return True, or False if `timeout` seconds pass first.
+        """
         if timeout is not None:
             seconds = checked_number("timeout", timeout, -math.inf)
             timeout = min(max(seconds, 0), threading.TIMEOUT_MAX)
         return self._logs.loaded.wait(timeout)
 
     def close(self) -> None:
+        """Stop the server."""
         self._logs.close()
         self._server.shutdown()
         self._server.server_close()
@@ -90,14 +94,22 @@ def view(
     points: int = DEFAULT_POINTS,
     **keywords: Unpack[ReadKeywords],
 ) -> Viewer:
-    """Start TensorBoard on some logs, and return at once. It needs the `view` extra.
+    """Start TensorBoard on some logs, and return a `Viewer` at once. It needs the `view` extra.
 
-    On loopback it answers only this user, unless `share` is set. `path_prefix` is for a proxy. Port
-    0 is a free one. `where` and `top` choose trainings, and `minimize` and `maximize` put a tag's
-    best value into the table of hyperparameters. `by` and `band` add each group's mean as a run.
-    Scalars are drawn along `x`. The page opens with `smooth` set, and the tags in `pin` pinned. A
-    curve is served as `points` even ones and all that stand out; 0 samples nothing. The rest is as
-    for `Logs`.
+    - `host` and `port` say where it listens. Port 0 is any free one.
+    - `share` lets the machine's other users in. Without it, a server on loopback answers only you
+      and root, on Linux.
+    - `path_prefix` and `allow_hosts` are for serving behind a proxy: its path, and further host
+      names to answer to.
+    - `where` and `top` choose trainings, as in `ScalarTable.select`.
+    - `minimize` and `maximize` put a tag's best value into the table of hyperparameters.
+    - `by` and `band` add each group's mean as a run.
+    - `x` is the axis along which scalars are drawn.
+    - `smooth` and `pin` set the smoothing and the pinned tags with which the page opens.
+    - `points` is how many evenly spaced points of a curve are served, besides all that stand out.
+      With 0, every point is served.
+
+    The other arguments are those of `load_scalars`.
     """
     port = checked_count("port", port, 0, 65535)
     if (points := checked_count("points", points, 0)) == 1:

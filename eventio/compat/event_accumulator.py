@@ -117,7 +117,11 @@ class _Reservoir(NamedTuple):
 
 
 class EventAccumulator:
-    """Reads one file, or those directly in a folder. It never samples, whatever `size_guidance`."""
+    """Replaces TensorBoard's class of this name, which reads the values of one run.
+
+    It reads one file, or those directly in a folder, when you call `Reload`. It keeps every value,
+    whatever `size_guidance` says.
+    """
 
     def __init__(
         self,
@@ -150,6 +154,7 @@ class EventAccumulator:
         return self
 
     def FirstEventTimestamp(self) -> float:
+        """Return the time of the first event, in seconds since 1970."""
         with self._lock:
             if not any(index.records for index in self._log.indexes):
                 self.Reload()
@@ -159,6 +164,7 @@ class EventAccumulator:
         raise InputError(f"{self.path} holds no event")
 
     def Tags(self) -> dict[str, Any]:
+        """Return the tags that have been read, by kind of value."""
         graphs = self._events("graph", "") if "" in self._tags("graph") else []
         return {
             IMAGES: self._tags("image"),
@@ -173,6 +179,7 @@ class EventAccumulator:
         }
 
     def Scalars(self, tag: str) -> list[ScalarEvent]:
+        """Return a tag's scalars, each with `wall_time`, `step` and `value`."""
         with self._lock:
             self._check("scalar", tag)
             columns = [column.tolist() for column in self._log.scalars(tag)]
@@ -180,6 +187,8 @@ class EventAccumulator:
             return list(map(ScalarEvent, *columns))
 
     def Histograms(self, tag: str) -> list[HistogramEvent]:
+        """Return a tag's histograms, each with its time and step."""
+
         def value(x: Any) -> HistogramValue:
             buckets = list(x.bucket_limit), list(x.bucket)
             return HistogramValue(x.min, x.max, x.num, x.sum, x.sum_squares, *buckets)
@@ -188,12 +197,15 @@ class EventAccumulator:
         return [HistogramEvent(event.wall_time, event.step, value(x.histo)) for event, x in events]
 
     def Images(self, tag: str) -> list[ImageEvent]:
+        """Return a tag's encoded images, each with its time and step."""
         return [_flat(ImageEvent, event, x.image) for event, x in self._events("image", tag)]
 
     def Audio(self, tag: str) -> list[AudioEvent]:
+        """Return a tag's encoded clips, each with its time and step."""
         return [_flat(AudioEvent, event, x.audio) for event, x in self._events("audio", tag)]
 
     def Tensors(self, tag: str) -> list[TensorEvent]:
+        """Return a tag's tensor messages, each with its time and step."""
         events = self._events("tensor", tag)
         return [TensorEvent(event.wall_time, event.step, x.tensor) for event, x in events]
 

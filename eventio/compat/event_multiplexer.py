@@ -21,7 +21,10 @@ from eventio.text import no_such
 
 
 class EventMultiplexer:
-    """Reads several runs, each under a name. It never samples, whatever `size_guidance`."""
+    """Replaces TensorBoard's class of this name, which reads several runs, each under a name.
+
+    It keeps every value, whatever `size_guidance` says.
+    """
 
     def __init__(
         self,
@@ -83,29 +86,37 @@ class EventMultiplexer:
         return {name: x.Tags() for name, x in self._accumulators.copy().items()}
 
     def RunPaths(self) -> dict[str, PathLike]:
+        """Return each run's path by its name."""
         return {name: x.path for name, x in self._accumulators.copy().items()}
 
     def GetAccumulator(self, run: str) -> EventAccumulator:
+        """Return the `EventAccumulator` that reads a run."""
         if accumulator := self._accumulators.get(run):
             return accumulator
         raise UnknownNameError(no_such("run", str(run), [str(x) for x in self.RunPaths()]))
 
     def FirstEventTimestamp(self, run: str) -> float:
+        """Return the time of a run's first event, in seconds since 1970."""
         return self.GetAccumulator(run).FirstEventTimestamp()
 
     def Scalars(self, run: str, tag: str) -> list[ScalarEvent]:
+        """Return `EventAccumulator.Scalars` of one run."""
         return self.GetAccumulator(run).Scalars(tag)
 
     def Histograms(self, run: str, tag: str) -> list[HistogramEvent]:
+        """Return `EventAccumulator.Histograms` of one run."""
         return self.GetAccumulator(run).Histograms(tag)
 
     def Images(self, run: str, tag: str) -> list[ImageEvent]:
+        """Return `EventAccumulator.Images` of one run."""
         return self.GetAccumulator(run).Images(tag)
 
     def Audio(self, run: str, tag: str) -> list[AudioEvent]:
+        """Return `EventAccumulator.Audio` of one run."""
         return self.GetAccumulator(run).Audio(tag)
 
     def Tensors(self, run: str, tag: str) -> list[TensorEvent]:
+        """Return `EventAccumulator.Tensors` of one run."""
         return self.GetAccumulator(run).Tensors(tag)
 
     def __getattr__(self, name: str) -> Any:

@@ -86,7 +86,12 @@ class _Log(NamedTuple):
 
 
 class SummaryReader:
-    """Reads every event file at or below `log_path` at once, and gives dataframes on request."""
+    """Replaces tbparse's class of this name, which gives logs as pandas dataframes.
+
+    It reads every event file at or below `log_path` at once. Attributes such as `scalars` are the
+    dataframes. `pivot` gives each tag a column, `extra_columns` adds columns such as "wall_time",
+    and `event_types` limits what is read.
+    """
 
     def __init__(
         self,
@@ -137,6 +142,7 @@ class SummaryReader:
         return {name: self.get_tags(name) for name in _KINDS}
 
     def get_tags(self, event_type: str | None = None) -> Any:
+        """Return the tags of one type of event, or a dict with those of every type."""
         if event_type is None:
             return self.tags
         _check_event_type(event_type)
@@ -144,6 +150,7 @@ class SummaryReader:
         return list(dict.fromkeys(tag for log in logs for tag in log.tags(event_type)))
 
     def get_events(self, event_type: str) -> Any:
+        """Return the dataframe of one type of event, such as "scalars"."""
         _check_event_type(event_type)
         if event_type not in ("scalars", "hparams", "text"):
             way = f"eventio.read(path, kinds={_KINDS[event_type]!r})"

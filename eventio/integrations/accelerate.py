@@ -19,9 +19,9 @@ else:
 
 @public
 class AccelerateTracker(tracking.GeneralTracker):
-    """`Accelerator(log_with=AccelerateTracker("runs/exp1"))`.
+    """Logs from accelerate: `Accelerator(log_with=AccelerateTracker("runs/exp1"))`.
 
-    `tracker` is the `SummaryWriter`, which takes the further keyword arguments.
+    Further keyword arguments go to the `SummaryWriter`, which is the attribute `tracker`.
     """
 
     name = "eventio"

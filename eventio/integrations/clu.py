@@ -18,9 +18,9 @@ from eventio.writing.writer import SummaryWriter
 
 @public
 class CLUMetricWriter:
-    """Has the methods of `clu.metric_writers.MetricWriter`, and writes on JAX's first process.
+    """Logs from JAX programs, with the methods of `clu.metric_writers.MetricWriter`.
 
-    Further keyword arguments go to `writer`.
+    Only JAX's first process writes. Further keyword arguments go to the `SummaryWriter`.
     """
 
     def __init__(self, logdir: PathLike, **writer_options: Any) -> None:

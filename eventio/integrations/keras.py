@@ -30,10 +30,10 @@ else:
 
 @public
 class KerasCallback(keras.callbacks.Callback):
-    """`model.fit(..., callbacks=[KerasCallback("runs/exp1")])`, or the same on `evaluate`.
+    """Logs from Keras: `model.fit(..., callbacks=[KerasCallback("runs/exp1")])`.
 
-    The arguments are those of Keras's own callback, and so are the runs `train` and `validation`
-    and their scalars' tags. Further keyword arguments go to the writers.
+    It works on `evaluate` too. The arguments are those of Keras's own callback, and so are the runs
+    `train` and `validation` and their scalars' tags. Further keyword arguments go to the writers.
     """
 
     def __init__(

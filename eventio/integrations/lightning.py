@@ -59,10 +59,10 @@ _FOLDER_KEY = "eventio_log_dir"
 
 @public
 class LightningLogger(*_LOGGER_CLASSES):  # type: ignore[misc]
-    """`Trainer(logger=LightningLogger("runs"))` logs to `runs/<name>/version_<n>`.
+    """Logs from Lightning: `Trainer(logger=LightningLogger("runs"))`.
 
-    The arguments are those of `TensorBoardLogger`. `experiment` is the `SummaryWriter`, which takes
-    the further keyword arguments.
+    The folder is `runs/<name>/version_<n>`, and the arguments are those of `TensorBoardLogger`.
+    Further keyword arguments go to the `SummaryWriter`, which is the attribute `experiment`.
     """
 
     _started = _saved = False

@@ -18,9 +18,10 @@ else:
 
 @public
 class SB3OutputFormat(logger.KVWriter):
-    """`model.set_logger(Logger(None, [SB3OutputFormat("runs/ppo")]))`.
+    """Logs from stable-baselines3: `model.set_logger(Logger(None, [SB3OutputFormat("runs/ppo")]))`.
 
-    It leaves out what is excluded from "tensorboard". Further keyword arguments go to `writer`.
+    It leaves out what is excluded from "tensorboard". Further keyword arguments go to the
+    `SummaryWriter`.
     """
 
     def __init__(self, folder: PathLike | None = None, **writer_options: Any) -> None:

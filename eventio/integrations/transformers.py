@@ -26,10 +26,11 @@ _CHECKPOINT_KEY = "eventio"  # in the Trainer's state, which each checkpoint hol
 
 @public
 class TransformersCallback(TrainerCallback):
-    """`Trainer(..., callbacks=[TransformersCallback()])` logs under `<output_dir>/runs`.
+    """Logs from Transformers: `Trainer(..., callbacks=[TransformersCallback()])`.
 
-    The folder and tags are those of the Trainer's own TensorBoard callback, except that a run
-    resumed from a checkpoint goes on in its folder. Further keyword arguments go to `writer`.
+    By default it writes under `<output_dir>/runs`. The folder and tags are those of the Trainer's
+    own TensorBoard callback, except that a run resumed from a checkpoint goes on in its folder.
+    Further keyword arguments go to the `SummaryWriter`.
     """
 
     _has_trained = _is_training = False

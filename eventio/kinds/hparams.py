@@ -40,6 +40,8 @@ _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+>")
 @public
 @dataclass(slots=True, eq=False, repr=False)
 class HParams(Value):
+    """The settings that a run recorded. `values` maps each name to its value."""
+
     kind = "hparams"
 
     values: dict[str, HParam]

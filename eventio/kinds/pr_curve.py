@@ -38,6 +38,7 @@ class PRCurve(Value):
 
     @property
     def thresholds(self) -> Array:
+        """The probability at which each point of the curve was counted."""
         return np.linspace(0, 1, len(self.precision))
 
     def _brief(self) -> str:

@@ -34,6 +34,8 @@ _DT_FLOAT = 1
 @public
 @dataclass(slots=True, eq=False, repr=False)
 class Scalar(Value):
+    """One point of a curve: the number `value` at a `step`."""
+
     kind = "scalar"
 
     value: float

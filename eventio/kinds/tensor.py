@@ -17,6 +17,8 @@ from eventio.pickling import public
 @public
 @dataclass(slots=True, eq=False, repr=False)
 class Tensor(Value):
+    """A logged array. `plugin` names the TensorBoard plugin that it was logged for, if any."""
+
     kind = "tensor"
 
     array: Array

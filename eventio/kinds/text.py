@@ -26,6 +26,8 @@ from eventio.text import describe, html_block, shorten
 @public
 @dataclass(slots=True, eq=False, repr=False)
 class Text(Value):
+    """A logged text, which TensorBoard shows as Markdown."""
+
     kind = "text"
 
     text: str

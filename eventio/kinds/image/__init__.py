@@ -33,6 +33,7 @@ class Image(Media):
     index: int = 0
 
     def to_pil(self) -> PIL.Image.Image:
+        """Return the image as a PIL image."""
         import PIL.Image
 
         try:

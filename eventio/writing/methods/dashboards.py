@@ -32,7 +32,10 @@ class DashboardMethods(WriterCore):
         *,
         step: Any = None,
     ) -> None:
-        """Log a precision-recall curve from true or false `labels` and predicted probabilities."""
+        """Log a precision-recall curve from true or false `labels` and predicted probabilities.
+
+        The curve has `num_thresholds` points. `weights` says how much each example counts.
+        """
         global_step = one_step(global_step, step)
         with self._eventio.call(tag, global_step, walltime) as call:
             fields = late.pr_curve.encode(labels, predictions, num_thresholds, weights, call.warn)
@@ -55,9 +58,10 @@ class DashboardMethods(WriterCore):
         *,
         step: Any = None,
     ) -> None:
-        """Log a precision-recall curve that is already counted.
+        """Log a precision-recall curve that you have already counted.
 
-        The arrays' length is the number of thresholds. As in torch, `weights` is unused.
+        Each of the six arrays has an element for each threshold. Their length decides how many
+        thresholds there are, so `num_thresholds` is unused. As in torch, `weights` is unused too.
         """
         global_step = one_step(global_step, step)
         positives = [true_positive_counts, false_positive_counts]
@@ -80,7 +84,12 @@ class DashboardMethods(WriterCore):
         *,
         step: Any = None,
     ) -> None:
-        """Log a mesh, or without `faces` a point cloud. Each array is N × 3 or batch × N × 3."""
+        """Log a 3D mesh, or without `faces` a point cloud.
+
+        `vertices` are coordinates, `colors` are red, green and blue from 0 to 255, and each of the
+        `faces` has the indices of three vertices. Each array is N × 3 or batch × N × 3.
+        `config_dict` has settings for TensorBoard's 3D scene, such as the camera.
+        """
         global_step = one_step(global_step, step)
         with self._eventio.call(tag, global_step, walltime) as call:
             parts, config = (
@@ -96,7 +105,11 @@ class DashboardMethods(WriterCore):
 
     @at_any_time
     def add_custom_scalars(self, layout: Mapping[str, Mapping[str, Sequence[Any]]]) -> None:
-        """Add charts, given as {category: {title: ["Multiline" or "Margin", tags]}}."""
+        """Add charts that combine several tags to TensorBoard's Custom Scalars dashboard.
+
+        `layout` is `{category: {title: ["Multiline" or "Margin", tags]}}`. The charts that this
+        writer added earlier stay.
+        """
         merged = late.custom_scalars.merge(self._eventio.layout, layout)
         self._eventio.call(late.custom_scalars.TAG).emit(
             "custom_scalars", late.custom_scalars.encode(merged)
@@ -114,7 +127,10 @@ class DashboardMethods(WriterCore):
     def add_custom_scalars_marginchart(
         self, tags: Sequence[str], category: str = "default", title: str = "untitled"
     ) -> None:
-        """Add a chart of the tags [value, lower, upper]."""
+        """Add a chart of a line within a band. `tags` names the line, then the band's two edges.
+
+        The lower edge comes before the upper one.
+        """
         self.add_custom_scalars({category: {title: ["Margin", tags]}})
 
     @at_any_time
@@ -129,7 +145,11 @@ class DashboardMethods(WriterCore):
         *,
         step: Any = None,
     ) -> None:
-        """Log vectors for the projector, each with an optional label and thumbnail."""
+        """Log vectors, such as word embeddings, for TensorBoard's projector.
+
+        `mat` has a row for each vector. `metadata` has a label for each, or a row of labels whose
+        columns `metadata_header` names. `label_img` has a thumbnail for each.
+        """
         global_step = one_step(global_step, step)
         if isinstance(global_step, str) and not global_step.isdecimal():  # torch takes any word
             tag, global_step = f"{tag}:{global_step}", None

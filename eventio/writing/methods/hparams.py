@@ -39,11 +39,17 @@ class ExperimentMethods(WriterCore):
         name: str | None = None,
         step: Any = None,
     ) -> None:
-        """Record this run's settings: a dict, a dataclass or a Namespace, nested or not.
+        """Record this run's settings, such as its learning rate, so that runs can be compared by
+        them.
 
-        A later call may add keys, or update metrics. Another trial's settings go into a sub-run, as
-        do those with a `run_name`.
-        TensorBoard works out each setting's domain, so `hparam_domain_discrete` is not stored.
+        - `hparam_dict` is a dict, a dataclass or a Namespace. Nested names are joined with "/".
+        - `metric_dict` has final results, such as `{"accuracy": 0.9}`. The run's curves count as
+          results without being named here.
+        - `run_name`, or `name`, puts the settings into a sub-folder of that name.
+        - `hparam_domain_discrete` is not stored, since TensorBoard works out each setting's domain.
+
+        A later call may add keys or update results. If it changes a value that this writer gave, it
+        is another trial, and goes into a sub-folder.
         """
         # tensorboardX has a name and a step in the third and fourth places.
         if isinstance(third := hparam_domain_discrete, str):

@@ -33,9 +33,11 @@ class MediaMethods(WriterCore):
         *,
         step: Any = None,
     ) -> None:
-        """Log a histogram of the values.
+        """Log the distribution of an array's values, such as a layer's weights.
 
-        `bins` is a count, edges, "tensorflow" or a NumPy rule. The default is log-spaced.
+        `bins` is a number of even buckets, a list of edges, "tensorflow", or a NumPy rule such as
+        "auto". By default the buckets are log-spaced. `max_bins` joins neighbours until there are
+        at most so many. NaN and infinity are left out, with a warning.
         """
         global_step = one_step(global_step, step)
         with self._eventio.call(tag, global_step, walltime) as call:
@@ -61,7 +63,11 @@ class MediaMethods(WriterCore):
         *,
         step: Any = None,
     ) -> None:
-        """Log a histogram that is already counted. Each limit is its bucket's right edge."""
+        """Log a histogram whose buckets you have already counted.
+
+        `bucket_limits` has the right edge of each bucket, and `bucket_counts` the number of values
+        in it. `min`, `max`, `num`, `sum` and `sum_squares` describe all the values.
+        """
         global_step = one_step(global_step, step)
         with self._eventio.call(tag, global_step, walltime) as call:
             statistics = min, max, num, sum, sum_squares
@@ -80,7 +86,12 @@ class MediaMethods(WriterCore):
         value_range: ValueRange = None,
         step: Any = None,
     ) -> None:
-        """Log an array or a PIL image. `value_range` gives the values of black and white."""
+        """Log one image, from an array or a PIL image.
+
+        `dataformats` names the axes, as in "HWC" for height, width and channels. Without it they
+        are inferred, and "CHW" wins where both fit. `value_range` gives the values of black and
+        white, which are normally 0 and 1 for floats, and 0 and 255 for uint8.
+        """
         global_step = one_step(global_step, step)
         with self._eventio.call(tag, global_step, walltime) as call:
             _emit_image(self._eventio, call, img_tensor, dataformats, value_range)
@@ -97,7 +108,10 @@ class MediaMethods(WriterCore):
         value_range: ValueRange = None,
         step: Any = None,
     ) -> None:
-        """Log a batch or a list of images as one grid, eight to a row."""
+        """Log a batch or a list of images as one grid, eight to a row.
+
+        `dataformats` names the axes, as in "NCHW". `value_range` is as for `add_image`.
+        """
         global_step = one_step(global_step, step)
         with self._eventio.call(tag, global_step, walltime) as call:
             _emit_image(
@@ -119,7 +133,11 @@ class MediaMethods(WriterCore):
         value_range: ValueRange = None,
         step: Any = None,
     ) -> None:
-        """Log an image with boxes. A row of `box_tensor` is xmin, ymin, xmax, ymax, in pixels."""
+        """Log an image with boxes drawn on it, such as a detector's predictions.
+
+        A row of `box_tensor` is xmin, ymin, xmax and ymax, in pixels. `labels` has a text for each
+        box, and `rescale` is a factor for the image's size. The rest is as for `add_image`.
+        """
         global_step = one_step(global_step, step)
         if isinstance(rescale, str):  # tensorboardX has no `rescale` before these two
             rescale, dataformats, labels = (
@@ -144,7 +162,10 @@ class MediaMethods(WriterCore):
         *,
         step: Any = None,
     ) -> None:
-        """Log a matplotlib figure, or a list of them, as an image."""
+        """Log a matplotlib figure, or a list of them, as an image.
+
+        The figure is then closed, unless `close` is False.
+        """
         global_step = one_step(global_step, step)
         with self._eventio.call(tag):
             pixels, dataformats = late.drawing.render_figures(figure, close)
@@ -164,7 +185,11 @@ class MediaMethods(WriterCore):
         value_range: ValueRange = None,
         step: Any = None,
     ) -> None:
-        """Log NTCHW or NTHWC, with or without N, as an animated GIF."""
+        """Log a video, or a batch of videos, as an animated GIF with `fps` frames a second.
+
+        The axes are NTCHW or NTHWC, where T is time and the batch axis N may be absent.
+        `dataformats` and `value_range` are as for `add_image`.
+        """
         global_step = one_step(global_step, step)
         (dataformats,) = by_position(
             tensorboardx_order, MediaMethods.add_video, dataformats=dataformats
@@ -188,7 +213,11 @@ class MediaMethods(WriterCore):
         *,
         step: Any = None,
     ) -> None:
-        """Log floats from -1 to 1, or integer samples. The shorter axis is the channels."""
+        """Log a sound clip that has `sample_rate` samples a second.
+
+        The samples are floats from -1 to 1, or integers. With two axes, the shorter one is the
+        channels. The clip is stored as 16-bit WAV.
+        """
         global_step = one_step(global_step, step)
         with self._eventio.call(tag, global_step, walltime) as call:
             call.emit(
@@ -205,7 +234,10 @@ class MediaMethods(WriterCore):
         *,
         step: Any = None,
     ) -> None:
-        """Log Markdown, or a list of rows or a dataframe whose cells are Markdown."""
+        """Log text, which TensorBoard shows as Markdown.
+
+        A list of rows or a dataframe is shown as a table whose cells are Markdown.
+        """
         global_step = one_step(global_step, step)
         with self._eventio.call(tag, global_step, walltime) as call:
             if type(text_string) is str and encodable(text_string) == text_string:

@@ -28,10 +28,11 @@ class MessageMethods(WriterCore):
         verbose: bool = False,
         use_strict_trace: bool = True,
     ) -> None:
-        """Draw a torch module, a `Graph`, or any package's `GraphDef`.
+        """Log a model's structure for TensorBoard's Graphs dashboard.
 
-        A module is run once on `input_to_model`: a tensor, a tuple of arguments, or a dict.
-        `verbose` and `use_strict_trace` are accepted for torch's sake, and change nothing.
+        `model` is a torch module, a `Graph`, or any package's `GraphDef`. A module is run once on
+        `input_to_model`: a tensor, a tuple of arguments, or a dict. `verbose` and
+        `use_strict_trace` are accepted for torch's sake, and change nothing.
         """
         if isinstance(model, loaded_class("torch.nn", "Module")):
             model = late.torch_graph.trace(model, input_to_model)
@@ -48,7 +49,7 @@ class MessageMethods(WriterCore):
     @renaming(onnx_model_file="prototxt")
     @at_any_time
     def add_onnx_graph(self, prototxt: Any) -> None:
-        """Draw an ONNX model, from its file or its `ModelProto`."""
+        """Log an ONNX model's structure, from its file or its `ModelProto`."""
         self.add_graph(late.onnx_graph.convert(prototxt))
 
     @at_any_time
@@ -61,7 +62,10 @@ class MessageMethods(WriterCore):
         *,
         step: Any = None,
     ) -> None:
-        """Log a trace, by which TensorBoard colours the run's graph."""
+        """Log a trace: the time and memory that each operation took, as a `RunMetadata`.
+
+        TensorBoard colours the run's graph by it.
+        """
         global_step = one_step(global_step, step)
         if isinstance(run_metadata, str):  # every other method has the tag first
             run_metadata, tag = tag, run_metadata
@@ -103,6 +107,7 @@ class FileWriter:
     def add_summary(
         self, summary: Any, global_step: Any = None, walltime: float | None = None
     ) -> None:
+        """Write a ready-made `Summary` message, at a step and a time."""
         self.add_event(
             late.event_pb2.Event(summary=_convert(summary, late.summary_pb2.Summary, "a Summary")),
             global_step,

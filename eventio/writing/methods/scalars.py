@@ -54,7 +54,13 @@ class ScalarMethods(MediaMethods):
         summary_description: str = "",
         step: Any = None,
     ) -> None:
-        """Log a number, rounded to float32 unless `double_precision` is set."""
+        """Log one number, such as a loss, as a point of the curve `tag`.
+
+        `scalar_value` is a Python number, or any framework's array with one element. It is rounded
+        to float32 unless `double_precision` is set. `new_style` stores it as a tensor, as
+        TensorFlow 2 does. `display_name` and `summary_description` are stored with the tag, for
+        dashboards to show.
+        """
         if step is not None:
             global_step = one_step(global_step, step)
         state = self._eventio
@@ -110,10 +116,10 @@ class ScalarMethods(MediaMethods):
         step: Any = None,
         double_precision: bool = False,
     ) -> None:
-        """Log many scalars in one record. `step` is another name for `global_step`.
+        """Log a dict of values at one step, as in `log({"loss": 0.3, "lr": 0.01}, step)`.
 
-        The keys of nested dicts are joined with "/". None is skipped, an array becomes a histogram,
-        and whatever else is no number becomes text.
+        Each key is a tag, and the keys of nested dicts are joined with "/". None is skipped, an
+        array becomes a histogram, and whatever else is not a number becomes text.
         """
         step = one_step(global_step, step)
         if double_precision or not _log_quickly(self._eventio, values, step, walltime):
@@ -129,7 +135,11 @@ class ScalarMethods(MediaMethods):
         *,
         step: Any = None,
     ) -> None:
-        """Draw several curves in one chart. Each goes into a sub-run named `<main_tag>_<key>`."""
+        """Log several numbers that TensorBoard draws in one chart, such as two losses.
+
+        `tag_scalar_dict` maps a name to each number. Each goes under `main_tag` into a sub-folder
+        named `<main_tag>_<name>`. To log unrelated numbers in one call, use `log`.
+        """
         global_step = one_step(global_step, step)
         with self._eventio.call(main_tag, global_step, walltime) as call:
             checked = [(key, _fields(call, x, False)) for key, x in _items(tag_scalar_dict)]
@@ -148,7 +158,11 @@ class ScalarMethods(MediaMethods):
         *,
         double_precision: bool = False,
     ) -> None:
-        """Log a whole curve. `walltimes` is one time or one for each value."""
+        """Log a whole curve in one call, from a list or an array of `values`.
+
+        `steps` has a step for each value. Without it, the values follow the tag's highest step, or
+        start at 0. `walltimes` is one time for all, or one for each value.
+        """
         run = self._eventio.run
         with self._eventio.call(tag) as call:
             numbers, wide = late.scalar_series.to_values(values, double_precision, call.warn)
