@@ -69,6 +69,7 @@ _KEY_NEARBY = re.compile(
     r"(?:\W|(?<![\w-])(?:value|default|str|string|is|b|td|code|SecretStr|Api-Key)(?![\w-])){1,120}?"
     r"(?P<key>\w[\w+/=-]{15,600})"
 )
+_NAME_AND_VALUE_ALONE = re.compile(r"(?:,[^\s,]+| (?=\S*\d)[^\W\d]\S{3,99})\r?$", re.MULTILINE)
 _OPENS_A_PAIR = re.compile(r"""\(\\*["'][\w./-]+$""")  # as in ('password', 'hunter2')
 _VALUE = re.compile(
     r"""(?P<quote>\\{0,7}["'`])(?P<quoted>[^\n]{1,2000}?)(?P=quote)"""
@@ -86,7 +87,7 @@ _NESTED = re.compile(
     r"|\r?\n(?P<indent>[ \t]+|- )[^\n]*(?:\n(?P=indent)[^\n]*)*"
 )
 _WORD = re.compile(r"[\w+/=.~-]{8,}")
-_OPTION, _ARGUMENT_NAME = re.compile(r"--?[A-Za-z][\w.-]*"), re.compile(r"[\w./+-]+")
+_ARGUMENT_NAME = re.compile(r"[\w./+-]+")
 
 _NO_VALUE = re.compile(
     r"(?i:|none|null|nil|true|false|str|required|\*+|\[hidden\]?|<[a-z_ -]+>)"
@@ -102,12 +103,15 @@ _TELLING_LENGTH, _RANDOM_LENGTH = 10, 20
 _WELL_KNOWN = re.compile(
     r"\b(?:(?:hf|gh[pousr]|github_pat|wandb_v1|gsk|r8)_|(?:sk|xox[abp]|glpat)-)(?P<tail>[\w-]{20,})"
     r"|\b(?:A[KS]IA[A-Z0-9]{16}|AIza[\w-]{30,}|eyJ[\w-]{10,}\.[\w-]{10,}\.[\w-]+)"
+    r"|(?:(?<=hooks\.slack\.com/services/)|(?<=/api/webhooks/))[\w/-]{20,}"
     r"|(?<=/bot)[0-9]{6,}:[\w-]{30,}"
     r"|-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*(?:-----END [A-Z ]*-----)?"
 )
-# Where a password stands by its place alone: in a connection string, and after curl's --user.
+# Where a password stands by its place alone: in a connection string, and in some commands.
 _BY_PLACE = re.compile(
     r"""(?:(?<=;)(?i:pwd)="""
+    r"""|\b(?:mysql\w*|mariadb)\b[^\n]{0,200}? -p["']?|\bsshpass -p ?["']?"""
+    r"""|\b\w{1,40}:(?=[^\s@]{1,200}@(?:tcp|unix)\()"""
     r"""|\bcurl\b[^\n]{0,200}? (?:-u|--user) ["']?[^\s:]+:)([^\s;"']+)"""
 )
 _HEX = re.compile("[0-9a-f]+|[0-9A-F]+")
@@ -211,14 +215,19 @@ class SecretHider:
 
     def command(self, arguments: list[str]) -> list[str]:
         """Hide the secrets in a command's arguments, whose bounds say where each value ends."""
-        kept = []
+        kept, list_name = [], ""
         for before, argument in itertools.pairwise(["", *arguments]):
             name, assigns, value = argument.partition("=")
-            is_value = _OPTION.fullmatch(before) and not argument.startswith("--")
+            # A name need not be an option, as in `--opts DB.PASSWORD hunter2`.
+            is_value = _ARGUMENT_NAME.fullmatch(before) and not argument.startswith("--")
             if is_value and self.hide_if_secret(before.lstrip("-"), argument):
-                argument = HIDDEN
+                argument, list_name = HIDDEN, before.lstrip("-")
             elif assigns and _ARGUMENT_NAME.fullmatch(name) and self.hide_if_secret(name, value):
-                argument = f"{name}={HIDDEN}"
+                argument, list_name = f"{name}={HIDDEN}", ""
+            elif list_name and not argument.startswith("-") and _is_machine_made(argument):
+                argument = self._note(list_name, argument)  # a further key of the same option
+            else:
+                list_name = ""
             kept.append(argument)
         return list(map(self.text, kept))
 
@@ -270,7 +279,7 @@ class SecretHider:
         for end in _MAY_BE_A_NAME.finditer(text):
             before = text[max(end.end() - _LONGEST_NAME, 0) : end.end()]
             name = " ".join(re.split(r"[^\w./ -]", before)[-1].split(" ")[-2:])
-            if not _sensitivity(name):
+            if not _sensitivity(name) or text.startswith(f"={HIDDEN}", end.end()):
                 continue
             found = _key_near(name, text, end.end())
             if between := _BETWEEN.match(text, end.end()):
@@ -313,7 +322,11 @@ def _secret_after(name: str, between: re.Match[str], is_pair: bool) -> list[tupl
     is_aligned = len(between[0]) > 1 and between[0].isspace()
     if not (value := _VALUE.match(between.string, at)) or "==" in between[0]:
         return []
-    is_assigned = between["assigns"] or is_aligned or is_pair or last_word.startswith("--")
+    # As in a line of a CSV or a .netrc: nothing follows the value, so this is no sentence.
+    is_whole_line = _NAME_AND_VALUE_ALONE.match(between.string, between.start())
+    is_listed = is_whole_line and sensitivity is NameSensitivity.PASSWORD
+    is_assigned = between["assigns"] or is_aligned or is_pair or is_listed
+    is_assigned = is_assigned or last_word.startswith("--")
     is_first_word = _PASSPHRASE.fullmatch(value[0]) and _MORE_WORDS.match(value.string, value.end())
     if not is_assigned or (is_first_word and sensitivity is NameSensitivity.CREDENTIAL):
         # It may be a sentence: "the password is too short".
