@@ -142,6 +142,11 @@ def test_what_only_pandas_has(writer, last):
     assert last().rows == [{"0": 2, "1": "y"}]
     writer.add_table("t", frame.set_index(1).rename_axis("name"))
     assert last().rows[0] == {"name": "x", "0": 1}
+    scores = pandas.DataFrame({"task": ["a", "a"], "score": [1.0, 3.0]})
+    writer.add_table("t", scores.describe())
+    assert last().rows[1] == {"index": "mean", "score": 2.0}
+    writer.add_table("t", scores.groupby("task").agg({"score": ["mean", "max"]}))
+    assert last().rows == [{"task": "a", "score/mean": 2.0, "score/max": 3.0}]
     writer.add_table("t", [{"a": pandas.NA, "b": pandas.NaT}])
     assert last().rows == [{"a": None, "b": None}]
     with pytest.raises(InputError, match="two columns are named 'a'"):

@@ -51,7 +51,12 @@ def frame_grid(frame: Any) -> Grid | None:
 
 
 def with_named_index(frame: Any) -> Any:
-    """Return a pandas frame in which each level of the index that has a name is a column."""
+    """Return a pandas frame whose index is among its columns, unless that only numbers the rows."""
+    if frame.columns.nlevels > 1:  # as after `groupby().agg()`
+        names = ["/".join(filter(None, map(str, levels))) for levels in frame.columns]
+        frame = frame.set_axis(names, axis=1)
+    if frame.index.names == [None] and frame.index.dtype.kind not in "iu":  # as after `describe()`
+        frame = frame.rename_axis(free_name("index", frame.columns, "row "))
     levels = [x for x in frame.index.names if x is not None and x not in frame.columns]
     return frame.reset_index(levels) if levels else frame
 
