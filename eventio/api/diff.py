@@ -13,7 +13,8 @@ from eventio.kinds.scalar import Scalar
 from eventio.loading.loader import Loader
 from eventio.loading.options import Paths, ReadKeywords, ReadOptions, takes_read_keywords
 from eventio.model.names import TOP
-from eventio.model.recorded import is_sample_tag
+from eventio.model.recorded import is_sample_tag, shows_progress
+from eventio.model.run import Run
 from eventio.model.selection import NameFilter, Names
 from eventio.model.settings import changed_settings, identity, with_changed_provenance
 from eventio.model.training import Training
@@ -161,7 +162,9 @@ class _Argument:
         if not any(run.keys for run in snapshot.runs.values()):
             refuse_if_damaged(self.name, snapshot.damage)
         with_curves = {
-            k: x for k, x in snapshot.trainings.items() if any(y.keys for y in x.runs.values())
+            k: x
+            for k, x in snapshot.trainings.items()
+            if any(map(_has_own_scalars, x.runs.values()))
         }
         self.trainings = with_curves or dict(list(snapshot.trainings.items())[:1])
         self.misfits = [
@@ -187,6 +190,10 @@ class _Argument:
                 "To hold groups of seeds against one another, use compare with a baseline"
             )
         return _side_of(self.trainings[names[0]])
+
+
+def _has_own_scalars(run: Run) -> bool:
+    return any(shows_progress(key) for keys in run.keys.values() for key in keys)
 
 
 def _is_golden(path: PathLike, options: ReadOptions) -> bool:

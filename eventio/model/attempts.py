@@ -275,8 +275,12 @@ class History:
 
 
 def provenance_of(attempt: Sequence[Writer]) -> Provenance:
-    """Return what the lowest rank recorded, or an empty dict."""
-    found = [file.provenance for writer in attempt for _, file in writer.files if file.provenance]
+    """Return what the lowest rank recorded, or an empty dict.
+
+    A start that died before its first step may count as a rank of the next, so the latest wins.
+    """
+    files = (file for writer in reversed(attempt) for _, file in writer.files)
+    found = [file.provenance for file in files if file.provenance]
     return dict(min(found, key=lambda x: natural_key(str(x.get("job/rank", 0))), default={}))
 
 

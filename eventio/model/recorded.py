@@ -24,7 +24,4 @@ def is_sample(key: Key) -> bool:
 
 def shows_progress(key: Key) -> bool:
     """Whether a series is one of the training's own curves."""
-    tag = key.stored_tag
-    if tag.startswith(SYSTEM_PREFIX) and is_sample(key):
-        return False
-    return key.kind in CURVE_KINDS and tag != PROVENANCE_TAG
+    return key.kind in CURVE_KINDS and key.stored_tag != PROVENANCE_TAG and not is_sample(key)

@@ -85,8 +85,9 @@ class WriterState:
             return
         self.ending.before_mark = recorder.stop
         # The registry is weak, and this is the only reference to that method.
-        self._go_on_recording = process.on_new_file[self.settings.writer_id] = recorder.start
-        recorder.start()
+        self._start_sampling = recorder.start_sampling
+        process.on_new_file[self.settings.writer_id] = self._start_sampling
+        recorder.start_sampling()
 
     def as_plain_data(self) -> State:
         if self.run.earlier_job:  # which the copy will not know of

@@ -1,6 +1,6 @@
 """Which process of a machine samples it, when several write the same training.
 
-Whoever first locks one byte of a shared, empty file holds the office. The byte's position comes
+Whoever first locks one byte of a shared, empty file samples. The byte's position comes
 from the training's name. The system frees the lock when its process dies, so another takes over.
 """
 
@@ -21,7 +21,7 @@ if sys.platform != "win32":
 _holders: dict[tuple[int, int], object] = {}  # by process and position
 
 
-class Office:
+class SamplerLock:
     """The right to sample this machine for one training."""
 
     def __init__(self, training: str) -> None:
@@ -30,7 +30,7 @@ class Office:
         self._key = os.getpid(), self._position
 
     def try_to_take(self) -> bool:
-        """Return whether this writer holds the office now. Without file locks, it does."""
+        """Return whether this writer holds it now. Without file locks, it does."""
         if _holders.setdefault(self._key, self) is not self:
             return False
         if sys.platform != "win32" and (file := _lock_file()) is not None:
@@ -42,7 +42,7 @@ class Office:
                 pass
         return True
 
-    def leave(self) -> None:
+    def release(self) -> None:
         if _holders.get(self._key) is self:
             if sys.platform != "win32" and (file := _lock_file()) is not None:
                 with contextlib.suppress(OSError):

@@ -9,21 +9,12 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from eventio.kinds.recorded import Provenance
+from eventio.writing.recording.programs import output_of
 
-_PATIENCE = 30  # seconds, for one command
 # A new file counts only if it is code. Otherwise each run's own output would be a change.
 _CODE = [f"*.{x}" for x in ("py", "pyx", "sh", "c", "cc", "cpp", "h", "hpp", "cu", "cuh", "rs")]
 # The fields before the path, in the lines of `git status` on a changed and on an unmerged file.
 _FIELDS_BEFORE_PATH = {b"1": 8, b"u": 10}
-
-
-def output_of(*command: str | Path) -> bytes:
-    """Run a program, and return what it prints. It raises if the program is missing or fails."""
-    # Without this, `git status` takes a lock that could make the user's own `git commit` fail.
-    variables = os.environ | {"GIT_OPTIONAL_LOCKS": "0"}
-    return subprocess.run(
-        command, input=b"", capture_output=True, check=True, timeout=_PATIENCE, env=variables
-    ).stdout
 
 
 def repository_of(folders: Iterable[str]) -> Path | None:

@@ -18,6 +18,7 @@ from eventio.secrets import SecretHider
 from eventio.text import shorten
 from eventio.writing.recording import git, gpus
 from eventio.writing.recording.job import this_job
+from eventio.writing.recording.programs import output_of
 
 # Logs get published, so only these are recorded. Each changes results or speed, and none is secret.
 VARIABLES = (
@@ -92,7 +93,7 @@ class Collector:
 
     def _find_gpus(self) -> None:
         query = "--query-gpu=uuid,name,driver_version", "--format=csv,noheader"
-        lines = os.fsdecode(git.output_of("nvidia-smi", *query)).splitlines()
+        lines = os.fsdecode(output_of("nvidia-smi", *query)).splitlines()
         by_uuid = {uuid: rest for uuid, *rest in csv.reader(lines, skipinitialspace=True)}
         ours = [by_uuid[uuid] for uuid in gpus.uuids_of_job(list(by_uuid))]
         self._facts |= {"gpu/count": len(ours)}

@@ -9,7 +9,7 @@ from eventio.kinds import scalar, wire
 from eventio.kinds.recorded import SYSTEM_PREFIX
 from eventio.tfrecord.framing import frame
 from eventio.writing.recording import job
-from eventio.writing.recording.election import Office
+from eventio.writing.recording.election import SamplerLock
 from eventio.writing.recording.machine import Machine
 from eventio.writing.recording.steps import StepWatcher
 from eventio.writing.run_state import RunState
@@ -31,16 +31,17 @@ class Sampler:
         self._run, self._sub_runs, self._start_step = run, sub_runs, start_step
         self._steps = StepWatcher()
         self._held: list[tuple[float, bytes]] = []
-        self._office = Office(job.name_shared_by_ranks() or str(run.folder))
+        self._lock = SamplerLock(job.name_shared_by_ranks() or str(run.folder))
         place = job.this_job()
         self._prefix = SYSTEM_PREFIX + (f"node{place.node}/" if place.node else "")
         # The first rank of a machine has the first try. But it may be one that has no writer.
-        self._may_try = not place.local_rank
+        self._skips_a_turn = bool(place.local_rank)
 
     def take_sample(self) -> None:
         """Measure the machine, unless another process does that for this training."""
-        may_try, self._may_try = self._may_try, True
-        if may_try and self._office.try_to_take():
+        if self._skips_a_turn:
+            self._skips_a_turn = False
+        elif self._lock.try_to_take():
             values = (
                 wire.summary_value(self._prefix + name, scalar.encode(number, wide=False))
                 for name, number in self.machine.sample().items()
@@ -63,5 +64,5 @@ class Sampler:
         held, self._held = self._held, []
         return b"".join(frame(wire.summary_event(when, step, values)) for when, values in held)
 
-    def stop(self) -> None:
-        self._office.leave()
+    def let_another_sample(self) -> None:
+        self._lock.release()

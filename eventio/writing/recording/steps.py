@@ -18,7 +18,7 @@ class StepWatcher:
     """
 
     def __init__(self) -> None:
-        self._seen: dict[Key, Track] = {}
+        self._seen: dict[Key, Track] = {}  # with each tag's latest step as its `highest_step`
 
     def latest_step(self, runs: Iterable[RunState]) -> int | None:
         """Return the main curve's latest step, or None if no scalar has been logged yet."""
@@ -27,7 +27,7 @@ class StepWatcher:
                 if tag.kind == Scalar.kind and (step := tag.latest) != NO_STEP:
                     key = Key(tag.kind, tag.tag, tag.tag).in_part(run.name.strip("."))
                     if key not in self._seen:
-                        self._seen[key] = Track(step, step, step, 1, 0.0)
+                        self._seen[key] = Track(step, step, step, rows=1, last_number=0.0)
                     elif (track := self._seen[key]).highest_step != step:
                         track.highest_step, track.rows = step, track.rows + 1
         if not self._seen:

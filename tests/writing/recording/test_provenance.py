@@ -119,6 +119,11 @@ def test_the_text_of_the_changes_is_not_stored(tmp_path, repository, monkeypatch
         (["--storage", "postgresql://me:hunter2@db/optuna"], "hunter2"),
         (["--wandb_key", "9f8b6c1d22e4a7b3c5d6e7f8091a2b3c4d5e6f70"], "9f8b6c1d"),
         (["--config", '{"api_key": "9f8b6c1d22e4"}'], "9f8b6c1d"),
+        (["--opts", "DB.PASSWORD", "hunter2", "LR", "1"], "hunter2"),
+        (["--api-keys", "k1a2b3c4d5e6", "k9z8y7x6w5v4"], "k9z8"),
+        (["--hook", "https://hooks.slack.com/services/T000/B000/abcdefabcdef"], "abcdef"),
+        (["--mysql", "root:hunter2@tcp(db:3306)/runs"], "hunter2"),
+        (["--password=hunter2"], "[[hidden]"),
         (["--login", "as-in-the-variable"], "as-in-the"),
     ],
 )
@@ -187,7 +192,9 @@ def test_a_git_that_hangs_holds_nothing_up(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.setattr(provenance, "_code_folders", lambda: ["."])
     monkeypatch.setattr(recorder, "_LONGEST_WAIT", 0.05)
-    facts = train(tmp_path / "log")
+    with eventio.SummaryWriter(tmp_path / "log", provenance=True, system_metrics=True):
+        wait_for(lambda: any(x.kind == "scalar" for x in eventio.read(tmp_path / "log")))
+    facts = recorded(tmp_path / "log")
     gate.write_text("go on\n")
     assert facts["host"] and "git/dirty" not in facts
 
@@ -263,3 +270,20 @@ def test_the_report_shows_it(tmp_path, monkeypatch):
     assert "…/data &#39;&lt;i&gt;second" in section and "/home/me" not in page
     assert f"<dt>python</dt><dd>{platform.python_version()}" in section
     assert "eventio/provenance" not in page
+
+
+def test_a_start_that_died_at_once_does_not_speak_for_the_next(tmp_path, monkeypatch):
+    for job, steps in {"1": range(30), "2": (), "3": range(20, 50)}.items():
+        monkeypatch.setenv("SLURM_JOB_ID", job)
+        with eventio.SummaryWriter(tmp_path, provenance=True) as writer:
+            for step in steps:
+                writer.add_scalar("loss", 1.0, step)
+    (restart,) = eventio.diff(tmp_path).restarts
+    assert restart["settings"] == {"job/id": ("1", "3")}
+
+
+def test_a_folder_with_only_recorded_values_is_no_side_of_a_diff(tmp_path):
+    for name in "ab":
+        with eventio.SummaryWriter(tmp_path / name, provenance=True, system_metrics=True) as writer:
+            writer.add_hparams({"lr": 0.1}, {"score": 1.0}, run_name="trial")
+    assert eventio.diff(tmp_path / "a", tmp_path / "b").passed
