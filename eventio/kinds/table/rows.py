@@ -13,7 +13,7 @@ from eventio.arrays import to_array
 from eventio.errors import InputError
 from eventio.kinds.table.markup import Cell
 from eventio.lazy import loaded_class
-from eventio.text import count, describe, no_such
+from eventio.text import count, describe, free_name, no_such
 
 Grid = tuple[list[str], list[Sequence[Any]]]  # the columns' names, and each row's cells
 
@@ -40,7 +40,7 @@ def to_grid(table: Any, columns: Any) -> Grid:
 def frame_grid(frame: Any) -> Grid | None:
     """Arrange a dataframe of pandas, Polars or Arrow. Return None for anything else."""
     if hasattr(frame, "iloc") and hasattr(frame, "columns"):
-        found = [(name, _pandas_cells(x)) for name, x in with_named_index(frame).items()]
+        found = [(name, _pandas_cells(x)) for name, x in _with_labels(frame).items()]
     elif hasattr(frame, "get_columns"):
         found = [(x.name, x.to_list()) for x in frame.get_columns()]
     elif hasattr(frame, "column_names") and hasattr(frame, "columns"):
@@ -50,13 +50,18 @@ def frame_grid(frame: Any) -> Grid | None:
     return [str(name) for name, _ in found], list(zip(*(x for _, x in found), strict=True))
 
 
-def with_named_index(frame: Any) -> Any:
+def _with_labels(frame: Any) -> Any:
     """Return a pandas frame whose index is among its columns, unless that only numbers the rows."""
     if frame.columns.nlevels > 1:  # as after `groupby().agg()`
         names = ["/".join(filter(None, map(str, levels))) for levels in frame.columns]
         frame = frame.set_axis(names, axis=1)
     if frame.index.names == [None] and frame.index.dtype.kind not in "iu":  # as after `describe()`
         frame = frame.rename_axis(free_name("index", frame.columns, "row "))
+    return with_named_index(frame)
+
+
+def with_named_index(frame: Any) -> Any:
+    """Return a pandas frame in which each level of the index that has a name is a column."""
     levels = [x for x in frame.index.names if x is not None and x not in frame.columns]
     return frame.reset_index(levels) if levels else frame
 
