@@ -3,7 +3,7 @@
 `change_since` gives that verdict to everything that reads a file more than once: a refresh, the
 cache, a followed stream, and the search for copies below. It compares the file's size, version and
 inode with those it had, and a checksum of its first and last 2 KiB. So it cannot see an edit in the
-middle of a file that has also grown.
+middle of a file that has also grown. It does look again at each stretch that was skipped as damage.
 """
 
 from __future__ import annotations

@@ -7,6 +7,10 @@
   there, as far as that curve's own noise and slope allow.
 - Have two jobs that cover the same steps *parted*? Then neither may replace the other. A retry
   repeats a short stretch, or the very same values. Forks go on at length with different ones.
+
+The constants below put numbers on these. "Just after" is at most three points or 2% of the steps.
+A level may be off by twice the noise plus 2%. "At length" is ten points or more, and a tenth of the
+steps before the checkpoint, or 3% of them if the two jobs are about as long.
 """
 
 from __future__ import annotations

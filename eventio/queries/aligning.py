@@ -83,7 +83,8 @@ def _even_positions(seeds: list[Series], count: int) -> Array:
     """Return positions over the seeds' span.
 
     Seeds seldom end on the very same step. Where they nearly do, the span is cut to the part that
-    they share, so that its end is not one seed alone.
+    they share, so that its end is not one seed alone. "Nearly" is within 2% of the span, and the
+    same goes for their beginnings.
     """
     firsts, lasts = np.array([series.steps[[0, -1]] for series in seeds], float).T
     slack = _RAGGED_END * (lasts.max() - firsts.min())
