@@ -9,6 +9,15 @@ It has if its main loss ends in NaN or infinity, or does one of these:
 A loss near zero may well grow tenfold and still be good, and one that has jumped may be on its way
 back. So a rise counts only if it has undone most of the training, and is not falling any more. No
 rise counts where the goal moves, as in reinforcement learning, a GAN or a curriculum.
+
+The loss's *level* is the median of a twentieth of its values, but of at least 3 and at most 50. A
+rise is a divergence if all of these hold:
+
+- The level is 50% above its best, or has lost three quarters of its fall. A held-out loss must be
+  ten times its best. The rise must also exceed the noise, and by more if it has not lasted long.
+- The level is back above the one that it had after the first tenth of the values, and has lost 2%
+  of its whole fall. A thousand times its best counts in any case.
+- The loss is not falling again.
 """
 
 from __future__ import annotations

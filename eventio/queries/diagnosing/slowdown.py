@@ -2,6 +2,9 @@
 
 The curve is cut into short stretches, each with its own pace. A pause for an evaluation, a
 checkpoint or a restart slows only the stretch that it lies in, so it takes several in a row.
+
+A stretch has 4 to 50 values. Five in a row, which together last at least 5 minutes, must have under
+half the median speed of those before.
 """
 
 from __future__ import annotations

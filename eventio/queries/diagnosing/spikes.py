@@ -4,6 +4,12 @@ A value's *rise* is how far it lies above the running median, so the trend is le
 *noise* is a high quantile of its recent rises, so a heavy tail counts as noise too. A spike is a
 rise of many times that noise. On real trainings the top of the noise has reached 4 times, and the
 least of the real jumps 25 times.
+
+The median is of the 15 values before. The noise is the 99th percentile of the rises in the window,
+or the usual change between neighbours if that is more. A spike must also be twice the highest of
+those rises, and 15% of the level, or 50% within the first 60 values. A gradient norm that has
+settled at under a fifth of its upper quartile must also reach 5 times that quartile. A spike
+within 20 values of a restart is said to follow it.
 """
 
 from __future__ import annotations

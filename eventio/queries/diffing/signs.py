@@ -109,7 +109,11 @@ def turned_nan(first: Series, second: Series) -> Sign | None:
 
 
 def level_shift(first: Series, second: Series) -> Sign | None:
-    """Return where and how a loss has shifted, and for a rise the level that it should have."""
+    """Return where and how a loss has shifted, and for a rise the level that it should have.
+
+    It has shifted if the median of its first 3, 10 or 30 values is off by 5%, and by six times what
+    such medians waver. If both copies saw the same batches, only their difference's noise counts.
+    """
     first, second = (take(x, abs(x.values) < HUGE) for x in (first, second))
     if not len(second):
         return None
