@@ -39,9 +39,10 @@ if TYPE_CHECKING:
 @public
 @dataclass(slots=True)
 class ExportReport:
-    """How many scalars and other files were written, and how many values restarts had replaced.
+    """What `export` wrote.
 
-    For one file of tables, `points` counts its rows.
+    `points` counts the scalars, or the rows of one file of tables. `files` counts the other files,
+    and `superseded` the values that restarts had replaced.
     """
 
     points: int = 0

@@ -18,9 +18,10 @@ from eventio.text import count
 
 @public
 class HistogramTable(Tabular):
-    """A row per histogram: run, tag, step, wall_time, count, non_finite, min, max, mean, std, norm.
+    """Statistics of logged histograms, as `load_histograms` returns them, with a row for each.
 
-    A column such as "q0.5" follows for each quantile that was asked for. The buckets are not kept.
+    The columns are run, tag, step, wall_time, count, non_finite, min, max, mean, std and norm. A
+    column such as "q0.5" follows for each quantile that was asked for. The buckets are not kept.
     """
 
     def __init__(self, table: Table, quantiles: Sequence[float]) -> None:

@@ -45,10 +45,17 @@ def rewrite(
     dry_run: bool = False,
     **keywords: Unpack[ReadKeywords],
 ) -> RewriteReport:
-    """Copy logs into a new folder, without their damage. Runs of the same name are merged.
+    """Copy logs into the new folder `output`, to repair, merge, filter or shrink them.
 
-    `runs`, `tags`, `kinds` and `steps` say what to keep, by the old tags and steps. `thin` is the
-    most values that a tag keeps in a run. The output appears whole or not at all.
+    Damage is left behind, and runs of the same name are merged. The sources never change, and the
+    output appears whole or not at all. The result is a `RewriteReport`.
+
+    - `runs`, `tags`, `kinds` and `steps` say what to keep, by the old tags and steps.
+    - `drop_tags` and `drop_kinds` say what to leave out. `drop_superseded` leaves out what restarts
+      replaced.
+    - `rename_tags` maps old tags to new ones, and `shift_steps` is added to every step.
+    - `thin` is the most values that a tag keeps in a run.
+    - `dry_run` only reports, and writes nothing.
     """
     options = dataclasses.replace(ReadOptions.of(sources, keywords), merges_paths=True)
     report_damage, selection = damage_handler(options.on_damage), options.selection

@@ -67,7 +67,7 @@ def read(
 
 @takes_read_keywords(but=NOT_FOR_STREAMS)
 def load_embeddings(path: Paths, **keywords: Unpack[ReadKeywords]) -> list[Embedding]:
-    """Load the embeddings that the projector configs under a path list."""
+    """Load the vectors that `add_embedding` has logged under a path, as a list of `Embedding`."""
     return cast("list[Embedding]", list(read(path, kinds=EMBEDDING, **keywords)))
 
 

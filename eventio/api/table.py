@@ -56,8 +56,9 @@ class ScalarTable(KeyedTable[Series]):
     ) -> ScalarTable:
         """Make a table from a dataframe of pandas, Polars or Arrow. The keywords name its columns.
 
-        A frame with `tag` and `value` is long, and its other columns are hyperparameters. In a wide
-        one, each other column is a tag, but for `hparams`. With `step=None`, rows are counted.
+        A frame that has the columns `tag` and `value` is long: each row is one point, and its other
+        columns are hyperparameters. In any other frame, each further column is a tag, except those
+        that `hparams` names. With `step=None`, the steps count the rows.
         """
         names = from_frames.Names(run, tag, step, wall_time, value)
         hparam_names = [hparams] if isinstance(hparams, str) else hparams
