@@ -68,6 +68,7 @@ def blocks(page, language):
     [
         pytest.param(page, id=page.name, marks=[pytest.mark.full] * (page.name in FRAMEWORK_PAGES))
         for page in PAGES
+        if page.name != "tutorial.md"  # test_tutorial.py follows that one
         if blocks(page, "python") or "\neventio " in "\n".join(["", *blocks(page, "sh")])
     ],
 )
