@@ -10,7 +10,7 @@ PROTOC_PACKAGE := grpcio-tools==1.62.3
 PROTOC := .tools/protoc/bin/python -m grpc_tools.protoc --proto_path=protos
 FUZZ_SECONDS ?= 600
 
-.PHONY: demo test test-all test-oldest test-newest lint protos check-protos bench fuzz
+.PHONY: demo test test-all test-oldest test-newest lint docs docs-refresh protos check-protos bench fuzz
 
 demo: $(VENV)/.demo
 	$(BIN)/python samples/demo.py
@@ -38,6 +38,17 @@ lint: $(VENV)/.lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# A broken link or anchor fails the build. It starts afresh, so that unchanged pages are checked too.
+docs: .tools/docs/.installed
+	rm -rf build/docs
+	.tools/docs/bin/python -m sphinx --quiet --fail-on-warning --conf-dir docs \
+		--doctree-dir build/docs/.doctrees . build/docs
+	@echo "Open build/docs/index.html"
+
+docs-refresh: $(VENV)/.test
+	$(BIN)/python -m tests.reference
+	$(BIN)/python -m tests.tutorial
 
 protos: .tools/protoc/.installed
 	rm -f eventio/proto/*_pb2.py eventio/proto/*_pb2.pyi
@@ -72,4 +83,10 @@ $(addprefix $(VENV)/.,test lint peers frameworks fuzz): $(VENV)/.%: pyproject.to
 .tools/protoc/.installed:
 	$(PYTHON) -m venv .tools/protoc
 	.tools/protoc/bin/python -m pip install --quiet $(PROTOC_PACKAGE) "setuptools<80"
+	touch $@
+
+.tools/docs/.installed: pyproject.toml
+	$(PYTHON) -m venv .tools/docs
+	.tools/docs/bin/python -m pip install --quiet "pip>=25.1"
+	.tools/docs/bin/python -m pip install --quiet --group docs
 	touch $@
