@@ -1,5 +1,6 @@
 import os
 import signal
+import socketserver
 
 import hypothesis
 import pytest
@@ -21,6 +22,8 @@ for name in "EVENTIO_CACHE", "EVENTIO_PROVENANCE", "EVENTIO_SYSTEM_METRICS":
 os.environ.setdefault("MPLBACKEND", "agg")
 # A shell's background job ignores Ctrl-C, and so would the commands that the tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+# A server looks this often whether to stop. By default each viewer would take 0.5 s to close.
+socketserver.BaseServer.serve_forever.__defaults__ = (0.01,)
 
 
 @pytest.fixture(scope="session")
