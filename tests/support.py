@@ -1,6 +1,8 @@
 """Helpers for making and inspecting logs without eventio's own writer or framing."""
 
 import contextlib
+import functools
+import inspect
 import os
 import shutil
 import socket
@@ -25,6 +27,32 @@ NAME = "events.out.tfevents.1700000000.host"
 UNREADABLE_TO_PEERS = "scala-wrong-framing", "smdebug-constant-crc"  # folders of the corpus
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs fork, signals or resource limits")
+
+
+def cases(core, full):
+    """Parameters for a test: some for every run, and the others under the mark `full`."""
+    rows = (x if isinstance(x, tuple) else (x,) for x in full if x not in core)
+    return [*core, *(pytest.param(*row, marks=pytest.mark.full) for row in rows)]
+
+
+def examples(*strategies, core, full):
+    """As `given`, with a few examples in the core tests and many under the mark `full`."""
+    import hypothesis  # which the benchmarks and the fuzzer do without
+
+    def decorate(test):
+        given = hypothesis.given(*strategies)
+
+        @functools.wraps(test)
+        def run(max_examples, **fixtures):
+            hypothesis.settings(max_examples=max_examples)(given(test))(**fixtures)
+
+        names = ["max_examples", *inspect.signature(test).parameters][: -len(strategies)]
+        run.__signature__ = inspect.Signature(
+            [inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY) for name in names]
+        )
+        return pytest.mark.parametrize("max_examples", cases([core], [full]))(run)
+
+    return decorate
 
 
 def checksum(data):

@@ -11,13 +11,13 @@ import random
 from typing import NamedTuple
 
 import pytest
-from hypothesis import given, settings, strategies as st
+from hypothesis import strategies as st
 
 import eventio
 from eventio import proto
 from tests.showing.report.pages import Page
 from tests.showing.viewer.conftest import view  # noqa: F401
-from tests.support import scalar, start, write_log
+from tests.support import examples, scalar, start, write_log
 
 pytestmark = pytest.mark.filterwarnings("ignore::eventio.RestartWarning")
 
@@ -150,8 +150,7 @@ def loaded(table):
     return {key: list(zip(x.steps, x.values, strict=True)) for key, x in table.items()}
 
 
-@settings(max_examples=150)
-@given(st.integers())
+@examples(st.integers(), core=20, full=150)
 def test_loading_status_and_compare(tmp_path_factory, seed):
     root, trainings, curves = simulate(tmp_path_factory, seed)
     table = eventio.load_scalars(root)
@@ -178,8 +177,7 @@ def test_loading_status_and_compare(tmp_path_factory, seed):
             assert ("abandoned" in (rows[name].get(f"{tag} note") or "")) == last.abandoned
 
 
-@settings(max_examples=40)
-@given(st.integers())
+@examples(st.integers(), core=4, full=40)
 def test_filters_and_rewrites_change_no_verdict(tmp_path_factory, seed):
     root, trainings, curves = simulate(tmp_path_factory, seed)
     (part, tag), truth = trainings["a"].val, {key: pairs(x) for key, x in curves.items()}

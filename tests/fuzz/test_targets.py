@@ -1,16 +1,18 @@
 import pytest
-from hypothesis import given, settings, strategies as st
+from hypothesis import strategies as st
 
 from tests.fuzz import targets
+from tests.support import examples
 
 SEEDS = list(targets.seeds())
 
 
 @pytest.mark.filterwarnings("error", "ignore:Unexpected end-group tag")  # protobuf 3.20 warns
-@settings(max_examples=400)
-@given(
+@examples(
     st.sampled_from(SEEDS),
     st.lists(st.tuples(st.floats(0, 1), st.integers(0, 3), st.binary(max_size=3)), max_size=3),
+    core=50,
+    full=400,
 )
 def test_mutated_seeds(seed, edits):
     data = bytearray(seed)

@@ -11,7 +11,7 @@ from hypothesis import given, strategies as st
 import eventio
 from eventio import Scalar
 from eventio.kinds.scalar import as_float32, is_wide
-from tests.support import read_all, steps_in, warns_once, write_log
+from tests.support import examples, read_all, steps_in, warns_once, write_log
 
 STEPS = st.integers(-(2**63), 2**63 - 1)
 
@@ -61,7 +61,12 @@ def test_tags_are_unchanged(writer, tmp_path, tag):
     assert [value.tag for value in eventio.read(tmp_path, tags=tag)] == [tag, tag]
 
 
-@given(st.lists(st.tuples(st.text(), STEPS, st.floats(), st.floats(1, 1e10))), st.booleans())
+@examples(
+    st.lists(st.tuples(st.text(), STEPS, st.floats(), st.floats(1, 1e10))),
+    st.booleans(),
+    core=25,
+    full=100,
+)
 def test_round_trip(tmp_path_factory, points, double):
     folder, expected = tmp_path_factory.mktemp("log"), []
     with eventio.SummaryWriter(folder) as writer:
@@ -74,7 +79,7 @@ def test_round_trip(tmp_path_factory, points, double):
     assert read_all(folder) == (expected, [])
 
 
-@given(st.data(), st.booleans(), st.booleans())
+@examples(st.data(), st.booleans(), st.booleans(), core=25, full=100)
 def test_series_writes_the_bytes_of_single_calls(tmp_path_factory, data, double, one_time):
     firsts = st.sampled_from(
         [0, -300, 16_200, 2**21 - 200, 2**56 - 200, 2**63 - 401, -(2**63)]

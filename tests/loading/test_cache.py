@@ -7,7 +7,7 @@ from concurrent.futures import ProcessPoolExecutor
 from unittest import mock
 
 import pytest
-from hypothesis import given, settings, strategies as st
+from hypothesis import strategies as st
 
 import eventio
 from eventio import SummaryWriter
@@ -15,7 +15,7 @@ from eventio.loading import cache as caching
 from eventio.showing.strict_json import to_json
 from eventio.tfrecord.splitter import Splitter
 from tests.loading.test_refresh import ACTIONS, World, state
-from tests.support import log_every_method, posix_only, record, scalar
+from tests.support import examples, log_every_method, posix_only, record, scalar
 
 FILTERS = [
     {},
@@ -58,14 +58,15 @@ def answers(root, cache, options):
     return found, damage
 
 
-@settings(max_examples=25)
-@given(
+@examples(
     st.integers(),
     st.lists(
         st.tuples(st.sampled_from([*ACTIONS, "append", "append"]), st.sampled_from(FILTERS)),
         min_size=4,
         max_size=9,
     ),
+    core=4,
+    full=25,
 )
 @pytest.mark.filterwarnings("ignore::eventio.EventIOWarning")
 def test_whatever_befalls_the_logs(tmp_path_factory, seed, rounds):

@@ -7,11 +7,11 @@ import random
 import shutil
 
 import pytest
-from hypothesis import given, settings, strategies as st
+from hypothesis import strategies as st
 
 import eventio
 from eventio.showing.strict_json import to_json
-from tests.support import NAME, event, record, scalar, start, tensor, write_log
+from tests.support import NAME, event, examples, record, scalar, start, tensor, write_log
 
 
 class World:
@@ -135,8 +135,7 @@ def state(logs):
     )
 
 
-@settings(max_examples=40)
-@given(
+@examples(
     st.integers(),
     st.lists(
         st.lists(st.sampled_from([*ACTIONS, "append", "append"]), min_size=1, max_size=3),
@@ -146,6 +145,8 @@ def state(logs):
     st.sampled_from(
         [{}, {}, {"resume": "all"}, {"runs": "*/*"}, {"tags": "[at]", "steps": range(20)}]
     ),
+    core=6,
+    full=40,
 )
 @pytest.mark.filterwarnings("ignore::eventio.EventIOWarning")
 def test_refresh_equals_a_fresh_load(tmp_path_factory, seed, rounds, options):

@@ -6,12 +6,12 @@ import os
 import random
 
 import pytest
-from hypothesis import given, settings, strategies as st
+from hypothesis import strategies as st
 
 import eventio
 from eventio.loading import watching
 from tests.loading.test_refresh import World
-from tests.support import record, scalar, write_log
+from tests.support import examples, record, scalar, write_log
 
 pytestmark = pytest.mark.filterwarnings("ignore::eventio.EventIOWarning")
 
@@ -32,8 +32,7 @@ def contents(logs):
     return repr((curves, logs.trainings))
 
 
-@settings(max_examples=40)
-@given(st.integers(0, 2**32), st.sampled_from([None, "a", "b"]))
+@examples(st.integers(0, 2**32), st.sampled_from([None, "a", "b"]), core=5, full=40)
 def test_it_keeps_up(tmp_path_factory, seed, runs):
     folder, rng = tmp_path_factory.mktemp("logs"), random.Random(seed)
     world, clock = World(folder, rng), itertools.count(1)

@@ -5,10 +5,10 @@ from unittest import mock
 
 import numpy as np
 import pytest
-from hypothesis import given, settings, strategies as st
+from hypothesis import strategies as st
 
 import eventio
-from tests.support import NAME, scalar, start, warns_once, write_log
+from tests.support import NAME, examples, scalar, start, warns_once, write_log
 
 
 def points(steps, time, tag="a"):
@@ -290,8 +290,7 @@ def test_restarts_apply_to_every_kind_with_steps(tmp_path, marker):
 
 
 @quietly
-@settings(max_examples=150)
-@given(st.integers())
+@examples(st.integers(), core=20, full=150)
 def test_dropping_what_was_replaced_changes_nothing_that_loads(tmp_path_factory, seed):
     rng, folder = random.Random(seed), tmp_path_factory.mktemp("log")
     files = []

@@ -5,12 +5,12 @@ import warnings
 
 import numpy as np
 import pytest
-from hypothesis import given, strategies as st
+from hypothesis import strategies as st
 
 import eventio
 from eventio import SummaryWriter
 from eventio.queries import student
-from tests.support import table_of, warns_once
+from tests.support import examples, table_of, warns_once
 
 NAN = math.nan
 
@@ -39,7 +39,7 @@ def test_nothing_beyond_the_ends_or_next_to_a_nan():
     assert result.count.tolist() == [int(x == x) for x in expected]
 
 
-@given(st.integers(0, 999), st.integers(1, 9), st.floats(0, 1))
+@examples(st.integers(0, 999), st.integers(1, 9), st.floats(0, 1), core=20, full=100)
 def test_against_numpy_and_scipy(seed, runs, q):
     stats = pytest.importorskip("scipy.stats")
     rng = np.random.default_rng(seed)

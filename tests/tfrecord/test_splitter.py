@@ -9,7 +9,7 @@ from hypothesis import given, strategies as st
 from eventio import Damage, Limits, Reason, tfrecord
 from eventio.tfrecord import splitter as splitter_module
 from eventio.tfrecord.compression import StreamSplitter
-from tests.support import checksum, header, record
+from tests.support import checksum, examples, header, record
 
 PAYLOADS = [b"first", b"", b"x", bytes(40), b"fifth" * 60, b"last"]
 RECORDS = [record(payload) for payload in PAYLOADS]
@@ -139,7 +139,7 @@ def test_length_that_looks_like_a_compressed_stream(length):
     assert decode(record(bytes(length)), []) == ([bytes(length)], [])
 
 
-@given(st.data())
+@examples(st.data(), core=30, full=100)
 def test_damage_accounts_for_every_byte_and_invents_nothing(data):
     stream = bytearray(framed(MANY))
     for _ in range(data.draw(st.integers(1, 6))):

@@ -6,11 +6,11 @@ import pathlib
 
 import numpy as np
 import pytest
-from hypothesis import given, strategies as st
+from hypothesis import strategies as st
 
 import eventio
 from eventio import SummaryWriter
-from tests.support import warns_once
+from tests.support import examples, warns_once
 
 
 class Mode(enum.IntEnum):
@@ -44,7 +44,11 @@ def test_flattening(writer, tmp_path):
     assert typed(eventio.load_hparams(tmp_path)["."]) == typed(expected)
 
 
-@given(st.dictionaries(st.text(), st.booleans() | st.integers() | st.floats() | st.text()))
+@examples(
+    st.dictionaries(st.text(), st.booleans() | st.integers() | st.floats() | st.text()),
+    core=20,
+    full=100,
+)
 def test_round_trip_and_resuming_with_the_same_values(tmp_path_factory, values):
     folder = tmp_path_factory.mktemp("log")
     for _ in range(2):

@@ -4,7 +4,7 @@ import random
 
 import numpy as np
 import pytest
-from hypothesis import given, settings, strategies as st
+from hypothesis import strategies as st
 
 import eventio
 from eventio.loading.indexer import Request, index_in_turn
@@ -12,11 +12,22 @@ from eventio.loading.scanning.templates import Templates
 from eventio.model.selection import Selection
 from eventio.storage.local import LocalStore
 from tests.loading.scanning.test_fast_path import FORMS, random_log
-from tests.support import NAME, posix_only, python, record, scalar, start, steps_in, write_log
+from tests.support import (
+    NAME,
+    examples,
+    posix_only,
+    python,
+    record,
+    scalar,
+    start,
+    steps_in,
+    write_log,
+)
 
 
-@settings(max_examples=60)
-@given(st.integers(), st.lists(st.sampled_from(FORMS), min_size=1), st.integers(0, 2))
+@examples(
+    st.integers(), st.lists(st.sampled_from(FORMS), min_size=1), st.integers(0, 2), core=10, full=60
+)
 def test_the_index_is_the_same_with_and_without_numpy(tmp_path_factory, seed, forms, damage):
     rng, folder = random.Random(seed), tmp_path_factory.mktemp("log")
     for number in range(2):

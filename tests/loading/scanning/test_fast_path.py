@@ -7,7 +7,7 @@ from unittest import mock
 import numpy as np
 import pytest
 from google.protobuf.message import DecodeError
-from hypothesis import given, settings, strategies as st
+from hypothesis import strategies as st
 
 import eventio
 from eventio import proto
@@ -15,7 +15,7 @@ from eventio.loading import small_files
 from eventio.loading.scanning import family, scanner
 from eventio.loading.scanning.large_records import without_media
 from eventio.tfrecord import compression
-from tests.support import NAME, event, record, scalar, scanned, start, tensor, write_log
+from tests.support import NAME, event, examples, record, scalar, scanned, start, tensor, write_log
 
 TAGS = ["a", "b", "ab", "loss/1", "loss/2", "損失", "t" * 200, ""]
 STEPS = [0, 1, 127, 128, 2**14, 2**35, 2**56 - 1, 2**56, 2**63 - 1, -1, -(2**63)]
@@ -90,13 +90,14 @@ def assert_paths_agree(path):
         np.testing.assert_array_equal([table[key].wall_times, table[key].values], [times, values])
 
 
-@settings(max_examples=100)
-@given(
+@examples(
     st.integers(),
     st.lists(st.sampled_from(FORMS), min_size=1),
     st.sampled_from([0, 0.1, 0.9]),
     st.integers(0, 3),
     st.sampled_from([13, 700, 5000, 1 << 20]),
+    core=15,
+    full=100,
 )
 def test_generated_logs(tmp_path_factory, seed, forms, twist_rate, damage, chunk):
     folder = tmp_path_factory.mktemp("log")

@@ -5,13 +5,13 @@ from unittest import mock
 
 import numpy as np
 import pytest
-from hypothesis import given, settings, strategies as st
+from hypothesis import strategies as st
 
 import eventio
 from eventio.loading.scanning import scanner
 from eventio.writing.rewriting import editing
 from tests.loading.scanning.test_fast_path import FORMS, random_log
-from tests.support import event, scalar, start, write_log
+from tests.support import event, examples, scalar, start, write_log
 
 
 def rewritten(source, output, **options):
@@ -23,13 +23,14 @@ def rewritten(source, output, **options):
     return report.kept, report.dropped, report.damage, [x.SerializeToString() for x in events]
 
 
-@settings(max_examples=40)
-@given(
+@examples(
     st.integers(),
     st.lists(st.sampled_from(FORMS[:8]), min_size=1),
     st.sampled_from([0, 1, 200, -(2**20)]),
     st.sampled_from([{}, {"a": "t" * 130}, {"t" * 200: "損"}]),
     st.sampled_from([{}, {"thin": 9}, {"drop_tags": "ab*"}]),
+    core=8,
+    full=40,
 )
 def test_both_ways_agree(tmp_path_factory, seed, forms, shift, renames, more):
     folder = tmp_path_factory.mktemp("logs")
