@@ -1,5 +1,6 @@
 """The samples, the examples in the docs, and the package as users install it."""
 
+import functools
 import re
 import shlex
 import shutil
@@ -30,9 +31,26 @@ def run_sample(name, folder, interpreter=sys.executable):
     return subprocess.check_output([interpreter, script], cwd=folder, text=True, encoding="utf-8")
 
 
-def test_demo_logs_every_kind_and_can_run_again(tmp_path):
-    for _ in range(2):
-        printed = run_sample("demo.py", tmp_path)
+@pytest.fixture(scope="module")
+def copy_of_sample(tmp_path_factory):
+    """As `run_sample`, but each sample runs once and its files are copied."""
+
+    @functools.cache
+    def run(name):
+        folder = tmp_path_factory.mktemp("sample")
+        return folder, run_sample(name, folder)
+
+    def copy(name, destination):
+        folder, printed = run(name)
+        shutil.copytree(folder, destination, dirs_exist_ok=True)
+        return printed
+
+    return copy
+
+
+def test_demo_logs_every_kind_and_can_run_again(tmp_path, copy_of_sample):
+    for run in copy_of_sample, run_sample:
+        printed = run("demo.py", tmp_path)
         assert all(x in printed for x in ("eventio view runs/demo", "system/memory", "'guess'"))
     absent = set(EVENT_KINDS) - {value.kind for value in eventio.read(tmp_path)}
     assert absent == {"log_message"}
@@ -52,6 +70,7 @@ def test_sample(tmp_path, name, output):
     assert output in run_sample(name, tmp_path)
 
 
+@pytest.mark.full
 def test_the_paper_sample(tmp_path):
     pytest.importorskip("matplotlib")
     assert run_sample("paper.py", tmp_path).count("diverged") == 1
@@ -72,14 +91,14 @@ def blocks(page, language):
         if blocks(page, "python") or "\neventio " in "\n".join(["", *blocks(page, "sh")])
     ],
 )
-def test_examples_in_the_docs(page, tmp_path, sweep, cli, monkeypatch):
+def test_examples_in_the_docs(page, tmp_path, sweep, copy_of_sample, cli, monkeypatch):
     """A page's Python runs as one script, and then its commands, after the two samples."""
     for package in PACKAGES_OF_PAGES.get(page.name, ()):
         pytest.importorskip(package)
     (tmp_path / "metrics.csv").write_text("epoch,step,loss\n0,4,0.5\n")
     (tmp_path / "trainer_state.json").write_text('{"log_history": [{"loss": 2, "step": 9}]}')
     shutil.copytree(sweep, tmp_path / "runs/sweep")
-    run_sample("trouble.py" if page.name == "watching.md" else "demo.py", tmp_path)
+    copy_of_sample("trouble.py" if page.name == "watching.md" else "demo.py", tmp_path)
     monkeypatch.chdir(tmp_path)
     assert "eventio" not in python("\n".join(blocks(page, "python"))).stderr  # no warning either
     for line in "".join(blocks(page, "sh")).splitlines():

@@ -17,7 +17,7 @@ import eventio
 from eventio import proto
 from tests.showing.report.pages import Page
 from tests.showing.viewer.conftest import view  # noqa: F401
-from tests.support import examples, scalar, start, write_log
+from tests.support import cases, examples, scalar, start, write_log
 
 pytestmark = pytest.mark.filterwarnings("ignore::eventio.RestartWarning")
 
@@ -195,7 +195,7 @@ def test_filters_and_rewrites_change_no_verdict(tmp_path_factory, seed):
     assert sorted(x.run for x in eventio.status(out / "clean")) == sorted(trainings)
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", cases(range(3), range(8)))
 def test_the_viewer(tmp_path_factory, view, seed):  # noqa: F811
     root, trainings, curves = simulate(tmp_path_factory, seed)
     server = view(root, band="minmax")

@@ -18,7 +18,17 @@ from eventio.kinds.registry import KINDS
 from eventio.storage.local import LocalStore
 from tests.api.test_corpus import TOTALS
 from tests.released import FIRST_LOG
-from tests.support import NAME, event, posix_only, python, record, scalar, tensor, write_log
+from tests.support import (
+    NAME,
+    event,
+    posix_only,
+    python,
+    record,
+    scalar,
+    tensor,
+    wait_for,
+    write_log,
+)
 
 
 @pytest.fixture
@@ -218,6 +228,8 @@ def test_snapshots_are_whole_while_another_thread_refreshes(tmp_path):
 
     def grow():
         for step in range(1, 400):
+            if step in (1, 200):  # the reader sees at least these two lengths
+                wait_for(lambda length=step: length in lengths)
             writer.log({"a": step, "b": step}, step)
             writer.add_text("note", str(step), step)
             logs.refresh()

@@ -240,7 +240,11 @@ def deeply_nested_graph():
         (lambda: header(1 << 40) + bytes(100), "record_bytes"),
         (lambda: record(event(0, tensor("t", "DT_FLOAT", [10**12]))), "record_bytes"),
         (lambda: endless_gzip(bytes(1 << 20)), "expansion"),
-        (lambda: endless_gzip(header(200 << 20) + bytes(1 << 20)), "expansion"),
+        pytest.param(
+            lambda: endless_gzip(header(200 << 20) + bytes(1 << 20)),
+            "expansion",
+            marks=pytest.mark.full,
+        ),
         (deeply_nested_graph, "cannot be decoded"),
     ],
 )

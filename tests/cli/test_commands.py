@@ -338,17 +338,13 @@ def test_closed_pipe_does_not_hide_damage(tmp_path):
 def test_ctrl_c_leaves_no_output(tmp_path, jobs):
     for run in "abc":
         SummaryWriter(tmp_path / "in" / run).add_series("a", np.zeros(500_000))
-    command = [
-        sys.executable,
-        "-m",
-        "eventio",
-        "rewrite",
-        "in",
-        "-o",
-        "out",
-        "--shift-steps=1",
-        f"-j{jobs}",
-    ]
+    code = """if True:
+        import pathlib, time, eventio.cli
+        pathlib.Path.rglob = lambda *_: time.sleep(60)  # it cannot finish before the signal comes
+        eventio.cli.main()
+    """
+    arguments = ["rewrite", "in", "-o", "out", "--shift-steps=1", f"-j{jobs}"]
+    command = [sys.executable, "-c", code, *arguments]
     with subprocess.Popen(
         command, cwd=tmp_path, stderr=subprocess.PIPE, start_new_session=True
     ) as process:

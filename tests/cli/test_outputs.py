@@ -15,7 +15,7 @@ import pytest
 
 import eventio
 from eventio.storage.staging import staged_folder
-from tests.support import NAME, posix_only, scalar, steps_in, wait_for, write_log
+from tests.support import NAME, cases, posix_only, scalar, steps_in, wait_for, write_log
 
 FOLDER_COMMANDS = ["rewrite", "reduce", "export"]
 
@@ -28,8 +28,13 @@ def log(tmp_path, monkeypatch):
     return write_log(tmp_path / "in", [scalar("a", step, 1) for step in range(100)])
 
 
-@pytest.mark.parametrize("command", FOLDER_COMMANDS)
-@pytest.mark.parametrize("ending", ["SIGKILL", "SIGTERM"])
+@pytest.mark.parametrize(
+    ("command", "ending"),
+    cases(
+        [("rewrite", "SIGKILL"), ("export", "SIGTERM")],
+        itertools.product(FOLDER_COMMANDS, ["SIGKILL", "SIGTERM"]),
+    ),
+)
 def test_a_killed_command_leaves_no_run(log, tmp_path, cli, command, ending):
     (tmp_path / "out").mkdir()
     code = """if True:
@@ -117,7 +122,7 @@ def test_an_input_is_never_the_output(log, cli):
 
 @pytest.mark.parametrize(
     ("flags", "works"),
-    [("", True), ("--jobs 2", True), ("--thin 9", False), ("--drop-superseded", False)],
+    cases([("", True), ("--thin 9", False)], [("--jobs 2", True), ("--drop-superseded", False)]),
 )
 def test_a_pipe_is_read_or_refused(log, flags, works):
     line = f"{sys.executable} -m eventio rewrite <(cat in/{NAME}) --output out {flags}"

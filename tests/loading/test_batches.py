@@ -14,7 +14,7 @@ import eventio
 from eventio.loading import batches
 from tests.loading.test_parallel import SPAWN
 from tests.model.test_jobs import foreign, job, versions
-from tests.support import scalar, write_log
+from tests.support import cases, scalar, write_log
 from tests.test_one_model import Simulation
 
 
@@ -58,7 +58,7 @@ COMMANDS = [
 ]
 
 
-@pytest.mark.parametrize("size", [1, 5000])
+@pytest.mark.parametrize("size", cases([1], [5000]))
 @pytest.mark.parametrize("command", COMMANDS)
 def test_commands_print_the_same(lab, cli, monkeypatch, command, size):
     def printed():
@@ -83,7 +83,9 @@ def test_the_command_compares_as_a_table_does(lab, cli, monkeypatch, at):
 
 
 @pytest.mark.parametrize("output", ["a.csv", "a.jsonl", "a.parquet", "folder"])
-@pytest.mark.parametrize("shape", [[], ["--wide", "--hparams"], ["--hparams", "--run", "s*"]])
+@pytest.mark.parametrize(
+    "shape", cases([[]], [["--wide", "--hparams"], ["--hparams", "--run", "s*"]])
+)
 def test_exports_are_the_same(lab, cli, monkeypatch, tmp_path, output, shape):
     parquet = pytest.importorskip("pyarrow.parquet") if "parquet" in output else None
 
@@ -121,13 +123,16 @@ def test_on_a_dask_cluster(lab):
         assert verdicts(lab, executor=client.get_executor()) == verdicts(lab)
 
 
+@pytest.mark.full
 def test_on_the_public_logs(shared, monkeypatch):
     at_once = verdicts(shared / "corpus")
     monkeypatch.setattr(batches, "BATCH_BYTES", 1)
     assert verdicts(shared / "corpus") == at_once
 
 
-@pytest.mark.parametrize("command", ["status", "compare", "export --force --output out.csv"])
+@pytest.mark.parametrize(
+    "command", cases(["status"], ["compare", "export --force --output out.csv"])
+)
 def test_memory_does_not_grow_with_the_runs(tmp_path, cli, monkeypatch, command):
     pytest.importorskip("pyarrow")  # or the export would take long
     monkeypatch.chdir(tmp_path)

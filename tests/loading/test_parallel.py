@@ -16,6 +16,7 @@ from eventio.tfrecord import compression
 from eventio.tfrecord.splitter import Splitter
 from tests.support import (
     NAME,
+    cases,
     event,
     posix_only,
     python,
@@ -104,9 +105,10 @@ def test_dask_cluster(logs):
         assert outcome(logs, executor) == outcome(logs, None)
 
 
-def test_commands_take_jobs(logs, cli, tmp_path):
-    for command in (["ls"], ["check"], ["compare"], ["rewrite", "--dry-run", "-o", tmp_path]):
-        assert cli(*command, logs, "--jobs", 2) == cli(*command, logs)
+@pytest.mark.parametrize("name", cases(["compare"], ["ls", "check", "rewrite"]))
+def test_commands_take_jobs(logs, cli, tmp_path, name):
+    command = [name, "--dry-run", "-o", tmp_path] if name == "rewrite" else [name]
+    assert cli(*command, logs, "--jobs", 2) == cli(*command, logs)
 
 
 @pytest.fixture

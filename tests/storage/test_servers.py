@@ -22,11 +22,21 @@ from tests.support import NAME, free_ports, record, scalar, steps_in, tool, wait
 pytest.importorskip("fsspec")
 
 
-@pytest.fixture
-def runs(tmp_path):
+@pytest.fixture(scope="module")
+def originals(tmp_path_factory):
+    """A folder `runs`, and two archives of it."""
+    runs = tmp_path_factory.mktemp("originals") / "runs"
     for number in range(20):
         events = [scalar("a", step, number) for step in range(3000 if number else 40_000)]
-        write_log(tmp_path / f"runs/lr={number} é%", events)
+        write_log(runs / f"lr={number} é%", events)
+    for format_ in ("zip", "gztar"):
+        shutil.make_archive(runs, format_, runs)
+    return runs.parent
+
+
+@pytest.fixture
+def runs(tmp_path, originals):
+    shutil.copytree(originals, tmp_path, dirs_exist_ok=True)
     return tmp_path / "runs"
 
 
@@ -77,7 +87,6 @@ def test_one_connection_serves_every_thread(request, runs, tmp_path, server):
     with ThreadPoolExecutor(8) as pool:
         for executor in (None, pool):
             assert eventio.load_scalars(f"{url}/runs", executor=executor, **options) == expected
-    shutil.make_archive(runs, "zip", runs)
     assert eventio.load_scalars(f"{url}/runs.zip", **options) == expected
 
     logs = eventio.Logs(f"{url}/runs", **options)
@@ -142,8 +151,6 @@ def web(request, tmp_path):
 
 def test_folders_files_and_archives_on_the_web(web, runs):
     expected = eventio.load_scalars(runs)
-    for format_ in ("zip", "gztar"):
-        shutil.make_archive(runs, format_, runs)
     for path in ("runs", "runs/", "runs.zip", "runs.tar.gz"):
         assert eventio.load_scalars(web(path), on_damage="raise") == expected
     assert steps_in(web(f"runs/lr=1 é%25/{NAME}")) == list(range(3000))

@@ -1,5 +1,6 @@
 """How a writer says that it has ended, and that this changes nothing else."""
 
+import itertools
 import pickle
 import shutil
 import uuid
@@ -11,7 +12,7 @@ from eventio import SummaryWriter, proto
 from eventio.model.attempts import History
 from eventio.proto.plugins_pb2 import HParamsPluginData
 from eventio.writing.verdicts import FINISHED_NORMALLY
-from tests.support import event, event_files, posix_only, python, steps_in, write_log
+from tests.support import cases, event, event_files, posix_only, python, steps_in, write_log
 
 both_modes = pytest.mark.parametrize("background", [False, True])
 
@@ -87,8 +88,13 @@ def wait_for_the_marks():
 """
 
 
-@both_modes
-@pytest.mark.parametrize("end", ENDS)
+@pytest.mark.parametrize(
+    ("end", "background"),
+    cases(
+        [(end, number % 3 == 1) for number, end in enumerate(ENDS)],
+        itertools.product(ENDS, [False, True]),
+    ),
+)
 def test_each_way_to_end(tmp_path, background, end):
     start = f"writer = eventio.SummaryWriter(args[0], background={background}); log(1)"
     done = python(f"{LOGGING}\n{start}\n{end}", tmp_path, check=False)

@@ -1,9 +1,12 @@
 """How a training ends when something catches its error: a pool, a thread or a framework."""
 
+import subprocess
+import sys
+
 import pytest
 
 import eventio
-from tests.support import posix_only, python
+from tests.support import posix_only
 
 START = """
 import concurrent.futures as futures, gc, multiprocessing, sys, threading, eventio
@@ -23,8 +26,8 @@ class Trainer:
 def states(tmp_path, code, *arguments):
     (tmp_path / "work.py").write_text(START)
     (tmp_path / "main.py").write_text(f"from work import *\n{code}")
-    run = "import subprocess; subprocess.run([sys.executable, *args], check=False)"
-    done = python(run, *(arguments or ["main.py"]), cwd=tmp_path)
+    command = [sys.executable, *map(str, arguments or ["main.py"])]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=120)
     assert "Exception ignored" not in done.stderr
     return {x.run: x.state for x in eventio.status(tmp_path / "runs")}
 

@@ -17,6 +17,7 @@ import pytest
 import eventio
 from eventio import SummaryWriter
 from tests.support import (
+    cases,
     event_files,
     posix_only,
     python,
@@ -35,6 +36,12 @@ writer = eventio.SummaryWriter(args[0], background=args[1] == "True")
 for step in range(1005):
     writer.add_scalar("a", 1.0, step)
 assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
+"""
+UNTIL_WRITTEN = """
+deadline = time.monotonic() + 30
+while len(list(eventio.read(args[0], kinds="scalar"))) < 1005:
+    assert time.monotonic() < deadline
+    time.sleep(0.05)
 """
 ORDERLY_ENDS = [
     "pass",
@@ -64,7 +71,7 @@ def assert_nothing_follows_a_tear(folder):
         *((False, end) for end in ORDERLY_ENDS + SUDDEN_ENDS),
         *((True, end) for end in ORDERLY_ENDS),
         *((True, f"writer.flush(); {end}") for end in SUDDEN_ENDS),
-        (True, f"time.sleep(1); {SUDDEN_ENDS[2]}"),
+        (True, UNTIL_WRITTEN + SUDDEN_ENDS[2]),
     ],
 )
 def test_process_ends(tmp_path, background, end):
@@ -361,7 +368,7 @@ def test_folder_deleted_under_the_writer(tmp_path, background):
 
 @posix_only
 @both_modes
-@pytest.mark.parametrize("end", ["pass", "writer.close()", "del writer"])
+@pytest.mark.parametrize("end", cases(["pass"], ["writer.close()", "del writer"]))
 @pytest.mark.parametrize("logs_on", [False, True])
 def test_a_deleted_folder_returns_only_for_new_values(tmp_path, background, end, logs_on):
     code = f"""

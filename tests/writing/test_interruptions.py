@@ -1,6 +1,7 @@
 """Calls from signal handlers and finalizers, which come at any line of another call."""
 
 import _thread
+import itertools
 import os
 import random
 import sys
@@ -12,7 +13,7 @@ import pytest
 
 import eventio
 from eventio import lazy
-from tests.support import ROOT, posix_only, python, steps_in, wait_for
+from tests.support import ROOT, cases, posix_only, python, steps_in, wait_for
 
 both_modes = pytest.mark.parametrize("background", [False, True])
 
@@ -193,8 +194,13 @@ class Interrupter:
             self._call = None
 
 
-@pytest.mark.parametrize("then", ["nothing", "flush", "close", "any"])
-@pytest.mark.parametrize("mode", ["direct", "background", "remote"])
+@pytest.mark.parametrize(
+    ("mode", "then"),
+    cases(
+        [("direct", "any"), ("background", "any"), ("remote", "nothing")],
+        itertools.product(["direct", "background", "remote"], ["nothing", "flush", "close", "any"]),
+    ),
+)
 def test_a_call_at_each_line_of_the_write_path(tmp_path, monkeypatch, mode, then):
     if mode == "remote":
         pytest.importorskip("fsspec")
@@ -230,7 +236,7 @@ def test_a_call_at_each_line_of_the_write_path(tmp_path, monkeypatch, mode, then
             writer.add_series("series", [1.0])
             [writer.flush, writer.sync, writer.close, bool][step % 4]()
         writes = {"direct": "write", "background": "_drain", "remote": "_mirror"}[mode]
-        wait_for(lambda: writes in interrupter.functions, 20)
+        wait_for(lambda: writes in interrupter.functions)
     writer.close()
 
     steps = {}

@@ -9,6 +9,7 @@ import pytest
 import eventio
 from eventio import Limits, SummaryWriter
 from tests.support import (
+    cases,
     event,
     event_files,
     log_every_method,
@@ -186,19 +187,20 @@ def test_ready_made_messages(writer, tmp_path):
 
 @posix_only
 @pytest.mark.parametrize("background", [False, True])
-def test_add_scalars_with_2000_keys(tmp_path, background):
+@pytest.mark.parametrize("keys", cases([300], [2000]))
+def test_add_scalars_with_more_keys_than_open_files(tmp_path, background, keys):
     code = """
         import resource, threading
         resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256))
         with eventio.SummaryWriter(args[0], background=args[1] == "True") as writer:
             for step in range(2):
-                writer.add_scalars("a/b", {f"k{n}": n for n in range(2000)}, step)
+                writer.add_scalars("a/b", {f"k{n}": n for n in range(int(args[2]))}, step)
             assert threading.active_count() < 10
     """
-    python(code, tmp_path, background)
+    python(code, tmp_path, background, keys)
     table = eventio.load_scalars(tmp_path)
     assert {key: x.values.tolist() for key, x in table.items()} == {
-        (f"a_b_k{n}", "a/b"): [n, n] for n in range(2000)
+        (f"a_b_k{n}", "a/b"): [n, n] for n in range(keys)
     }
     assert len(event_files(tmp_path / "a_b_k7")) == 1
 

@@ -264,6 +264,7 @@ def test_slowdown(tmp_path, seconds, expected):
     ]
 
 
+@pytest.mark.full
 def test_the_score_on_real_trainings(shared):
     done = subprocess.run([sys.executable, shared / "trainings/score.py"], capture_output=True)
     assert done.returncode == 0, done.stdout

@@ -94,7 +94,8 @@ def test_a_restart_is_not_failed_for_what_it_repairs(tmp_path, unclosed, cli):
 def test_the_total_and_a_second_phase(tmp_path, unclosed):
     writer = unclosed(tmp_path, range(100), "pretrain/loss")
     writer.add_hparams({"env": {"max_steps": 500}, "num_steps": 128, "total_timesteps": 1000})
-    writer.add_series("finetune/loss", [1, 1], [100, 110], [time.time(), time.time() + 100])
+    now = time.time()
+    writer.add_series("finetune/loss", [1, 1], [100, 110], [now, now + 100])
     (x,) = eventio.status(tmp_path)
     assert (x.step, x.total, x.steps_per_second) == (110, 1000, pytest.approx(0.1))
 
@@ -328,7 +329,12 @@ def test_a_file_that_cannot_be_read_is_not_quiet(runs, cli, monkeypatch):
 
 @contextlib.contextmanager
 def watching(*arguments, stdout=subprocess.PIPE, **options):
-    command = [sys.executable, "-m", "eventio", *map(str, arguments), "--watch"]
+    code = """if True:
+        from eventio.cli import main, status, watching
+        status._LINGER_SECONDS, watching.INTERVAL = 0.5, 0.1
+        main()
+    """
+    command = [sys.executable, "-c", code, *map(str, arguments), "--watch"]
     with subprocess.Popen(command, stdout=stdout, encoding="utf-8", **options) as process:
         try:
             yield process
@@ -344,7 +350,8 @@ def test_watching_without_a_terminal(tmp_path, unclosed):
         assert lines.get(timeout=60).split()[2:4] == ["a", "running"]
         writer.add_scalar("loss", math.nan, 3)
         assert ["non-finite" in lines.get(timeout=60) for _ in range(2)] == [True, True]
-        unclosed(tmp_path / "runs/new/b").close()
+        unclosed(tmp_path / "new/b").close()
+        (tmp_path / "new").rename(tmp_path / "runs/new")  # so that it is never seen running
         assert lines.get(timeout=60).split()[2:4] == ["new/b", "finished"]
         writer.close()
         assert lines.get(timeout=60).split()[2:4] == ["a", "finished"]

@@ -11,7 +11,7 @@ import pytest
 import eventio
 from eventio.queries.diffing import verdict
 from eventio.queries.diffing.sides import Criteria, Side
-from tests.support import scalar, warns_once, write_log
+from tests.support import cases, scalar, warns_once, write_log
 
 LOSS = np.float32(2 + 1 / np.arange(1, 101)).astype(float)  # as it is stored
 
@@ -184,8 +184,8 @@ def share_that_fails(seeds, noise, trials, worse=0.0, **options):
     return failures / trials
 
 
-@pytest.mark.parametrize("noise", ["normal", "skewed", "heavy"])
-@pytest.mark.parametrize("seeds", [2, 3, 10])
+@pytest.mark.parametrize("noise", cases(["skewed"], ["normal", "heavy"]))
+@pytest.mark.parametrize("seeds", cases([2, 3], [10]))
 def test_a_further_healthy_seed_fails_at_most_one_time_in_twenty(seeds, noise):
     assert share_that_fails(seeds, noise, 500) <= 0.05
 

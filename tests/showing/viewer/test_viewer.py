@@ -12,7 +12,6 @@ import socket
 import subprocess
 import sys
 import threading
-import time
 import tracemalloc
 import urllib.error
 import urllib.parse
@@ -22,6 +21,7 @@ import pytest
 
 import eventio
 from eventio import SummaryWriter, proto
+from eventio.loading.watching import Watcher
 from eventio.proto.plugins_pb2 import HParamsPluginData
 from tests.peers.server import ask
 from tests.support import (
@@ -107,7 +107,8 @@ def test_text_that_is_not_utf8(view, tmp_path):
     assert view(tmp_path).get("text/text", run=".", tag="note")[0]["text"] == "<p>a\\xff</p>"
 
 
-def test_two_live_writers_and_a_new_run(view, tmp_path):
+def test_two_live_writers_and_a_new_run(view, tmp_path, monkeypatch):
+    monkeypatch.setattr("eventio.showing.viewer.live_logs.INTERVAL", 0.1)
     with contextlib.ExitStack() as stack:
         ranks = [stack.enter_context(SummaryWriter(tmp_path / "run")) for _ in range(2)]
         server = view(tmp_path)
@@ -242,10 +243,13 @@ def test_choosing_trainings_and_an_axis(view, tmp_path):
 
 def test_a_run_that_starts_in_a_folder_that_was_there(view, tmp_path, monkeypatch):
     monkeypatch.setattr("eventio.loading.watching._FULL_INTERVAL", math.inf)
+    monkeypatch.setattr("eventio.showing.viewer.live_logs.INTERVAL", 0.1)
+    look, seen = Watcher.sees_change, []
+    monkeypatch.setattr(Watcher, "sees_change", lambda x: seen.append(found := look(x)) or found)
     trials(tmp_path)
     (tmp_path / "later/deep").mkdir(parents=True)
     server = view(tmp_path)
-    time.sleep(2)  # until the watcher has settled
+    wait_for(lambda: False in seen)  # until the watcher has settled
     write_log(tmp_path / "later/deep", [scalar("a", 0, 1)])
     wait_for(lambda: "later/deep" in server.get("scalars/tags"))
 
