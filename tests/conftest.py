@@ -1,6 +1,8 @@
+import functools
 import os
 import signal
 import socketserver
+import sys
 
 import hypothesis
 import pytest
@@ -24,6 +26,14 @@ os.environ.setdefault("MPLBACKEND", "agg")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 # A server looks this often whether to stop. By default each viewer would take 0.5 s to close.
 socketserver.BaseServer.serve_forever.__defaults__ = (0.01,)
+
+
+@pytest.fixture(autouse=True)
+def web_files_compressed_once():
+    """TensorBoard compresses the same files for each viewer, which is most of a viewer's start."""
+    plugin = sys.modules.get("tensorboard.plugins.core.core_plugin")
+    if hasattr(plugin, "_gzip") and not hasattr(plugin._gzip, "cache_info"):
+        plugin._gzip = functools.cache(plugin._gzip)
 
 
 @pytest.fixture(scope="session")

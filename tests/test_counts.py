@@ -38,8 +38,6 @@ COMMANDS = {
     "view": ["--min loss --port 0"],
 }
 PACKAGES = {"plot": ["plotext", "matplotlib"], "report": ["plotly"], "view": ["tensorboard"]}
-# Each value of these draws a picture, or starts processes or a viewer. The core tests try a share.
-SLOW = {"plot --xlim", "plot --ylim", "ls --jobs", "view --points", "view --top", "view --smooth"}
 
 
 @pytest.fixture(scope="module")
@@ -73,10 +71,8 @@ def numeric_options():
                 texts = [form.format(x) for form in forms for x in [*values, "9" * 5000]]
                 case = command.callback.__name__, f"--{name.replace('_', '-')}"
                 label = " ".join(case)
-                marks = [pytest.mark.full] * (label in SLOW)
-                yield pytest.param(*case, texts, id=label, marks=marks)
-                if marks:
-                    yield pytest.param(*case, texts[::5], id=f"{label}, a share")
+                yield pytest.param(*case, texts, id=label, marks=pytest.mark.full)
+                yield pytest.param(*case, texts[::5], id=f"{label}, a share")
             seen.add(name)
 
 

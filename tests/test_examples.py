@@ -16,6 +16,7 @@ from tests.support import ROOT, python, wait_for
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 FRAMEWORK_PAGES = {"migration.md", "graphs.md", "parameters.md"}
+FULL_PAGES = FRAMEWORK_PAGES | {"analysis.md", "tables.md", "viewing.md", "watching.md"}  # slow
 PACKAGES_OF_PAGES = {
     "analysis.md": ["pandas", "polars", "pyarrow", "matplotlib"],
     "command.md": ["pyarrow", "matplotlib", "plotext"],
@@ -85,7 +86,7 @@ def blocks(page, language):
 @pytest.mark.parametrize(
     "page",
     [
-        pytest.param(page, id=page.name, marks=[pytest.mark.full] * (page.name in FRAMEWORK_PAGES))
+        pytest.param(page, id=page.name, marks=[pytest.mark.full] * (page.name in FULL_PAGES))
         for page in PAGES
         if page.name != "tutorial.md"  # test_tutorial.py follows that one
         if blocks(page, "python") or "\neventio " in "\n".join(["", *blocks(page, "sh")])

@@ -7,7 +7,7 @@ import pytest
 
 import eventio
 from eventio.loading import small_files
-from tests.support import event_files, record, scalar
+from tests.support import cases, event_files, record, scalar
 
 pytestmark = pytest.mark.filterwarnings("ignore::eventio.EventIOWarning")
 
@@ -65,7 +65,7 @@ CHANGES = {
 
 
 @pytest.mark.parametrize("change", CHANGES)
-@pytest.mark.parametrize("number", [0, 3, -1])
+@pytest.mark.parametrize("number", cases([3], [0, -1]))
 def test_a_refresh_after_one_file_has_changed(run, change, number):
     logs = eventio.Logs(run)
     for _ in range(2):

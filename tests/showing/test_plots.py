@@ -14,7 +14,7 @@ from hypothesis import given, strategies as st
 import eventio
 from eventio import SummaryWriter
 from eventio.showing.labels import short_labels
-from tests.support import table_of
+from tests.support import cases, table_of
 
 matplotlib = pytest.importorskip("matplotlib.figure")
 NAN = math.nan
@@ -102,7 +102,7 @@ def test_the_callers_axes_and_the_style():
         table.plot(logy=True)
 
 
-@pytest.mark.parametrize("width", [2.5, 6.4])
+@pytest.mark.parametrize("width", cases([2.5], [6.4]))
 @pytest.mark.parametrize("steps", [[0, 3], [0, 875_000], [10**9, 10**9 + 7], [0, 3 * 10**12]])
 def test_step_labels_are_exact_and_apart(steps, width):
     figure = table_of(a=([0, 1], steps)).plot(size=(width, 2))

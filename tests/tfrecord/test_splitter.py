@@ -9,7 +9,7 @@ from hypothesis import given, strategies as st
 from eventio import Damage, Limits, Reason, tfrecord
 from eventio.tfrecord import splitter as splitter_module
 from eventio.tfrecord.compression import StreamSplitter
-from tests.support import checksum, examples, header, record
+from tests.support import cases, checksum, examples, header, record
 
 PAYLOADS = [b"first", b"", b"x", bytes(40), b"fifth" * 60, b"last"]
 RECORDS = [record(payload) for payload in PAYLOADS]
@@ -70,7 +70,7 @@ def test_cut_at_any_offset():
         assert decode(DATA[:cut], [1]) == (PAYLOADS[:whole], [])
 
 
-@pytest.mark.parametrize("bits", [0x01, 0x80, 0xFF])
+@pytest.mark.parametrize("bits", cases([0x01], [0x80, 0xFF]))
 def test_any_byte_flipped(bits):
     for index, (start, end) in enumerate(itertools.pairwise(STARTS)):
         for offset in range(start, end):

@@ -15,7 +15,18 @@ from eventio.loading import small_files
 from eventio.loading.scanning import family, scanner
 from eventio.loading.scanning.large_records import without_media
 from eventio.tfrecord import compression
-from tests.support import NAME, event, examples, record, scalar, scanned, start, tensor, write_log
+from tests.support import (
+    NAME,
+    cases,
+    event,
+    examples,
+    record,
+    scalar,
+    scanned,
+    start,
+    tensor,
+    write_log,
+)
 
 TAGS = ["a", "b", "ab", "loss/1", "loss/2", "損失", "t" * 200, ""]
 STEPS = [0, 1, 127, 128, 2**14, 2**35, 2**56 - 1, 2**56, 2**63 - 1, -1, -(2**63)]
@@ -109,7 +120,7 @@ def test_generated_logs(tmp_path_factory, seed, forms, twist_rate, damage, chunk
         assert_paths_agree(folder)
 
 
-@pytest.mark.parametrize("chunk", [3000, 1 << 20])
+@pytest.mark.parametrize("chunk", cases([1 << 20], [3000]))
 def test_public_logs(shared, chunk):
     with mock.patch.object(compression, "CHUNK_SIZE", chunk):
         assert_paths_agree(shared / "corpus")

@@ -12,7 +12,7 @@ from eventio import Rules, SummaryWriter, proto
 from eventio.model import metrics
 from eventio.model.divergence import divergence_of
 from eventio.model.series import Series, take
-from tests.support import ROOT, event, tensor, write_log
+from tests.support import ROOT, cases, event, tensor, write_log
 
 NAN, INF = math.nan, math.inf
 
@@ -201,7 +201,9 @@ def test_noise_alone_seldom_passes_for_trouble(tmp_path):
     assert len(eventio.diagnose(tmp_path)) <= 3
 
 
-@pytest.mark.parametrize("shape", ["exponential", "lognormal", "recovering", "recovering slowly"])
+@pytest.mark.parametrize(
+    "shape", cases(["lognormal", "recovering"], ["exponential", "recovering slowly"])
+)
 def test_no_moment_of_a_healthy_training_reads_diverged(shape):
     def ever_diverges(seed):
         random, steps = np.random.default_rng(seed), np.arange(150)
