@@ -37,6 +37,10 @@ from .api.stream import (
     read_events as read_events,
 )
 from .api.table import ScalarTable as ScalarTable
+from .api.trainings import (
+    TrainingSummary as TrainingSummary,
+    summarize_trainings as summarize_trainings,
+)
 from .api.viewer import Viewer as Viewer, view as view
 from .errors import (
     AlignmentWarning as AlignmentWarning,

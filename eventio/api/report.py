@@ -8,6 +8,7 @@ import re
 from typing import TYPE_CHECKING, Any
 
 from eventio.api.logs import Logs, as_logs, warn_of_restarts
+from eventio.api.summaries import load_outcomes
 from eventio.counts import checked_number
 from eventio.kinds.histogram import Histogram
 from eventio.kinds.scalar import Scalar
@@ -18,9 +19,10 @@ from eventio.model.selection import NameFilter, Names
 from eventio.model.snapshot import Snapshot
 from eventio.pickling import public
 from eventio.queries.axes import is_tag
-from eventio.queries.conditions import Where
+from eventio.queries.conditions import Outcome, Where
 from eventio.queries.diagnosing.findings import DEFAULT_RULES, Rules
 from eventio.queries.grouping import By
+from eventio.queries.selecting import outcomes_in
 from eventio.queries.statistics import Band
 from eventio.showing.charts import Drawing
 from eventio.showing.report import page
@@ -97,7 +99,13 @@ def report(
     scrubber = Scrubber(sorted(secrets, key=len, reverse=True), redacts=redact)
     how = Drawing(by, band, x, grid, smooth)
     asked = ReportOptions(how, tags, where, minimize, maximize, media_mb, rules)
-    contents = gather(snapshot, asked, _origins(snapshot, roots, scrubber), scrubber)
+
+    def outcomes() -> dict[str, Outcome]:
+        if isinstance(path, Logs) or tags.everything:
+            return outcomes_in(snapshot)
+        return load_outcomes(path, keywords)
+
+    contents = gather(snapshot, asked, _origins(snapshot, roots, scrubber), scrubber, outcomes)
     warn_of_restarts(
         logs.snapshot.runs.values(), [Scalar.kind, Histogram.kind], warned=logs._warned
     )

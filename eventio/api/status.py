@@ -69,17 +69,17 @@ def diagnose(
     The result is a list of `Finding` objects, by training and then by step. `path` is as for
     `load_scalars`, or is a `Logs`. `rules` changes the thresholds.
     """
-    diagnosed = _verdicts(path, keywords, Diagnoser(rules).findings, rules.losses)
+    diagnosed = judge_trainings(path, keywords, Diagnoser(rules).findings, rules.losses)
     return [finding for findings in diagnosed.by_training.values() for finding in findings]
 
 
 def examine_once(
     path: Paths | Logs, keywords: ReadKeywords, examiner: Examiner
 ) -> Verdicts[Examination]:
-    return _verdicts(path, keywords, examiner.examine, examiner.named_tags)
+    return judge_trainings(path, keywords, examiner.examine, examiner.named_tags)
 
 
-def _verdicts(
+def judge_trainings(
     path: Paths | Logs,
     keywords: ReadKeywords,
     judge: Callable[[Training], Verdict | None],

@@ -8,6 +8,8 @@ import threading
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, cast
 
+from eventio.api.excerpts import excerpts
+from eventio.errors import InputError
 from eventio.kinds.base import Value
 from eventio.kinds.registry import EMBEDDING, EVENT_KINDS
 from eventio.loading.options import Paths, ReadKeywords, ReadOptions, takes_read_keywords
@@ -15,6 +17,7 @@ from eventio.loading.streaming import ValueGroups, follow_values, stream_events,
 from eventio.model.selection import Kinds
 from eventio.pickling import public
 from eventio.proto.event_pb2 import Event
+from eventio.queries.excerpts import Excerpt
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -52,17 +55,32 @@ class ValueStream(Iterator[Value]):
 
 @takes_read_keywords(but=NOT_FOR_STREAMS)
 def read(
-    path: Paths, *, kinds: Kinds = None, follow: bool = False, **keywords: Unpack[ReadKeywords]
+    path: Paths,
+    *,
+    kinds: Kinds = None,
+    follow: bool = False,
+    tail: int | None = None,
+    points: int | None = None,
+    around: int | None = None,
+    **keywords: Unpack[ReadKeywords],
 ) -> ValueStream:
     """Stream every value in a file, a run or a tree of runs, as written, in bounded memory.
 
     `runs` and `tags` take one or several names, globs or compiled patterns. `kinds` takes value
     types, such as `Image`; embeddings come only if it names them. With `follow`, the stream waits
     for new values until it is closed.
+
+    Three keywords take only a few values of each tag, which then come tag by tag. `tail` takes the
+    last ones. `points` takes so many from the whole curve, with its ends, its extremes and its
+    highest spikes. `around` takes the 11 values nearest to a step, or with `points` so many.
     """
+    excerpt = Excerpt(tail, points, around)
+    if follow and not excerpt.is_everything:
+        raise InputError("tail, points and around need the end of the logs, so they cannot follow")
     options = ReadOptions.of(path, keywords, EVENT_KINDS if kinds is None else kinds)
     stop = threading.Event()
-    return ValueStream(follow_values(options, stop) if follow else stream_values(options), stop)
+    groups = follow_values(options, stop) if follow else stream_values(options)
+    return ValueStream(groups if excerpt.is_everything else excerpts(groups, excerpt), stop)
 
 
 @takes_read_keywords(but=NOT_FOR_STREAMS)

@@ -10,7 +10,7 @@ from eventio.api.table import ScalarTable
 from eventio.kinds.scalar import Scalar
 from eventio.loading.batches import Batches
 from eventio.loading.loader import Loader
-from eventio.loading.options import ReadOptions
+from eventio.loading.options import Paths, ReadKeywords, ReadOptions
 from eventio.model.parts import HParams
 from eventio.model.run import Replaced
 from eventio.model.selection import NameFilter, Names
@@ -18,6 +18,8 @@ from eventio.model.series import Series, last_point
 from eventio.model.snapshot import Snapshot
 from eventio.model.table import Table
 from eventio.model.training import Training
+from eventio.queries.conditions import Outcome
+from eventio.queries.selecting import outcome_of
 from eventio.queries.smoothing import check_weight, smooth
 from eventio.queries.summaries import Summarizer, Summary
 
@@ -51,6 +53,17 @@ def load_summaries(
     )
     batches.warn_if_unmatched(bool(table.series))
     return ScalarTable.wrapping(table), {name: x.summary for name, x in results.items()}
+
+
+def load_outcomes(path: Paths, keywords: ReadKeywords) -> dict[str, Outcome]:
+    """Read logs once more, for a condition on a tag that the filter on tags may have left out."""
+    keywords = keywords | {"tags": None, "on_damage": "ignore"}  # the first reading has told of it
+    options = ReadOptions.of(path, keywords, Scalar.kind, whole_trainings=True)
+    return Batches(Loader(options), _outcome).results
+
+
+def _outcome(snapshot: Snapshot, training: Training) -> Outcome:
+    return outcome_of(training)
 
 
 def _sum_up(

@@ -152,8 +152,9 @@ class ScalarTable(KeyedTable[Series]):
         """Return the curves of some runs and tags, which are named as when loading.
 
         `where` is a condition on a training's hyperparameters: {name: a value, a list or a
-        function}, text such as "lr<0.1", or a function of all of them. `top` keeps so many of the
-        best trainings, or with `by` groups, by one tag's best value.
+        function}, text such as "lr<0.1", or a function of all of them. A name that is no
+        hyperparameter is a tag, as in "val/loss<0.3", and stands for its last value. `top` keeps so
+        many of the best trainings, or with `by` groups, by one tag's best value.
         """
         table = selecting.select(self.data, runs, where)
         if top is not None:
@@ -190,6 +191,7 @@ class ScalarTable(KeyedTable[Series]):
         at: str | None = None,
         last: int | None = None,
         baseline: str | None = None,
+        columns: Names = None,
     ) -> Comparison:
         """Return a `Comparison`: a row for each training, with the settings that differ and its
         results.
@@ -203,12 +205,14 @@ class ScalarTable(KeyedTable[Series]):
         - `sort_by` names a hyperparameter or a tag, even one that `select` has left out. The order
           is ascending, or best first.
         - `baseline` names a group, as in "optimizer=adam", against which each other one is tested.
+        - `columns` names the settings to show, in place of those that differ.
         """
         ranking = {
             "minimize": minimize,
             "maximize": maximize,
             "sort_by": sort_by,
             "baseline": baseline,
+            "columns": columns,
         }
         return Comparison(**vars(compare(self.data, by=by, at=at, last=last, **ranking)))  # type: ignore[arg-type]
 

@@ -19,7 +19,7 @@ from eventio.loading.options import Paths, ReadKeywords, ReadOptions, takes_read
 from eventio.model.selection import NameFilter, Names
 from eventio.pickling import public
 from eventio.queries.axes import is_tag
-from eventio.queries.conditions import Where
+from eventio.queries.conditions import Where, names_in
 from eventio.queries.grouping import By
 from eventio.queries.smoothing import check_weight
 from eventio.queries.statistics import Band, check_band
@@ -134,7 +134,11 @@ def view(
         )
         keywords["tags"] = [*tags.given, *ranked, *([x] if is_tag(x) else [])]
     options = ReadOptions.of(path, keywords, whole_trainings=True)
-    logs = LiveLogs(Loader(options, refreshable=True), Drawing(by, band, x), choice)
+    asked = options.selection
+    if not tags.everything:  # a name in `where` may be a tag, and is no mistake if it is not
+        keywords["tags"] = [*asked.tags.given, *names_in(where)]
+        options = ReadOptions.of(path, keywords, whole_trainings=True)
+    logs = LiveLogs(Loader(options, refreshable=True), Drawing(by, band, x), choice, asked)
     with _listen(host, port) as listener:
         address, port = listener.getsockname()[:2]
         bound = ipaddress.ip_address(address)

@@ -10,15 +10,17 @@ import sys
 import threading
 import time
 from collections.abc import Container, Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 from rich.console import Console
 
 from eventio import progress
 from eventio.showing.tables import UNLIMITED, table_text
-from eventio.text import printable
+from eventio.text import printable, printable_lines
 
 _PROGRESS_DELAY = 0.5
+_PRINTED_AT_ONCE = 1 << 20  # characters
 
 
 def say(text: str = "") -> None:
@@ -56,6 +58,11 @@ def uses_colour() -> bool:
     )
 
 
+def line_width() -> int:
+    """Return how wide a line may be. A file or a pipe sets no limit."""
+    return shutil.get_terminal_size().columns if sys.stdout.isatty() else UNLIMITED
+
+
 def size_text(size: float) -> str:
     for unit in ("B", "kB", "MB", "GB"):
         if abs(size) < 999.5:
@@ -68,8 +75,15 @@ def print_table(
     header: Sequence[str], rows: Iterable[Sequence[Any]], *, numeric: Container[int] = ()
 ) -> None:
     """Print a table. Columns too wide for a terminal go on below, beside the first column."""
-    room = shutil.get_terminal_size().columns if sys.stdout.isatty() else UNLIMITED
-    say(table_text(header, rows, numeric, room, colour=uses_colour()))
+    say(table_text(header, rows, numeric, line_width(), colour=uses_colour()))
+
+
+def print_file(path: Path) -> None:
+    """Print a file of exact data. Only on a terminal are its control characters spelled out."""
+    with path.open(encoding="utf-8", newline="\n") as stream:
+        while lines := stream.readlines(_PRINTED_AT_ONCE):
+            text = "".join(lines).removesuffix("\n")
+            say(printable_lines(text) if sys.stdout.isatty() else text)
 
 
 class _Bar:

@@ -4,21 +4,19 @@ from __future__ import annotations
 
 import contextlib
 import enum
-import shutil
-import sys
 from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
 from eventio.api.diff import diff as diff_logs, save_golden
-from eventio.cli.console import flush, notice, say, uses_colour
-from eventio.cli.options import Common, Joining, Json, with_common
+from eventio.cli.console import flush, line_width, notice, say, uses_colour
+from eventio.cli.options import Common, Everything, Joining, Json, with_common
 from eventio.errors import InputError
+from eventio.model.selection import NameFilter
 from eventio.queries.diffing.sides import Tolerance
 from eventio.showing import diffs
 from eventio.showing.strict_json import to_json
-from eventio.showing.tables import UNLIMITED
 from eventio.storage.staging import staged_file
 
 
@@ -61,6 +59,7 @@ def diff(
         str | None, Option("--output", "-o", metavar="FILE", help="Draw to a .png, .svg or .pdf.")
     ] = None,
     format_: Annotated[Format, Option("--format", help="How to print the verdict.")] = Format.text,
+    everything: Everything = False,
     as_json: Json = False,
 ) -> None:
     """Say whether a training has changed, and where. With one path, audit its restarts.
@@ -94,10 +93,11 @@ def diff(
         if as_json or format_ is Format.json:
             say(to_json(result.to_dict()))
         elif format_ is Format.markdown:
-            say(result.to_markdown().rstrip())
+            say(diffs.to_markdown(result, diffs.WHOLE if everything else diffs.UNFOLDED).rstrip())
         else:
-            room = shutil.get_terminal_size().columns if sys.stdout.isatty() else UNLIMITED
-            say(diffs.to_text(result, room, uses_colour()))
+            named = NameFilter([*(common.tag or ()), *(minimize or ()), *(maximize or ())], "tags")
+            length = diffs.WHOLE if everything else diffs.Length(is_named=named)
+            say(diffs.to_text(result, line_width(), uses_colour(), length))
         flush()
     if output and not result._panels:
         notice(f"there is no curve to draw, so {output} was not written")

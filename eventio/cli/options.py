@@ -33,7 +33,10 @@ _MOST_JOBS = min(4 * (os.cpu_count() or 1), 61 if sys.platform == "win32" else s
 _PATHS = typer.Argument(metavar="PATH...", help="Files, runs, trees of runs, archives or URLs.")
 LogPaths = Annotated[list[str], _PATHS]
 OptionalLogPaths = Annotated[list[str] | None, _PATHS]
-Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Json = Annotated[bool, Option("--json", help="Print the result as JSON, with nothing left out.")]
+Everything = Annotated[
+    bool, Option("--all", help="Show everything, and not only what fits a few screens.")
+]
 
 
 class Resume(str, enum.Enum):

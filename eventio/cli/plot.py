@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import shutil
+import sys
 import time
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 from typer import Option
@@ -11,7 +13,7 @@ from typer import Option
 from eventio.api.logs import Logs
 from eventio.api.table import ScalarTable
 from eventio.cli.console import say, uses_colour
-from eventio.cli.options import Common, LogPaths, with_common
+from eventio.cli.options import Common, Everything, LogPaths, with_common
 from eventio.cli.sweep import (
     Axis,
     BandName,
@@ -25,18 +27,20 @@ from eventio.cli.sweep import (
 )
 from eventio.cli.watching import Watch, awaited_logs, keep_drawing
 from eventio.errors import InputError, warn
-from eventio.model.leading import leading_first, sorted_tags
+from eventio.model.leading import leading_first
 from eventio.model.metrics import LOWER_IS_BETTER
 from eventio.model.selection import NameFilter
 from eventio.model.series import Series
 from eventio.queries.axes import is_setting
 from eventio.queries.tags import directions_so_far, matching, tags_of
 from eventio.showing import charts, scatter
+from eventio.showing.families import in_a_few_words
 from eventio.showing.terminal import terminal_charts, terminal_scatter
 from eventio.storage.staging import staged_file
 from eventio.text import some
 
 _MOST_CHARTS = 24
+_CHARTS_ON_A_FEW_SCREENS = 6
 _LINES_OF_A_CHART = 15  # at the least, with its title and legend
 
 Limits = Annotated[str | None, Option(metavar="A:B", help="The axis's ends; either may be empty.")]
@@ -68,11 +72,13 @@ def plot(
     title: Text = None,
     size: Annotated[str | None, Option(metavar="WxH", help="A picture's size in inches.")] = None,
     watch: Watch = False,
+    everything: Everything = False,
 ) -> None:
     """Draw scalars, or histograms that --tag names, in the terminal or into a picture.
 
     Grouped runs are drawn as their mean with a band, by default one standard deviation. --min and
-    --max mark a tag's best value. With a setting as --x, each training is one point.
+    --max mark a tag's best value. With a setting as --x, each training is one point. Without --tag,
+    a terminal gets the charts of the six main tags.
 
     \b
     Examples:
@@ -91,6 +97,7 @@ def plot(
     style |= {"xlim": _pair("xlim", xlim, ":"), "ylim": _pair("ylim", ylim, ":")}
     how = charts.Drawing(sweep.grouping, band, x, parse_grid(grid), smooth)
     wanted, axis = NameFilter(common.tag or None, "tags"), axis_tag(x)
+    most_charts = sys.maxsize if everything else _MOST_CHARTS
 
     def draw_scatters(table: ScalarTable) -> str:
         if band or grid:
@@ -110,7 +117,8 @@ def plot(
                 compared.plot(x, tags[0], output=draft, **options)
             return ""
         room = max(shutil.get_terminal_size().columns, 30), _LINES_OF_A_CHART
-        scatters = (scatter.of_comparison(compared, x, tag) for tag in tags[:_MOST_CHARTS])
+        _tell_of_the_rest(tags, most_charts)
+        scatters = (scatter.of_comparison(compared, x, tag) for tag in tags[:most_charts])
         return "\n\n".join(terminal_scatter(y, charts.Style(**options), room) for y in scatters)
 
     def draw(table: ScalarTable, logs: Logs | None, lines: int | None = None) -> str:
@@ -124,11 +132,15 @@ def plot(
         shown = [y for y in data.series.values() if y.is_named(wanted)]
         if not common.tag:
             shown = [y for y in shown if axis not in (y.tag, y.own_tag)]
-        most = _MOST_CHARTS if lines is None or output or together else lines // _LINES_OF_A_CHART
-        drawn = charts.of_scalars(data, _first(shown, most), how)
+        if lines is not None and not (output or together):
+            most = lines // _LINES_OF_A_CHART
+        else:
+            is_short = not (everything or output or together or common.tag)
+            most = _CHARTS_ON_A_FEW_SCREENS if is_short else most_charts
+        drawn = charts.of_scalars(data, _first(shown, most, sweep.ranked), how)
         if logs and common.tag:  # only a tag that is named may be a histogram
             chosen = table if sweep.where or sweep.top else None
-            drawn = _with_histograms(drawn, logs, chosen, wanted)
+            drawn = _with_histograms(drawn, logs, chosen, wanted, most_charts)
         tags = {line.full_tag: line.tag for line in drawn.lines}
         signs = directions_so_far(tags, sweep.minimize, sweep.maximize)
         style["minimize"] = [tag for tag, sign in signs.items() if sign == LOWER_IS_BETTER]
@@ -147,6 +159,8 @@ def plot(
     # The axis may be a setting, and a filter that named it as a tag would be warned of.
     needed = common.tag and (["*"] if axis else [*common.tag, *sweep.ranked])
     if watch:
+        if sweep.where:  # which may name any tag
+            needed = None
         logs = awaited_logs(paths, sweep.with_resume(common.reading) | {"tags": needed or None})
         keep_drawing(
             logs, lambda lines: draw(sweep.meeting_conditions(logs.scalars()), logs, lines)
@@ -173,15 +187,15 @@ def _load(
     table = logs.scalars()
     tell_of_restarts(table.superseded)
     tell_of_jobs(table.data.lineages)
-    return sweep.meeting_conditions(table), logs
+    return sweep.meeting_conditions(table, sweep.reading_outcomes(common, paths)), logs
 
 
 def _with_histograms(
-    drawn: charts.Charts, logs: Logs, chosen: ScalarTable | None, wanted: NameFilter
+    drawn: charts.Charts, logs: Logs, chosen: ScalarTable | None, wanted: NameFilter, most: int
 ) -> charts.Charts:
     runs = None if chosen is None else [*chosen.runs, *chosen.hparams]
     histograms = logs.histograms(runs=runs).data.by_training()
-    if tags := _first([x for x in histograms.series.values() if x.is_named(wanted)]):
+    if tags := _first([x for x in histograms.series.values() if x.is_named(wanted)], most):
         more = charts.of_histograms(histograms, tags, drawn.x)
         captions = (drawn.captions if drawn.lines else []) + more.captions
         cautions = drawn.cautions + more.cautions
@@ -191,13 +205,29 @@ def _with_histograms(
     return drawn
 
 
-def _first(series: list[Series], most: int = _MOST_CHARTS) -> list[str]:
-    """Return the tags of as many charts as there is room for. A tag's parts share a chart."""
-    charts = sorted_tags({x.own_tag for x in series})
-    if len(charts) > (most := max(most, 1)):
-        warn(f"drawing {most} of {len(charts):,} tags; choose others with --tag")
+def _first(series: list[Series], most: int, ranked: Sequence[str] = ()) -> list[str]:
+    """Return the tags of as many charts as there is room for. A tag's parts share a chart.
+
+    The tags that are `ranked` come first, then those that end in NaN, and then the metrics.
+    """
+    is_ranked = NameFilter(ranked, "tags")
+    named = {x.own_tag for x in series if x.is_named(is_ranked)}
+    lost = {x.own_tag for x in series if x.has_diverged}
+    charts = leading_first(sorted({x.own_tag for x in series}))
+    charts.sort(key=lambda tag: (tag not in named, tag not in lost))
+    _tell_of_the_rest(charts, most := max(most, 1))
+    if hidden := [tag for tag in charts[most:] if tag in lost]:
+        warn(f"these end in NaN or infinity, and are not drawn: {in_a_few_words(hidden)}")
     drawn = set(charts[:most])
     return sorted({x.tag for x in series if x.own_tag in drawn})
+
+
+def _tell_of_the_rest(tags: list[str], most: int) -> None:
+    if len(tags) > most:
+        warn(
+            f"drawing {most} of {len(tags):,} tags; choose others with --tag, or give --all. "
+            f"Not drawn: {in_a_few_words(tags[most:])}"
+        )
 
 
 def _pair(name: str, text: str | None, separator: str) -> tuple[float | None, ...] | None:

@@ -7,7 +7,6 @@ import dataclasses
 import math
 import re
 import shutil
-import sys
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -19,8 +18,8 @@ from typer import Option
 
 from eventio.api.logs import Logs
 from eventio.api.status import examine_once
-from eventio.cli.console import flush, notice, say, uses_colour
-from eventio.cli.options import Common, Joining, Json, OptionalLogPaths, with_common
+from eventio.cli.console import flush, line_width, notice, say, uses_colour
+from eventio.cli.options import Common, Everything, Joining, Json, OptionalLogPaths, with_common
 from eventio.cli.sweep import tell_of_jobs
 from eventio.cli.watching import Watch, awaited_logs, can_redraw, looks, screen, terminal
 from eventio.errors import InputError, StorageError
@@ -37,7 +36,6 @@ from eventio.queries.diagnosing.statuses import (
 )
 from eventio.showing.statuses import StatusTable, to_object
 from eventio.showing.strict_json import to_json
-from eventio.showing.tables import UNLIMITED
 from eventio.text import count, no_such
 
 _SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
@@ -101,9 +99,12 @@ def status(
         Option(metavar="NAME,...", help=f"Exit with 1 on: {', '.join(STATES + RULE_NAMES)}."),
     ] = None,
     watch: Watch = False,
+    everything: Everything = False,
     as_json: Json = False,
 ) -> None:
     """Show whether each run is alive, how far it is, and what has gone wrong.
+
+    Runs in trouble come first, and all of them are listed. Others fill the list up to 40 lines.
 
     Only --fail-on gives the exit code 1. With --watch, it exits at the first match, or with 0 once
     no training can go on. Its name quiet also stands for hung.
@@ -117,14 +118,16 @@ def status(
     examiner = Examiner(_seconds(stale), total, metrics or None, thresholds.rules)  # type: ignore[arg-type]
     if watch:
         logs = awaited_logs(paths or ["."], joining.added_to(common.reading))
-        match = _watch(logs, Monitor(examiner), fail_names, as_json)
+        table = StatusTable(logs.snapshot.folder, all_findings=everything)
+        match = _watch(logs, Monitor(examiner), table, fail_names, as_json)
         damage = logs.snapshot.damage
     else:
         with common.working() as keywords:
             verdicts = examine_once(paths or ".", joining.added_to(keywords), examiner)
         tell_of_jobs(verdicts.lineages)
         statuses, damage = statuses_now(verdicts.by_training.values()), verdicts.damage
-        with _display(StatusTable(verdicts.folder), False, as_json) as show:
+        table = StatusTable(verdicts.folder, all_findings=everything)
+        with _display(table, False, as_json, is_short=not (everything or common.run)) as show:
             show(statuses)
         match = _first_match(statuses, verdicts.by_training, fail_names)
     if match:
@@ -135,11 +138,13 @@ def status(
         raise StorageError(f"no verdict, since {count(len(unread), 'path')} cannot be read")
 
 
-def _watch(logs: Logs, monitor: Monitor, fail_names: set[str], as_json: bool) -> str | None:
+def _watch(
+    logs: Logs, monitor: Monitor, table: StatusTable, fail_names: set[str], as_json: bool
+) -> str | None:
     """Show the statuses as they change. Return the match with --fail-on, if that ends the watch."""
     told: dict[str, Lineage] = {}
     due = 0.0
-    with _display(StatusTable(logs.snapshot.folder), True, as_json) as show:
+    with _display(table, True, as_json) as show:
         for changed in looks(logs):
             if not changed and time.time() < due:
                 continue
@@ -198,7 +203,7 @@ def _seconds_to_next_change(statuses: list[RunStatus]) -> float:
 
 @contextlib.contextmanager
 def _display(
-    table: StatusTable, watch: bool, as_json: bool
+    table: StatusTable, watch: bool, as_json: bool, *, is_short: bool = False
 ) -> Iterator[Callable[[list[RunStatus]], bool]]:
     """Yield a function that shows statuses, and returns whether anybody is still reading."""
     if watch and not as_json and can_redraw():
@@ -211,15 +216,16 @@ def _display(
 
             yield redraw
         return
-    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else UNLIMITED
-    table, news = dataclasses.replace(table, width=width), _Changes()
+    table, news = dataclasses.replace(table, width=line_width()), _Changes()
 
     def print_(statuses: list[RunStatus]) -> bool:
         if as_json:
             changed = not watch or news.among(statuses)
             lines = [Text(to_json(list(map(to_object, statuses))))] if changed else []
+        elif watch:
+            lines = list(news.lines(statuses, table))
         else:
-            lines = list(news.lines(statuses, table)) if watch else table.page(statuses)
+            lines = table.short_page(statuses) if is_short else table.page(statuses)
         with contextlib.suppress(SystemExit):  # a closed pipe must not hide the verdict
             if uses_colour() and not as_json:
                 terminal().print(Text("\n").join(lines), soft_wrap=True)

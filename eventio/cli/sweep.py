@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from eventio.api.logs import load_table
-from eventio.api.summaries import load_summaries
+from eventio.api.summaries import load_outcomes, load_summaries
 from eventio.api.table import ScalarTable
 from eventio.cli.console import notice
 from eventio.cli.options import Common, Joining, Resume, ResumeOption
@@ -18,7 +18,10 @@ from eventio.errors import InputError
 from eventio.loading.options import ReadKeywords, ReadOptions
 from eventio.model.selection import NameFilter
 from eventio.model.training import Lineage
+from eventio.queries import selecting
 from eventio.queries.axes import is_tag
+from eventio.queries.comparison import series_by_training
+from eventio.queries.conditions import Outcome, Outcomes
 from eventio.queries.grouping import By
 from eventio.queries.summaries import Summarizer, Summary
 from eventio.queries.tags import first_ranked, tags_of
@@ -51,7 +54,11 @@ class Sweep(Joining):
     ] = None
     where: Annotated[
         list[str] | None,
-        Option(metavar="HPARAM=VALUE", help="Only such runs; also != < <= > >=. Repeatable."),
+        Option(
+            metavar="NAME=VALUE",
+            help="Take only trainings whose setting, or last value of a tag, meets this condition. "
+            "It may also use !=, <, <=, > or >=; repeatable.",
+        ),
     ] = None
     minimize: Annotated[
         list[str] | None, Option("--min", metavar="GLOB", help="These tags' lowest value is best.")
@@ -90,7 +97,8 @@ class Sweep(Joining):
         """Load the trainings that meet the conditions. `also` may name tags needed beyond --tag."""
         with common.working() as keywords:
             table = load_table(self._options(paths, keywords, also))
-        return self._told_and_chosen(table)
+        outcomes = self.reading_outcomes(common, paths) if common.tag else None
+        return self._told_and_chosen(table, outcomes)
 
     def load_summaries(
         self, common: Common, paths: list[str], summarizer: Summarizer, smooth: float
@@ -100,7 +108,23 @@ class Sweep(Joining):
             options = self._options(paths, keywords, (summarizer.sort_by, summarizer.at))
             shown = common.tag + self.ranked if common.tag else None
             table, summaries = load_summaries(options, summarizer, shown, smooth)
-        return self._told_and_chosen(table), summaries
+
+        def summed_up() -> dict[str, Outcome]:
+            points = series_by_training(table.data, table.data.series).items()
+            return {x: Outcome([*y.values()], bool(summaries[x].divergence)) for x, y in points}
+
+        has_all_tags = options.selection.tags.everything
+        outcomes = summed_up if has_all_tags else self.reading_outcomes(common, paths)
+        return self._told_and_chosen(table, outcomes), summaries
+
+    def reading_outcomes(self, common: Common, paths: list[str]) -> Outcomes:
+        """Return a function that reads what --where needs to know of tags beyond --tag."""
+
+        def read() -> dict[str, Outcome]:
+            with common.working() as keywords:
+                return load_outcomes(paths, self.with_resume(keywords))
+
+        return read
 
     def _options(
         self, paths: list[str], keywords: ReadKeywords, also: Iterable[str | None]
@@ -109,15 +133,19 @@ class Sweep(Joining):
             keywords = keywords | {"tags": None}
         return ReadOptions.of(paths, self.with_resume(keywords), "scalar", whole_trainings=True)
 
-    def _told_and_chosen(self, table: ScalarTable) -> ScalarTable:
+    def _told_and_chosen(self, table: ScalarTable, outcomes: Outcomes | None) -> ScalarTable:
         tell_of_restarts(table.superseded)
         tell_of_jobs(table.data.lineages)
         if not table:
             raise InputError("no scalars match; `eventio ls` shows what the logs hold")
-        return self.meeting_conditions(table)
+        return self.meeting_conditions(table, outcomes)
 
-    def meeting_conditions(self, table: ScalarTable) -> ScalarTable:
-        return table.select(where=self.where) if self.where else table
+    def meeting_conditions(
+        self, table: ScalarTable, outcomes: Outcomes | None = None
+    ) -> ScalarTable:
+        if not self.where:
+            return table
+        return ScalarTable.wrapping(selecting.select(table.data, None, self.where, outcomes))
 
     def best(self, table: ScalarTable, smooth: float) -> ScalarTable:
         """Return the unsmoothed curves of the trainings that are best once they are smoothed."""

@@ -14,7 +14,7 @@ from eventio.kinds.base import same
 from eventio.model.divergence import Divergence, divergence_of
 from eventio.model.leading import sorted_tags
 from eventio.model.names import run_order
-from eventio.model.selection import Names
+from eventio.model.selection import NameFilter, Names
 from eventio.model.series import Series
 from eventio.model.table import SeriesByName, Table
 from eventio.queries.cells import Cell, CellRule
@@ -54,6 +54,7 @@ def compare(
     at: str | None = None,
     last: int | None = None,
     baseline: str | None = None,
+    columns: Names = None,
     summaries: Mapping[str, Summary] | None = None,
 ) -> Compared:
     """See `ScalarTable.compare`. With the `summaries`, each series may be only its last point."""
@@ -71,7 +72,9 @@ def compare(
     groups = None if by is None else group_trainings(table, by)
     hidden = [sort_by] if sort_by and sort_by in known and sort_by not in tags else []
 
-    columns, sort_columns, grouped_by = _leading_columns(table, list(series), groups, by)
+    by_column, sort_columns, grouped_by = _leading_columns(
+        table, list(series), groups, by, NameFilter(columns, "columns")
+    )
     result = Compared([], [], grouped_by=grouped_by, folder=table.folder or ".")
     if baseline is not None:
         result.baseline = group_named(baseline, groups)
@@ -84,7 +87,7 @@ def compare(
         name: {tag: summaries[name].cell(tag, at, own.get(tag)) for tag in tags + hidden}
         for name, own in series.items()
     }
-    taken = {*columns, *tags}
+    taken = {*by_column, *tags}
     for tag in tags + hidden:
         if groups is None:
             values, others = _by_role(["step", "note"], [own[tag] for own in cells.values()])
@@ -97,18 +100,20 @@ def compare(
                 others |= _against_baseline(rows, list(groups).index(result.baseline)) | notes
         sort_columns[tag] = values
         if tag not in hidden:
-            name = free_name(tag, columns, "tags/")
-            columns[name], result.signs[name] = values, rule.signs.get(tag, 0)
+            name = free_name(tag, by_column, "tags/")
+            by_column[name], result.signs[name] = values, rule.signs.get(tag, 0)
             result.meanings[name] = rule.meaning(tag)
             result.companions[name] = companions = {}
             for role, column in others.items():
                 if role != "note" or any(column):
                     companions[role] = free_name(f"{tag} {role}", taken, "tags/")
-                    columns[companions[role]] = column
+                    by_column[companions[role]] = column
             taken.update((name, *companions.values()))
 
-    result.columns = list(columns)
-    result.rows = [dict(zip(columns, x, strict=True)) for x in zip(*columns.values(), strict=True)]
+    result.columns = list(by_column)
+    result.rows = [
+        dict(zip(by_column, x, strict=True)) for x in zip(*by_column.values(), strict=True)
+    ]
     if sort_by in sort_columns:
         losers = result.diverged if sort_by in known else ()
         _sort_rows(result, sort_columns[sort_by], rule.signs.get(sort_by, 1), losers)
@@ -167,22 +172,32 @@ def series_by_training(table: Table, series: SeriesByName) -> SeriesByTraining:
 
 
 def _leading_columns(
-    table: Table, trainings: list[str], groups: dict[str, Group] | None, by: By
+    table: Table, trainings: list[str], groups: dict[str, Group] | None, by: By, chosen: NameFilter
 ) -> tuple[dict[str, list[Any]], dict[str, list[Any]], tuple[str, ...] | None]:
     """Return the columns before the tags, all that can be sorted by, and the grouping's columns."""
+    names = known = sorted({name for x in trainings for name in table.settings(x)})
+    for name in chosen.unmatched(known):
+        raise UnknownNameError(no_such("hyperparameter", name, known))
+    asked = [name for x in chosen.given for name in filter(NameFilter(x, "columns"), known)]
     if groups is None:
         settings = list(map(table.settings, trainings))
-        names = sorted({name for values in settings for name in values})
         columns: dict[str, list[Any]] = {"run": trainings}
     else:
         settings = [table.settings(group.runs[0]) for group in groups.values()]
         names, columns = hparam_names(by), {"group": list(groups)}
     sort_columns: dict[str, list[Any]] = {x: [values.get(x) for values in settings] for x in names}
     taken = {*columns, *table.tags, *(() if groups is None else ("runs", "mixed"))}
-    for name, column in sort_columns.items():
-        if groups is not None or not all(same(cell, column[0]) for cell in column):
-            taken.add(name := free_name(name, taken, "hparams/"))
-            columns[name] = column
+
+    def add(name: str, column: list[Any]) -> None:
+        taken.add(name := free_name(name, taken, "hparams/"))
+        columns[name] = column
+
+    if groups is None and chosen.everything:
+        names = [name for name, x in sort_columns.items() if not _is_constant(x)]
+    elif groups is None:
+        names = list(dict.fromkeys(asked))
+    for name in names:
+        add(name, sort_columns[name])
     if groups is None:
         lineages = [table.lineages.get(name) for name in trainings]
         folders = [", ".join(x.jobs) if x and len(x.jobs) > 1 else None for x in lineages]
@@ -191,10 +206,24 @@ def _leading_columns(
                 columns[free_name(name, taken, "training/")] = column
         return columns, sort_columns, None
     grouped_by = tuple(columns)[1:]
+    for name in dict.fromkeys(x for x in asked if x not in names):
+        of_groups = ([table.settings(run).get(name) for run in x.runs] for x in groups.values())
+        sort_columns[name] = list(map(_setting_of_group, of_groups))
+        add(name, sort_columns[name])
     columns["runs"] = sort_columns["runs"] = [len(group.runs) for group in groups.values()]
     if any(group.mixed for group in groups.values()):
         columns["mixed"] = [", ".join(group.mixed) or None for group in groups.values()]
     return columns, sort_columns, grouped_by
+
+
+def _is_constant(values: list[Any]) -> bool:
+    return all(same(value, values[0]) for value in values)
+
+
+def _setting_of_group(values: list[Any]) -> Any:
+    """Return the value that a group's trainings share, or else all of their values as text."""
+    texts = ("not set" if value is None else str(value) for value in values)
+    return values[0] if _is_constant(values) else ", ".join(dict.fromkeys(texts))
 
 
 def _distinct(

@@ -78,6 +78,29 @@ def sample(values: Array, count: int, most_spikes: int = MOST_SPIKES) -> Array:
     return np.unique(np.concatenate([_even(len(values), count), spikes, *gaps]))
 
 
+def sample_at_most(values: Array, count: int) -> Array:
+    """Return `count` rows, ascending, for a list that must not grow with the number of peaks.
+
+    The ends, the first gap and the extremes come first. The highest peaks and further gaps get up
+    to half of the rest, and even points fill it up.
+    """
+    if len(values) <= count:
+        return np.arange(len(values))
+    is_finite = np.isfinite(values)
+    finite, gaps = is_finite.nonzero()[0], (is_finite[:-1] & ~is_finite[1:]).nonzero()[0] + 1
+    wanted = [len(values) - 1, 0, *gaps[:1]]
+    if len(finite):
+        numbers = values[finite]
+        wanted += [finite[numbers.argmax()], finite[numbers.argmin()]]
+        peaks = _peaks(numbers, MOST_SPIKES)
+        highest = finite[peaks.rows[np.argsort(-peaks.scores, kind="stable")]]
+        wanted += [*highest, *gaps[1:]][: max(count - len(set(wanted)), 0) // 2]
+    rows = np.array(list(dict.fromkeys(wanted))[:count], np.intp)
+    others = np.delete(np.arange(len(values)), rows)
+    missing = count - len(rows)
+    return np.union1d(rows, others[np.arange(1, missing + 1) * len(others) // (missing + 1)])
+
+
 def sample_for_smoothing(values: Array, count: int) -> Array:
     """Return the rows for a page that smooths what it is given, as TensorBoard does.
 

@@ -4,25 +4,47 @@ from __future__ import annotations
 
 from eventio.counts import checked_count
 from eventio.errors import InputError
+from eventio.kinds.scalar import Scalar
 from eventio.model.selection import Names, Selection
 from eventio.model.series import Series
+from eventio.model.snapshot import Snapshot
 from eventio.model.table import Table
-from eventio.queries.comparison import compare, top_rows
-from eventio.queries.conditions import Where, meeting
+from eventio.model.training import Training
+from eventio.queries.comparison import compare, series_by_training, top_rows
+from eventio.queries.conditions import Outcome, Outcomes, Where, meeting
 from eventio.queries.grouping import By, group_trainings
 from eventio.queries.tags import one_tag, tags_of
 
 
-def select(table: Table, runs: Names = None, where: Where = None) -> Table:
-    """Return the runs that are named, and whose trainings meet the condition."""
+def select(
+    table: Table, runs: Names = None, where: Where = None, outcomes: Outcomes | None = None
+) -> Table:
+    """Return the runs that are named, and whose trainings meet the condition.
+
+    The `outcomes` are needed if the table was loaded without some of its tags or points.
+    """
     wanted, trainings = Selection(runs), table.by_training()
+
+    def own_outcomes() -> dict[str, Outcome]:
+        curves = series_by_training(trainings, trainings.loaded)
+        return {name: Outcome.of(own.values()) for name, own in curves.items()}
+
     names = dict.fromkeys(table.all_runs)
     wanted.warn_if_unmatched([*names, *map(table.job_of, names)], (), True)
     named = table.trainings_of(
         run for run in names if wanted.has_run(run, job := table.job_of(run), job in names)
     )
-    chosen = set(meeting(where, {name: trainings.settings(name) for name in named.values()}))
+    settings = {name: trainings.settings(name) for name in named.values()}
+    chosen = set(meeting(where, settings, outcomes or own_outcomes))
     return table.of_runs([run for run, training in named.items() if training in chosen])
+
+
+def outcome_of(training: Training) -> Outcome:
+    return Outcome.of(training.series(Scalar.kind).values())
+
+
+def outcomes_in(snapshot: Snapshot) -> dict[str, Outcome]:
+    return {name: outcome_of(training) for name, training in snapshot.trainings.items()}
 
 
 def select_tags(table: Table, tags: Names, whole: Table) -> Table:

@@ -46,7 +46,12 @@ class _Layout(NamedTuple):
 
 
 def _lay_out(
-    comparison: Compared, digits: int | None, *, steps: bool, has_bold: bool = True
+    comparison: Compared,
+    digits: int | None,
+    *,
+    steps: bool,
+    has_bold: bool = True,
+    all_notes: bool = False,
 ) -> _Layout:
     if digits is not None:
         digits = checked_count("digits", digits, 0, _MOST_DIGITS)
@@ -68,7 +73,7 @@ def _lay_out(
     columns[0] = [comparison.folder if name == "." else name for name in columns[0]]
     found = (row[x["note"]] or "" for row in rows for x in parts.values() if "note" in x)
     notes = list(dict.fromkeys(note for text in found if text for note in text.split("; ")))
-    if len(notes) > _MOST_NOTES:
+    if len(notes) > _MOST_NOTES and not all_notes:
         notes[_MOST_NOTES:] = [f"and {len(notes) - _MOST_NOTES:,} more notes"]
     has_bold = has_bold and any(isinstance(cell, Bold) for column in columns for cell in column)
     captions = captions_of(comparison, has_bold=has_bold) + conclusions_of(comparison)
@@ -144,9 +149,13 @@ def to_text(
     digits: int | None = None,
     room: int = DEFAULT_WIDTH,
     colour: bool = False,
+    *,
+    all_notes: bool = False,
 ) -> str:
     """Lay a comparison out for a terminal. A few runs with many tags are turned on their side."""
-    header, rows, _, notes, captions = _lay_out(comparison, digits, steps=True, has_bold=colour)
+    header, rows, _, notes, captions = _lay_out(
+        comparison, digits, steps=True, has_bold=colour, all_notes=all_notes
+    )
     text = table_text(header, rows, range(1, len(header)), room, colour=colour)
     if "\n\n" in text and len(rows) < len(header):
         names, *turned = zip(header, *rows, strict=True)

@@ -10,8 +10,9 @@ from typing import Any
 
 from rich.text import Text
 
+from eventio.kinds.outcomes import FAILED
 from eventio.queries.diagnosing.findings import SPIKE, Finding
-from eventio.queries.diagnosing.states import STATES
+from eventio.queries.diagnosing.states import HUNG, STATES
 from eventio.queries.diagnosing.statuses import RunStatus
 from eventio.showing.tables import GAP, UNLIMITED, column_widths, padded
 from eventio.text import count, duration, printable, shorten_name
@@ -43,6 +44,7 @@ _COLOURS = {
 }
 _BARS = "▁▂▃▄▅▆▇█"
 _MOST_SENTENCES = 5  # of a run
+_MOST_ROWS = 40  # unless more runs than that are in trouble
 
 
 def to_object(status: RunStatus) -> dict[str, Any]:
@@ -61,10 +63,20 @@ def sparkline(values: Sequence[float]) -> str:
 
 @dataclasses.dataclass(frozen=True, slots=True)
 class StatusTable:
-    """Lays statuses out. `folder` names the run "."."""
+    """Lays statuses out. `folder` names the run ".". `all_findings` puts each one in words."""
 
     folder: str
     width: int = UNLIMITED
+    all_findings: bool = False
+
+    def short_page(self, statuses: list[RunStatus]) -> list[Text]:
+        """Return the `page` of every run that is in trouble, and of as many others as fit."""
+        shown = [x for number, x in enumerate(statuses) if number < _MOST_ROWS or _is_troubled(x)]
+        lines = self.page(shown)
+        if len(shown) < len(statuses):
+            tally = f"{_tally(statuses, len(shown))}; --all shows them"
+            lines[len(shown) + 1] = Text(tally, "dim")
+        return lines
 
     def page(self, statuses: list[RunStatus], height: int = UNLIMITED) -> list[Text]:
         """Return a line for each run, and then the findings in words, as far as there is room."""
@@ -104,7 +116,7 @@ class StatusTable:
         told: dict[tuple[str, str, bool], Finding] = {}
         for x in by_urgency:
             told.setdefault((x.rule, x.tag, x.rule != SPIKE and x.recovered), x)
-        shown = list(told.values())[:_MOST_SENTENCES]
+        shown = status.findings if self.all_findings else list(told.values())[:_MOST_SENTENCES]
         for x in sorted(shown, key=lambda x: x.step):
             yield printable(f"{self._name(x.run)}: {x.rule}: {x.message}")
         if more := len(status.findings) - len(shown):
@@ -131,6 +143,10 @@ class StatusTable:
             "  ".join(f"{tag} {y:.4g} {sparkline(x._trends[tag].tolist())}" for tag, y in metrics),
         )
         return list(map(printable, cells))
+
+
+def _is_troubled(status: RunStatus) -> bool:
+    return bool(status.findings or status.unreadable or status.state in (FAILED, HUNG))
 
 
 def _tally(statuses: list[RunStatus], shown: int) -> str:

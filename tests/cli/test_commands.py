@@ -320,7 +320,7 @@ def test_graph(cli, shared, tmp_path):
 
 def test_compare_sorts_by_a_glob_and_keeps_gaps_last(cli, sweep):
     options = ["--steps", "150:", "--tag", "train/loss", "--min", "val/*", "--reverse", "--json"]
-    *values, gap = (row["val/loss"] for row in strict(cli("compare", sweep, *options)[1]))
+    *values, gap = (row.get("val/loss") for row in strict(cli("compare", sweep, *options)[1]))
     assert (values, gap) == (sorted(values, reverse=True), None)
 
 

@@ -15,7 +15,7 @@ from eventio.model.snapshot import Snapshot
 from eventio.model.table import Table
 from eventio.model.training import Training
 from eventio.queries.axes import is_tag
-from eventio.queries.conditions import Where, meeting
+from eventio.queries.conditions import Outcomes, Where, meeting
 from eventio.queries.diagnosing.diagnosis import Diagnoser
 from eventio.queries.diagnosing.findings import Finding, Rules
 from eventio.queries.grouping import group_parts
@@ -53,10 +53,14 @@ class Origins(NamedTuple):
 
 
 def gather(
-    snapshot: Snapshot, asked: ReportOptions, origins: Origins, scrubber: Scrubber
+    snapshot: Snapshot,
+    asked: ReportOptions,
+    origins: Origins,
+    scrubber: Scrubber,
+    outcomes: Outcomes,
 ) -> Contents:
     settings = {name: training.hparams for name, training in snapshot.trainings.items()}
-    trainings = [snapshot.trainings[name] for name in meeting(asked.where, settings)]
+    trainings = [snapshot.trainings[name] for name in meeting(asked.where, settings, outcomes)]
     runs = [run for training in trainings for run in training.runs.values()]
     if not runs:
         raise InputError(f"there is no run to report on in {snapshot.source}")

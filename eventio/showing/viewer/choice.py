@@ -12,7 +12,7 @@ from eventio.model.selection import Names
 from eventio.model.snapshot import Snapshot
 from eventio.queries.conditions import Where, meeting
 from eventio.queries.grouping import By
-from eventio.queries.selecting import best
+from eventio.queries.selecting import best, outcomes_in
 from eventio.queries.tags import directions, first_ranked, tags_of
 
 
@@ -34,7 +34,7 @@ class Choice:
         if not (snapshot.runs and self.where):
             return snapshot
         settings = {name: x.hparams for name, x in snapshot.trainings.items()}
-        return _only(snapshot, meeting(self.where, settings))
+        return _only(snapshot, meeting(self.where, settings, lambda: outcomes_in(snapshot)))
 
     def best(self, snapshot: Snapshot) -> Snapshot:
         """Return the `top` trainings. It is an error if a tag to rank by has not been logged."""

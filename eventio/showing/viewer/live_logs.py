@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import threading
 from collections.abc import Mapping
 from concurrent.futures import CancelledError
@@ -11,6 +12,7 @@ from eventio.errors import warn
 from eventio.loading.discovery import RunFiles
 from eventio.loading.loader import Loader
 from eventio.loading.watching import INTERVAL, Watcher
+from eventio.model.selection import Selection
 from eventio.model.snapshot import Snapshot
 from eventio.queries.axes import is_tag
 from eventio.queries.tags import matching
@@ -27,7 +29,8 @@ class LiveLogs:
     Both are replaced and never changed. `edition` counts how often, so the page knows to reload.
     """
 
-    def __init__(self, loader: Loader, how: Drawing, choice: Choice) -> None:
+    def __init__(self, loader: Loader, how: Drawing, choice: Choice, asked: Selection) -> None:
+        self._asked = asked  # the names that the user gave, of which the loader may have more
         self._loader, self._how, self.choice = loader, how, choice
         self._watcher = Watcher(loader)
         self.snapshot = loader.snapshot
@@ -103,7 +106,9 @@ class LiveLogs:
                 matching(self._how.x, {tag: tag for _, tag in snapshot.selected_tags()})
                 warn_of_runs_without(shown.trainings.values(), self._how.x)
         if is_first and snapshot.all_runs:
-            self._loader.snapshot.warn_if_unmatched(True)
+            dataclasses.replace(self._loader.snapshot, selection=self._asked).warn_if_unmatched(
+                True
+            )
 
     def _publish_early(self, snapshot: Snapshot) -> None:
         if self._closed.is_set():
