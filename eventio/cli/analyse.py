@@ -68,17 +68,25 @@ def compare(
     paths: LogPaths,
     sort: Annotated[
         str | None,
-        Option(metavar="TAG", help="Sort by this tag or hparam: ascending, or best first."),
+        Option(
+            metavar="TAG",
+            help="Sort the rows by this tag or setting. The lowest or the best comes first.",
+        ),
     ] = None,
-    reverse: Annotated[bool, Option("--reverse", help="Reverse the order.")] = False,
+    reverse: Annotated[bool, Option("--reverse", help="Reverse the order of the rows.")] = False,
     at: Annotated[
-        str | None, Option(metavar="TAG", help="Take every tag at the step where this is best.")
+        str | None,
+        Option(
+            metavar="TAG",
+            help="Take every tag at the step where this one, of --min or --max, is best.",
+        ),
     ] = None,
     last: Annotated[
-        int | None, Option(min=1, metavar="K", help="Take the mean of the last K values.")
+        int | None, Option(min=1, metavar="K", help="Take the mean of each tag's last K values.")
     ] = None,
     baseline: Annotated[
-        str | None, Option(metavar="GROUP", help="Test each group against this one, as in lr=0.1.")
+        str | None,
+        Option(metavar="GROUP", help="Test each group of --by against this one, as in lr=0.1."),
     ] = None,
     columns: Annotated[
         list[str] | None,
@@ -88,15 +96,26 @@ def compare(
         ),
     ] = None,
     smooth: Smoothing = 0,
-    format_: Annotated[Format | None, Option("--format", help="By default, text.")] = None,
-    digits: Annotated[int | None, Option(min=0, metavar="N", help="Decimals to show.")] = None,
+    format_: Annotated[
+        Format | None,
+        Option("--format", help="Print the table in this format. The default is text."),
+    ] = None,
+    digits: Annotated[
+        int | None, Option(min=0, metavar="N", help="Show each result with N decimals.")
+    ] = None,
     output: Annotated[
-        str | None, Option("--output", "-o", metavar="FILE", help="A .txt, .md, .csv or .tex.")
+        str | None,
+        Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="Write the whole table to this .txt, .md, .csv or .tex file.",
+        ),
     ] = None,
     everything: Everything = False,
     as_json: Json = False,
 ) -> None:
-    """Show a row per run or group: the hparams that differ, and each tag's last or best value.
+    """Show a row per run or group: the settings that differ, and each tag's last or best value.
 
     Without --sort, rows are sorted by the first tag given to --min or --max. Printed text is cut to
     the main tags, settings and rows, and says what it left out. Other formats and files are whole.
@@ -186,10 +205,18 @@ def reduce(
     common: Common,
     sweep: Sweep,
     paths: LogPaths,
-    output: Annotated[str, Option("--output", "-o", metavar="DIR", help="A new folder.")],
+    output: Annotated[
+        str,
+        Option(
+            "--output",
+            "-o",
+            metavar="DIR",
+            help="Write to this folder, which must be new or empty.",
+        ),
+    ],
     statistics: Annotated[
         list[str] | None,
-        Option("--stat", metavar="NAME", help=f"Only these of: {', '.join(ALL_STATISTICS)}."),
+        Option("--stat", metavar="NAME", help=f"Write only these of: {', '.join(ALL_STATISTICS)}."),
     ] = None,
     band: BandName = None,
     x: Axis = "step",
@@ -233,8 +260,10 @@ def export(
             help="Write to this .csv, .jsonl or .parquet file, or new folder. Use - for stdout.",
         ),
     ],
-    wide: Annotated[bool, Option("--wide", help="A column for each tag.")] = False,
-    hparams: Annotated[bool, Option("--hparams", help="A column for each hparam.")] = False,
+    wide: Annotated[
+        bool, Option("--wide", help="Write a row for each run and step, and a column for each tag.")
+    ] = False,
+    hparams: Annotated[bool, Option("--hparams", help="Add a column for each setting.")] = False,
     resume: ResumeOption = Resume.latest,
     force: Force = False,
     as_json: Annotated[

@@ -31,34 +31,70 @@ def diff(
     common: Common,
     joining: Joining,
     base: Annotated[
-        str, Argument(metavar="BASE", help="A training, a folder of seeds, or a golden .json.")
+        str,
+        Argument(
+            metavar="BASE",
+            help="What to compare with: a training, a folder of seeds, or a golden .json file.",
+        ),
     ],
     new: Annotated[
-        str | None, Argument(metavar="[NEW]", help="Without it, BASE's restarts are audited.")
+        str | None,
+        Argument(
+            metavar="[NEW]",
+            help="The training to judge. Without it, the restarts of BASE are audited.",
+        ),
     ] = None,
     rtol: Annotated[
         list[str] | None,
-        Option(metavar="[GLOB=]X", help="Allow this share of BASE's value; repeatable."),
+        Option(
+            metavar="[GLOB=]X", help="Allow a difference of this share of BASE's value; repeatable."
+        ),
     ] = None,
     atol: Annotated[
-        list[str] | None, Option(metavar="[GLOB=]X", help="Allow this much more; repeatable.")
+        list[str] | None,
+        Option(
+            metavar="[GLOB=]X", help="Allow this absolute difference, on top of --rtol; repeatable."
+        ),
     ] = None,
     last: Annotated[
-        int | None, Option(min=1, metavar="K", help="Compare the mean of the last K values.")
+        int | None,
+        Option(min=1, metavar="K", help="Compare only the mean of each tag's last K values."),
     ] = None,
     minimize: Annotated[
-        list[str] | None, Option("--min", metavar="GLOB", help="Only a higher end of these fails.")
+        list[str] | None,
+        Option(
+            "--min",
+            metavar="GLOB",
+            help="Lower is better for these tags, so they fail only by ending higher.",
+        ),
     ] = None,
     maximize: Annotated[
-        list[str] | None, Option("--max", metavar="GLOB", help="Only a lower end of these fails.")
+        list[str] | None,
+        Option(
+            "--max",
+            metavar="GLOB",
+            help="Higher is better for these tags, so they fail only by ending lower.",
+        ),
     ] = None,
     save: Annotated[
-        str | None, Option(metavar="FILE", help="Write the last path as a golden .json.")
+        str | None,
+        Option(
+            metavar="FILE",
+            help="Save NEW, or else BASE, as a golden .json file to compare with later.",
+        ),
     ] = None,
     output: Annotated[
-        str | None, Option("--output", "-o", metavar="FILE", help="Draw to a .png, .svg or .pdf.")
+        str | None,
+        Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="Also draw the curves into this .png, .svg or .pdf file.",
+        ),
     ] = None,
-    format_: Annotated[Format, Option("--format", help="How to print the verdict.")] = Format.text,
+    format_: Annotated[
+        Format, Option("--format", help="Print the verdict in this format.")
+    ] = Format.text,
     everything: Everything = False,
     as_json: Json = False,
 ) -> None:

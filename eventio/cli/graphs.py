@@ -27,7 +27,7 @@ from eventio.showing.strict_json import to_json
 from eventio.storage.staging import staged_file
 from eventio.text import count, printable
 
-Top = Annotated[int, Option(min=1, metavar="N", help="Rows in each ranking.")]
+Top = Annotated[int, Option(min=1, metavar="N", help="Show N rows in each ranking.")]
 
 
 @with_common("kind", "jobs", "cache")
@@ -36,11 +36,17 @@ def graph(
     paths: LogPaths,
     dot: Annotated[
         str | None,
-        Option(metavar="FILE", help="Write the largest graph for Graphviz; - for stdout."),
+        Option(
+            metavar="FILE",
+            help="Write the largest graph to this file for Graphviz. Use - for stdout.",
+        ),
     ] = None,
     trace: Annotated[
         str | None,
-        Option(metavar="FILE", help="Write the last timed trace for Perfetto; - for stdout."),
+        Option(
+            metavar="FILE",
+            help="Write the last timed trace to this file for Perfetto. Use - for stdout.",
+        ),
     ] = None,
     top: Top = 10,
     as_json: Json = False,
@@ -114,11 +120,16 @@ def _print_trace(summary: TraceSummary) -> None:
 
 def memory(
     file: Annotated[
-        str, Argument(metavar="FILE", help="TensorFlow's stderr; - for standard input.")
+        str,
+        Argument(
+            metavar="FILE", help="The file with TensorFlow's stderr. Use - for standard input."
+        ),
     ],
     top: Top = 10,
     as_json: Json = False,
-    encoding: Annotated[str, Option(metavar="NAME", help="Of the file, such as utf-16.")] = "utf-8",
+    encoding: Annotated[
+        str, Option(metavar="NAME", help="Read the file in this encoding, such as utf-16.")
+    ] = "utf-8",
     storage_option: StorageOption = None,
 ) -> None:
     """Report peak and live bytes, and the largest allocations, from a memory log.

@@ -30,7 +30,10 @@ from eventio.model.selection import kind_names
 
 # More processes would only take memory. Windows cannot wait for more than 61.
 _MOST_JOBS = min(4 * (os.cpu_count() or 1), 61 if sys.platform == "win32" else sys.maxsize)
-_PATHS = typer.Argument(metavar="PATH...", help="Files, runs, trees of runs, archives or URLs.")
+_PATHS = typer.Argument(
+    metavar="PATH...",
+    help="The logs to read: event files, runs, folders of runs, archives or URLs.",
+)
 LogPaths = Annotated[list[str], _PATHS]
 OptionalLogPaths = Annotated[list[str] | None, _PATHS]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON, with nothing left out.")]
@@ -45,11 +48,16 @@ class Resume(str, enum.Enum):
 
 
 ResumeOption = Annotated[
-    Resume, Option(help="Drop the points that a restart replaced, or keep all.")
+    Resume,
+    Option(help="With latest, drop the points that a restart replaced. With all, keep them."),
 ]
 StorageOption = Annotated[
     list[str] | None,
-    Option("--storage-option", metavar="KEY=VALUE", help="For a URL's file system; repeatable."),
+    Option(
+        "--storage-option",
+        metavar="KEY=VALUE",
+        help="Pass this option to the file system of a URL; repeatable.",
+    ),
 ]
 
 
@@ -60,11 +68,13 @@ class Joining:
     join: Annotated[
         str | None,
         Option(
-            metavar="REGEX", help="Take runs for jobs of one training if this captures the same."
+            metavar="REGEX",
+            help="Join runs into one training if this pattern captures the same in their names.",
         ),
     ] = None
     no_join: Annotated[
-        bool, Option("--no-join", help="Take each folder for a training of its own.")
+        bool,
+        Option("--no-join", help="Treat each folder as a training of its own, and join no jobs."),
     ] = False
 
     def added_to(self, keywords: ReadKeywords) -> ReadKeywords:
@@ -81,34 +91,59 @@ class Joining:
 @dataclass
 class Common:
     run: Annotated[
-        list[str] | None, Option("--run", "-r", metavar="GLOB", help="Only these runs; repeatable.")
+        list[str] | None,
+        Option(
+            "--run",
+            "-r",
+            metavar="GLOB",
+            help="Take only the runs with this name or glob; repeatable.",
+        ),
     ] = None
     tag: Annotated[
-        list[str] | None, Option("--tag", "-t", metavar="GLOB", help="Only these tags; repeatable.")
+        list[str] | None,
+        Option(
+            "--tag",
+            "-t",
+            metavar="GLOB",
+            help="Take only the tags with this name or glob; repeatable.",
+        ),
     ] = None
     kind: Annotated[
         list[str] | None,
         Option(
-            "--kind", "-k", metavar="KIND", help="Only scalar, image, text and so on; repeatable."
+            "--kind",
+            "-k",
+            metavar="KIND",
+            help="Take only values of this kind, such as scalar, image or text; repeatable.",
         ),
     ] = None
     steps: Annotated[
         str | None,
-        Option("--steps", metavar="A:B", help="Only steps from A up to, and not including, B."),
+        Option(
+            "--steps",
+            metavar="A:B",
+            help="Take only the steps from A up to, and not including, B. Either may be empty.",
+        ),
     ] = None
     jobs: Annotated[
-        int, Option("--jobs", "-j", min=1, metavar="N", help="Processes to read with.")
+        int,
+        Option(
+            "--jobs", "-j", min=1, metavar="N", help="Read with N processes, in place of threads."
+        ),
     ] = 1
     cache: Annotated[
         str | None,
-        Option(metavar="DIR", help="Keep what was read here, for next time; also $EVENTIO_CACHE."),
+        Option(
+            metavar="DIR",
+            help="Cache what was read in this folder, for next time. $EVENTIO_CACHE also sets it.",
+        ),
     ] = None
     storage_option: StorageOption = None
     max_record_bytes: Annotated[
-        int, Option(min=1, metavar="N", help="The largest record or tensor to accept.")
+        int, Option(min=1, metavar="N", help="Accept records and tensors of up to N bytes.")
     ] = DEFAULT_LIMITS.record_bytes
     max_expansion: Annotated[
-        int, Option(min=1, metavar="N", help="How many times a compressed file may expand.")
+        int, Option(min=1, metavar="N", help="Let a compressed file expand to N times its size.")
     ] = DEFAULT_LIMITS.expansion
 
     @property

@@ -43,8 +43,10 @@ _MOST_CHARTS = 24
 _CHARTS_ON_A_FEW_SCREENS = 6
 _LINES_OF_A_CHART = 15  # at the least, with its title and legend
 
-Limits = Annotated[str | None, Option(metavar="A:B", help="The axis's ends; either may be empty.")]
-Text = Annotated[str | None, Option(metavar="TEXT", help="In place of the default.")]
+Limits = Annotated[
+    str | None, Option(metavar="A:B", help="Show this axis from A to B. Either may be empty.")
+]
+Text = Annotated[str | None, Option(metavar="TEXT", help="Use this text in place of the default.")]
 
 
 @with_common("kind")
@@ -53,7 +55,13 @@ def plot(
     sweep: Sweep,
     paths: LogPaths,
     output: Annotated[
-        str | None, Option("--output", "-o", metavar="FILE", help="A .png, .svg or .pdf to write.")
+        str | None,
+        Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="Draw into this .png, .svg or .pdf file, and not into the terminal.",
+        ),
     ] = None,
     smooth: Smoothing = 0,
     x: Axis = "step",
@@ -63,14 +71,16 @@ def plot(
         bool, Option("--speed", help="Draw steps per second, from the wall times.")
     ] = False,
     together: Annotated[bool, Option("--together", help="Draw all tags in one chart.")] = False,
-    log_y: Annotated[bool, Option("--log", help="A logarithmic y axis.")] = False,
-    log_x: Annotated[bool, Option("--log-x", help="A logarithmic x axis.")] = False,
+    log_y: Annotated[bool, Option("--log", help="Make the y axis logarithmic.")] = False,
+    log_x: Annotated[bool, Option("--log-x", help="Make the x axis logarithmic.")] = False,
     xlim: Limits = None,
     ylim: Limits = None,
     xlabel: Text = None,
     ylabel: Text = None,
     title: Text = None,
-    size: Annotated[str | None, Option(metavar="WxH", help="A picture's size in inches.")] = None,
+    size: Annotated[
+        str | None, Option(metavar="WxH", help="Make the picture W inches wide and H inches high.")
+    ] = None,
     watch: Watch = False,
     everything: Everything = False,
 ) -> None:

@@ -18,23 +18,49 @@ from eventio.writing.rewriting.plan import RewriteReport
 @with_common("tag", "cache")
 def rewrite(
     common: Common,
-    sources: Annotated[list[str], Argument(metavar="SRC...", help="Logs to copy and merge.")],
-    output: Annotated[str, Option("--output", "-o", metavar="DIR", help="A new folder.")],
+    sources: Annotated[
+        list[str], Argument(metavar="SRC...", help="The logs to copy. Several are merged.")
+    ],
+    output: Annotated[
+        str,
+        Option(
+            "--output",
+            "-o",
+            metavar="DIR",
+            help="Write to this folder, which must be new or empty.",
+        ),
+    ],
     keep_tag: Annotated[
         list[str] | None,
-        Option("--keep-tag", "--tag", "-t", metavar="GLOB", help="Only these tags; repeatable."),
+        Option(
+            "--keep-tag",
+            "--tag",
+            "-t",
+            metavar="GLOB",
+            help="Take only the tags with this name or glob; repeatable.",
+        ),
     ] = None,
-    drop_tag: Annotated[list[str] | None, Option(metavar="GLOB", help="Not these tags.")] = None,
-    drop_kind: Annotated[list[str] | None, Option(metavar="KIND", help="Not these kinds.")] = None,
-    rename_tag: Annotated[list[str] | None, Option(metavar="OLD=NEW", help="Rename a tag.")] = None,
-    shift_steps: Annotated[int, Option(metavar="N", help="Add this to every step.")] = 0,
+    drop_tag: Annotated[
+        list[str] | None,
+        Option(metavar="GLOB", help="Leave out the tags with this name or glob; repeatable."),
+    ] = None,
+    drop_kind: Annotated[
+        list[str] | None,
+        Option(metavar="KIND", help="Leave out values of this kind, such as image; repeatable."),
+    ] = None,
+    rename_tag: Annotated[
+        list[str] | None, Option(metavar="OLD=NEW", help="Rename the tag OLD to NEW; repeatable.")
+    ] = None,
+    shift_steps: Annotated[int, Option(metavar="N", help="Add N to every step.")] = 0,
     thin: Annotated[
         int | None, Option(metavar="N", help="Keep at most N values of a tag, with its extremes.")
     ] = None,
     drop_superseded: Annotated[
-        bool, Option("--drop-superseded", help="Drop what restarts replaced.")
+        bool, Option("--drop-superseded", help="Leave out the values that restarts replaced.")
     ] = False,
-    dry_run: Annotated[bool, Option("--dry-run", help="Report, and write nothing.")] = False,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Say what would be written, and write nothing.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Copy logs into a new folder: merged, filtered, renamed, thinned and repaired.

@@ -33,18 +33,36 @@ class TensorBoardFlags:
     """TensorBoard's own spellings of what `view` takes."""
 
     logdir: Annotated[
-        list[str] | None, Option("--logdir", metavar="PATH", help="A path, as for TensorBoard.")
+        list[str] | None,
+        Option(
+            "--logdir", metavar="PATH", help="Read this path too, as TensorBoard's own option does."
+        ),
     ] = None
     logdir_spec: Annotated[
         str | None,
-        Option("--logdir_spec", "--logdir-spec", metavar="NAME:PATH,...", help="Paths with names."),
+        Option(
+            "--logdir_spec",
+            "--logdir-spec",
+            metavar="NAME:PATH,...",
+            help="Read these paths, each under its own name.",
+        ),
     ] = None
     bind_all: Annotated[
-        bool, Option("--bind_all", "--bind-all", help="Listen on every address, for anyone.")
+        bool,
+        Option(
+            "--bind_all",
+            "--bind-all",
+            help="Listen on every address, so that anyone on the network can read the logs.",
+        ),
     ] = False
     path_prefix: Annotated[
         str,
-        Option("--path_prefix", "--path-prefix", metavar="/PATH", help="Serve below this path."),
+        Option(
+            "--path_prefix",
+            "--path-prefix",
+            metavar="/PATH",
+            help="Serve the page below this path, as a proxy may require.",
+        ),
     ] = ""
 
     def paths(self, given: list[str]) -> Paths:
@@ -71,13 +89,21 @@ def view(
     flags: TensorBoardFlags,
     paths: OptionalLogPaths = None,
     host: Annotated[
-        str, Option(metavar="ADDRESS", help="Where to listen. Anyone who can reach it can read.")
+        str,
+        Option(
+            metavar="ADDRESS",
+            help="Listen on this address. Anyone who can reach it can read the logs.",
+        ),
     ] = viewer.DEFAULT_HOST,
     port: Annotated[
-        int, Option(min=0, max=65535, metavar="N", help="0 picks a free one.")
+        int, Option(min=0, max=65535, metavar="N", help="Listen on this port. 0 picks a free one.")
     ] = viewer.DEFAULT_PORT,
     allow_host: Annotated[
-        list[str] | None, Option(metavar="NAME", help="Also answer to this name, as of a proxy.")
+        list[str] | None,
+        Option(
+            metavar="NAME",
+            help="Also answer requests for this host name, such as a proxy's; repeatable.",
+        ),
     ] = None,
     share: Annotated[
         bool, Option("--share", help="Also answer the other users of this machine.")
@@ -85,13 +111,18 @@ def view(
     band: BandName = None,
     x: Axis = "step",
     smooth: Annotated[
-        float | None, Option(metavar="WEIGHT", help="The smoothing that the page opens with.")
+        float | None,
+        Option(metavar="WEIGHT", help="Open the page with this smoothing, from 0 to 0.999."),
     ] = None,
     pin: Annotated[
         list[str] | None, Option(metavar="GLOB", help="Open with these tags pinned; repeatable.")
     ] = None,
     points: Annotated[
-        int, Option(metavar="N", help="Even points of a curve, beside its spikes; 0 for all.")
+        int,
+        Option(
+            metavar="N",
+            help="Serve N evenly spaced points of each curve, and its spikes. 0 serves all.",
+        ),
     ] = viewer.DEFAULT_POINTS,
 ) -> None:
     """Start TensorBoard with eventio as its reader, until Ctrl-C.
@@ -164,20 +195,21 @@ def report(
     sweep: Sweep,
     paths: LogPaths,
     output: Annotated[
-        str, Option("--output", "-o", metavar="FILE", help="The page to write.")
+        str, Option("--output", "-o", metavar="FILE", help="Write the page to this .html file.")
     ] = "report.html",
     smooth: Smoothing = 0,
     x: Axis = "step",
     band: BandName = None,
     grid: Grid = None,
     title: Annotated[
-        str | None, Option(metavar="TEXT", help="In place of the folder's name.")
+        str | None, Option(metavar="TEXT", help="Use this title in place of the folder's name.")
     ] = None,
     media_mb: Annotated[
-        float, Option(min=0, metavar="N", help="Megabytes for media, text and tables.")
+        float,
+        Option(min=0, metavar="N", help="Spend at most N megabytes on media, text and tables."),
     ] = reporting.DEFAULT_MEDIA_MB,
     no_redact: Annotated[
-        bool, Option("--no-redact", help="Keep everything, secrets and absolute paths too.")
+        bool, Option("--no-redact", help="Do not hide secrets and absolute paths.")
     ] = False,
 ) -> None:
     """Write one HTML file to send to a colleague: findings, a table of runs, charts and media.

@@ -47,29 +47,39 @@ _LINGER_SECONDS = 5  # after the last event, before a watch ends
 @dataclass
 class Thresholds:
     spike_sigmas: Annotated[
-        float, Option(metavar="N", help="A spike is so many times the curve's noise.")
+        float,
+        Option(metavar="N", help="Report a spike if it is N times as high as the curve's noise."),
     ] = DEFAULT_RULES.spike_sigmas
     spike_window: Annotated[
-        int, Option(metavar="N", help="That noise is of so many last values.")
+        int, Option(metavar="N", help="Measure that noise on the N values before the spike.")
     ] = DEFAULT_RULES.spike_window
     overfit_margin: Annotated[
-        float, Option(metavar="SHARE", help="A validation loss overfits so far above its best.")
+        float,
+        Option(
+            metavar="SHARE",
+            help="Report overfitting if a validation loss is this share above its best.",
+        ),
     ] = DEFAULT_RULES.overfit_margin
     overfit_patience: Annotated[
-        int, Option(metavar="N", help="It must stay there for so many values.")
+        int, Option(metavar="N", help="Report overfitting only once it has lasted for N values.")
     ] = DEFAULT_RULES.overfit_patience
     explosion: Annotated[
-        float, Option(metavar="FACTOR", help="Gradients explode at so many times their size.")
+        float, Option(metavar="FACTOR", help="Report gradients that have grown by this factor.")
     ] = DEFAULT_RULES.explosion
     vanishing: Annotated[
-        float, Option(metavar="FACTOR", help="They vanish at their size over this.")
+        float, Option(metavar="FACTOR", help="Report gradients that have shrunk by this factor.")
     ] = DEFAULT_RULES.vanishing
     losses: Annotated[
         list[str] | None,
-        Option("--loss", metavar="GLOB", help="The losses, in place of a guess; repeatable."),
+        Option(
+            "--loss",
+            metavar="GLOB",
+            help="Treat these tags as the losses, in place of a guess by name; repeatable.",
+        ),
     ] = None
     ignore: Annotated[
-        list[str] | None, Option(metavar="GLOB", help="These tags give no finding; repeatable.")
+        list[str] | None,
+        Option(metavar="GLOB", help="Report no findings on these tags; repeatable."),
     ] = None
 
     @property
@@ -85,18 +95,31 @@ def status(
     paths: OptionalLogPaths = None,
     metrics: Annotated[
         list[str] | None,
-        Option("--tag", "-t", metavar="GLOB", help="Show these, and not the main two; repeatable."),
+        Option(
+            "--tag",
+            "-t",
+            metavar="GLOB",
+            help="Show the last values of these tags, in place of the main two; repeatable.",
+        ),
     ] = None,
     stale: Annotated[
         str | None,
-        Option(metavar="TIME", help="Quiet or hung after so long, as in 10m; else by its rhythm."),
+        Option(
+            metavar="TIME",
+            help="Call a run quiet or hung after this silence, as in 10m. Else its pace decides.",
+        ),
     ] = None,
     total: Annotated[
-        float | None, Option(metavar="N", help="The steps in all, for progress and time left.")
+        float | None,
+        Option(metavar="N", help="Expect N steps in all, and show the progress and the time left."),
     ] = None,
     fail_on: Annotated[
         list[str] | None,
-        Option(metavar="NAME,...", help=f"Exit with 1 on: {', '.join(STATES + RULE_NAMES)}."),
+        Option(
+            metavar="NAME,...",
+            help="Exit with 1 if a run has any of these states or findings: "
+            f"{', '.join(STATES + RULE_NAMES)}.",
+        ),
     ] = None,
     watch: Watch = False,
     everything: Everything = False,

@@ -29,28 +29,47 @@ from eventio.showing import lineages
 from eventio.text import count
 
 Axis = Annotated[
-    str, Option("--x", metavar="AXIS", help="step, time (each run's own seconds) or a tag.")
+    str,
+    Option(
+        "--x",
+        metavar="AXIS",
+        help="Put this on the x axis: step, time (each run's own seconds) or a tag.",
+    ),
 ]
 Grid = Annotated[
     str | None,
     Option(metavar="N|A,B,...", help="Interpolate runs onto N even positions, or onto these."),
 ]
 BandName = Annotated[
-    str | None, Option("--band", metavar="BAND", help="std, sem, ci95, iqr or minmax.")
+    str | None,
+    Option(
+        "--band",
+        metavar="BAND",
+        help="Show each group's spread as this band: std, sem, ci95, iqr or minmax.",
+    ),
 ]
 Smoothing = Annotated[
     float,
-    Option("--smooth", metavar="WEIGHT", help="TensorBoard's smoothing of each run, 0 to 0.999."),
+    Option(
+        "--smooth",
+        metavar="WEIGHT",
+        help="Smooth each curve as TensorBoard does, with a weight from 0 to 0.999.",
+    ),
 ]
 
 
 @dataclass
 class Sweep(Joining):
     by: Annotated[
-        list[str] | None, Option("--by", metavar="HPARAM", help="Group runs by this; repeatable.")
+        list[str] | None,
+        Option("--by", metavar="HPARAM", help="Group the trainings by this setting; repeatable."),
     ] = None
     by_pattern: Annotated[
-        str | None, Option(metavar="REGEX", help="Group runs by what this captures in their names.")
+        str | None,
+        Option(
+            metavar="REGEX",
+            help="Group the trainings by what this pattern captures in their names.",
+        ),
     ] = None
     where: Annotated[
         list[str] | None,
@@ -61,14 +80,28 @@ class Sweep(Joining):
         ),
     ] = None
     minimize: Annotated[
-        list[str] | None, Option("--min", metavar="GLOB", help="These tags' lowest value is best.")
+        list[str] | None,
+        Option(
+            "--min",
+            metavar="GLOB",
+            help="Take the lowest value of these tags as their best; repeatable.",
+        ),
     ] = None
     maximize: Annotated[
-        list[str] | None, Option("--max", metavar="GLOB", help="These tags' highest value is best.")
+        list[str] | None,
+        Option(
+            "--max",
+            metavar="GLOB",
+            help="Take the highest value of these tags as their best; repeatable.",
+        ),
     ] = None
     top: Annotated[
         int | None,
-        Option(min=1, metavar="N", help="Only the N best runs or groups, by --min or --max."),
+        Option(
+            min=1,
+            metavar="N",
+            help="Take only the N best trainings or groups, by the first --min or --max.",
+        ),
     ] = None
     resume: ResumeOption = Resume.latest
 

@@ -22,7 +22,9 @@ from eventio.loading.options import ReadKeywords
 from eventio.loading.watching import INTERVAL, Watcher
 from eventio.text import printable
 
-Watch = Annotated[bool, Option("--watch", "-w", help="Follow the logs, until Ctrl-C.")]
+Watch = Annotated[
+    bool, Option("--watch", "-w", help="Keep following the logs as they grow, until Ctrl-C.")
+]
 
 
 def awaited_logs(paths: list[str], keywords: ReadKeywords) -> Logs:
