@@ -222,7 +222,7 @@ def _first(series: list[Series], most: int, ranked: Sequence[str] = ()) -> list[
     """
     is_ranked = NameFilter(ranked, "tags")
     named = {x.own_tag for x in series if x.is_named(is_ranked)}
-    lost = {x.own_tag for x in series if x.has_diverged}
+    lost = {x.own_tag for x in series if x.values.ndim == 1 and x.has_diverged}  # scalars only
     charts = leading_first(sorted({x.own_tag for x in series}))
     charts.sort(key=lambda tag: (tag not in named, tag not in lost))
     _tell_of_the_rest(charts, most := max(most, 1))

@@ -78,7 +78,9 @@ def test_the_command_compares_as_a_table_does(lab, cli, monkeypatch, at):
         warnings.simplefilter("ignore")
         table = eventio.load_scalars(lab)
     rows = table.compare(minimize="loss", sort_by="loss", at=at).rows
-    printed = cli("compare", lab, "--json", "--min", "loss", *(["--at", at] if at else []))[1]
+    printed = cli(
+        "compare", lab, "--json", "--all", "--min", "loss", *(["--at", at] if at else [])
+    )[1]
     assert json.loads(printed) == json.loads(eventio.showing.strict_json.to_json(rows))
 
 
