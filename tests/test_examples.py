@@ -22,6 +22,7 @@ PACKAGES_OF_PAGES = {
     "command.md": ["pyarrow", "matplotlib", "plotext"],
     "parameters.md": ["matplotlib"],
     "remote.md": ["fsspec"],
+    "scripts.md": ["duckdb", "pyarrow"],
     "tables.md": ["pandas", "plotly", "jinja2"],
     "viewing.md": ["tensorboard", "plotly", "jinja2"],
 }
