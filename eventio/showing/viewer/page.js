@@ -1,7 +1,20 @@
-// What eventio adds to TensorBoard's page: reloads that nobody notices, and whole downloads.
+// What eventio adds to TensorBoard's page: visible spikes, whole downloads and quiet reloads.
 (() => {
   const script = document.currentScript;
   const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+
+  // By default TensorBoard lets spikes run off the top of a chart. This unticks "Ignore outliers",
+  // once for each browser, so that a later choice of the user's holds.
+  try {
+    if (!localStorage.eventioShowsOutliers) {
+      const settings = JSON.parse(localStorage._tb_global_settings ?? "{}");
+      localStorage._tb_global_settings = JSON.stringify({ ignoreOutliers: false, ...settings });
+      localStorage._ignoreYOutliers = "false"; // for the older dashboards
+      localStorage.eventioShowsOutliers = "true";
+    }
+  } catch {
+    // A frame may have no storage.
+  }
 
   // The JSON link is the address that the chart itself asks for, and would get its sample.
   for (const event of ["pointerdown", "click"]) {

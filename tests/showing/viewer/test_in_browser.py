@@ -211,3 +211,18 @@ def test_the_text_page_says_what_it_cut(visit, writer, tmp_path):
     newest = visit(tmp_path, "#text").locator("tf-text-loader tf-markdown-view").first
     assert "Showing 500 of 600 texts" in newest.locator("blockquote").inner_text()
     assert "sample 599" in newest.locator("p").last.inner_text()
+
+
+@pytest.mark.parametrize("route", ["#timeseries", "#scalars"], ids=["timeseries", "scalars"])
+def test_spikes_are_on_the_chart_until_the_user_says_otherwise(visit, writer, tmp_path, route):
+    writer.add_series("loss", [1.0] * 50 + [9.0] + [1.0] * 50)
+    page = visit(tmp_path, route)
+    control = page.get_by_role("checkbox", name="Ignore outliers in chart scaling")
+    assert not control.is_checked()
+    control.click()
+    page.wait_for_function(
+        "localStorage._ignoreYOutliers !== 'false'"
+        "|| JSON.parse(localStorage._tb_global_settings).ignoreOutliers"
+    )
+    page.reload()
+    wait_for(control.is_checked)
