@@ -160,8 +160,14 @@ def _against_interval(new: Series, check: Check, found: Stretches, low: Array, h
         int(np.count_nonzero(new.steps <= found.last_steps[-1])),
         float(gaps.max()),
         int(found.first_steps[gaps.argmax()]),
-        f"{what}; a further seed would have {low[at]:.4g} to {high[at]:.4g}",
+        f"{what}; a further seed would have {_range_in_words(low[at], high[at])}",
     )
+
+
+def _range_in_words(low: float, high: float) -> str:
+    if math.isinf(low) != math.isinf(high):
+        return f"at most {high:.4g}" if math.isinf(low) else f"at least {low:.4g}"
+    return f"{low:.4g} to {high:.4g}"
 
 
 def _first_nan(seeds: list[Series], new: Series) -> int | None:
