@@ -87,7 +87,8 @@ def leading_curves(
 
 def is_detail(tag: str) -> bool:
     """Whether a tag is of one tensor or of the machine. There are many, and none is a result."""
-    return metric_of(tag).is_of_one_tensor or is_sample_tag(tag)
+    in_a_part = tag.partition("/")[2]  # as in `train/system/cpu/percent`
+    return metric_of(tag).is_of_one_tensor or is_sample_tag(tag) or is_sample_tag(in_a_part)
 
 
 def sorted_tags(tags: Iterable[str]) -> list[str]:

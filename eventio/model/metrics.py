@@ -200,8 +200,12 @@ def often_logged(curves: Mapping[Key, Track]) -> list[Key]:
 
     def fitness(key: Key) -> tuple[bool, ...]:
         metric, is_scalar = metric_of(key.tag), key.kind == "scalar"
-        is_detail = metric.is_of_one_tensor
-        return curves[key].advances, metric.follows_the_training, is_scalar, not is_detail
+        return (
+            curves[key].advances,
+            metric.follows_the_training,
+            is_scalar,
+            not metric.is_of_one_tensor,
+        )
 
     fitness_of = {key: fitness(key) for key in curves}
     best = max(fitness_of.values(), default=None)

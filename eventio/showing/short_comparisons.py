@@ -95,15 +95,16 @@ def _has_cell(whole: Compared, row: Row, tag: str) -> bool:
 
 def _main_tags(whole: Compared, is_named: IsNamed, most: int) -> list[str]:
     """Return the named tags, the leading tag of each row, and further ones while there is room."""
-    if len(whole.companions) <= most:
-        return list(whole.companions)
+    results = [tag for tag in whole.companions if is_named(tag) or not is_detail(tag)]
+    if 0 < len(results) <= most:
+        return results
     repeated = repeated_tags(list(whole.companions))
 
     def order(tag: str) -> tuple[bool, ...]:
         is_rare = 2 * sum(row[tag] is not None for row in whole.rows) < len(whole.rows)
         return is_detail(tag), not metric_of(tag).direction, tag in repeated, is_rare
 
-    ranked = sorted(leading_first(whole.companions), key=order)
+    ranked = sorted(leading_first(results or whole.companions), key=order)
     named = list(filter(is_named, ranked))
     leaders = collections.Counter(
         next((tag for tag in ranked if row[tag] is not None), ranked[0]) for row in whole.rows

@@ -182,3 +182,11 @@ def test_samples_and_tensors_neither_lead_nor_excuse_a_divergence(tmp_path):
     (row,) = eventio.load_scalars(tmp_path).compare(minimize="train/loss").rows
     assert list(row)[1] == "train/loss"
     assert "diverged" in row["train/loss note"]
+
+
+def test_compare_prints_samples_only_if_they_are_named(tmp_path, cli):
+    log(tmp_path / "a/train", 1, 1)
+    write_log(tmp_path / "a/validation", [scalar("loss", step, 1.0) for step in range(3)])
+    table, _, left_out = cli("compare", tmp_path)[1].partition("Not shown")
+    assert "validation/loss" in table and OURS not in table and OURS in left_out
+    assert OURS in cli("compare", tmp_path, "--tag", "*loss", "--tag", OURS)[1].partition("Not")[0]
