@@ -26,6 +26,7 @@ from eventio.api.stream import ValueStream
 from eventio.api.tabular import KeyedTable
 from eventio.cli import main
 from eventio.cli.app import app
+from eventio.kinds import recorded
 from eventio.kinds.graph import Function, RemoteGraph
 from eventio.kinds.run_metadata import FunctionGraphs
 from eventio.queries.memory import AllocatorUsage, KernelUsage, MemoryReport
@@ -38,6 +39,7 @@ from tests.support import ROOT, log_every_method, scalar, write_log
 
 HERE = Path(__file__).parent
 FIRST_LOG = HERE / "logs/0.1.0"
+PROVENANCE = {"command": "python train.py", "git/dirty": False, "job/rank": 0}
 MEMORY_LOG = (
     '__LOG_MEMORY__ MemoryLogTensorAllocation { kernel_name: "k" tensor { dtype: DT_FLOAT shape {'
     ' dim { size: 2 } } allocation_description { allocated_bytes: 8 allocator_name: "cpu"'
@@ -53,17 +55,19 @@ RESULTS = [
     eventio.Diff,
     *(eventio.Finding, eventio.RunStatus, eventio.Viewer, eventio.Report, eventio.Training),
 ]
-# Members that only the package uses, but whose names the docs have for something else.
+# Members that only the package uses. The reference leaves them out; they are not promised.
 INTERNAL = (
     r"(ScalarTable|HistogramTable|Reduction)\.data|Logs\.snapshot|Comparison\.(folder|diverged)"
     r"|Series\.(part|metric|has_diverged|own_\w+)|Series\(.*: part"
+    r"|Logs\.(catch_up|loader|of_trainings)|ScalarTable\.wrapping|Series\.is_named"
+    r"|Comparison\.(companions|grouped_by|meanings|signs)|NoMatchWarning\.leaves_nothing"
 )
 DEVELOPER_PAGES = {"architecture.md", "performance.md"}
 
 
 def documented(lines):
     """Keep the lines whose last name occurs as code in the user docs."""
-    pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+    pages = [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")]
     text = "\n".join(x.read_text("utf-8") for x in pages if x.name not in DEVELOPER_PAGES)
     code = " ".join(re.findall(r"```.*?```|`[^`]+`", text, re.S))
     shown = {*re.findall(r"\w+", code), *re.findall(r"(?<!\S)`?(--?[\w-]+)", code)}
@@ -272,6 +276,28 @@ def analyses(folder):
         }
 
 
+def verdicts(folder):
+    """What users get back from `write_trainings`, and 0.2.0 did not have."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        table = eventio.load_scalars(folder, tags=["loss", "epoch"])
+        by_the_clock = {"hours_lost": 1.0, "hours_down": 2.0}
+        audit = dataclasses.replace(eventio.diff(folder), base="runs")
+        diff = dataclasses.replace(
+            eventio.diff(folder / "seed0", folder / "seed1"), base="a", new="b"
+        )
+        return {
+            "trainings": table.trainings(),
+            "speed": table.steps_per_second(),
+            "baseline": table.compare(by="seed", baseline="seed=0", minimize="loss"),
+            "diff": diff,
+            "audit": dataclasses.replace(
+                audit, restarts=[x | by_the_clock for x in audit.restarts]
+            ),
+            "tables": eventio.load_tables(HERE / "logs/0.3.0"),
+        }
+
+
 def public_state(item):
     """All that a user can see of an object, as plain data. Old ones lack a few members."""
     if isinstance(item, Mapping | KeyedTable):
@@ -347,6 +373,10 @@ def write_every_kind(folder):
         writer.add_video("video", np.eye(4).reshape(1, 2, 1, 2, 4))
         writer.add_text("table", [["a", "b"]])
         writer.add_table("rows", [{"text": " a\n<b>", "int": 1, "float": 1.0}, {"bool": True}])
+        writer.add_parameters({"layer": np.array([3, -4, np.nan])}, 2)
+        # The real recorders would put the facts of somebody's machine into the repository.
+        writer.add_text(recorded.PROVENANCE_TAG, recorded.provenance_text(PROVENANCE), 0)
+        writer.add_scalar(recorded.SYSTEM_PREFIX + recorded.IN_EVERY_SAMPLE, 0.5, 2)
         writer.add_tensor("tensor", np.int16([[1, -2]]))
         writer.add_graph(
             Graph([Node("x", "Input", output_shapes=[("n", 3)]), Node("y", "Relu", "x")])
@@ -367,3 +397,8 @@ if __name__ == "__main__":
     pickles = HERE / "pickles" / f"{eventio.__version__}.pickle"
     if not pickles.exists():
         write_pickles(pickles)
+    pickles = HERE / "pickles/analyses" / f"{eventio.__version__}.pickle"
+    if not pickles.exists():
+        with tempfile.TemporaryDirectory() as scratch:
+            write_trainings(folder := Path(scratch, "runs"))
+            pickles.write_bytes(pickle.dumps(analyses(folder) | verdicts(folder), protocol=4))

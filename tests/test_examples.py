@@ -138,9 +138,12 @@ def test_wheel_and_git_url_work_elsewhere(tmp_path):
     assert number == 1
 
     (wheel,) = tmp_path.glob("*.whl")
-    subprocess.run([binaries / "pip", "install", "--quiet", f"{wheel}[view,report]"], check=True)
+    subprocess.run(
+        [binaries / "pip", "install", "--quiet", f"{wheel}[view,report,system]"], check=True
+    )
     command = [binaries / "eventio"]
     assert b"finished" in subprocess.check_output([*command, "status"], cwd=folder)
+    assert b"passed" in subprocess.check_output([*command, "diff", "runs", "runs"], cwd=folder)
     subprocess.run([*command, "report", "runs"], cwd=folder, check=True)
     assert "function drawChart" in (folder / "report.html").read_text(encoding="utf-8")
     options = {"cwd": folder, "stdout": subprocess.PIPE, "text": True}

@@ -54,8 +54,9 @@ def test_pickled_results_equal_those_of_today(path, tmp_path):
     loaded = released.read_pickles(path, tmp_path)
     del loaded["writer"]
     today = released.results(released.HERE / "logs" / path.stem)
-    # Earlier releases gave each part a row. What they stored stays so.
-    assert [row["run"] for row in loaded.pop("comparison").rows] == loaded["table"].runs
+    # These two gave each part a row. What they stored stays so.
+    if path.stem in ("0.1.0", "0.2.0"):
+        assert [row["run"] for row in loaded.pop("comparison").rows] == loaded["table"].runs
     for name, item in loaded.items():
         assert type(item) is type(today[name])
         assert released.public_state(item) == released.public_state(today[name]), name
@@ -103,7 +104,7 @@ def test_new_pickles_name_only_public_classes(tmp_path):
     assert ours <= public
 
 
-def test_pickled_analyses_equal_those_of_today(tmp_path):
+def test_pickled_analyses_of_0_2_0(tmp_path):
     loaded = released.read_pickles(released.HERE / "pickles/analyses/0.2.0.pickle", tmp_path)
     released.write_trainings(tmp_path)
     today = released.analyses(tmp_path)
@@ -120,3 +121,18 @@ def test_pickled_analyses_equal_those_of_today(tmp_path):
         old, new = (x[name].reduce("lr", x="epoch")["lr=0.1", "loss"] for x in (loaded, today))
         assert (old.x.tolist(), old.mean.tolist()) == (new.x.tolist(), new.mean.tolist())
     assert repr(loaded["table"].compare().rows) == repr(today["table"].compare().rows)
+
+
+def test_pickled_analyses_of_0_3_0(tmp_path):
+    loaded = released.read_pickles(released.HERE / "pickles/analyses/0.3.0.pickle", tmp_path)
+    released.write_trainings(folder := tmp_path / "runs")
+    today = released.analyses(folder) | released.verdicts(folder)
+    assert loaded.keys() == today.keys()
+    for name, item in loaded.items():
+        assert type(item) is type(today[name])
+        assert released.public_state(item) == released.public_state(today[name]), name
+
+
+def test_stored_provenance_is_read():
+    attempt = eventio.Logs(released.HERE / "logs/0.3.0")["."].attempts[0]
+    assert attempt.provenance == released.PROVENANCE
