@@ -10,13 +10,6 @@ from eventio.cli.app import app
 from tests import reference, released
 
 COMMANDS = typer.main.get_command(app).commands
-# These still lack a docstring. The set may only shrink.
-UNDESCRIBED = {
-    "AllocatorUsage",
-    "RecordWriter.close",
-    "RecordWriter.write",
-    "SummaryWriter.get_logdir",
-}
 
 
 def committed(name):
@@ -49,13 +42,13 @@ def test_every_promised_method_has_a_heading():
 def test_every_public_name_has_a_docstring():
     sections = reference.main_entries() | reference.subpackage_entries()
     entries = [x for section in sections.values() for top in section for x in (top, *top.methods)]
-    assert {entry.name for entry in entries if not entry.doc} == UNDESCRIBED
+    assert {entry.name for entry in entries if not entry.doc} == set()
 
 
 def test_internal_members_are_left_out():
     page = committed("python.md")
     assert [
-        x for x in re.findall(r"^#+ `(.+)`$", page, re.M) if re.match(reference.INTERNAL, x)
+        x for x in re.findall(r"^#+ `(.+)`$", page, re.M) if re.match(released.INTERNAL, x)
     ] == []
     assert re.findall(r"`(?:snapshot|own_tag|has_diverged)`|part=", page) == []
 

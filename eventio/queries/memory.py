@@ -16,6 +16,8 @@ from eventio.proto import memory_pb2 as pb
 @public
 @dataclass(slots=True)
 class AllocatorUsage:
+    """How much memory one allocator handed out: in all, at its peak, and at the log's end."""
+
     allocations: int = 0
     total_bytes: int = 0
     peak_bytes: int = 0
@@ -25,7 +27,10 @@ class AllocatorUsage:
 @public
 @dataclass(slots=True)
 class KernelUsage:
-    """`dtype` and `shape` are those of the largest allocation, and None for a raw buffer."""
+    """How much memory one kernel asked for.
+
+    `dtype` and `shape` are those of its largest allocation, and None for a raw buffer.
+    """
 
     allocations: int = 0
     total_bytes: int = 0
@@ -37,7 +42,9 @@ class KernelUsage:
 @public
 @dataclass(slots=True)
 class MemoryReport:
-    """`kernels` has the one with the largest allocation first.
+    """The use of memory in a TensorFlow memory log, by allocator and by kernel.
+
+    `kernels` has the one with the largest allocation first.
 
     `untracked` counts allocations with no id. Their release cannot be told, so they are in the
     totals but in neither the peak nor the live bytes.

@@ -113,6 +113,7 @@ class RecordWriter:
         self._torn = False
 
     def write(self, payload: bytes) -> None:
+        """Append the bytes as one record."""
         if not isinstance(payload, bytes | bytearray | memoryview):
             raise InputError(f"a record is bytes, not {type(payload).__name__}")
         self._check_open()
@@ -137,6 +138,7 @@ class RecordWriter:
             self._stream.flush()
 
     def close(self) -> None:
+        """Finish the file."""
         if self._stream.closed:
             return
         with self._store.failures("write", self._path), self._stream:

@@ -92,6 +92,7 @@ class WriterCore:
         )
 
     def get_logdir(self) -> str:
+        """Return the log's folder or URL."""
         return self.log_dir
 
     def flush(self) -> None:

@@ -18,7 +18,11 @@ NON_FINITE, DIVERGED, SPIKE, OVERFIT, GRADIENT, SLOWDOWN, RESUME = RULE_NAMES
 @public
 @dataclass(frozen=True, slots=True)
 class Finding:
-    """An episode, which begins at `step`. `recovered` is whether it is over."""
+    """Something that went wrong in the training `run`, from `step` on.
+
+    `rule` names the sort of trouble, such as "spike", and `message` tells it in a sentence.
+    `recovered` says whether it is over.
+    """
 
     run: str
     rule: str
@@ -31,7 +35,7 @@ class Finding:
 @public
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Rules:
-    """The thresholds of `diagnose`.
+    """The thresholds by which `diagnose` and `status` find trouble, as their options set them.
 
     `losses` names the tags that are losses, in place of a guess from their names. The tags in
     `ignore` give no finding.
