@@ -21,6 +21,7 @@ PACKAGES_OF_PAGES = {
     "analysis.md": ["pandas", "polars", "pyarrow", "matplotlib"],
     "command.md": ["pyarrow", "matplotlib", "plotext"],
     "parameters.md": ["matplotlib"],
+    "recording.md": ["matplotlib"],
     "remote.md": ["fsspec"],
     "scripts.md": ["duckdb", "pyarrow"],
     "tables.md": ["pandas", "plotly", "jinja2"],

@@ -21,7 +21,7 @@ from eventio.model.training import Training
 from eventio.pickling import State, public, restored, stored
 from eventio.queries.diagnosing.diagnosis import standing_series
 from eventio.queries.diffing import golden, verdict
-from eventio.queries.diffing.audit import Audit, audit_of_misfit, audits_of
+from eventio.queries.diffing.audit import Audit, audit_of_misfit, audit_of_orphan, audits_of
 from eventio.queries.diffing.sides import Criteria, Side, Tolerance
 from eventio.queries.grouping import mixed_settings
 from eventio.queries.tags import matching, tags_of
@@ -145,7 +145,7 @@ class _Argument:
         options = ReadOptions.of(path, keywords, Scalar, whole_trainings=True)
         self.trainings: dict[str, Training] = {}
         self.paths: dict[str, set[str]] = {}  # of each training's files
-        self.misfits: list[Audit] = []
+        self.misfits: list[Audit] = []  # of the jobs that could not be joined
         self._golden: Side | None = None
         if isinstance(path, str | os.PathLike) and _is_golden(path, options):
             file = locate_file(path, options.storage_options)
@@ -172,6 +172,10 @@ class _Argument:
             for job, earlier in snapshot.misfits.items()
             if job in self.trainings
         ]
+        for name, problem in snapshot.problems.items():
+            job = snapshot.jobs[name]
+            if name in self.trainings and not (job.link and job.link.is_fork):
+                self.misfits.append(audit_of_orphan(job, problem))
         for name, training in self.trainings.items():
             files = (file for run in training.folder_runs for file in loader.files_of(run))
             self.paths[name] = {os.path.abspath(x.path) if x.store.local else x.name for x in files}
@@ -243,11 +247,10 @@ def _audit(logs: _Argument) -> Diff:
     if not logs.trainings:
         raise InputError(f"{logs.name} is a golden file; also give the training to hold against it")
     audits = [
-        audit._replace(run=logs.folder) if name == TOP else audit
-        for name, training in logs.trainings.items()
-        for audit in audits_of(training)
+        *(audit for training in logs.trainings.values() for audit in audits_of(training)),
+        *logs.misfits,
     ]
-    audits += logs.misfits
+    audits = [x._replace(run=logs.folder) if x.run == TOP else x for x in audits]
     failed = next((audit for audit in audits if not audit.passed), None)
     return Diff(
         logs.name,

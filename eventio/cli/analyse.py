@@ -7,7 +7,7 @@ import shutil
 import sys
 import tempfile
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -73,7 +73,10 @@ def compare(
             help="Sort the rows by this tag or setting. The lowest or the best comes first.",
         ),
     ] = None,
-    reverse: Annotated[bool, Option("--reverse", help="Reverse the order of the rows.")] = False,
+    reverse: Annotated[
+        bool,
+        Option("--reverse", help="Reverse the order. With --sort and --top, keep the highest."),
+    ] = False,
     at: Annotated[
         str | None,
         Option(
@@ -149,12 +152,15 @@ def compare(
         summaries=summaries,
     )
     comparison = Comparison(**vars(compared))
+    # --min and --max say which rows are the top. A plain --sort leaves that to --reverse.
+    is_top_reversed = reverse and sort != sweep.first_ranked(table)
+    if is_top_reversed:
+        _reverse(comparison.rows, sort)
     if sweep.top:
         comparison.rows = top_rows(comparison, comparison.rows, sweep.top)
     rows = comparison.rows
-    if reverse:  # runs that lack the value stay last
-        rows.reverse()
-        rows.sort(key=lambda row: (cell := row.get(sort or "run", 0)) is None or cell != cell)
+    if reverse and not is_top_reversed:
+        _reverse(rows, sort)
     if format_ is Format.csv and not as_json:  # which has no place for a caption
         notice(" ".join(captions_of(comparison, has_bold=False, has_signs=False)))
     if output:
@@ -181,6 +187,12 @@ def compare(
 def _naming_columns(names: list[str]) -> NameFilter:
     """Accept the columns that some names mean, also with a part or "hparams/" in front."""
     return NameFilter([*names, *(f"*/{name}" for name in names)], "names")
+
+
+def _reverse(rows: list[dict[str, Any]], sort: str | None) -> None:
+    """Reverse the rows in place. Those that lack the value stay last."""
+    rows.reverse()
+    rows.sort(key=lambda row: (cell := row.get(sort or "run", 0)) is None or cell != cell)
 
 
 def _spelled(comparison: Comparison, format_: Format | None, digits: int | None, tty: bool) -> str:

@@ -138,6 +138,10 @@ def _group_names(table: Table, trainings: list[str], by: By) -> dict[str, str]:
     names = hparam_names(by)
     known = [name for values in table.hparams.values() for name in values]
     for name in set(names) - set(known):
+        if "," in name and all(part in known for part in name.split(",")):
+            raise UnknownNameError(
+                f"there is no hyperparameter {name!r}; give a list, or repeat --by"
+            )
         raise UnknownNameError(no_such("hyperparameter", name, known))
     spellings: dict[object, str] = {}  # the first of each value
     group_of = {}

@@ -31,7 +31,8 @@ def captions_of(comparison: Compared, *, has_bold: bool, has_signs: bool = True)
         spread = "mean ± standard deviation" if has_signs else "mean, and as std the deviation,"
         sentences.append(f"Cells are the {spread} over a group's runs.")
     if has_bold:
-        also = f", and each that is not clearly worse (Welch's test at {LEVEL}; one seed never is)"
+        test = f"Welch's test at {LEVEL}; a group of one seed cannot be"
+        also = f", and each that is not clearly worse ({test})"
         sentences.append(f"Bold: the best{' group' + also if is_grouped else ''}.")
     if comparison.baseline is not None:
         sentences.append(

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol
 
 from eventio.model.leading import leading_first
 from eventio.queries.diffing import rows as verdicts
-from eventio.queries.diffing.audit import PARTED
+from eventio.queries.diffing.audit import NOT_JOINED, PARTED
 from eventio.showing.families import Family, fold, in_a_few_words
 from eventio.showing.tables import UNLIMITED, markdown_table, markdown_text, table_text
 from eventio.text import count, duration, printable, shorten
@@ -211,7 +211,9 @@ def _of_restarts(diff: Diffed, length: Length) -> _Page:
         notes.append(f"not listed: {count(more, 'more restart')} with no fault; --all lists them")
     total, bad = count(len(diff.restarts), "restart"), sum(not x["passed"] for x in diff.restarts)
     if bad:
-        words = f"failed: {bad:,} of {total} in {diff.base} parted for no known reason"
+        is_audited = all(x["verdict"] != NOT_JOINED for x in diff.restarts)
+        how = "parted for no known reason" if is_audited else "parted or could not be audited"
+        words = f"failed: {bad:,} of {total} in {diff.base} {how}"
     elif rows:
         words = f"passed: {total} in {diff.base}, with no fault that the logs show"
     else:

@@ -165,3 +165,23 @@ def test_export_to_stdout(cli, deep, tmp_path):
         eventio.export(deep, file := tmp_path / f"all.{suffix}")
         assert cli("export", deep, "-o", "-", *options) == (0, file.read_text(), "")
     assert cli("export", deep, "-o", tmp_path / "new.csv", "--json")[0] == 2
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        (["--sort", "score"], ["a", "b"]),
+        (["--sort", "score", "--reverse"], ["c", "b"]),
+        (["--max", "score", "--reverse"], ["b", "c"]),
+    ],
+)
+def test_which_rows_are_the_top(tmp_path, cli, options, expected):
+    for score, name in enumerate("abc"):
+        with eventio.SummaryWriter(tmp_path / name) as writer:
+            writer.add_scalar("score", score, 0)
+    rows = json.loads(cli("compare", tmp_path, "--top", 2, "--json", *options)[1])
+    assert [row["run"] for row in rows] == expected
+
+
+def test_settings_with_a_comma_between_them(sweep, cli):
+    assert "repeat --by" in cli("compare", sweep, "--by", "lr,seed")[2]

@@ -59,6 +59,13 @@ def audit_of_misfit(job: Training, earlier: str) -> Audit:
     return Audit(job.name, start.step, NOT_JOINED, False, *where, note, {}, 0, None, None)
 
 
+def audit_of_orphan(job: Training, problem: str) -> Audit:
+    """Describe a job that resumes another, which was not read or is not known."""
+    start = job.ask(evidence.start_of)
+    step = start.step if start else 0
+    return Audit(job.name, step, NOT_JOINED, False, None, None, problem, {}, 0, None, None)
+
+
 def _audit(name: str, resume: Resume) -> Audit:
     partings = resume.partings(main_loss_of(resume, is_loss))
     recorded = map(provenance_of, (resume.origin or resume.earlier[-1], resume.attempt))

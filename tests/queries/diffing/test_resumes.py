@@ -199,3 +199,15 @@ def test_the_jobs_of_a_real_pretraining(shared, tmp_path, seed):
     found = [(x.rule, x.step) for x in eventio.diagnose(tmp_path)]
     assert found == [("resume", 75_002)] * (seed == 3)
     assert eventio.diff(tmp_path).passed == (seed != 3)
+
+
+@pytest.mark.parametrize(("link", "passes"), [("resume_from", False), ("fork_from", True)])
+def test_a_job_alone_does_not_pass_for_a_clean_resume(tmp_path, link, passes):
+    with eventio.SummaryWriter(tmp_path / "job1") as writer:
+        writer.add_series("loss", [1.0] * 30)
+    with eventio.SummaryWriter(tmp_path / "job2", **{link: tmp_path / "job1"}) as writer:
+        writer.add_series("loss", [1.0] * 30, range(20, 50))
+    with pytest.warns(eventio.JobWarning, match="was not read"):
+        result = eventio.diff(tmp_path / "job2")
+    assert result.passed is passes
+    assert passes or ("could not be audited" in repr(result) and "give that path" in repr(result))
