@@ -20,5 +20,5 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
       - run: python -m pip install "pip>=25.1"
-      - run: python -m pip install --editable ".[view,report]" --group core
+      - run: python -m pip install --editable ".[view,report,system]" --group core
       - run: python -m pytest --numprocesses auto --dist loadfile -m "not full"
