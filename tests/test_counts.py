@@ -72,7 +72,7 @@ def numeric_options():
                 case = command.callback.__name__, f"--{name.replace('_', '-')}"
                 label = " ".join(case)
                 yield pytest.param(*case, texts, id=label, marks=pytest.mark.full)
-                yield pytest.param(*case, texts[::5], id=f"{label}, a share")
+                yield pytest.param(*case, texts[::9], id=f"{label}, a share")
             seen.add(name)
 
 
@@ -147,6 +147,7 @@ def writing_calls(writer, folder):
     }.items()
 
 
+@pytest.mark.full
 def test_every_number_in_python(logs, writer, tmp_path):
     failures = []
     for name, call in itertools.chain(calls(logs), writing_calls(writer, tmp_path)):

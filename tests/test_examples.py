@@ -16,7 +16,14 @@ from tests.support import ROOT, python, wait_for
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 FRAMEWORK_PAGES = {"migration.md", "graphs.md", "parameters.md"}
-FULL_PAGES = FRAMEWORK_PAGES | {"analysis.md", "tables.md", "viewing.md", "watching.md"}  # slow
+FULL_PAGES = FRAMEWORK_PAGES | {
+    "analysis.md",
+    "command.md",
+    "diff.md",
+    "tables.md",
+    "viewing.md",
+    "watching.md",
+}  # slow
 PACKAGES_OF_PAGES = {
     "analysis.md": ["pandas", "polars", "pyarrow", "matplotlib"],
     "command.md": ["pyarrow", "matplotlib", "plotext"],

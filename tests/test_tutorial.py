@@ -12,6 +12,7 @@ from tests.support import wait_for
 PAGE = tutorial.PAGE.read_text(encoding="utf-8")
 
 
+@pytest.mark.full
 def test_the_commands_print_what_the_page_shows(tmp_path):
     pytest.importorskip("jinja2")
     pytest.importorskip("plotly")

@@ -14,7 +14,7 @@ import pytest
 
 import eventio
 from eventio import Graph, Node, OpStats, RunMetadata, SummaryWriter
-from tests.support import log_every_method, posix_only, record, scalar, wait_for, write_log
+from tests.support import cases, log_every_method, posix_only, record, scalar, wait_for, write_log
 
 NASTY = "[red]$\\bad$<b>:smile:\x1b[2J"
 SHOWN = NASTY.replace("\x1b", "\\x1b")
@@ -334,7 +334,7 @@ def test_closed_pipe_does_not_hide_damage(tmp_path):
 
 
 @posix_only
-@pytest.mark.parametrize("jobs", [1, 2])
+@pytest.mark.parametrize("jobs", cases([1], [2]))
 def test_ctrl_c_leaves_no_output(tmp_path, jobs):
     for run in "abc":
         SummaryWriter(tmp_path / "in" / run).add_series("a", np.zeros(500_000))

@@ -17,7 +17,17 @@ import pytest
 
 import eventio
 from eventio import SummaryWriter
-from tests.support import NAME, free_ports, record, scalar, steps_in, tool, wait_for, write_log
+from tests.support import (
+    NAME,
+    cases,
+    free_ports,
+    record,
+    scalar,
+    steps_in,
+    tool,
+    wait_for,
+    write_log,
+)
 
 pytest.importorskip("fsspec")
 
@@ -138,7 +148,7 @@ class Signed(Plain):
         return None
 
 
-@pytest.fixture(params=[Plain, Unsized, Signed])
+@pytest.fixture(params=cases([Plain], [Unsized, Signed]))
 def web(request, tmp_path):
     pytest.importorskip("aiohttp")
     handler = functools.partial(request.param, directory=tmp_path)

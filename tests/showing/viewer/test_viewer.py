@@ -62,6 +62,7 @@ def image(step, data):
     return event(step, proto.Summary.Value(tag="image", image=picture))
 
 
+@pytest.mark.full
 def test_every_image_is_read_when_it_is_asked_for(view, tmp_path):
     files = [b"GIF89a%d" % step + bytes(200_000) for step in range(150)]
     write_log(tmp_path / "warm", [image(0, b"")])
