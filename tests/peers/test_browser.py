@@ -55,7 +55,8 @@ def test_charts_and_image(visit):
 
 
 def test_text(visit):
-    assert visit("#text").locator("tf-markdown-view strong").first.inner_text().endswith("%")
+    page = visit("#text&tagFilter=result")  # only the first two groups are open by themselves
+    assert page.locator("tf-markdown-view strong").first.inner_text().endswith("%")
 
 
 def test_hparams(visit):
