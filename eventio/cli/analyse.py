@@ -20,6 +20,7 @@ from eventio.cli.options import (
     Everything,
     Json,
     LogPaths,
+    NewFolder,
     Resume,
     ResumeOption,
     with_common,
@@ -217,15 +218,7 @@ def reduce(
     common: Common,
     sweep: Sweep,
     paths: LogPaths,
-    output: Annotated[
-        str,
-        Option(
-            "--output",
-            "-o",
-            metavar="DIR",
-            help="Write to this folder, which must be new or empty.",
-        ),
-    ],
+    output: NewFolder,
     statistics: Annotated[
         list[str] | None,
         Option("--stat", metavar="NAME", help=f"Write only these of: {', '.join(ALL_STATISTICS)}."),

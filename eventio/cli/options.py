@@ -36,6 +36,12 @@ _PATHS = typer.Argument(
 )
 LogPaths = Annotated[list[str], _PATHS]
 OptionalLogPaths = Annotated[list[str] | None, _PATHS]
+NewFolder = Annotated[
+    str,
+    Option(
+        "--output", "-o", metavar="DIR", help="Write to this folder, which must be new or empty."
+    ),
+]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON, with nothing left out.")]
 Everything = Annotated[
     bool, Option("--all", help="Show everything, and not only what fits a few screens.")

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from eventio.api.rewrite import rewrite as rewrite_logs
 from eventio.cli.console import notice, print_table, say, size_text
-from eventio.cli.options import Common, Json, with_common
+from eventio.cli.options import Common, Json, NewFolder, with_common
 from eventio.errors import InputError
 from eventio.showing.strict_json import to_json
 from eventio.text import count, printable
@@ -21,15 +21,7 @@ def rewrite(
     sources: Annotated[
         list[str], Argument(metavar="SRC...", help="The logs to copy. Several are merged.")
     ],
-    output: Annotated[
-        str,
-        Option(
-            "--output",
-            "-o",
-            metavar="DIR",
-            help="Write to this folder, which must be new or empty.",
-        ),
-    ],
+    output: NewFolder,
     keep_tag: Annotated[
         list[str] | None,
         Option(
