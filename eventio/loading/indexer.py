@@ -289,10 +289,11 @@ def _sort_without_numpy(
     for part in parts:
         for series, step, time, number in zip(*part[1:], strict=True):
             by_series.setdefault(series, []).append((step, time, number))
-        samples = keys.flags(is_sample)
-        real = [x for x in zip(part.times, part.series, strict=True) if 0 < x[0] < math.inf]
-        for time, series in real:
-            index.note_times(time, 0 if samples[series] else time, time if samples[series] else 0)
+        if real := [x for x in zip(part.times, part.series, strict=True) if 0 < x[0] < math.inf]:
+            samples = keys.flags(is_sample)
+            last = max((time for time, series in real if not samples[series]), default=0)
+            last_sample = max((time for time, series in real if samples[series]), default=0)
+            index.note_times(real[0][0], last, last_sample)
     for series, points in by_series.items():
         if (key := keys[series]).kind != NO_VALUE:
             steps, times, numbers = zip(*points, strict=True)
