@@ -13,6 +13,12 @@ from typing import NamedTuple
 
 _MEMBERSHIP, _ROOT = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 _UNREADABLE = OSError, ValueError, KeyError  # such as the word "max" in the place of a limit
+_OLD_CPU_FILES = ["cpu.cfs_quota_us", "cpu.cfs_period_us"]
+# For versions 2 and 1: the limit, the use, and the entry of memory.stat for the cached files.
+_MEMORY_FILES = (
+    ("memory.max", "memory.current", "inactive_file"),
+    ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
+)
 
 
 class CpuLimit(NamedTuple):
@@ -54,13 +60,6 @@ def memory() -> Memory | None:
                 most, taken = (int((group / name).read_text()) for name in (limit, used))
                 found.append(Memory(most, max(taken - _figures(group / "memory.stat")[cached], 0)))
     return min(found, key=lambda x: (x.limit, -x.used), default=None)
-
-
-_OLD_CPU_FILES = ["cpu.cfs_quota_us", "cpu.cfs_period_us"]
-_MEMORY_FILES = (
-    ("memory.max", "memory.current", "inactive_file"),
-    ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
-)
 
 
 def _groups(controller: str) -> Iterator[Path]:

@@ -7,14 +7,22 @@ from __future__ import annotations
 
 import json
 import textwrap
+from collections.abc import Iterable
 
 Provenance = dict[str, str | int | bool]
 
 PROVENANCE_TAG = "eventio/provenance"
+PACKAGE_PREFIX = "packages/"
 
 SYSTEM_PREFIX = "system/"
 SAMPLE_SECONDS = 10.0
 IN_EVERY_SAMPLE = "memory/process_gb"  # the end of a tag by which eventio's own samples are known
+
+
+def fact_names(records: Iterable[Provenance]) -> list[str]:
+    """Return the name of each fact in any of the records, with the many packages last."""
+    names = dict.fromkeys(name for facts in records for name in facts)
+    return sorted(names, key=lambda name: name.startswith(PACKAGE_PREFIX))
 
 
 def provenance_text(facts: Provenance) -> str:

@@ -175,7 +175,8 @@ class LogFile:
     name: str = ""  # without its folder
     writer: str = ""  # eventio's id, which all files of one writer share
     began: float = 0.0  # the time of its first event, or zero if it records no times
-    sampled_at: float = 0.0  # the time of its last sample of the machine; the next three omit those
+    # The time of its last sample of the machine. `ended`, `points_span` and `size` omit samples.
+    sampled_at: float = 0.0
     ended: float = 0.0
     points_span: tuple[float, float] = (math.inf, -math.inf)  # the times of its scalars
     size: int = 0  # up to its last event, not counting the mark of how its writer ended

@@ -14,7 +14,7 @@ import re
 import numpy as np
 
 from eventio.kinds.hparams import HParam
-from eventio.kinds.recorded import Provenance
+from eventio.kinds.recorded import Provenance, fact_names
 from eventio.kinds.scalar import as_float32
 from eventio.model.metrics import words
 from eventio.model.parts import HParams
@@ -69,10 +69,13 @@ def changed_settings(old: HParams, new: HParams) -> Changes:
 
 
 def with_changed_provenance(settings: Changes, old: Provenance, new: Provenance) -> Changes:
-    """Add what differs in provenance, if both sides have some. Version "1.10" is not "1.1"."""
+    """Return the changed settings, followed by the facts of provenance that differ.
+
+    A side without provenance gives none. Unlike settings, facts are compared as they are spelled,
+    since the versions "1.10" and "1.1" differ.
+    """
     changes = dict(settings)
-    names = dict.fromkeys([*new, *old] if old and new else ())
-    for name in sorted(names, key=lambda name: name.startswith("packages/")):  # of which are many
+    for name in fact_names([new, old] if old and new else []):
         if old.get(name) != new.get(name):
             changes[free_name(name, changes, "provenance/")] = old.get(name), new.get(name)
     return changes

@@ -94,7 +94,7 @@ class Training:
 
     @property
     def provenance(self) -> Provenance:
-        """That of the attempt which trained last. An evaluation's does not count."""
+        """The provenance of the attempt that trained last. A later evaluation's does not count."""
         attempts = self.history.own_attempts
         trained = [x for x in attempts if any(writer.advances for writer in x)] or attempts
         return provenance_of(trained[-1]) if trained else {}

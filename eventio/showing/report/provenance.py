@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from eventio.kinds.recorded import Provenance
+from eventio.kinds.recorded import PACKAGE_PREFIX, Provenance, fact_names
 from eventio.showing.report.privacy import Scrubber
 from eventio.showing.report.rows import Rows
 from eventio.text import cell_text, printable, some
@@ -28,16 +28,15 @@ def what_ran(rows: Rows, scrubber: Scrubber) -> WhatRan:
                 by_label[label] = attempt.provenance
 
     found = WhatRan({}, {}, {})
-    names = dict.fromkeys(name for facts in by_label.values() for name in facts)
-    for name in sorted(names, key=lambda name: name.startswith("packages/")):
+    for name in fact_names(by_label.values()):
         labels: dict[str, list[str]] = {}
         for label, facts in by_label.items():
             labels.setdefault(cell_text(facts.get(name, "none")), []).append(label)
         values = [(printable(scrubber.text(x)), some(y, _MOST_NAMED)) for x, y in labels.items()]
         if len(values) > 1:
             found.differing[scrubber.name(name)] = values
-        elif name.startswith("packages/"):
-            found.shared_packages[scrubber.name(name.removeprefix("packages/"))] = values[0][0]
+        elif name.startswith(PACKAGE_PREFIX):
+            found.shared_packages[scrubber.name(name.removeprefix(PACKAGE_PREFIX))] = values[0][0]
         else:
             found.shared[scrubber.name(name)] = values[0][0]
     return found

@@ -1,1 +1,1 @@
-"""What a writer records by itself, on a thread: provenance and samples of the machine."""
+"""What a writer records by itself, on threads: provenance and samples of the machine."""

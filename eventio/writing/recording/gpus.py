@@ -26,7 +26,9 @@ def uuids_of_job(on_machine: Sequence[str]) -> list[str]:
     entries = [entry.strip() for entry in visible.split(",")]
     if all(map(str.isdecimal, entries)) and len(entries) == len(on_machine):
         # The job sees only the GPUs that it was given, whatever their numbers are outside.
-        return [uuid for _, uuid in sorted(zip(_ranks(entries), on_machine, strict=True))]
+        return [
+            uuid for _, uuid in sorted(zip(_places_by_number(entries), on_machine, strict=True))
+        ]
     found = []
     for entry in entries:
         by_number = on_machine[int(entry) :][:1] if entry.isdecimal() else []
@@ -37,13 +39,13 @@ def uuids_of_job(on_machine: Sequence[str]) -> list[str]:
     return found
 
 
-def _ranks(entries: list[str]) -> list[int]:
+def _places_by_number(entries: list[str]) -> list[int]:
     """Return where in the list the lowest number stands, then the second lowest, and so on."""
     return sorted(range(len(entries)), key=lambda place: int(entries[place]))
 
 
 def _uuids_from_cuda() -> list[str]:
-    """Ask the driver, which answers only once the program has started CUDA."""
+    """Return the GPUs as CUDA's driver orders them, or none if the program has not started CUDA."""
     try:
         driver = ctypes.CDLL(_DRIVER, os.RTLD_NOLOAD)
     except (AttributeError, OSError):  # it is not loaded, or this is Windows

@@ -15,7 +15,10 @@ class Job(NamedTuple):
 
 
 def this_job() -> Job:
-    """torchrun's ranks come first, since under Slurm one task usually starts several of them."""
+    """Return this process's place in its job. What no variable tells is None.
+
+    torchrun's ranks win over Slurm's, since one task of Slurm usually starts several of them.
+    """
     torchrun_id = os.environ.get("TORCHELASTIC_RUN_ID")
     return Job(
         id=os.environ.get("SLURM_JOB_ID") or (None if torchrun_id == "none" else torchrun_id),

@@ -92,7 +92,7 @@ class Machine:
 
 
 def _busy_seconds(times: Any) -> float:
-    """Linux counts a virtual machine's time twice, and waiting for the disk is no work."""
+    """Return how long one core has worked. Linux has counted the guests' time as the user's too."""
     not_work = ("idle", "iowait", "guest", "guest_nice")
     return float(sum(x for name, x in times._asdict().items() if name not in not_work))
 

@@ -13,7 +13,7 @@ import socket
 import sys
 from collections.abc import Iterable
 
-from eventio.kinds.recorded import Provenance
+from eventio.kinds.recorded import PACKAGE_PREFIX, Provenance
 from eventio.secrets import SecretHider
 from eventio.text import shorten
 from eventio.writing.recording import git, gpus
@@ -77,14 +77,14 @@ class Collector:
         return {"command": shorten(shlex.join(command), _LONGEST_VALUE)} | facts | self._packages
 
     def _find_packages(self) -> None:
-        """Search only the top of each description, since parsing them whole is slow."""
+        """Find each package's version. Only the top of its description is searched, for speed."""
         versions: Provenance = {}
         for package in importlib.metadata.distributions(path=self._search_path):
             with contextlib.suppress(KeyError, OSError, ValueError):
                 text = package.read_text("METADATA") or package.read_text("PKG-INFO") or ""
                 fields = dict(_NAME_OR_VERSION.findall(text.partition("\n\n")[0]))
                 name = re.sub(r"[-_.]+", "-", fields["Name"]).lower()
-                versions.setdefault(f"packages/{name}", fields["Version"])  # as `import` chooses
+                versions.setdefault(PACKAGE_PREFIX + name, fields["Version"])  # as `import` chooses
         self._packages = dict(sorted(versions.items()))
 
     def _find_git(self) -> None:
@@ -103,7 +103,10 @@ class Collector:
 
 
 def _command() -> list[str]:
-    """`sys.argv` is right in a spawned worker too, but names a module by the path of its file."""
+    """Return the command that started the program, as the user would type it again.
+
+    `sys.argv` is right in a spawned worker too, but names a module by the path of its file.
+    """
     module = getattr(sys.modules.get("__main__"), "__spec__", None)
     program = ["-m", module.name.removesuffix(".__main__")] if module else sys.argv[:1]
     return ["python", *map(str, (*program, *sys.argv[1:]))]

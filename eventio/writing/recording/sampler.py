@@ -18,7 +18,11 @@ _MOST_HELD = 24  # samples; four minutes, so that they are there before `status`
 
 
 class Sampler:
-    """`start_step` stands in until the program logs a step. None says that it is not known."""
+    """Takes one writer's samples, and holds them until they are written.
+
+    `start_step` stands in until the program logs a step. It is None for a resumed training whose
+    step is not known yet.
+    """
 
     def __init__(
         self,
